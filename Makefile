@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve test lint benchmark validate
+
+serve: .venv/app
+	$(BIN)/admixlab serve
+
+test: .venv/test
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/benchmark
+	$(BIN)/python -m benchmarks $(ONLY)
+
+validate: .venv/test
+	$(BIN)/python -m validation $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/app: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/test .venv/benchmark: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$(@F)]"
+	touch $@ .venv/app

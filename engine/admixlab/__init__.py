@@ -1,0 +1,28 @@
+"""Local ancestry, admixture mapping and heritability in admixed people."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts at once.
+_HOME = {
+    "InputError": "errors",
+    "Run": "run",
+    "Study": "study",
+    "workers": "parallel",
+    "infer": "ancestry.fit",
+    "start": "ancestry.fit",
+    "open_run": "runfile",
+}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'admixlab' has no attribute {name!r}")
+    return getattr(import_module(f"admixlab.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,57 @@
+"""The command line. A command is a module with `configure(parser)` and `run(args)`.
+
+The module's doc string is its help. It imports the engine inside `run`, so that `--help` is instant.
+"""
+
+import argparse
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+
+from admixlab import __version__
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.errors import InputError
+from admixlab.settings import WorkerSettings
+
+COMMANDS = {
+    "infer": "admixlab.cli.infer",
+}
+
+
+def build_parser(commands: Mapping[str, str] = COMMANDS) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="admixlab", description="Local ancestry, admixture mapping and heritability in admixed people."
+    )
+    parser.add_argument("--version", action="version", version=f"admixlab {__version__}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, home in commands.items():
+        module = import_module(home)
+        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(subparser)
+        add_settings(subparser, WorkerSettings)
+        subparser.set_defaults(execute=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMANDS) -> int:
+    args = build_parser(commands).parse_args(argv)
+    from admixlab.cli.terminal import reporting
+    from admixlab.parallel import workers
+
+    try:
+        with reporting(), workers(**WorkerSettings(**settings_from(args, WorkerSettings)).as_dict()):
+            args.execute(args)
+    except InputError as error:
+        return _fail(args.command, str(error))
+    except OSError as error:
+        return _fail(args.command, f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        return _fail(args.command, "Out of memory. Use fewer people or markers, or a larger machine.")
+    except KeyboardInterrupt:
+        return _fail(args.command, "Interrupted. No earlier output was changed.", status=130)
+    return 0
+
+
+def _fail(command: str, message: str, status: int = 1) -> int:
+    print(f"admixlab {command}: {message}", file=sys.stderr)
+    return status

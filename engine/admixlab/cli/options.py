@@ -1,0 +1,71 @@
+"""Command-line options made from declared settings, and back."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import param
+
+from admixlab.settings import Settings
+
+
+def add_settings(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:
+    for name in settings.names():
+        declared = settings.param[name]
+        default = declared.default
+        shown = "" if default in (None, []) else f" Default: {_text(default)}."
+        parser.add_argument(
+            _option(name),
+            dest=name,
+            default=argparse.SUPPRESS,
+            help=(declared.doc + shown).replace("%", "%%"),
+            **_parsing(declared),
+        )
+
+
+def settings_from(args: argparse.Namespace, settings: type[Settings]) -> dict[str, Any]:
+    """The settings that were given on the command line."""
+    return {name: getattr(args, name) for name in settings.names() if hasattr(args, name)}
+
+
+def options_for(settings: Settings) -> list[str]:
+    """The words of a command line that reproduce `settings`."""
+    words = []
+    for name, value in settings.changed().items():
+        if isinstance(value, bool):
+            words.append(_option(name if value else f"no_{name}"))
+        elif _text(value).startswith("-"):
+            words.append(f"{_option(name)}={_text(value)}")
+        else:
+            words += [_option(name), _text(value)]
+    return words
+
+
+def _parsing(declared: param.Parameter) -> dict[str, Any]:
+    if isinstance(declared, param.Boolean):
+        return {"action": argparse.BooleanOptionalAction}
+    if isinstance(declared, param.Selector):
+        return {"choices": list(declared.objects)}
+    if isinstance(declared, param.Integer):
+        return {"type": int, "metavar": "N"}
+    if isinstance(declared, param.Number):
+        return {"type": float, "metavar": "X"}
+    if isinstance(declared, param.List):
+        item = str if declared.item_type is str else float
+        return {"type": _comma_separated(item), "action": "extend", "metavar": "A[,B]"}
+    return {}
+
+
+def _comma_separated(item: type) -> Callable[[str], list[Any]]:
+    def values(text: str) -> list[Any]:
+        return [item(word.strip()) for word in text.split(",")]
+
+    return values
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _text(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,42 @@
+"""Messages and progress bars on the terminal."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+
+from admixlab import progress
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), flush=True)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Print what the engine logs, and show its progress when there is a terminal."""
+    console = Console(stderr=True)
+    bars = Progress(console=console, transient=True)
+    bar = bars.add_task("")
+
+    def show(label: str, done: int, total: int) -> None:
+        bars.update(bar, description=label, completed=done, total=total)
+        if done < total:
+            bars.start()
+        else:
+            bars.stop()
+            bars.reset(bar)
+
+    logger, printer = logging.getLogger("admixlab"), _Printer()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(printer)
+    try:
+        with progress.listening(show if console.is_terminal else None):
+            yield
+    finally:
+        if console.is_terminal:
+            bars.stop()
+        logger.removeHandler(printer)

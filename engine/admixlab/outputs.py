@@ -1,0 +1,52 @@
+"""Writing files so that a failure never leaves a partial one or damages an earlier one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from admixlab.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse an output that cannot be written, before any long work starts."""
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.", "out")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Give a file name.", "out")
+    with _drafts([path]) as (draft,):
+        draft.touch()
+
+
+@contextmanager
+def replacing(*paths: FilePath) -> Iterator[list[Path]]:
+    """Yield a draft path for each of `paths`; they replace the real ones only if all were written."""
+    targets = [Path(path) for path in paths]
+    for target in targets:
+        check_writable(target)
+    with _drafts(targets) as drafts:
+        yield drafts
+        for draft in drafts:
+            with draft.open("r+b") as handle:
+                os.fsync(handle.fileno())
+        for draft, target in zip(drafts, targets, strict=True):
+            draft.replace(target)
+
+
+@contextmanager
+def _drafts(targets: list[Path]) -> Iterator[list[Path]]:
+    # A draft keeps its target's suffix, from which libraries choose the compression.
+    drafts = [path.with_name(f".draft-{secrets.token_hex(4)}-{path.name}") for path in targets]
+    try:
+        yield drafts
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise InputError(f"Cannot write {targets[0]}: {cause}. Choose another folder.", "out") from error
+    finally:
+        for draft in drafts:
+            if os.path.lexists(draft):
+                draft.unlink()

@@ -1,0 +1,162 @@
+"""Running tasks on threads or on a Dask cluster. Results come back in the order of the tasks."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the thread limit reaches it)
+from threadpoolctl import ThreadpoolController
+
+from admixlab import progress
+from admixlab.errors import InputError
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class _Pool:
+    threads: int
+    executor: ThreadPoolExecutor | None = None
+    client: Any = None
+
+
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
+
+
+@contextmanager
+def workers(threads: int | None = None, scheduler: Any = None) -> Iterator[None]:
+    """Run the enclosed work on `threads` threads, or on a Dask `scheduler` (an address or a client).
+
+    With neither, an enclosing choice holds; the default is a thread for each core.
+    """
+    if threads is None and scheduler is None and _pool.get():
+        yield
+        return
+    threads = threads or _cores()
+    with ExitStack() as stack:
+        stack.enter_context(_serial_blas)
+        executor = stack.enter_context(ThreadPoolExecutor(threads)) if threads > 1 else None
+        client = stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        stack.callback(_pool.reset, _pool.set(_Pool(threads, executor, client)))
+        yield
+
+
+def share(data: Any) -> Any:
+    """A handle to pass to tasks in place of `data`, which a cluster's workers then keep."""
+    pool = _pool.get()
+    if pool is None or pool.client is None:
+        return data
+    # Unlike scattered data, the result of a task is made again if its worker dies.
+    return pool.client.submit(_Keep(data), pure=False)
+
+
+def imap(
+    function: Callable[..., Result], *arguments: Iterable[Any], label: str = "", local: bool = False
+) -> Iterator[Result]:
+    """Like `map`, on the workers, with only a few results in flight. Tasks inside tasks run serially.
+
+    `label` reports progress. `local` keeps off the cluster tasks that read this process's files or memory.
+    """
+    tasks = list(zip(*arguments, strict=True))
+    pool = _pool.get() or _default_pool()
+    with _serial_blas:
+        for done, result in enumerate(_results(pool, function, tasks, local), 1):
+            if label:
+                progress.report(label, done, len(tasks))
+            yield result
+
+
+def _results(pool: _Pool, function: Callable[..., Any], tasks: list[Any], local: bool) -> Iterator[Any]:
+    if pool.client is not None and not local:
+        depth = 4 * max(sum(pool.client.nthreads().values()), pool.threads)
+        futures = (pool.client.submit(_run_task, function, *task, pure=False) for task in tasks)
+    elif pool.executor is not None:
+        depth = 3 * pool.threads
+        futures = (pool.executor.submit(_run_task, function, *task) for task in tasks)
+    else:
+        yield from (_run_task(function, *task) for task in tasks)
+        return
+    pending: deque[Any] = deque()
+    try:
+        for future in futures:
+            pending.append(future)
+            if len(pending) >= depth:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _run_task(function: Callable[..., Result], *arguments: Any) -> Result:
+    token = _pool.set(_Pool(threads=1))
+    try:
+        with _serial_blas, progress.listening(None):
+            return function(*arguments)
+    finally:
+        _pool.reset(token)
+
+
+@dataclass
+class _Keep:
+    data: Any
+
+    def __call__(self) -> Any:
+        return self.data
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any work runs, so that thread counts never change a result."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+    def __reduce__(self) -> str:
+        return "_serial_blas"
+
+
+_serial_blas = _SerialBlas()
+_blas = cache(ThreadpoolController)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _default_pool() -> _Pool:
+    return _Pool(_cores(), ThreadPoolExecutor(_cores()))
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=10, set_as_default=False)
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask: pip install 'dask[distributed]'.", "scheduler") from error
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Check the address.", "scheduler"
+        ) from error
