@@ -1,0 +1,223 @@
+"""Tables as people save them: any common separator or a workbook, with titles, comments and blank rows."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.errors import InputError
+from admixlab.io.numbers import is_missing, is_number
+from admixlab.io.text import read_text, require_room, shown
+from admixlab.outputs import FilePath
+
+SAMPLE_LINES = 200
+SPACES = " "
+MOST_COLUMNS = 100_000
+_COMMENT = re.compile(r"^[ \t]*(#[#\s].*|#|sep=.)$", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^[ \t,;|\"]*[^\s,;|\"].*", re.MULTILINE)
+_GUARDED_FORMULA = re.compile(r"^'(?=\s*[=+\-@])")
+_ID_NAME = re.compile(
+    r"(#.*[a-z].*|[fis]?id|eid|.*[\s_.]id|(sample|subject|person|individual|participant|patient)s?[\s_.]?"
+    r"(id|name)?|name|ind|indiv)",
+    re.IGNORECASE,
+)
+
+
+def read_table(path: FilePath) -> pd.DataFrame:
+    """Text cells, indexed by line number. Columns are named by the header, or numbered if there is none."""
+    cells = read_cells(path)
+    return with_header(cells) if has_header(cells) else cells
+
+
+def read_cells(path: FilePath, fewest_columns: int = 1) -> pd.DataFrame:
+    """Text cells in numbered columns, indexed by line number. A header stays as the first row."""
+    workbook = Path(path).suffix.lower() in (".xlsx", ".xlsm")
+    cells = _workbook_cells(path) if workbook else _text_cells(path, fewest_columns)
+    cells = _trimmed(cells)
+    if cells.empty:
+        raise InputError(f"{path} is empty. Check that it is the file you meant.")
+    if cells.shape[1] < fewest_columns:
+        raise InputError(
+            f"{path} has {cells.shape[1]} column(s) and needs at least {fewest_columns}. Check that it is the"
+            " file you meant, and that tabs, spaces, commas or semicolons separate its columns."
+        )
+    return cells
+
+
+def has_header(cells: pd.DataFrame) -> bool:
+    """Whether the first row names an id column, or has a word above a column of numbers."""
+    first, body = cells.iloc[0], cells.iloc[1:SAMPLE_LINES]
+    if any(names_ids(name) for name in first.iloc[:2]):
+        return True
+    for column, name in first.items():
+        if not is_number(name) and not is_missing(name):
+            values = [value for value in body[column] if not is_missing(value)]
+            if values and sum(map(is_number, values)) > 0.9 * len(values):
+                return True
+    return False
+
+
+def names_ids(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name[:80])) and not is_missing(name)
+
+
+def with_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """The rows below the first, which names them. Repeats of the header, left by joining files, go."""
+    names, body = cells.iloc[0], cells.iloc[1:]
+    suspects = body[body[0].to_numpy() == names[0]]
+    body = body.drop(suspects.index[(suspects == names).all(axis=1)])
+    return body.set_axis([name.lstrip("#") for name in names], axis=1)
+
+
+def find_column(table: pd.DataFrame, pattern: str) -> int | None:
+    """The position of the first column whose whole name matches, in any letter case."""
+    matches = (re.fullmatch(pattern, str(name), re.IGNORECASE) for name in table.columns)
+    return next((position for position, match in enumerate(matches) if match), None)
+
+
+def require_filled(cells: pd.DataFrame, path: FilePath) -> None:
+    empty = np.flatnonzero((cells.to_numpy() == "").any(axis=1))
+    if len(empty):
+        raise InputError(
+            f"{path}, line {cells.index[empty[0]]}, lacks some of its {cells.shape[1]} values."
+            " Complete the line, or copy the file again if it was cut short."
+        )
+
+
+def _text_cells(path: FilePath, fewest_columns: int) -> pd.DataFrame:
+    text = read_text(path)
+    if "#" in text or text.startswith("sep="):
+        text = _COMMENT.sub("", text)
+    if not text.isascii():
+        text = text.replace("\xa0", " ").replace("\u2212", "-").replace("\ufeff", "")
+    sample = list(islice(_FILLED_LINE.finditer(text), SAMPLE_LINES))
+    if not sample:
+        return pd.DataFrame()
+    try:
+        separator = _separator([line[0] for line in sample], fewest_columns)
+        widths = [len(_split(line[0], separator)) for line in sample]
+        width = _usual(widths)
+        if max(widths) > MOST_COLUMNS:
+            raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Keep only those that you need.")
+        first = _first_row([line[0] for line in sample], separator, width)
+        start = sample[first].start()
+        skipped = text.count("\n", 0, start)
+        if separator != SPACES:
+            width = max(width, widths[first])
+        cells = _parse(text[start:], skipped, separator, width)
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(
+            f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the same"
+            " number of values, and close every quotation mark."
+        ) from None
+    _require_even(cells, path, separator)
+    cells = cells.iloc[:, :-1]
+    if separator != SPACES and " " in text:
+        cells = cells.map(str.strip).astype(object)
+    return cells.replace(_GUARDED_FORMULA, "", regex=True) if "'" in text else cells
+
+
+def _parse(text: str, skipped: int, separator: str, width: int) -> pd.DataFrame:
+    """One column more than `width`, to catch what overflows. `skipped` lines came before `text`."""
+    names = separator.join(map(str, range(width + 1)))
+    cells = pd.read_csv(
+        io.BytesIO(f"{names}\n{text}".encode()),
+        sep=r"\s+" if separator == SPACES else separator,
+        header=None,
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    return cells.set_axis(cells.index + skipped).iloc[1:]
+
+
+def _separator(lines: list[str], fewest_columns: int) -> str:
+    """The first separator that cuts most lines into the same number of cells."""
+    spaced = [len(_split(line, SPACES)) for line in lines]
+    for separator in "\t;|,":
+        rows = [_split(line, separator) for line in lines]
+        width = _usual([len(row) for row in rows])
+        if width < max(fewest_columns, 2) or sum(len(row) > 1 for row in rows) <= len(rows) / 2:
+            continue
+        decimal_commas = separator == "," and _usual(spaced) > 1 and all(map(_commas_in_numbers, lines[-5:]))
+        tabs_and_spaces = separator == "\t" and len(set(spaced)) == 1 and all(" " in row[0] for row in rows)
+        ragged = separator == "\t" and len(set(spaced)) == 1 and len({len(row) for row in rows[1:]}) > 1
+        if not (decimal_commas or tabs_and_spaces or ragged):
+            return separator
+    return SPACES
+
+
+def _commas_in_numbers(line: str) -> bool:
+    return all(is_number(word) for word in line.split() if "," in word)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return line.split(None if separator == SPACES else separator)
+    if separator == SPACES:
+        line = line.replace("\t", " ").strip()
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _usual(widths: list[int]) -> int:
+    """The commonest; in a tie the latest, since titles come first."""
+    return Counter(reversed(widths)).most_common(1)[0][0]
+
+
+def _first_row(lines: list[str], separator: str, width: int) -> int:
+    """Where the table starts. Lines above it are titles, unless they hold numbers as a row of data does."""
+    for index, line in enumerate(lines):
+        row = _split(line, separator)
+        numeric = len(row) > 1 and 2 * sum(map(is_number, row)) >= len(row)
+        if len(row) == width or numeric or (separator != SPACES and len(row) > width):
+            return index
+    return 0
+
+
+def _require_even(cells: pd.DataFrame, path: FilePath, separator: str) -> None:
+    values = cells.to_numpy()
+    uneven = values[:, -1] != ""
+    if separator == SPACES:  # here nothing shows which cell a short line lacks
+        uneven |= (values[:, -2] == "") & (values[:, 0] != "")
+    if uneven.any():
+        row = uneven.argmax()
+        raise InputError(
+            f"{path}, line {cells.index[row]} ({shown(' '.join(values[row]).strip())}), does not have the"
+            f" {values.shape[1] - 1} values that other lines have. Write NA for a missing value, and quote"
+            " text that holds the separator; if the file was cut short, copy it again."
+        )
+
+
+def _workbook_cells(path: FilePath) -> pd.DataFrame:
+    read_errors = (OSError, ValueError, KeyError, TypeError, SyntaxError, zipfile.BadZipFile)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        require_room(path, size)
+        sheet = pd.read_excel(path, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except InputError:
+        raise
+    except read_errors as error:
+        raise InputError(f"Cannot read the workbook {path} ({error}). Save it again, or as CSV.") from None
+    return sheet.map(lambda value: str(value).strip()).astype(object).set_axis(sheet.index + 1)
+
+
+def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
+    """Without empty rows and columns, or the one-cell titles that a spreadsheet pads to the table's width."""
+    filled = cells.to_numpy() != ""
+    counts = filled.sum(axis=1)
+    rows = counts > 0
+    if (counts > 1).any():
+        rows[: (counts > 1).argmax()] = False
+    columns = filled[rows].any(axis=0)
+    if not (rows.all() and columns.all()):
+        cells = cells.loc[rows, columns]
+    return cells.set_axis(range(cells.shape[1]), axis=1)

@@ -1,0 +1,110 @@
+"""Opening users' files, compressed or not."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from admixlab.errors import InputError
+from admixlab.memory import available_memory
+from admixlab.outputs import FilePath
+
+BLOCK_BYTES = 1 << 22
+LONGEST_LINE = 1 << 28  # a VCF line for a million people, with room for their other fields
+MEMORY_PER_BYTE = 20  # of text, once its cells are Python strings
+# Real tables shrink less than 20-fold; deflate's limit is about 1,000.
+MOST_EXPANSION, SMALL_TEXT = 200, 1 << 25
+
+
+def as_paths(paths: FilePath | Iterable[FilePath]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Bad input inside is the fault of the argument `field`, unless it names another."""
+    try:
+        yield
+    except InputError as error:
+        error.field = error.field or field
+        raise
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
+    """The file's content, through gzip if it is compressed. Failures to read it become InputError."""
+    try:
+        with Path(path).open("rb") as handle:
+            compressed = handle.peek(2)[:2] == b"\x1f\x8b"
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=handle)) if compressed else handle
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: FilePath) -> str:
+    """The whole of a text file, with plain line ends."""
+    data = bytearray()
+    with open_bytes(path) as handle:
+        while block := handle.read(BLOCK_BYTES):
+            data += block
+            if len(data) > BLOCK_BYTES:
+                require_room(path, len(data))
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file. Check that it is the file you meant.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def require_room(path: FilePath, size: int) -> None:
+    """Refuse a file that holds at least `size` bytes of text, if that is absurd or cannot fit in memory."""
+    stored = Path(path).stat().st_size
+    if stored and size > max(MOST_EXPANSION * stored, SMALL_TEXT):
+        raise InputError(
+            f"{path} takes {stored / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB, as no real table"
+            " does. Check the file; if it is right, give it uncompressed."
+        )
+    needed, free = MEMORY_PER_BYTE * max(size, stored), available_memory()
+    if needed > free:
+        raise InputError(
+            f"Reading {path} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is"
+            " free. Keep only the rows and columns that you need, or use a larger machine."
+        )
+
+
+def line_blocks(path: FilePath) -> Iterator[bytes]:
+    """A large text file as blocks of whole lines, each ending in a line feed."""
+    with open_bytes(path) as handle:
+        block = handle.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
+        while block:
+            rest = handle.readline(LONGEST_LINE)
+            if len(rest) == LONGEST_LINE:
+                raise InputError(
+                    f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB, so it is not a table of"
+                    " genotypes. Check the file."
+                )
+            block += rest
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            yield block if block.endswith(b"\n") else block + b"\n"
+            block = handle.read(BLOCK_BYTES)
+
+
+def shown(text: object) -> str:
+    """A user's text, quoted and cut short for a message."""
+    return repr(text if len(text := str(text)) <= 40 else text[:40] + "...")
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Users' names, as a short list for a message."""
+    words = [shown(name)[1:-1] for name in names]
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")

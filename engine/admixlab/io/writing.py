@@ -1,0 +1,83 @@
+"""Writing tables and JSON."""
+
+import gzip
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import slices
+from admixlab.outputs import FilePath, replacing
+
+CELLS_PER_BLOCK = 1_000_000
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_BREAKS = re.compile(r"[\t\r\n]")
+
+
+def write_table(frame: pd.DataFrame, path: FilePath, header: bool = True) -> None:
+    """Write the columns (not the index) as `table_text` does, compressed if the name ends in .gz."""
+    blocks = slices(len(frame), CELLS_PER_BLOCK // max(frame.shape[1], 1) + 1) or [slice(0)]
+    with replacing(path) as (draft,):
+        compressed = Path(path).suffix == ".gz"
+        with gzip.open(draft, "wb", compresslevel=1) if compressed else draft.open("wb") as handle:
+            for rows in blocks:
+                handle.write(table_text(frame.iloc[rows], header and not rows.start).encode())
+
+
+def table_text(frame: pd.DataFrame, header: bool = True) -> str:
+    """Tab-separated lines, with NA for what is missing."""
+    lines = ["\t".join(safe_text(str(name)) for name in frame.columns)] if header else []
+    lines += map("\t".join, zip(*(_cells(column) for _, column in frame.items()), strict=True))
+    return "\n".join([*lines, ""])
+
+
+def safe_text(text: str) -> str:
+    """A cell that stays one cell, and that a spreadsheet will not run as a formula."""
+    text = _BREAKS.sub(" ", text)
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+
+def write_json(value: Any, path: FilePath) -> None:
+    with replacing(path) as (draft,):
+        draft.write_text(json_text(value), encoding="utf-8")
+
+
+def json_text(value: Any) -> str:
+    """Strict JSON, with null for what is missing or infinite. A DataFrame becomes a list of its rows."""
+    return json.dumps(_plain(value), indent=2, allow_nan=False) + "\n"
+
+
+def _cells(column: pd.Series) -> list[str]:
+    kind = column.dtype.kind if isinstance(column.dtype, np.dtype) else "O"
+    if kind == "f":
+        cells = list(map(("%.6g" if column.dtype.itemsize < 8 else "%.8g").__mod__, column.tolist()))
+    elif kind in "iub":
+        cells = list(map(str, column.tolist()))
+    else:
+        cells = [safe_text(value) if isinstance(value, str) else _cell(value) for value in column.tolist()]
+    for row in np.flatnonzero(column.isna()):
+        cells[row] = "NA"
+    return cells
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.8g}" if isinstance(value, float) else str(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    if isinstance(value, dict | pd.Series):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    missing = value is pd.NA or (isinstance(value, float) and not math.isfinite(value))
+    return None if missing else value
