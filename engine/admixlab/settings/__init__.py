@@ -20,7 +20,7 @@ class Settings(param.Parameterized):
                 raise InputError(f"There is no setting {name!r}. Choose from: {', '.join(self.names())}.")
             declared = self.param[name]
             if isinstance(declared, param.List) and not isinstance(value, list | None):
-                value = list(value) if isinstance(value, tuple) or getattr(value, "ndim", 0) else [value]
+                value = list(value) if isinstance(value, tuple) or getattr(value, "ndim", False) else [value]
             elif getattr(value, "ndim", None) == 0:
                 value = value.item()
             if isinstance(declared, param.Number) and value != value:

@@ -1,0 +1,116 @@
+"""Local ancestry from the HMM, under one set of parameters or averaged over draws of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.ancestry import lanes
+from admixlab.ancestry.evidence import Evidence
+from admixlab.ancestry.lanes import LANES
+from admixlab.ancestry.model import Block, Posteriors, make_blocks
+from admixlab.arrays import Array, Floats, slices
+from admixlab.local_ancestry import encode
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Draws of all that the HMM needs.
+
+    autosomes, x: [draw, person, 1 or 2 parents, K + 1], shares and then generations.
+    frequencies: [draw, marker, ancestry], for marker evidence.
+    """
+
+    autosomes: Floats
+    x: Floats
+    frequencies: Floats | None
+
+    @classmethod
+    def fixed(cls, shares: Floats, generations: Floats, frequencies: Floats | None = None) -> "Parameters":
+        parents = np.column_stack([shares, generations])[None, :, None]
+        return cls(parents, parents, None if frequencies is None else frequencies[None])
+
+    def of(self, block: Block) -> "BlockParameters":
+        return BlockParameters((self.x if block.on_x else self.autosomes)[:, block.people], self.frequencies)
+
+
+@dataclass(frozen=True)
+class BlockParameters:
+    parents: Floats
+    frequencies: Floats | None
+
+    def posteriors(self, block: Block, wanted: list[int]) -> Posteriors:
+        draws = [None] * len(self.parents) if self.frequencies is None else self.frequencies
+        return block.posteriors([block.table(draw) for draw in draws], self.parents, wanted)
+
+
+def smooth(
+    evidence: Evidence,
+    shares: Floats,
+    generations: Floats,
+    at: pd.DataFrame,
+    frequencies: Floats | None = None,
+) -> Floats:
+    """float32 [ancestry, 2, person, locus]: P(1 copy) and P(2 copies) at the loci `at`."""
+    people, k = shares.shape
+    parameters = Parameters.fixed(shares, generations, frequencies)
+    out = np.zeros((k, 2, people, len(at)), np.float32)
+
+    def fill(block: Block) -> None:
+        for members, mean in _group_means(block, parameters.of(block), list(range(k))):
+            out[:, :, block.people[members], reported(block)] = mean
+
+    list(parallel.imap(fill, make_blocks(evidence, k, at=at), local=True))
+    return out
+
+
+def log_likelihood(
+    evidence: Evidence, shares: Floats, generations: Floats, frequencies: Floats | None = None
+) -> Floats:
+    """Each person's log-likelihood, with ancestry summed out."""
+    parents = Parameters.fixed(shares, generations).autosomes[0]
+    total = np.zeros(len(shares))
+    for block in make_blocks(evidence, shares.shape[1]):
+        total[block.people] += block.log_likelihood(block.table(frequencies), parents[block.people])
+    return total
+
+
+def mean_local_ancestry(evidence: Evidence, parameters: Parameters, at: pd.DataFrame) -> Array:
+    """The posterior, averaged over draws, as the bytes of a `LocalAncestry`."""
+    _, people, _, columns = parameters.autosomes.shape
+    blocks = make_blocks(evidence, columns - 1, at=at)
+    codes = np.empty((len(_stored(columns - 1)), 2, people, len(at)), np.uint8)
+    means = parallel.imap(_encoded_mean, blocks, map(parameters.of, blocks), label="Local ancestry")
+    for block, mean in zip(blocks, means, strict=True):
+        codes[:, :, block.people, reported(block)] = mean
+    return codes
+
+
+def reported(block: Block) -> slice:
+    """The output loci that a block covers."""
+    outputs = block.track[3]
+    return slice(outputs[outputs >= 0].min(), outputs.max() + 1)
+
+
+def _stored(ancestries: int) -> list[int]:
+    return [0] if ancestries == 2 else list(range(ancestries))
+
+
+def _encoded_mean(block: Block, parameters: BlockParameters) -> Array:
+    means = _group_means(block, parameters, _stored(block.ancestries))
+    return np.concatenate([encode(mean) for _, mean in means], axis=2)
+
+
+def _group_means(
+    block: Block, parameters: BlockParameters, wanted: list[int]
+) -> Iterator[tuple[slice, Floats]]:
+    posteriors, loci, draws = parameters.posteriors(block, wanted), reported(block), len(parameters.parents)
+    total = lanes.empty(loci.stop, 2 * len(wanted))
+    for group, members in enumerate(slices(len(block.people), LANES)):
+        total[loci] = 0
+        for draw in range(draws):
+            posteriors.add(draw, group, total)
+        mean = total[loci, :, : members.stop - members.start] * np.float32(1 / draws)
+        yield members, mean.transpose(1, 2, 0).reshape(len(wanted), 2, -1, len(mean))
