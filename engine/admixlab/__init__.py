@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 _HOME = {
     "InputError": "errors",
     "Run": "run",
+    "simulate": "simulation.cohort",
+    "example": "simulation.example",
     "Study": "study",
     "workers": "parallel",
     "infer": "ancestry.fit",

@@ -1,0 +1,167 @@
+"""Simulating an admixed cohort (Patterson et al. 2004, Simulations)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.ancestry.evidence import x_ploidy
+from admixlab.arrays import Array, Mask
+from admixlab.errors import InputError
+from admixlab.genome import X, even_grid
+from admixlab.memory import require_memory
+from admixlab.run import GRID_CM, Run
+from admixlab.settings.simulate import SimulateSettings, TraitSettings, simulate_settings
+from admixlab.simulation import sources
+from admixlab.simulation.dense import linked_markers
+from admixlab.simulation.mosaic import real_haplotypes
+from admixlab.simulation.parents import Parents, draw_parents, mean_shares
+from admixlab.simulation.risk import RiskLoci
+from admixlab.simulation.tracts import PLACE_BITS, Tracts, draw_ancestry
+from admixlab.simulation.traits import Traits, check_traits, draw_traits
+from admixlab.simulation.truth import Truth
+from admixlab.simulation.variants import random_words, to_words
+from admixlab.study import MISSING, GenotypeArray, Study
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """`traits` is by id: the `status` that the risk loci affect, and the polygenic `trait`."""
+
+    study: Study
+    traits: pd.DataFrame
+    truth: Truth
+    settings: dict[str, Any]
+
+    def true_run(self, spacing: float = GRID_CM) -> Run:
+        """The Run that perfect inference would give."""
+        study, truth = self.study, self.truth
+        return Run(
+            people=study.people.assign(generations=truth.people["generations"], generations_sd=0.0),
+            shares=truth.shares,
+            shares_sd=truth.shares * 0,
+            local=truth.local_ancestry(even_grid(study.markers, spacing)),
+            reference_sample=study.reference_counts[(study.markers["chrom"] != X).to_numpy()],
+            summary=study.summary,
+            notes=(*study.notes, "Local ancestry is the simulation's truth; it was not inferred."),
+        )
+
+    def draw_traits(self, **settings: Any) -> Traits:
+        """New traits for the same people. TraitSettings that are not given stay as they were."""
+        own = {name: self.settings[name] for name in TraitSettings.names()}
+        return draw_traits(self.truth, self.study.genotypes, TraitSettings(**own | settings))
+
+    def __repr__(self) -> str:
+        return f"Simulation({self.study!r})"
+
+
+def simulate(source: Study | None = None, threads: int | None = None, **values: Any) -> Simulation:
+    """Simulate a cohort, given SimulateSettings.
+
+    `source` gives the markers and the ancestries: with their reference counts (design "panel"), or
+    with phased reference people to make mosaics of (design "mosaic").
+    """
+    settings = simulate_settings(**values)
+    cases = settings.people // 2 if settings.cases is None else settings.cases
+    _check(settings, cases, source)
+    shares = mean_shares(settings, source.ancestries if source else ())
+    markers = len(source.markers) if source else settings.markers
+    rows = settings.people + 2 * settings.references * len(shares)
+    size = rows * markers + 1500 * settings.people * settings.generations
+    require_memory(size, "The simulation", "Simulate fewer people or markers.")
+    source_rng, people_rng, genome_rng = np.random.default_rng(settings.seed).spawn(3)
+    with parallel.workers(threads):
+        parents = draw_parents(shares.to_numpy(), settings, people_rng)
+        is_case = people_rng.permutation(settings.people) < cases
+        origin = _origin(source, shares, settings, source_rng)
+        risks = RiskLoci(origin.genome, shares, settings)
+        tracts, genotypes = _draw_genomes(origin, risks, parents, is_case, settings, genome_rng)
+
+        ids, names = sources.numbered("P", settings.people), tuple(shares.index)
+        status = is_case.astype(float) if cases else np.nan
+        people = pd.DataFrame({"sex": np.where(parents.male, "M", "F"), "status": status}, ids)
+        study = Study(
+            people,
+            origin.genome.markers,
+            names,
+            GenotypeArray(genotypes),
+            origin.reference_counts,
+            origin.references,
+            summary={"people simulated": settings.people, "markers simulated": markers},
+            notes=("These people are simulated.",),
+        )
+        truth = Truth(
+            parents.table(names, X in origin.genome.names).set_index(ids),
+            pd.DataFrame(parents.shares[:, :, 0].mean(axis=1), ids, list(names)),
+            origin.frequencies,
+            risks.table,
+            origin.genome,
+            tracts,
+            x_ploidy(people),
+        )
+        traits = draw_traits(truth, study.genotypes, settings)
+    truth = replace(truth, h2=traits.h2, fstc=traits.fstc)
+    return Simulation(study, people[["status"]].join(traits.table), truth, settings.as_dict())
+
+
+def _check(settings: SimulateSettings, cases: int, source: Study | None) -> None:
+    if cases > settings.people:
+        raise InputError(f"There cannot be {cases:,} cases among {settings.people:,} people.", "cases")
+    if settings.risk_loci and not cases:
+        raise InputError("Risk loci need cases. Say how many.", "cases")
+    if settings.design == "zaitlen1" and (settings.risk_loci or settings.x):
+        raise InputError("The design zaitlen1 has neither risk loci nor X. Choose another.", "design")
+    if source is None and settings.design == "mosaic":
+        raise InputError("Mosaics are made of real haplotypes. Give phased reference people.", "design")
+    if source and settings.design not in ("panel", "mosaic"):
+        raise InputError(f"The design {settings.design} makes its own markers. Give no genotypes.", "design")
+    check_traits(settings, settings.people)
+
+
+def _origin(
+    source: Study | None, shares: pd.Series, settings: SimulateSettings, rng: np.random.Generator
+) -> sources.Source:
+    if source:
+        return (real_haplotypes if settings.design == "mosaic" else sources.given_panel)(
+            source, settings, rng
+        )
+    return (linked_markers if settings.design == "dense" else sources.independent_markers)(
+        shares, settings, rng
+    )
+
+
+def _draw_genomes(
+    origin: sources.Source,
+    risks: RiskLoci,
+    parents: Parents,
+    is_case: Mask,
+    settings: SimulateSettings,
+    rng: np.random.Generator,
+) -> tuple[Tracts, Array]:
+    genome = origin.genome
+    genotypes = np.empty((len(genome.markers), settings.people), np.int8)
+    on_x = slice(np.searchsorted(genome.marker_places, genome.x_start), None)
+
+    def draw(people: slice, rng: np.random.Generator) -> Tracts:
+        own = parents[people]
+        if settings.design == "zaitlen1":
+            haplotypes = np.arange(2 * len(own.male))[:, None] << PLACE_BITS
+            shares = own.shares.reshape(len(haplotypes), 2, -1)
+            tracts = draw_ancestry(genome, (haplotypes + genome.marker_places).ravel(), shares, rng)
+        else:
+            tracts = risks.draw_tracts(own, is_case[people], rng)
+        alleles = origin.alleles(tracts, rng)
+        alleles[1::2][own.male, on_x] = alleles[::2][own.male, on_x]
+        counts = np.minimum(alleles[::2] + alleles[1::2], MISSING)
+        if settings.missing:
+            counts[random_words(counts.shape, rng) < to_words(np.array(settings.missing))] = MISSING
+        genotypes[:, people] = counts.T
+        merged = tracts.merged(genome)
+        return Tracts(merged.starts + (people.start << (PLACE_BITS + 1)), merged.ancestry)
+
+    blocks = sources.people_blocks(settings.people, len(genotypes))
+    parts = list(parallel.imap(draw, blocks, rng.spawn(len(blocks)), label="Simulating", local=True))
+    starts, ancestry = [part.starts for part in parts], [part.ancestry for part in parts]
+    return Tracts(np.concatenate(starts), np.concatenate(ancestry)), genotypes

@@ -1,0 +1,31 @@
+"""The built-in example."""
+
+from dataclasses import replace
+
+from admixlab.simulation.cohort import Simulation, simulate
+
+SETTINGS = {
+    "design": "unselected",
+    "people": 3000,
+    "markers": 2000,
+    "ancestries": ["North", "South"],
+    "shares": [0.4],
+    "fst": 0.6,
+    "h2": 0.8,
+    "causal": 2000,
+    "balanced": True,
+    "risk_loci": ["8:84:1.5"],
+}
+
+
+def example(seed: int = 1) -> Simulation:
+    """A cohort with a risk locus for `status`, and a heritable `trait`.
+
+    Its markers are drawn like the trait's causal variants, so a run can learn F_STC from the references.
+    """
+    simulation = simulate(None, None, seed=seed, **SETTINGS)
+    note = (
+        f"This example is simulated and exaggerated: its F_STC is {simulation.truth.fstc:.2f}, where African "
+        "Americans have about 0.18, and each chromosome's effect on the trait is scaled to its length."
+    )
+    return replace(simulation, study=replace(simulation.study, notes=(note,)))

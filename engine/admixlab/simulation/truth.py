@@ -1,0 +1,73 @@
+"""What a simulation drew, for comparing with estimates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from admixlab.arrays import ALL, Array, Floats, Selection, slices
+from admixlab.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry
+from admixlab.simulation.tracts import Genome, Tracts
+
+BLOCK = 512
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Truth:
+    """
+    people: by id, with the columns of a Run's `people`: generations, each parent's values, and X's.
+    shares: each person's expected shares (the paper's M), about which their genome varies.
+    frequencies: [marker, ancestry], of the counted allele in the cohort's ancestors.
+    risk_loci: chrom, bp, cm, ancestry, and the relative risks `risk1` and `risk2`.
+    h2, fstc: of the simulation's own traits; F_STC is that of their causal variants.
+    """
+
+    people: pd.DataFrame
+    shares: pd.DataFrame
+    frequencies: Floats
+    risk_loci: pd.DataFrame
+    genome: Genome
+    haplotypes: Tracts
+    x_ploidy: Array
+    h2: float = np.nan
+    fstc: float = np.nan
+
+    def copies(self, loci: pd.DataFrame, ancestry: int | str, people: Selection = ALL) -> Array:
+        """int8 [person, locus]: copies of an ancestry at loci (chrom and cm). `people` are positions."""
+        index = self.shares.columns.get_loc(ancestry) if isinstance(ancestry, str) else ancestry
+        places, columns = np.unique(self.genome.places(loci), return_inverse=True)
+        wanted = np.arange(len(self.people))[people]
+        copies = np.empty((len(wanted), len(places)), np.int8)
+        for block in slices(len(self.people), BLOCK):
+            rows = np.flatnonzero((wanted >= block.start) & (wanted < block.stop))
+            if len(rows):
+                carries = (self.haplotypes.of_people(block).at(places) == index).view(np.int8)
+                carries[1::2, np.searchsorted(places, self.genome.x_start) :][self.x_ploidy[block] == 1] = 0
+                copies[rows] = (carries[::2] + carries[1::2])[wanted[rows] - block.start]
+        return copies if np.array_equal(columns, np.arange(len(places))) else copies.take(columns, axis=1)
+
+    def local_ancestry(self, loci: pd.DataFrame) -> LocalAncestry:
+        stored = 1 if self.shares.shape[1] == 2 else self.shares.shape[1]
+        codes = np.empty((stored, 2, len(self.people), len(loci)), np.uint8)
+        for ancestry in range(stored):
+            copies = self.copies(loci, ancestry)
+            for count in (1, 2):
+                np.equal(copies, count, out=codes[ancestry, count - 1].view(bool))
+        codes *= CERTAIN
+        return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), self.x_ploidy)
+
+    def tracts(self) -> pd.DataFrame:
+        """id, haplotype (0 or 1), chrom, start_bp, end_bp, start_cm, end_cm and ancestry."""
+        genome, places = self.genome, self.haplotypes.places
+        person, haplotype = np.divmod(self.haplotypes.haplotypes, 2)
+        following = np.append(places[1:], 0)
+        chromosome = genome.chromosomes(places)
+        last = (genome.starts + genome.sizes - 1)[chromosome]
+        start = genome.loci(places)
+        end = genome.loci(np.where(following > places, np.minimum(following, last), last))
+        table = pd.DataFrame({"id": self.people.index[person], "haplotype": haplotype, "chrom": start.chrom})
+        table = table.assign(start_bp=start.bp, end_bp=end.bp, start_cm=start.cm, end_cm=end.cm)
+        table["ancestry"] = self.shares.columns[self.haplotypes.ancestry]
+        exists = (places < genome.x_start) | (haplotype < self.x_ploidy[person])
+        return table[exists & (table.end_bp > table.start_bp)].reset_index(drop=True)
