@@ -1,0 +1,123 @@
+"""A kinship in locus space: K = S'S, from the leading directions of each chromosome or region."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.linalg import eigh
+
+from admixlab import parallel
+from admixlab.arrays import Floats, Integers, slices
+
+# The share of the sum of squared eigenvalues, and so of the information about h2, that may be dropped.
+TOLERANCE = 3e-5
+COARSE = 1e-3
+ROUNDING = 1e-6  # float32 cannot tell a smaller eigenvalue, relative to the largest, from zero
+BLOCK_PEOPLE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One stretch of genome, whose columns of Z are close to `scores.T @ basis.T`.
+
+    loci: rows of the grid. basis: [locus, direction]. scores: float32 [direction, person], with orthogonal
+    rows whose sums of squares are `values`, largest first. dropped: the mean of the kinship's lost diagonal.
+    """
+
+    loci: Integers
+    basis: Floats
+    scores: Floats
+    values: Floats
+    dropped: float
+
+    def leading(self, tolerance: float) -> "Part":
+        rank = _rank(self.values, tolerance)
+        dropped = self.dropped + self.values[rank:].sum() / self.scores.shape[1]
+        return Part(self.loci, self.basis[:, :rank], self.scores[:rank], self.values[:rank], dropped)
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """The parts of a kinship. S stacks their scores, and `rows` says where each one lies in it."""
+
+    parts: dict[str, Part]
+
+    @property
+    def people(self) -> int:
+        return next(iter(self.parts.values())).scores.shape[1]
+
+    @cached_property
+    def rows(self) -> dict[str, slice]:
+        edges = np.cumsum([0, *(len(part.values) for part in self.parts.values())]).tolist()
+        return {name: slice(*edges[index : index + 2]) for index, name in enumerate(self.parts)}
+
+    @property
+    def rank(self) -> int:
+        return sum(len(part.values) for part in self.parts.values())
+
+    @property
+    def dropped(self) -> float:
+        return sum(part.dropped for part in self.parts.values())
+
+    def scores(self, people: slice) -> Floats:
+        """float32 [direction, person]: some columns of S."""
+        return np.concatenate([part.scores[:, people] for part in self.parts.values()])
+
+    @cached_property
+    def gram(self) -> Floats:
+        """float32 [direction, direction]: S S'."""
+        total = np.zeros((self.rank, self.rank), np.float32)
+        blocks = slices(self.people, BLOCK_PEOPLE)
+        for product in parallel.imap(self._block_gram, blocks, label="Kinship", local=True):
+            total += product
+        return total
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        """[person]: the diagonal of K."""
+        squares = [np.einsum("dp,dp->p", part.scores, part.scores) for part in self.parts.values()]
+        return np.sum(squares, axis=0, dtype=np.float64)
+
+    def project(self, columns: Floats) -> Floats:
+        """[direction, column]: S times [person, column]."""
+        narrow = columns.astype(np.float32)
+        products = parallel.imap(lambda part: part.scores @ narrow, self.parts.values(), local=True)
+        return np.concatenate(list(products), dtype=np.float64)
+
+    def combine(self, weights: Floats) -> Floats:
+        """[person, column]: S' times [direction, column]."""
+        narrow = weights.astype(np.float32)
+        products = [part.scores.T @ narrow[self.rows[name]] for name, part in self.parts.items()]
+        return np.sum(products, axis=0, dtype=np.float64)
+
+    def leading(self, tolerance: float) -> "Factors":
+        """The same with fewer directions."""
+        return Factors({name: part.leading(tolerance) for name, part in self.parts.items()})
+
+    def _block_gram(self, people: slice) -> Floats:
+        scores = self.scores(people)
+        return scores @ scores.T
+
+
+def factorise(
+    read: Callable[[Integers], Floats], groups: Mapping[str, Integers], tolerance: float = TOLERANCE
+) -> Factors:
+    """Compress each group of loci. `read` gives their columns of Z, as float32 [person, locus]."""
+    task = partial(_compress, read, tolerance)
+    parts: Iterable[Part] = parallel.imap(task, groups.values(), label="Reading ancestry", local=True)
+    return Factors(dict(zip(groups, parts, strict=True)))
+
+
+def _compress(read: Callable[[Integers], Floats], tolerance: float, loci: Integers) -> Part:
+    columns = read(loci)
+    values, vectors = eigh(columns.T @ columns, driver="evd", check_finite=False)
+    values = values[::-1].astype(np.float64)
+    rank = _rank(values, tolerance)
+    basis = np.ascontiguousarray(vectors[:, ::-1][:, :rank])
+    return Part(loci, basis, basis.T @ columns.T, values[:rank], values[rank:].sum() / len(columns))
+
+
+def _rank(values: Floats, tolerance: float) -> int:
+    remaining = np.cumsum(values[::-1] ** 2)[::-1]
+    return int(np.sum((remaining > tolerance * remaining[:1]) & (values > ROUNDING * values[:1])))

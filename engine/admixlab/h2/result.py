@@ -1,0 +1,312 @@
+"""Heritability results. Fits are kept on the scale of local ancestry, so another F_STC needs no new fit."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Floats
+from admixlab.h2.lines import length_fits
+from admixlab.h2.reml import Estimate
+
+PAPER_FSTC = 0.182
+SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
+BOUNDS = ["", "_se", "_low", "_high"]
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """h2 = h2_local / (2 theta (1 - theta) F_STC), Zaitlen's equation 10. `fstc` is None when unknown."""
+
+    theta: float
+    theta_se: float
+    fstc: float | None
+    fstc_se: float = 0.0
+
+    @property
+    def factor(self) -> float:
+        return 1 / (2 * self.theta * (1 - self.theta) * self.fstc) if self.fstc else np.nan
+
+    def total(self, local: Estimate | None) -> Estimate | None:
+        """The errors of F_STC and theta widen the standard error and each arm of the interval."""
+        if local is None or self.fstc is None:
+            return None
+        from_theta = self.theta_se * (1 - 2 * self.theta) / (self.theta * (1 - self.theta))
+        return rescaled(local, self.factor, float(np.hypot(self.fstc_se / self.fstc, from_theta)))
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A locus that carries much of the estimate, and h2_local with its ancestry as a fixed effect."""
+
+    chrom: str
+    bp: int
+    cm: float
+    variance_explained: float
+    without: Estimate
+
+
+@dataclass(frozen=True)
+class SnpHeritability:
+    """The paper's h2_g. `adjusted` allows for incomplete tagging; None when the SNPs are too few for that."""
+
+    estimate: Estimate
+    adjusted: Estimate | None
+    n: int
+    snps: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Heritability:
+    """One trait's heritability. A value that cannot be known is None, or NaN in a table; `notes` say why.
+
+    local: h2_local (the paper's h2_gamma) on the autosomes; None for SNP heritability alone.
+    liability_factor: from the observed scale to that of liability, given a prevalence.
+    local_chromosomes, local_regions: the fits behind `chromosomes` and `regions`.
+    fstc_classes: F_STC in each class of allele frequency, where the references tell it.
+    """
+
+    trait: str
+    method: str
+    n: int
+    ancestry: str | None = None
+    local: Estimate | None = None
+    conversion: Conversion | None = None
+    liability_factor: float | None = None
+    local_chromosomes: pd.DataFrame | None = None
+    local_regions: pd.DataFrame | None = None
+    local_x: Estimate | None = None
+    x_conversion: Conversion | None = None
+    driver: Driver | None = None
+    snp: SnpHeritability | None = None
+    fstc_classes: pd.DataFrame | None = None
+    fixed_effects: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    bin_pairs: Callable[[], pd.DataFrame] | None = field(default=None)
+
+    @property
+    def total(self) -> Estimate | None:
+        """h2, with its interval."""
+        return self.conversion.total(self.local) if self.conversion else None
+
+    @property
+    def liability(self) -> Estimate | None:
+        return self._on_liability_scale(self.total)
+
+    @property
+    def h2(self) -> float | None:
+        return self.total.value if self.total else None
+
+    @property
+    def h2_se(self) -> float | None:
+        return self.total.se if self.total else None
+
+    @property
+    def h2_local(self) -> float | None:
+        return self.local.value if self.local else None
+
+    @property
+    def h2_local_se(self) -> float | None:
+        return self.local.se if self.local else None
+
+    @property
+    def theta(self) -> float | None:
+        return self.conversion.theta if self.conversion else None
+
+    @property
+    def fstc(self) -> float | None:
+        return self.conversion.fstc if self.conversion else None
+
+    def at(self, fstc: float, fstc_se: float = 0.0) -> "Heritability":
+        """The same fits, converted with another F_STC."""
+        conversion = self.conversion and replace(self.conversion, fstc=fstc, fstc_se=fstc_se)
+        return replace(self, conversion=conversion)
+
+    @cached_property
+    def chromosomes(self) -> pd.DataFrame:
+        """Each autosome by itself: chrom, cm (its length), h2, h2_se, h2_low, h2_high, the same for h2_local,
+        p, and `weight`, the inverse of h2_local's variance were heritability spread evenly."""
+        return self._converted(self.local_chromosomes)
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        """As `chromosomes`, with name, start_bp and end_bp. Empty unless regions were given."""
+        return self._converted(self.local_regions)
+
+    def length_fits(self, regions: bool = False) -> pd.DataFrame:
+        """Lines through h2 against cM, or through h2_local when F_STC is unknown. The first is the default."""
+        return _length_fits(self.regions if regions else self.chromosomes)
+
+    def sensitivity(self, values: Sequence[float] = SENSITIVITY) -> pd.DataFrame:
+        """h2 against F_STC, which selection on the causal variants would move."""
+        chosen = sorted({*values, self.fstc} if self.fstc else set(values))
+        return pd.DataFrame([{"fstc": fstc} | _keys("h2", self.at(fstc).total) for fstc in chosen])
+
+    def pair_bins(self) -> pd.DataFrame:
+        """Figure 1: pairs of people by their `kinship`, with the mean `product` of their standardised traits,
+        `product_se` and `pairs`. The slope is h2_local. Computed on first use."""
+        return self.bin_pairs() if self.bin_pairs else pd.DataFrame()
+
+    def estimates(self) -> dict[str, Estimate | None]:
+        """Every estimate that was asked for, by its key in `summary`."""
+        found = {"h2_local": self.local, "h2": self.total}
+        if self.liability_factor:
+            found["h2_liability"] = self.liability
+        if self.driver and self.conversion:
+            found["h2_local_without_driver"] = self.driver.without
+            found["h2_without_driver"] = self.conversion.total(self.driver.without)
+        if self.x_conversion and self.conversion:
+            autosomal = replace(self.x_conversion, fstc=self.fstc, fstc_se=self.conversion.fstc_se)
+            conversion = self.x_conversion if self.x_conversion.fstc else autosomal
+            found |= {"h2_local_x": self.local_x, "h2_x": conversion.total(self.local_x)}
+        if self.snp:
+            found |= {"h2_snp": self.snp.estimate, "h2_snp_adjusted": self.snp.adjusted}
+            if self.liability_factor:
+                found["h2_snp_liability"] = self._on_liability_scale(self.snp.estimate)
+        return found
+
+    def forest(self) -> pd.DataFrame:
+        """A row for each known estimate: trait, key, label, value, se, low, high."""
+        rows = [
+            [self.trait, key, LABELS[key], found.value, found.se, found.low, found.high]
+            for key, found in self.estimates().items()
+            if found
+        ]
+        return pd.DataFrame(rows, columns=["trait", "key", "label", "value", "se", "low", "high"])
+
+    def summary(self) -> dict[str, Any]:
+        """JSON values: the content of PREFIX.h2.json."""
+        values: dict[str, Any] = {"trait": self.trait, "method": self.method, "n": self.n}
+        values |= {"ancestry": self.ancestry, "theta": self.theta, "fstc": self.fstc}
+        if self.conversion:
+            values["theta_se"] = self.conversion.theta_se
+            values["fstc_se"] = self.conversion.fstc_se if self.fstc else None
+        for key, found in self.estimates().items():
+            values |= _keys(key, found)
+        if self.local:
+            values |= {"lrt": self.local.lrt, "p": self.local.p}
+            values["length_fits"] = self.length_fits().to_dict("index")
+        if self.local_regions is not None:
+            values["region_length_fits"] = self.length_fits(regions=True).to_dict("index")
+        if self.x_conversion:
+            values["theta_x"] = self.x_conversion.theta
+        if self.driver:
+            values["driver"] = {key: value for key, value in vars(self.driver).items() if key != "without"}
+        if self.snp:
+            values |= {"snp_n": self.snp.n, "snps": self.snp.snps}
+            values |= {"snp_lrt": self.snp.estimate.lrt, "snp_p": self.snp.estimate.p}
+        if self.fstc_classes is not None:
+            known = self.fstc_classes.dropna()
+            values["fstc_classes"] = known.to_dict("index")
+        return values | {"fixed_effects": list(self.fixed_effects), "notes": list(self.notes)}
+
+    def _on_liability_scale(self, observed: Estimate | None) -> Estimate | None:
+        return rescaled(observed, self.liability_factor) if observed and self.liability_factor else None
+
+    def _converted(self, local: pd.DataFrame | None) -> pd.DataFrame:
+        if local is None or self.conversion is None:
+            return pd.DataFrame(columns=["chrom", "cm", "h2", "h2_se", "h2_local", "weight"])
+        fits = local[[f"h2_local{bound}" for bound in BOUNDS]].to_numpy()
+        totals = pd.DataFrame(
+            [_keys("h2", self.conversion.total(Estimate(*fit))) for fit in fits], dtype=float
+        )
+        joint = local.filter(like="h2_local_joint") * self.conversion.factor
+        joint.columns = [name.replace("_local", "") for name in joint.columns]
+        return pd.concat([local[["chrom", "cm"]], totals, joint, local.drop(columns=["chrom", "cm"])], axis=1)
+
+    def __repr__(self) -> str:
+        shown = [f"{row.key} {row.value:.3f} ± {row.se:.3f}" for row in self.forest().itertuples()]
+        return f"Heritability({self.trait}, {self.n:,} people, {self.method}: {', '.join(shown)})"
+
+
+LABELS = {
+    "h2_local": "Explained by local ancestry",
+    "h2": "Total",
+    "h2_liability": "Total, liability scale",
+    "h2_local_without_driver": "Local ancestry, without the driving locus",
+    "h2_without_driver": "Total, without the driving locus",
+    "h2_local_x": "Local ancestry on X",
+    "h2_x": "X chromosome",
+    "h2_snp": "Explained by SNPs",
+    "h2_snp_adjusted": "SNPs, adjusted for tagging",
+    "h2_snp_liability": "SNPs, liability scale",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Heritabilities(Mapping[str, Heritability]):
+    """Several traits' results, by name."""
+
+    results: dict[str, Heritability]
+
+    def __getitem__(self, trait: str) -> Heritability:
+        return self.results[trait]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def at(self, fstc: float, fstc_se: float = 0.0) -> "Heritabilities":
+        return Heritabilities({name: result.at(fstc, fstc_se) for name, result in self.items()})
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each trait, with the single values of its summary."""
+        summaries = [result.summary() for result in self.values()]
+        rows = [{key: v for key, v in row.items() if not isinstance(v, dict | list)} for row in summaries]
+        return pd.DataFrame(rows)
+
+    def forest(self) -> pd.DataFrame:
+        return pd.concat([result.forest() for result in self.values()], ignore_index=True)
+
+    @cached_property
+    def chromosomes(self) -> pd.DataFrame:
+        """The mean over traits. Its standard errors take the traits to be independent."""
+        return _mean_over_traits([result.chromosomes for result in self.values()])
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        return _mean_over_traits([result.regions for result in self.values()])
+
+    def length_fits(self, regions: bool = False) -> pd.DataFrame:
+        """Lines through the mean over traits."""
+        return _length_fits(self.regions if regions else self.chromosomes)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.values()))
+
+
+def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Estimate:
+    """An estimate times a factor, which may have an error of its own."""
+    value, se, low, high = estimate.value, estimate.se, estimate.low, estimate.high
+    added = value * relative_se
+    below, above = np.hypot([value - low, high - value], 1.96 * added).tolist()
+    bounds = [value, float(np.hypot(se, added)), value - below, value + above]
+    return Estimate(*(factor * bound for bound in bounds), lrt=estimate.lrt, p=estimate.p)
+
+
+def _keys(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    values = [estimate.value, estimate.se, estimate.low, estimate.high] if estimate else [None] * 4
+    return {name + bound: value for bound, value in zip(BOUNDS, values, strict=True)}
+
+
+def _length_fits(parts: pd.DataFrame) -> pd.DataFrame:
+    h2 = parts["h2_local" if parts["h2"].isna().any() else "h2"]
+    return length_fits(parts["cm"].to_numpy(float), h2.to_numpy(float), parts["weight"].to_numpy(float))
+
+
+def _mean_over_traits(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    def stacked(column: str) -> Floats:
+        return np.array([table[column] for table in tables], float)
+
+    mean = tables[0][["chrom", "cm"]].copy()
+    for name in ["h2", "h2_local"] if len(mean) else []:
+        mean[name] = stacked(name).mean(axis=0)
+        mean[f"{name}_se"] = np.linalg.norm(stacked(f"{name}_se"), axis=0) / len(tables)
+    mean["weight"] = len(tables) ** 2 / np.sum(1 / stacked("weight"), axis=0)
+    return mean.join(tables[0].filter(["name", "start_bp", "end_bp"])) if len(mean) else tables[0]
