@@ -1,0 +1,5 @@
+"""Evidence from windows of reference haplotypes, for dense genotypes."""
+
+from admixlab.ancestry.windows.prepare import is_dense, window_evidence
+
+__all__ = ["is_dense", "window_evidence"]

@@ -1,0 +1,128 @@
+"""From a Study to window evidence."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, encode_likelihoods, x_ploidy
+from admixlab.ancestry.windows.learning import GENERATIONS, Lesson, learn
+from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
+from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, pair_count, score
+from admixlab.arrays import Array, Integers
+from admixlab.errors import InputError
+from admixlab.memory import require_memory
+from admixlab.settings.infer import InferSettings
+from admixlab.study import Genotypes, Study
+
+DENSE_MARKERS_PER_CM = 3
+FOLDS = 5
+FEWEST_FOR_DEFAULT = 10  # reference people of each ancestry
+MOST_HELD_OUT = 100  # of each ancestry
+POOR_R2 = 0.7
+
+
+def is_dense(study: Study) -> bool:
+    """Whether windows should be the default: there are reference people, and markers close enough for LD."""
+    if _reference_sizes(study).min() < FEWEST_FOR_DEFAULT:
+        return False
+    cm, usable = study.markers["cm"].to_numpy(), [rows for rows in usable_markers(study) if len(rows)]
+    return sum(map(len, usable)) > DENSE_MARKERS_PER_CM * max(sum(np.ptp(cm[rows]) for rows in usable), 30)
+
+
+def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
+    """Learn windows from the references, then score the cohort and the held-out reference people."""
+    _check(study)
+    assert study.references
+    rng = np.random.default_rng(settings.seed)
+    panel = make_panel(study, study.references, rng)
+    grid = make_grid(panel, np.arange(len(panel.markers)))
+    require_memory(
+        len(grid.loci) * pair_count(panel.ancestries) * len(study.people),
+        "Window evidence",
+        "Run fewer people at a time (--keep), or use --evidence markers.",
+    )
+    folds = _folds(panel)
+    lesson = learn(panel, folds[0], study.genotypes, rng)
+    rows = panel.markers["row"].to_numpy()
+
+    def evidence(genotypes: Genotypes, groups: list[Group], label: str) -> WindowEvidence:
+        def read(markers: Integers) -> Array:
+            return genotypes.counts(rows[markers])
+
+        codes = score(
+            panel,
+            grid,
+            lesson.recipe,
+            read,
+            groups,
+            lambda logs: encode_likelihoods(logs * lesson.scale),
+            label,
+        )
+        return WindowEvidence(grid.loci, codes, np.concatenate([group.x_ploidy for group in groups]))
+
+    everyone = Group(slice(None), np.empty(0, np.int64), x_ploidy(study.people))
+    held_out = [Group(fold, fold, panel.x_ploidy[fold]) for fold in folds]
+    used = int((panel.markers["redundancy"] < lesson.recipe.max_r2).sum())
+    return PreparedEvidence(
+        cohort=evidence(study.genotypes, [everyone], "Scoring windows"),
+        held_out=evidence(panel.genotypes, held_out, "Scoring held-out references"),
+        held_out_ancestry=panel.ancestry[np.concatenate(folds)],
+        summary={
+            "markers in windows": used,
+            "markers left out of windows as rare, redundant or poorly typed": len(study.markers) - used,
+            "reference people in windows": len(panel.ancestry),
+        },
+        notes=_notes(study.ancestries, lesson),
+        details={
+            "expected_r2": dict(zip(study.ancestries, lesson.r2.round(3).tolist(), strict=True)),
+            "windows": asdict(lesson.recipe)
+            | {
+                "scale": round(lesson.scale, 3),
+                "cell_cm": CELL_CM,
+                "phased_references": panel.genotypes.phased,
+            },
+        },
+    )
+
+
+def _reference_sizes(study: Study) -> pd.Series:
+    labels = study.references.people["ancestry"] if study.references else pd.Series([], dtype=object)
+    return labels.value_counts().reindex(study.ancestries, fill_value=0)
+
+
+def _check(study: Study) -> None:
+    sizes = _reference_sizes(study)
+    if sizes.min() < FOLDS:
+        raise InputError(
+            f"Windows need the genotypes of at least {FOLDS} reference people of each ancestry, and "
+            f"{sizes.idxmin()} has {sizes.min()}. Add reference people, or use --evidence markers.",
+            "evidence",
+        )
+    if not any(map(len, usable_markers(study))):
+        raise InputError(
+            "No marker both varies in the references and is typed in most people of each ancestry, so windows "
+            "cannot be made. Check the reference genotypes.",
+            "evidence",
+        )
+
+
+def _folds(panel: Panel) -> list[Integers]:
+    rank = np.arange(len(panel.ancestry)) - np.searchsorted(panel.ancestry, panel.ancestry)
+    return [np.flatnonzero((rank % FOLDS == fold) & (rank < MOST_HELD_OUT)) for fold in range(FOLDS)]
+
+
+def _notes(names: tuple[str, ...], lesson: Lesson) -> tuple[str, ...]:
+    accuracy = ", ".join(f"{name} {r2:.2f}" for name, r2 in zip(names, lesson.r2, strict=True))
+    notes = [
+        f"Accuracy to expect (r2 of copies with the truth): {accuracy}. It comes from mosaics of held-out "
+        f"reference people, {GENERATIONS} generations old; expect less if the cohort's ancestors differ "
+        "from the references."
+    ]
+    poor = np.flatnonzero(lesson.r2 < POOR_R2)
+    for a, b in sorted({tuple(sorted((k, lesson.confusion[k].argmin()))) for k in poor}):
+        notes.append(
+            f"The references for {names[a]} and {names[b]} are too alike to tell apart well at these markers. "
+            "Merge them into one ancestry, or add markers or reference people."
+        )
+    return tuple(notes)

@@ -1,0 +1,141 @@
+"""Cutting markers into windows, and summing the windows' evidence onto a genetic grid."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.ancestry.windows.matching import add_windows
+from admixlab.ancestry.windows.panel import Panel
+from admixlab.arrays import Array, Floats, Integers
+from admixlab.genome import X, chromosome_slices
+
+CELL_CM = 0.25
+_TASK_MARKERS = 4096
+_TASK_VALUES = 2**24  # markers x people x pairs
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """
+    width: markers in a window, an even number. A window starts every half width.
+    max_gap: no window crosses a longer gap between markers, in cM.
+    max_r2: markers more redundant than this are passed over, which stretches the windows.
+    mismatch: the weight of each allele by which a pair of haplotypes misses the genotypes.
+    """
+
+    width: int
+    max_gap: float
+    max_r2: float
+    mismatch: float
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Some of a panel's `markers` (rows), and the cell of each. A cell's locus is its middle marker."""
+
+    markers: Integers
+    cells: Integers
+    loci: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Group:
+    """Columns of the genotypes, to be scored against the panel less its people `left_out`."""
+
+    columns: Integers | slice
+    left_out: Integers
+    x_ploidy: Array
+
+
+def make_grid(panel: Panel, markers: Integers) -> Grid:
+    table = panel.markers.iloc[markers]
+    opens = np.diff(np.rint(table["cm"].to_numpy() / CELL_CM), prepend=0) != 0
+    opens[[rows.start for rows in chromosome_slices(table).values()]] = True
+    edges = np.append(np.flatnonzero(opens), len(markers))
+    loci = table[["chrom", "bp", "cm"]].iloc[(edges[:-1] + edges[1:] - 1) // 2]
+    return Grid(markers, opens.cumsum() - 1, loci.reset_index(drop=True))
+
+
+def window_bounds(cm: Floats, recipe: Recipe) -> Integers:
+    """[window, 2]: where each starts and stops among one chromosome's markers. Each marker is in two."""
+    step = recipe.width // 2
+    edges = np.r_[0, np.flatnonzero(np.diff(cm) > recipe.max_gap) + 1, len(cm)]
+    windows = -(-np.diff(edges) // step) + 1
+    run = np.repeat(np.arange(len(windows)), windows)
+    middles = edges[run] + step * (np.arange(len(run)) - (windows.cumsum() - windows)[run])
+    return np.column_stack([middles - step, middles + step]).clip(edges[run, None], edges[run + 1, None])
+
+
+def score(
+    panel: Panel,
+    grid: Grid,
+    recipe: Recipe,
+    read: Callable[[Integers], Array],
+    groups: Sequence[Group],
+    finish: Callable[[Floats], Array] = np.asarray,
+    label: str = "",
+) -> Array:
+    """Unscaled log-likelihoods [cell, pair, person], passed through `finish` a few cells at a time.
+
+    `read` gives the genotypes at some rows of the panel. People come in the order of the groups.
+    """
+    pairs, people = pair_count(panel.ancestries), sum(len(group.x_ploidy) for group in groups)
+
+    def run(task: _Task) -> Array:
+        haplotypes, genotypes, parts = panel.haplotypes(task.markers), read(task.markers), []
+        for group in groups:
+            parts.append(np.zeros((task.span.stop - task.span.start, pairs, len(group.x_ploidy)), np.float32))
+            add_windows(
+                haplotypes,
+                panel.sources(group.left_out, task.on_x),
+                panel.ancestries,
+                np.ascontiguousarray(genotypes[:, group.columns]),
+                (group.x_ploidy == 1) & task.on_x,
+                task.bounds,
+                task.cells,
+                recipe.mismatch,
+                parts[-1],
+            )
+        return finish(np.concatenate(parts, axis=2))
+
+    tasks = list(
+        _tasks(panel, grid, recipe, int(np.clip(_TASK_VALUES // (pairs * people), 32, _TASK_MARKERS)))
+    )
+    out = np.empty((len(grid.loci), pairs, people), finish(np.zeros((1, 1, 1), np.float32)).dtype)
+    for task, values in zip(tasks, parallel.imap(run, tasks, label=label, local=True), strict=True):
+        out[task.span] = values
+    return out
+
+
+def pair_count(ancestries: int) -> int:
+    return ancestries * (ancestries + 1) // 2
+
+
+@dataclass(frozen=True)
+class _Task:
+    """The cells `span`, and every window that reaches them. `bounds` and `cells` count from the task's start."""
+
+    span: slice
+    markers: Integers
+    bounds: Integers
+    cells: Integers
+    on_x: bool
+
+
+def _tasks(panel: Panel, grid: Grid, recipe: Recipe, size: int) -> Iterator[_Task]:
+    cm = panel.markers["cm"].to_numpy()
+    used = panel.markers["redundancy"].to_numpy()[grid.markers] < recipe.max_r2
+    for chrom, span in chromosome_slices(grid.loci).items():
+        rows = slice(*np.searchsorted(grid.cells, [span.start, span.stop]))
+        markers, cells = grid.markers[rows][used[rows]], grid.cells[rows][used[rows]]
+        bounds = window_bounds(cm[markers], recipe)
+        for first, last in pairwise(np.unique([span.start, *cells[::size], span.stop]).tolist()):
+            near = bounds[(cells[bounds[:, 1] - 1] >= first) & (cells[bounds[:, 0]] < last)]
+            reach = slice(near.min(), near.max())
+            yield _Task(
+                slice(first, last), markers[reach], near - reach.start, cells[reach] - first, chrom == X
+            )
