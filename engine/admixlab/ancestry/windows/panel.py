@@ -8,7 +8,7 @@ import pandas as pd
 
 from admixlab import parallel
 from admixlab.ancestry.evidence import x_ploidy
-from admixlab.arrays import Array, Floats, Integers, slices
+from admixlab.arrays import Array, Floats, Integers, Selection, slices
 from admixlab.genome import chromosome_slices
 from admixlab.study import MISSING, Genotypes, GenotypeSubset, References, Study
 
@@ -40,7 +40,7 @@ class Panel:
     def ancestries(self) -> int:
         return int(self.ancestry.max()) + 1
 
-    def haplotypes(self, markers: Integers) -> Array:
+    def haplotypes(self, markers: Selection) -> Array:
         return np.unpackbits(self.packed[markers], axis=1, count=2 * len(self.ancestry)).view(np.int8)
 
     def sources(self, left_out: Integers, on_x: bool) -> Integers:

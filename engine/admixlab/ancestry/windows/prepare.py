@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, encode_likelihoods, x_ploidy
-from admixlab.ancestry.windows.learning import GENERATIONS, Lesson, learn
+from admixlab.ancestry.windows.learning import learn
+from admixlab.ancestry.windows.mosaics import GENERATIONS, make_mosaics
 from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
 from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, pair_count, score
-from admixlab.arrays import Array, Integers
+from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
 from admixlab.memory import require_memory
 from admixlab.settings.infer import InferSettings
@@ -36,14 +37,16 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     assert study.references
     rng = np.random.default_rng(settings.seed)
     panel = make_panel(study, study.references, rng)
-    grid = make_grid(panel, np.arange(len(panel.markers)))
+    grid = make_grid(panel.markers)
     require_memory(
         len(grid.loci) * pair_count(panel.ancestries) * len(study.people),
         "Window evidence",
         "Run fewer people at a time (--keep), or use --evidence markers.",
     )
     folds = _folds(panel)
-    lesson = learn(panel, folds[0], study.genotypes, rng)
+    mosaics = make_mosaics(panel, folds[0], study.genotypes, rng)
+    fit = learn(mosaics)
+    r2, mistaken_for = mosaics.accuracy(fit.posterior)
     rows = panel.markers["row"].to_numpy()
 
     def evidence(genotypes: Genotypes, groups: list[Group], label: str) -> WindowEvidence:
@@ -53,17 +56,17 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
         codes = score(
             panel,
             grid,
-            lesson.recipe,
+            fit.recipe,
             read,
             groups,
-            lambda logs: encode_likelihoods(logs * lesson.scale),
+            lambda logs: encode_likelihoods(logs * fit.scale),
             label,
         )
         return WindowEvidence(grid.loci, codes, np.concatenate([group.x_ploidy for group in groups]))
 
     everyone = Group(slice(None), np.empty(0, np.int64), x_ploidy(study.people))
     held_out = [Group(fold, fold, panel.x_ploidy[fold]) for fold in folds]
-    used = int((panel.markers["redundancy"] < lesson.recipe.max_r2).sum())
+    used = int((panel.markers["redundancy"] < fit.recipe.max_r2).sum())
     return PreparedEvidence(
         cohort=evidence(study.genotypes, [everyone], "Scoring windows"),
         held_out=evidence(panel.genotypes, held_out, "Scoring held-out references"),
@@ -73,12 +76,12 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
             "markers left out of windows as rare, redundant or poorly typed": len(study.markers) - used,
             "reference people in windows": len(panel.ancestry),
         },
-        notes=_notes(study.ancestries, lesson),
+        notes=_notes(study.ancestries, r2, mistaken_for),
         details={
-            "expected_r2": dict(zip(study.ancestries, lesson.r2.round(3).tolist(), strict=True)),
-            "windows": asdict(lesson.recipe)
+            "expected_r2": dict(zip(study.ancestries, r2.round(3).tolist(), strict=True)),
+            "windows": asdict(fit.recipe)
             | {
-                "scale": round(lesson.scale, 3),
+                "scale": round(fit.scale, 3),
                 "cell_cm": CELL_CM,
                 "phased_references": panel.genotypes.phased,
             },
@@ -101,8 +104,8 @@ def _check(study: Study) -> None:
         )
     if not any(map(len, usable_markers(study))):
         raise InputError(
-            "No marker both varies in the references and is typed in most people of each ancestry, so windows "
-            "cannot be made. Check the reference genotypes.",
+            "No marker both varies in the references and is typed in most people of each ancestry, so "
+            "windows cannot be made. Check the reference genotypes.",
             "evidence",
         )
 
@@ -112,17 +115,17 @@ def _folds(panel: Panel) -> list[Integers]:
     return [np.flatnonzero((rank % FOLDS == fold) & (rank < MOST_HELD_OUT)) for fold in range(FOLDS)]
 
 
-def _notes(names: tuple[str, ...], lesson: Lesson) -> tuple[str, ...]:
-    accuracy = ", ".join(f"{name} {r2:.2f}" for name, r2 in zip(names, lesson.r2, strict=True))
+def _notes(names: tuple[str, ...], r2: Floats, mistaken_for: Integers) -> tuple[str, ...]:
+    accuracy = ", ".join(f"{name} {value:.2f}" for name, value in zip(names, r2, strict=True))
     notes = [
         f"Accuracy to expect (r2 of copies with the truth): {accuracy}. It comes from mosaics of held-out "
-        f"reference people, {GENERATIONS} generations old; expect less if the cohort's ancestors differ "
+        f"reference people, {GENERATIONS:g} generations old; expect less if the cohort's ancestors differ "
         "from the references."
     ]
-    poor = np.flatnonzero(lesson.r2 < POOR_R2)
-    for a, b in sorted({tuple(sorted((k, lesson.confusion[k].argmin()))) for k in poor}):
+    poor = np.flatnonzero(r2 < POOR_R2)
+    for a, b in sorted({tuple(sorted((k, mistaken_for[k]))) for k in poor}):
         notes.append(
-            f"The references for {names[a]} and {names[b]} are too alike to tell apart well at these markers. "
-            "Merge them into one ancestry, or add markers or reference people."
+            f"The references for {names[a]} and {names[b]} are too alike to tell apart well at these "
+            "markers. Merge them into one ancestry, or add markers or reference people."
         )
     return tuple(notes)

@@ -14,6 +14,7 @@ from admixlab.arrays import Array, Floats, Integers
 from admixlab.genome import X, chromosome_slices
 
 CELL_CM = 0.25
+LONGEST_GAP_CM = 0.3  # no window crosses a longer gap between markers: little LD does
 _TASK_MARKERS = 4096
 _TASK_VALUES = 2**24  # markers x people x pairs
 
@@ -22,22 +23,19 @@ _TASK_VALUES = 2**24  # markers x people x pairs
 class Recipe:
     """
     width: markers in a window, an even number. A window starts every half width.
-    max_gap: no window crosses a longer gap between markers, in cM.
     max_r2: markers more redundant than this are passed over, which stretches the windows.
     mismatch: the weight of each allele by which a pair of haplotypes misses the genotypes.
     """
 
     width: int
-    max_gap: float
     max_r2: float
     mismatch: float
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Some of a panel's `markers` (rows), and the cell of each. A cell's locus is its middle marker."""
+    """The cell of each marker, from the first of the panel. A cell's locus is its middle marker."""
 
-    markers: Integers
     cells: Integers
     loci: pd.DataFrame
 
@@ -51,19 +49,18 @@ class Group:
     x_ploidy: Array
 
 
-def make_grid(panel: Panel, markers: Integers) -> Grid:
-    table = panel.markers.iloc[markers]
-    opens = np.diff(np.rint(table["cm"].to_numpy() / CELL_CM), prepend=0) != 0
-    opens[[rows.start for rows in chromosome_slices(table).values()]] = True
+def make_grid(markers: pd.DataFrame) -> Grid:
+    opens = np.diff(np.rint(markers["cm"].to_numpy() / CELL_CM), prepend=0) != 0
+    opens[[rows.start for rows in chromosome_slices(markers).values()]] = True
     edges = np.append(np.flatnonzero(opens), len(markers))
-    loci = table[["chrom", "bp", "cm"]].iloc[(edges[:-1] + edges[1:] - 1) // 2]
-    return Grid(markers, opens.cumsum() - 1, loci.reset_index(drop=True))
+    loci = markers[["chrom", "bp", "cm"]].iloc[(edges[:-1] + edges[1:] - 1) // 2]
+    return Grid(opens.cumsum() - 1, loci.reset_index(drop=True))
 
 
-def window_bounds(cm: Floats, recipe: Recipe) -> Integers:
+def window_bounds(cm: Floats, width: int) -> Integers:
     """[window, 2]: where each starts and stops among one chromosome's markers. Each marker is in two."""
-    step = recipe.width // 2
-    edges = np.r_[0, np.flatnonzero(np.diff(cm) > recipe.max_gap) + 1, len(cm)]
+    step = width // 2
+    edges = np.r_[0, np.flatnonzero(np.diff(cm) > LONGEST_GAP_CM) + 1, len(cm)]
     windows = -(-np.diff(edges) // step) + 1
     run = np.repeat(np.arange(len(windows)), windows)
     middles = edges[run] + step * (np.arange(len(run)) - (windows.cumsum() - windows)[run])
@@ -117,7 +114,7 @@ def pair_count(ancestries: int) -> int:
 
 @dataclass(frozen=True)
 class _Task:
-    """The cells `span`, and every window that reaches them. `bounds` and `cells` count from the task's start."""
+    """The cells `span`, and every window that reaches them. `bounds` and `cells` start from zero."""
 
     span: slice
     markers: Integers
@@ -128,11 +125,11 @@ class _Task:
 
 def _tasks(panel: Panel, grid: Grid, recipe: Recipe, size: int) -> Iterator[_Task]:
     cm = panel.markers["cm"].to_numpy()
-    used = panel.markers["redundancy"].to_numpy()[grid.markers] < recipe.max_r2
+    used = panel.markers["redundancy"].to_numpy() < recipe.max_r2
     for chrom, span in chromosome_slices(grid.loci).items():
         rows = slice(*np.searchsorted(grid.cells, [span.start, span.stop]))
-        markers, cells = grid.markers[rows][used[rows]], grid.cells[rows][used[rows]]
-        bounds = window_bounds(cm[markers], recipe)
+        markers = rows.start + np.flatnonzero(used[rows])
+        cells, bounds = grid.cells[markers], window_bounds(cm[markers], recipe.width)
         for first, last in pairwise(np.unique([span.start, *cells[::size], span.stop]).tolist()):
             near = bounds[(cells[bounds[:, 1] - 1] >= first) & (cells[bounds[:, 0]] < last)]
             reach = slice(near.min(), near.max())

@@ -1,0 +1,97 @@
+"""Mosaics of held-out reference people, whose known ancestry measures a choice of windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from admixlab.ancestry.evidence import WindowEvidence, encode_likelihoods
+from admixlab.ancestry.smoothing import smooth
+from admixlab.ancestry.windows.panel import Panel
+from admixlab.ancestry.windows.scoring import Grid, Group, Recipe, make_grid, score
+from admixlab.arrays import Array, Floats, Integers, slices
+from admixlab.genome import chromosome_slices
+from admixlab.simulation.tracts import Genome, draw_ancestry, draw_starts
+from admixlab.study import MISSING, Genotypes
+
+PEOPLE = 96
+GENERATIONS = 7.0
+WRONG_ALLELES = 0.001
+_CONCENTRATION = 10  # of the shares, which are equal on average
+_SAMPLE_CM, _SAMPLE_MARKERS = 200, 8000
+_DIPLOID = np.full(PEOPLE, 2, np.int8)
+
+
+@dataclass(frozen=True)
+class Mosaics:
+    """
+    genotypes: [marker, person], at the panel's first markers.
+    copies: the truth, [ancestry, person, cell].
+    weights: [cell], its share of the markers.
+    """
+
+    panel: Panel
+    donors: Integers
+    grid: Grid
+    genotypes: Array
+    shares: Floats
+    copies: Array
+    weights: Floats
+
+    def log_likelihoods(self, recipe: Recipe) -> Floats:
+        everyone = Group(slice(None), self.donors, _DIPLOID)
+        return score(self.panel, self.grid, recipe, self.genotypes.__getitem__, [everyone])
+
+    def posterior(self, log_likelihoods: Floats) -> Floats:
+        evidence = WindowEvidence(self.grid.loci, encode_likelihoods(log_likelihoods), _DIPLOID)
+        return smooth(evidence, self.shares, np.full(PEOPLE, GENERATIONS), self.grid.loci)
+
+    def brier_score(self, posterior: Floats) -> float:
+        """Half the squared error of P(0, 1 and 2 copies). It rewards both accuracy and calibration."""
+        one, two = posterior[:, 0] - (self.copies == 1), posterior[:, 1] - (self.copies == 2)
+        return float(np.vecdot(one * one + two * two + one * two, self.weights).mean())
+
+    def accuracy(self, posterior: Floats) -> tuple[Floats, Integers]:
+        """For each ancestry: r2 of its copies with the truth, and the ancestry it is most mistaken for."""
+        k = len(posterior)
+        dosage, copies = (posterior[:, 0] + 2 * posterior[:, 1]).reshape(k, -1), self.copies.reshape(k, -1)
+        covariance = np.cov([*dosage, *copies, *(dosage - copies)], aweights=np.tile(self.weights, PEOPLE))
+        variances = covariance.diagonal().clip(1e-12)
+        r2 = covariance.diagonal(k)[:k] ** 2 / (variances[:k] * variances[k : 2 * k])
+        return r2, covariance[2 * k :, 2 * k :].argmin(axis=1)
+
+
+def make_mosaics(panel: Panel, donors: Integers, cohort: Genotypes, rng: np.random.Generator) -> Mosaics:
+    """Each has one donor of each ancestry, so that a stretch of one ancestry needs no phase to be right."""
+    markers, k = panel.markers.iloc[: _sample_size(panel)], panel.ancestries
+    grid, genome = make_grid(markers), Genome(markers)
+    shares = rng.dirichlet(np.full(k, _CONCENTRATION / k), PEOPLE) * (1 - 0.01 * k) + 0.01
+    starts = draw_starts(genome, np.full((2 * PEOPLE, 2), GENERATIONS), rng)
+    tracts = draw_ancestry(genome, starts, shares.repeat(4, axis=0).reshape(-1, 2, k), rng)
+    # Each mosaic haplotype's source in the panel, for each ancestry.
+    sources = [
+        (2 * rng.choice(donors[panel.ancestry[donors] == ancestry], (PEOPLE, 1)) + np.arange(2)).ravel()
+        for ancestry in range(k)
+    ]
+    genotypes = np.empty((len(markers), PEOPLE), np.int8)
+    for block in slices(len(markers), 1024):
+        haplotypes, carried = panel.haplotypes(block), tracts.at(genome.marker_places[block]).T
+        alleles = np.choose(carried, [haplotypes[:, columns] for columns in sources])
+        alleles ^= rng.random(alleles.shape, np.float32) < WRONG_ALLELES
+        # Each mosaic lacks the calls that someone in the cohort lacks.
+        calls = cohort.counts(markers["row"].to_numpy()[block])
+        missing = calls[:, np.arange(PEOPLE) * calls.shape[1] // PEOPLE] == MISSING
+        genotypes[block] = np.where(missing, MISSING, alleles[:, ::2] + alleles[:, 1::2])
+    truth = tracts.at(genome.places(grid.loci)).reshape(PEOPLE, 2, -1)
+    copies = np.stack([(truth == ancestry).sum(axis=1, dtype=np.int8) for ancestry in range(k)])
+    weights = np.bincount(grid.cells).astype(np.float32) / len(markers)
+    return Mosaics(panel, donors, grid, genotypes, shares, copies, weights)
+
+
+def _sample_size(panel: Panel) -> int:
+    """The number of markers on the first few chromosomes."""
+    cm, length = panel.markers["cm"].to_numpy(), 0.0
+    for rows in chromosome_slices(panel.markers).values():
+        length += np.ptp(cm[rows])
+        if length >= _SAMPLE_CM and rows.stop >= _SAMPLE_MARKERS:
+            return rows.stop
+    return len(cm)
