@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOME = {
     "InputError": "errors",
     "Run": "run",
+    "power": "design.power",
     "simulate": "simulation.cohort",
     "example": "simulation.example",
     "Study": "study",

@@ -106,6 +106,11 @@ class SimulateSettings(TraitSettings):
     missing = param.Number(0.0, bounds=(0, 0.99), doc="Share of the cohort's genotypes that are missing.")
 
 
+class FileSettings(Settings):
+    format = param.Selector(objects=["bed", "vcf", "eigenstrat"], doc="Format of the genotype files.")
+    tracts = param.Boolean(True, doc="Write every true tract of ancestry, which is slow for big cohorts.")
+
+
 _ZAITLEN = {"cases": 0, "h2": 0.8, "typed": True, "tau": 1e9}
 DESIGN_DEFAULTS: dict[str, dict[str, Any]] = {
     "dense": {"markers": 50_000},

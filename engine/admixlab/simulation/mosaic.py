@@ -39,7 +39,7 @@ def real_haplotypes(study: Study, settings: SimulateSettings, rng: np.random.Gen
         values = known.genotypes.haplotypes(np.arange(rows.start, rows.stop))
         pool[:, rows] = values.take(np.concatenate(donors), axis=1).reshape(len(values), -1).T
         reference_alleles[rows] = values.take(reference_people, axis=1)
-        values[np.ix_(genome.marker_places[rows] >= genome.x_start, male, [1])] = MISSING
+        values[..., 1][np.ix_(genome.marker_places[rows] >= genome.x_start, male)] = MISSING
         for ancestry in range(len(kept)):
             counts[rows, ancestry] = _count(values.take(kept[ancestry], axis=1))
             donated = _count(values.take(donors[ancestry], axis=1))

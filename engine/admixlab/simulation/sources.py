@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,27 +35,28 @@ def independent_markers(shares: pd.Series, settings: SimulateSettings, rng: np.r
     if settings.design == "panel":
         modern = variants.informative_frequencies(count, ancestries, settings.difference, rng)
     else:
-        keep = {
+        keep: dict[str, Callable[[Floats], Any]] = {
             "unselected": lambda drawn: variants.is_common(drawn @ shares.to_numpy()),
             "zaitlen1": lambda drawn: np.ones(len(drawn), bool),
             "zaitlen2": lambda drawn: variants.is_common(drawn).all(axis=1),
-        }[settings.design]
-        modern = variants.drifted_frequencies(count, ancestries, settings.fst, keep, rng)
+        }
+        modern = variants.drifted_frequencies(count, ancestries, settings.fst, keep[settings.design], rng)
     unlinked = settings.design == "zaitlen1"
     genome = Genome(_unlinked_markers(count) if unlinked else variants.draw_markers(settings, rng))
-
-    def unadmixed(ancestry: int, haplotypes: int) -> Array:
-        return variants.draw_alleles(np.full((haplotypes, count), ancestry, np.int8), modern, rng)
-
-    counts, references = draw_references(tuple(shares.index), settings.references, count, unadmixed, False)
+    counts, references = _independent_references(tuple(shares.index), modern, settings.references, rng)
     return _independent(genome, variants.drift(modern, settings.tau, rng), counts, references)
 
 
 def given_panel(study: Study, settings: SimulateSettings, rng: np.random.Generator) -> Source:
-    """A study's markers and reference counts, with frequencies drawn as in Patterson's appendix B."""
-    counts = study.reference_counts
+    """A study's markers, with frequencies drawn from its reference counts as in Patterson's appendix B.
+
+    Real reference people are in LD, unlike this cohort, so simulated ones take their place.
+    """
+    counts, references = study.reference_counts, None
     modern = rng.beta(counts[..., 0] + 1.0, counts[..., 1] + 1.0)
-    return _independent(Genome(study.markers), variants.drift(modern, settings.tau, rng), counts, None)
+    if study.references:
+        counts, references = _independent_references(study.ancestries, modern, settings.references, rng)
+    return _independent(Genome(study.markers), variants.drift(modern, settings.tau, rng), counts, references)
 
 
 def draw_references(
@@ -83,6 +85,16 @@ def people_blocks(people: int, columns: int) -> list[slice]:
 def numbered(prefix: str, count: int) -> pd.Index:
     """Ids that sort in their own order."""
     return pd.Index([f"{prefix}{number + 1:0{len(str(count))}}" for number in range(count)], name="id")
+
+
+def _independent_references(
+    names: tuple[str, ...], frequencies: Floats, each: int, rng: np.random.Generator
+) -> tuple[Array, References | None]:
+    def unadmixed(ancestry: int, haplotypes: int) -> Array:
+        everywhere = np.zeros((haplotypes, len(frequencies)), np.int8)
+        return variants.draw_alleles(everywhere, frequencies[:, [ancestry]], rng)
+
+    return draw_references(names, each, len(frequencies), unadmixed, phased=False)
 
 
 def _independent(genome: Genome, frequencies: Floats, counts: Array, references: References | None) -> Source:

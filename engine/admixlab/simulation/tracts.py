@@ -123,7 +123,7 @@ def draw_categories(weights: Floats, rows: Integers, rng: np.random.Generator) -
     """A column of `weights` for each of `rows`, in proportion to that row's weights."""
     totals = weights.cumsum(axis=1)
     uniform = rng.random(len(rows))
-    chosen = np.zeros(len(rows), np.int8 if weights.shape[1] < 128 else np.int16)
+    chosen: Array = np.zeros(len(rows), np.int8 if weights.shape[1] < 128 else np.int16)
     for edges in (totals[:, :-1] / totals[:, -1:]).T:
         chosen += uniform >= edges[rows]
     return chosen

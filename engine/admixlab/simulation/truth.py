@@ -57,10 +57,12 @@ class Truth:
         codes *= CERTAIN
         return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), self.x_ploidy)
 
-    def tracts(self) -> pd.DataFrame:
+    def tracts(self, people: slice = ALL) -> pd.DataFrame:
         """id, haplotype (0 or 1), chrom, start_bp, end_bp, start_cm, end_cm and ancestry."""
-        genome, places = self.genome, self.haplotypes.places
-        person, haplotype = np.divmod(self.haplotypes.haplotypes, 2)
+        first, stop, _ = people.indices(len(self.people))
+        genome, tracts = self.genome, self.haplotypes.of_people(slice(first, stop))
+        places = tracts.places
+        person, haplotype = np.divmod(tracts.haplotypes + 2 * first, 2)
         following = np.append(places[1:], 0)
         chromosome = genome.chromosomes(places)
         last = (genome.starts + genome.sizes - 1)[chromosome]
@@ -68,6 +70,6 @@ class Truth:
         end = genome.loci(np.where(following > places, np.minimum(following, last), last))
         table = pd.DataFrame({"id": self.people.index[person], "haplotype": haplotype, "chrom": start.chrom})
         table = table.assign(start_bp=start.bp, end_bp=end.bp, start_cm=start.cm, end_cm=end.cm)
-        table["ancestry"] = self.shares.columns[self.haplotypes.ancestry]
+        table["ancestry"] = self.shares.columns[tracts.ancestry]
         exists = (places < genome.x_start) | (haplotype < self.x_ploidy[person])
         return table[exists & (table.end_bp > table.start_bp)].reset_index(drop=True)

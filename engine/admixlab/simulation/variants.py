@@ -47,7 +47,9 @@ def informative_frequencies(
     count: int, ancestries: int, difference: float, rng: np.random.Generator
 ) -> Floats:
     """[marker, ancestry]. Each marker parts the ancestries into two groups, `difference` apart on average."""
-    gap = rng.beta(*DIFFERENCE_CONCENTRATION * np.array([difference, 1 - difference]), (count, 1))
+    gap = rng.beta(
+        DIFFERENCE_CONCENTRATION * difference, DIFFERENCE_CONCENTRATION * (1 - difference), (count, 1)
+    )
     is_high = rng.random((count, ancestries)).argsort(axis=1) < rng.integers(1, ancestries, (count, 1))
     return rng.random((count, 1)) * (1 - gap) + gap * is_high
 

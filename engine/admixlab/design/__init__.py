@@ -1,0 +1,1 @@
+"""Planning a study: marker panels, their information, and power."""

@@ -1,0 +1,90 @@
+"""Tables of theoretical power, quick enough for a slider."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from admixlab.arrays import Floats
+from admixlab.design import theory
+from admixlab.errors import InputError
+from admixlab.settings.design import PowerSettings, RiskSettings
+
+SHARES = np.linspace(0.02, 0.98, 49)
+RISKS = np.geomspace(1.1, 4, 40)
+CASES = np.geomspace(10, 100_000, 81).round()
+
+
+def power(**values: Any) -> pd.DataFrame:
+    """A row for each method, given PowerSettings.
+
+    `samples` are the cases (admixture), case-control pairs (haplotype) or affected pairs of siblings
+    (linkage) needed, `genotypes` what those come to, and `power` is at the given `cases`.
+    """
+    settings = PowerSettings(**values)
+    typed = {
+        "admixture": settings.admixture_markers,
+        "haplotype": 2 * settings.haplotype_markers,
+        "linkage": 2 * settings.linkage_markers,
+    }
+    rows = []
+    for method, test in _tests(settings, *_risks(settings)).items():
+        samples = float(np.ceil(test.samples(settings.power)))
+        rows.append((method, samples, samples * typed[method], float(test.power(settings.cases))))
+    return pd.DataFrame(rows, columns=["method", "samples", "genotypes", "power"]).set_index("method")
+
+
+def power_by_cases(**values: Any) -> pd.DataFrame:
+    """`cases`, and each method's power."""
+    settings = PowerSettings(**values)
+    tests = _tests(settings, *_risks(settings))
+    return pd.DataFrame({"cases": CASES} | {method: test.power(CASES) for method, test in tests.items()})
+
+
+def samples_by_risk(**values: Any) -> pd.DataFrame:
+    """Multiplicative `risk`, and the samples that each method needs (figures 8 and 10)."""
+    settings = PowerSettings(**values)
+    risks = RISKS if settings.risk >= 1 else 1 / RISKS[::-1]
+    tests = _tests(settings, risks, risks**2)
+    return pd.DataFrame(
+        {"risk": risks} | {name: test.samples(settings.power) for name, test in tests.items()}
+    )
+
+
+def samples_by_share(**values: Any) -> pd.DataFrame:
+    """`share`, and the cases that `admixture` mapping needs if all have that share (figure 9)."""
+    settings = PowerSettings(**values)
+    test = theory.admixture_test(*ancestry_risks(settings), SHARES, 0, settings.lod, settings.information)
+    return pd.DataFrame({"share": SHARES, "admixture": test.samples(settings.power)})
+
+
+def ancestry_risks(settings: RiskSettings) -> tuple[Floats, Floats]:
+    """The relative risks of one and two copies of the ancestry."""
+    return theory.ancestry_risks(*_frequencies(settings), *_risks(settings))
+
+
+def _tests(settings: PowerSettings, risk1: ArrayLike, risk2: ArrayLike) -> dict[str, theory.NormalTest]:
+    share, spread, frequencies = settings.share, settings.share_sd or 0, _frequencies(settings)
+    if spread**2 >= share * (1 - share):
+        raise InputError(
+            f"A share of {share} needs a share_sd under {(share * (1 - share)) ** 0.5:.3g}.", "share_sd"
+        )
+    of_ancestry = theory.ancestry_risks(*frequencies, risk1, risk2)
+    overall = share * frequencies[0] + (1 - share) * frequencies[1]
+    return {
+        "admixture": theory.admixture_test(*of_ancestry, share, spread, settings.lod, settings.information),
+        "haplotype": theory.haplotype_test(overall, risk1, risk2, settings.haplotype_markers),
+        "linkage": theory.linkage_test(overall, risk1, risk2, settings.lod),
+    }
+
+
+def _risks(settings: RiskSettings) -> tuple[float, float]:
+    return settings.risk, settings.risk_two or settings.risk**2
+
+
+def _frequencies(settings: RiskSettings) -> tuple[float, float]:
+    given = settings.frequencies or [1.0, 0.0]
+    if len(given) != 2 or not all(0 <= frequency <= 1 for frequency in given):
+        raise InputError("Give two frequencies from 0 to 1: in the ancestry, and in the rest.", "frequencies")
+    return given[0], given[1]

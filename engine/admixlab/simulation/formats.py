@@ -1,0 +1,118 @@
+"""Writing genotypes as PLINK, VCF and EIGENSTRAT files."""
+
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.arrays import Array, Integers, slices
+from admixlab.genome import X
+from admixlab.io.writing import write_table
+from admixlab.study import MISSING, Genotypes
+
+CELLS_PER_BLOCK = 2**22
+BED_MAGIC = bytes([0x6C, 0x1B, 0x01])
+BED_CODES = np.array([3, 2, 0, 1], np.uint8)  # for 0, 1 and 2 copies of the first allele, and for missing
+# A zero byte pads a haploid call to the width of the others, and is then dropped.
+VCF_CALLS = np.array([b"\t0/0", b"\t0/1", b"\t1/1", b"\t./.", b"\t0", b"\t.", b"\t1", b"\t."], "S4")
+VCF_PHASED = np.array([f"\t{a}|{b}" for a in "01.." for b in "01.."], "S4")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """People (by id, with `sex` and `status`) and their genotypes at a study's markers."""
+
+    people: pd.DataFrame
+    markers: pd.DataFrame
+    genotypes: Genotypes
+
+    def blocks(self) -> Iterator[Integers]:
+        for rows in slices(len(self.markers), CELLS_PER_BLOCK // len(self.people) + 1):
+            yield np.arange(rows.start, rows.stop)
+
+
+def write_bed(sample: Sample, bed: Path, bim: Path, fam: Path) -> None:
+    def packed(rows: Integers) -> bytes:
+        codes = np.pad(BED_CODES.take(sample.genotypes.counts(rows)), [(0, 0), (0, -len(sample.people) % 4)])
+        words = codes.view("<u4")
+        return (words | words >> 6 | words >> 12 | words >> 18).astype(np.uint8).tobytes()
+
+    with bed.open("wb") as handle:
+        handle.write(BED_MAGIC)
+        handle.writelines(parallel.imap(packed, sample.blocks(), label="Writing genotypes", local=True))
+    write_table(sample.markers[["chrom", "id", "cm", "bp", "counted", "other"]], bim, header=False)
+    write_table(_plink_people(sample.people), fam, header=False)
+
+
+def write_pgen(sample: Sample, pgen: Path, pvar: Path, psam: Path) -> None:
+    """Phased genotypes."""
+    from pgenlib import PgenWriter
+
+    shape = {"sample_ct": len(sample.people), "variant_ct": len(sample.markers)}
+    with PgenWriter(bytes(pgen), **shape, nonref_flags=True, hardcall_phase_present=True) as writer:
+        for rows in sample.blocks():
+            pairs = sample.genotypes.haplotypes(rows).astype(np.int32)
+            if pairs.max() == MISSING:
+                pairs[(pairs == MISSING).any(axis=2)] = -9
+            writer.append_alleles_batch(pairs.reshape(len(rows), -1), all_phased=True)
+    write_table(_sites(sample.markers).assign(CM=sample.markers["cm"]), pvar)
+    write_table(_plink_people(sample.people), psam)
+
+
+def write_vcf(sample: Sample, vcf: Path) -> None:
+    sites = _sites(sample.markers).assign(QUAL=".", FILTER=".", INFO=".", FORMAT="GT")
+    header = [
+        "##fileformat=VCFv4.2",
+        *(f"##contig=<ID={chrom}>" for chrom in sample.markers["chrom"].unique()),
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
+        "\t".join([*sites.columns, *sample.people.index]) + "\n",
+    ]
+    on_x, male = (sample.markers["chrom"] == X).to_numpy(), (sample.people["sex"] == "M").to_numpy()
+
+    def compressed(rows: Integers) -> bytes:
+        counts = sample.genotypes.counts(rows)
+        if sample.genotypes.phased:
+            pairs = sample.genotypes.haplotypes(rows)
+            calls = VCF_PHASED.take(4 * pairs[..., 0] + pairs[..., 1])
+        else:
+            calls = VCF_CALLS.take(counts)
+        haploid = np.ix_(on_x[rows], male)
+        calls[haploid] = VCF_CALLS.take(4 + counts[haploid])
+        starts = ("\t".join(map(str, site)).encode() for site in sites.iloc[rows].itertuples(index=False))
+        text = b"".join(start + line.tobytes() + b"\n" for start, line in zip(starts, calls, strict=True))
+        return gzip.compress(text.replace(b"\0", b""), compresslevel=1, mtime=0)
+
+    with vcf.open("wb") as handle:
+        handle.write(gzip.compress("\n".join(header).encode(), mtime=0))
+        handle.writelines(parallel.imap(compressed, sample.blocks(), label="Writing genotypes", local=True))
+
+
+def write_eigenstrat(sample: Sample, geno: Path, snp: Path, ind: Path, reference_counts: Array) -> None:
+    """With two ancestries' reference counts in the marker file, as ANCESTRYMAP has them."""
+    digits = np.frombuffer(b"0129", np.uint8)
+    with geno.open("wb") as handle:
+        for rows in sample.blocks():
+            lines = digits.take(sample.genotypes.counts(rows))
+            handle.write(np.pad(lines, [(0, 0), (0, 1)], constant_values=ord("\n")).tobytes())
+    markers, people = sample.markers, sample.people
+    counts = pd.DataFrame(reference_counts.reshape(-1, 4).astype(np.int64))
+    write_table(markers[["id", "chrom", "cm", "bp"]].assign(cm=markers["cm"] / 100).join(counts), snp, False)
+    status = people["status"].map({1: "Case", 0: "Control"}).fillna("Admixed")
+    write_table(people[["sex"]].assign(status=status).reset_index(), ind, header=False)
+
+
+def _plink_people(people: pd.DataFrame) -> pd.DataFrame:
+    sex = people["sex"].map({"M": 1, "F": 2, "U": 0})
+    status = (people["status"] + 1).fillna(0).astype(int)
+    return pd.DataFrame(
+        {"#FID": people.index, "IID": people.index, "PAT": 0, "MAT": 0, "SEX": sex, "PHENO1": status}
+    )
+
+
+def _sites(markers: pd.DataFrame) -> pd.DataFrame:
+    names = {"chrom": "#CHROM", "bp": "POS", "id": "ID", "other": "REF", "counted": "ALT"}
+    return markers[list(names)].rename(columns=names)
