@@ -17,6 +17,7 @@ _HOME = {
     "infer": "ancestry.fit",
     "start": "ancestry.fit",
     "open_run": "runfile",
+    "scan": "mapping.scan",
 }
 __all__ = sorted(_HOME)
 

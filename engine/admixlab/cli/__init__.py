@@ -15,6 +15,7 @@ from admixlab.settings import WorkerSettings
 
 COMMANDS = {
     "infer": "admixlab.cli.infer",
+    "scan": "admixlab.cli.scan",
 }
 
 

@@ -1,0 +1,1 @@
+"""Admixture mapping: where in the genome ancestry goes with a trait."""

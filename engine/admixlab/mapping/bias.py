@@ -1,0 +1,115 @@
+"""The allowance for bias in local ancestry, which a case-only score would otherwise read as risk.
+
+Bias at a locus acts as a shift b of the log risk, with or without a disease locus. With b normal and a
+log Bayes factor that is about quadratic in the log risk, integrating b out moves the factor by b's mean and
+divides it by the ratio of the score's real variance to the one that the model claims.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from admixlab.arrays import Floats
+from admixlab.genome import chromosome_slices
+from admixlab.mapping.excess import Excess, ExcessSums
+
+MEDIAN_CHI_SQUARE = float(special.chdtri(1, 0.5))
+PEAK_DEVIATIONS = 3.5  # a locus this far out is a candidate peak, not part of the spread
+HELD_OUT_DEVIATIONS = 2.5  # beyond this, held-out people are taken to show a fault
+FAULT_CHANCE, FAULT_SD = 0.02, 0.4  # the prior of a gross bias at a locus, which only controls can show
+NO_INFORMATION = 1e-6
+
+
+@dataclass(frozen=True)
+class Bias:
+    """At each locus: the `mean` and `variance` of b, and the cases' `information` about a log risk.
+
+    `retained` is the part of that information left once frequencies and shares have been fitted.
+    """
+
+    mean: Floats
+    variance: Floats
+    information: Floats
+    retained: Floats
+
+    @property
+    def inflation(self) -> Floats:
+        return 1 + self.information * self.variance / self.retained
+
+    def at(self, loci: int | slice) -> "Bias":
+        return Bias(self.mean[loci], self.variance[loci], self.information[loci], self.retained[loci])
+
+    def adjust(self, log_factors: Floats, log_risks: Floats) -> Floats:
+        """Natural log Bayes factors [..., locus, model], given each model's log risk per copy."""
+        return (log_factors - np.outer(self.information * self.mean, log_risks)) / self.inflation[:, None]
+
+    def z(self, cases: ExcessSums) -> Floats:
+        variance = self.information * self.retained * self.inflation
+        return (cases.total - self.information * self.mean) / np.sqrt(variance)
+
+
+def estimate_bias(
+    excess: Excess, ancestry: int, cases: ExcessSums, controls: ExcessSums | None, retained: Floats
+) -> Bias:
+    """Size the bias from the spread along the genome and the held-out references; locate it by controls."""
+    information = cases.squares + NO_INFORMATION
+    spread = _spread(excess, cases.total / np.sqrt(information * retained))
+    variance = max(spread - 1, 0) * retained / information
+    if excess.run.held_out is not None:
+        variance = np.maximum(variance, _held_out_fault(excess, ancestry) / (information / cases.people) ** 2)
+    mean = np.zeros_like(variance)
+    if controls is not None:
+        mean, variance = _given_controls(variance, controls)
+    return Bias(mean, variance, information, retained)
+
+
+def _spread(excess: Excess, z: Floats) -> float:
+    """The variance of `z` along the genome, less the tents that true risk loci would raise.
+
+    A true locus lifts its neighbours by their correlation with it. A narrow artefact does not, so
+    taking a tent from it adds to the spread.
+    """
+    loci = excess.run.grid.loci
+    outlying = PEAK_DEVIATIONS**2 * max(np.median(z**2) / MEDIAN_CHI_SQUARE, 1)
+    residual, variance = z.copy(), np.ones(len(z))
+    for rows in chromosome_slices(loci).values():
+        best = rows.start + np.abs(z[rows]).argmax()
+        if z[best] ** 2 > outlying or best == np.abs(z).argmax():
+            tent = correlation(loci["cm"].to_numpy()[rows] - loci["cm"].iloc[best], excess.generations)
+            residual[rows] -= z[best] * tent
+            variance[rows] -= tent**2
+    return float(residual.var() * len(z) / max(variance.sum(), 1))
+
+
+def correlation(distance_cm: Floats, generations: float) -> Floats:
+    """Of ancestry at two loci."""
+    return np.exp(-generations * np.abs(distance_cm) / 100)
+
+
+def _held_out_fault(excess: Excess, ancestry: int) -> Floats:
+    """The squared bias in copies that unadmixed people show at each locus, beyond their sampling noise."""
+    held_out = excess.run.held_out
+    assert held_out is not None
+    people = held_out["people"].to_numpy()
+    weights = excess.shares.mean(axis=0) * (people > 1)
+    means = held_out["mean"].to_numpy()[:, ancestry]
+    variances = held_out["variance"].to_numpy()[:, ancestry]
+    bias = weights @ np.nan_to_num(means)
+    for part in (excess.on_x, ~excess.on_x):
+        bias[part] -= np.median(bias[part]) if part.any() else 0
+    noise = (weights**2 / np.maximum(people, 1)) @ np.nan_to_num(variances)
+    # A locus where nobody happened to be miscalled is not free of noise.
+    return np.maximum(bias**2 - HELD_OUT_DEVIATIONS**2 * np.maximum(noise, np.median(noise)), 0)
+
+
+def _given_controls(variance: Floats, controls: ExcessSums) -> tuple[Floats, Floats]:
+    """The mean and variance of b, whose prior mixes the usual `variance` with rare gross faults."""
+    prior = np.array([variance, variance + FAULT_SD**2])
+    precision_gain = 1 + prior * controls.squares
+    variances = prior / precision_gain
+    means = variances * controls.total
+    evidence = (means * controls.total - np.log(precision_gain)) / 2
+    weights = special.softmax(evidence + np.log([[1 - FAULT_CHANCE], [FAULT_CHANCE]]), axis=0)
+    mean = (weights * means).sum(axis=0)
+    return mean, (weights * (variances + (means - mean) ** 2)).sum(axis=0)

@@ -1,0 +1,162 @@
+"""Linear and logistic regression of traits on local ancestry, given global ancestry and covariates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from admixlab import parallel
+from admixlab.arrays import Floats, Integers, slices
+from admixlab.mapping.background import Background, Scores, joint_effects
+from admixlab.mapping.excess import Excess
+from admixlab.mapping.null_model import NullModel, fit_null_model, span
+from admixlab.mapping.products import Products, accumulate, contrasts, read_contrasts
+from admixlab.mapping.relatives import Families
+from admixlab.mapping.saddlepoint import saddlepoint
+from admixlab.mapping.thresholds import analytic_threshold, p_from_z
+from admixlab.traits import Matched
+
+LEAST_VARIATION = 1e-4  # of a locus, after covariates and relative to before; below it there is no test
+SADDLEPOINT_Z = 2.0
+SADDLEPOINT_CELLS = 500_000
+TINY = np.finfo(float).tiny
+
+
+@dataclass(frozen=True)
+class Regression:
+    """`table` has `beta_NAME`, `se_NAME`, `z_NAME` and `p_NAME` for each ancestry tested, and `p_joint`.
+
+    `models` are the null models of the autosomes (False) and of X (True).
+    `polygenic` is the part of the residual variance that the background takes.
+    """
+
+    table: pd.DataFrame
+    models: dict[bool, NullModel]
+    polygenic: float
+
+
+def regress(
+    excess: Excess, traits: list[Matched], ancestry: int, pairs: pd.DataFrame | None, polygenic: str
+) -> list[Regression]:
+    """Tests `ancestry`; with three or more, each against the rest and all jointly."""
+    run, autosomal = excess.run, np.count_nonzero(~excess.on_x)
+    parts = {False: slice(0, autosomal), True: slice(autosomal, len(excess.on_x))}
+    parts = {on_x: loci for on_x, loci in parts.items() if loci.stop > loci.start}
+    threshold = analytic_threshold(run.grid.loci, excess.generations, len(run.ancestries) - 1)
+    models = [_null_models(excess, trait, list(parts), pairs) for trait in traits]
+    tables: list[list[pd.DataFrame]] = [[] for _ in traits]
+    ratios: dict[int, float] = {}
+    variances: dict[int, float] = {}
+    for on_x, loci in parts.items():
+        for group in _sharing_a_design([model[on_x] for model in models]):
+            products = accumulate(excess, [models[trait][on_x] for trait in group], loci, polygenic != "none")
+            background = Background(products, run.grid.loci.iloc[loci])
+            for row, trait in enumerate(group):
+                model = models[trait][on_x]
+                if trait not in ratios:  # X takes the autosomes' ratio
+                    ratios[trait] = 0 if polygenic == "none" else background.fit(row, model, threshold)
+                    variances[trait] = ratios[trait] * np.einsum("aal->", products.information) / model.df
+                scores = background.scores(row, model, ratios[trait], polygenic == "other-chromosomes")
+                tables[trait].append(_Tests(excess, model, loci, products, scores).table(ancestry))
+    return [
+        Regression(pd.concat(table, ignore_index=True), model, variances[trait] / (1 + variances[trait]))
+        for trait, (table, model) in enumerate(zip(tables, models, strict=True))
+    ]
+
+
+def _null_models(
+    excess: Excess, trait: Matched, parts: list[bool], pairs: pd.DataFrame | None
+) -> dict[bool, NullModel]:
+    people = trait.positions
+    families = None if pairs is None else Families.among(excess.run.people.index[people], pairs)
+    models = {}
+    for on_x in parts:
+        covariates = trait.covariates
+        if on_x:
+            ploidy = excess.run.grid.x_ploidy[people, None]
+            covariates = np.hstack([covariates, ploidy, ploidy * excess.x_shares[people]])
+        models[on_x] = fit_null_model(
+            people, trait.y, trait.binary, excess.shares[people], covariates, families
+        )
+    return models
+
+
+def _sharing_a_design(models: list[NullModel]) -> list[list[int]]:
+    groups: list[list[int]] = []
+    for index, model in enumerate(models):
+        group = next((group for group in groups if models[group[0]].shares_design_with(model)), None)
+        if group is None:
+            groups.append([index])
+        else:
+            group.append(index)
+    return groups
+
+
+@dataclass(frozen=True)
+class _Tests:
+    excess: Excess
+    model: NullModel
+    loci: slice
+    products: Products
+    scores: Scores
+
+    def table(self, ancestry: int) -> pd.DataFrame:
+        names = self.excess.run.ancestries
+        columns = {}
+        for k in [ancestry] if len(names) == 2 else range(len(names)):
+            weights = np.broadcast_to(contrasts(len(names))[k, :, None], self.scores.score.shape)
+            beta, se, z = self._test(weights)
+            p = (
+                p_from_z(z)
+                if self.model.chance is not None
+                else 2 * special.stdtr(self.model.df - 1, -np.abs(z))
+            )
+            values = {"beta": beta, "se": se, "z": z, "p": np.maximum(p, TINY)}
+            columns |= {f"{name}_{names[k]}": value for name, value in values.items()}
+        if len(names) > 2:
+            columns["p_joint"] = np.maximum(self._joint_p(), TINY)
+        return pd.DataFrame(columns)
+
+    def _joint_p(self) -> Floats:
+        """The joint statistic is the square of the z of the best combination of ancestries."""
+        weights = joint_effects(self.scores.score, self.scores.information, self.products.raw)
+        *_, z = self._test(weights / (np.linalg.norm(weights, axis=0) + TINY))
+        tested, left = len(weights), self.model.df - len(weights)
+        if self.model.chance is not None:
+            return special.chdtrc(tested, z**2)
+        return special.fdtrc(tested, left, z**2 / (self.model.df - 1) * left / tested)
+
+    def _test(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The effect with its standard error, and z, for a combination [contrast, locus] of ancestries."""
+        plain = np.einsum("al,abl,bl->l", weights, self.products.information, weights)
+        information = np.einsum("al,abl,bl->l", weights, self.scores.information, weights)
+        varies = (plain > LEAST_VARIATION * self.products.raw + 1e-6) & (information > 0)
+        information = np.where(varies, information, np.nan)
+        beta = (weights * self.scores.score).sum(axis=0) / information
+        if self.model.chance is None:
+            squares = np.maximum(self.scores.squares - beta**2 * information, 1e-9 * self.scores.squares)
+            se = np.sqrt(squares / (self.model.df - 1) / information)
+            return beta, se, beta / se
+        se = information**-0.5
+        z = beta / se
+        far = np.flatnonzero(np.abs(z) > SADDLEPOINT_Z)
+        z[far], factor = self._saddlepoint(far, weights[:, far], z[far])
+        beta[far] *= factor
+        se[far] = beta[far] / z[far]
+        return beta, se, z
+
+    def _saddlepoint(self, loci: Integers, weights: Floats, z: Floats) -> Floats:
+        """Relatives and the background enter through `z` alone; the skew is that of independent people."""
+        people, chance = self.model.people, self.model.chance
+        assert chance is not None
+        scale = np.sqrt(chance * (1 - chance))[:, None]
+        basis = span(self.model.design * scale)
+
+        def correct(block: slice) -> Floats:
+            values = read_contrasts(self.excess, people, self.loci.start + loci[block])
+            copies = np.einsum("pal,al->pl", values, weights[:, block]) * scale
+            return np.array(saddlepoint((copies - basis @ (basis.T @ copies)) / scale, chance, z[block]))
+
+        blocks = slices(len(loci), SADDLEPOINT_CELLS // len(people) + 8)
+        return np.hstack([np.zeros((2, 0)), *parallel.imap(correct, blocks, local=True)])

@@ -1,0 +1,169 @@
+"""The result of a scan."""
+
+import html
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from admixlab.errors import InputError
+from admixlab.io.writing import write_json, write_table
+from admixlab.mapping.bias import MEDIAN_CHI_SQUARE
+from admixlab.mapping.locus_genome import log_mean
+from admixlab.mapping.peaks import LN10
+from admixlab.mapping.thresholds import lod_threshold, z_from_p
+from admixlab.outputs import FilePath, replacing
+
+if TYPE_CHECKING:
+    from admixlab.mapping.analysis import Analysis
+
+COLUMNS = [
+    *["chrom", "bp", "cm", "lod", "beta", "se", "z", "p"],
+    *["lod_se", "lod_unadjusted", "case_control_t", "case_excess", "control_excess", "bias_sd"],
+]
+PEAK_COLUMNS = [
+    *["chrom", "bp", "cm", "lod", "p", "start_bp", "end_bp", "start_cm", "end_cm"],
+    *["drop_start_cm", "drop_end_cm", "found_by", "beta", "se", "z", "lod_se", "lod_unadjusted"],
+    *["risk", "risk_low", "risk_high", "left_out_marker", "lod_without_marker", "p_without_marker"],
+]
+_SUMMARY = [
+    *["genome_lod", "p_threshold", "peaks", "trait", "ancestry", "people", "cases", "controls"],
+    *["genome_lod_se", "genome_lod_unadjusted", "lod_threshold", "p_threshold_simulated", "inflation"],
+    *["p_threshold_joint", "joint_peaks", "withheld", "generations", "polygenic", "familial"],
+    *["risk_weights", "settings", "notes"],
+]
+
+
+def _no_peaks() -> pd.DataFrame:
+    return pd.DataFrame(columns=PEAK_COLUMNS)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan:
+    """One trait against one ancestry. What does not apply is None, or NaN in a table.
+
+    table: a row for each locus. peaks: the significant ones, best first.
+    withheld: peaks that rested on one marker. joint_peaks: those of the joint test of all ancestries.
+    polygenic, familial: the parts of the trait's residual variance that regression took as such.
+    risk_weights: of each risk model, by its column of `table`.
+    """
+
+    table: pd.DataFrame
+    peaks: pd.DataFrame
+    trait: str
+    ancestry: str
+    people: int
+    cases: int | None
+    controls: int | None
+    generations: float
+    p_threshold: float
+    p_threshold_simulated: float | None = None
+    p_threshold_joint: float | None = None
+    joint_peaks: pd.DataFrame = field(default_factory=_no_peaks)
+    withheld: pd.DataFrame = field(default_factory=_no_peaks)
+    genome_lod_se: float | None = None
+    polygenic: float | None = None
+    familial: float | None = None
+    risk_weights: dict[str, float] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    analysis: "Analysis | None" = None
+
+    @property
+    def genome_lod(self) -> float | None:
+        """The log of the mean Bayes factor over loci. Above 2 is significant."""
+        return self._genome_wide("lod")
+
+    @property
+    def genome_lod_unadjusted(self) -> float | None:
+        """The paper's score, with no allowance for bias."""
+        return self._genome_wide("lod_unadjusted")
+
+    @property
+    def lod_threshold(self) -> float:
+        """About how high a peak must be to lift the genome-wide LOD above 2."""
+        return lod_threshold(len(self.table))
+
+    @property
+    def z_threshold(self) -> float:
+        return z_from_p(self.p_threshold)
+
+    @property
+    def inflation(self) -> float | None:
+        """The median chi-square of the regression, over the one expected."""
+        p = self.table["p"].dropna()
+        return float(special.chdtri(1, p.median()) / MEDIAN_CHI_SQUARE) if len(p) else None
+
+    def qq(self) -> pd.DataFrame:
+        """`expected` and `observed` -log10 p, smallest p first."""
+        p = np.sort(self.table["p"].dropna())
+        return pd.DataFrame(
+            {"expected": -np.log10((np.arange(len(p)) + 0.5) / len(p)), "observed": -np.log10(p)}
+        )
+
+    def with_risks(self, **risk_settings: Any) -> "Scan":
+        """This scan with another `risk`, `risk_two`, `risk_weights` or `prevalence`. It reuses the work."""
+        return self._analysis().with_risks(self.settings, risk_settings)
+
+    def drivers(self, chrom: str, cm: float) -> pd.DataFrame:
+        """Each person's part of the `lod` and of `z` at a locus, with those who do most for it first."""
+        return self._analysis().drivers(chrom, cm, self.table)
+
+    def summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SUMMARY}
+
+    def save(self, prefix: FilePath) -> None:
+        """Write PREFIX.scan.tsv and PREFIX.scan.json."""
+        with replacing(f"{prefix}.scan.tsv", f"{prefix}.scan.json") as (table, summary):
+            write_table(self.table, table)
+            write_json(self.summary(), summary)
+
+    def describe(self) -> str:
+        groups = "" if self.cases is None else f" ({self.cases:,} cases)"
+        lines = [f"Scan of {self.trait} on {self.ancestry} ancestry, in {self.people:,} people{groups}."]
+        if self.genome_lod is not None:
+            error = f" (Monte Carlo error {self.genome_lod_se:.2f})" if self.genome_lod_se else ""
+            lines.append(f"Genome-wide LOD {self.genome_lod:.2f}{error}; above 2 is significant.")
+        if self.inflation is not None:
+            simulated = (
+                f" ({self.p_threshold_simulated:.2g} by simulation)" if self.p_threshold_simulated else ""
+            )
+            threshold = f"threshold p = {self.p_threshold:.2g}{simulated}"
+            lines.append(f"Regression: {threshold}; inflation {self.inflation:.2f}.")
+        lines += [f"Peak at {_describe(peak)}" for _, peak in self.peaks.iterrows()] or [
+            "No significant peak."
+        ]
+        lines += [f"Joint test: peak at {_describe(peak)}" for _, peak in self.joint_peaks.iterrows()]
+        return "\n".join([*lines, *self.notes])
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self.describe())}</pre>"
+
+    def _genome_wide(self, column: str) -> float | None:
+        lods = self.table[column].dropna().to_numpy()
+        return float(log_mean(lods * LN10) / LN10) if len(lods) else None
+
+    def _analysis(self) -> "Analysis":
+        if self.analysis is None:
+            raise InputError("A meta-analysis holds no people. Use the scan of one cohort.")
+        return self.analysis
+
+
+def _describe(peak: pd.Series) -> str:
+    parts = [
+        f"{peak.chrom}:{peak.bp:,} ({peak.cm:.0f} cM; 95% interval {peak.start_cm:.0f} to {peak.end_cm:.0f})"
+    ]
+    if pd.notna(peak.lod):
+        parts.append(f"LOD {peak.lod:.1f}")
+    if pd.notna(peak.lod_without_marker):
+        parts[-1] += f" ({peak.lod_without_marker:.1f} without {peak.left_out_marker})"
+    if pd.notna(peak.risk):
+        parts.append(f"risk {peak.risk:.2f} ({peak.risk_low:.2f} to {peak.risk_high:.2f})")
+    if pd.notna(peak.p):
+        parts.append(f"p = {peak.p:.2g}")
+    return ", ".join(parts) + "."

@@ -1,0 +1,131 @@
+"""Scanning the genome for loci where ancestry goes with a trait."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.arrays import Floats
+from admixlab.errors import InputError
+from admixlab.io.text import listed, shown
+from admixlab.mapping.analysis import Analysis
+from admixlab.mapping.conditions import conditioning
+from admixlab.mapping.excess import Excess
+from admixlab.mapping.kinship import Kinship, related_pairs
+from admixlab.mapping.regression import regress
+from admixlab.mapping.result import Scan
+from admixlab.mapping.risks import RiskModels
+from admixlab.mapping.thresholds import simulated_threshold
+from admixlab.outputs import FilePath
+from admixlab.run import Run
+from admixlab.settings import WorkerSettings
+from admixlab.settings.scan import ScanSettings
+from admixlab.traits import Matched, independent_columns, match_people
+
+FEWEST_SPARE_PEOPLE = 8
+
+
+@overload
+def scan(run: Run, trait: pd.Series | None = ..., covariates: Any = ..., **settings: Any) -> Scan: ...
+@overload
+def scan(run: Run, trait: pd.DataFrame, covariates: Any = ..., **settings: Any) -> dict[str, Scan]: ...
+def scan(
+    run: Run,
+    trait: pd.Series | pd.DataFrame | None = None,
+    covariates: pd.DataFrame | None = None,
+    *,
+    kinship: Kinship | None = None,
+    snps: FilePath | Sequence[FilePath] | None = None,
+    threads: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Scan | dict[str, Scan]:
+    """Scan a `trait` indexed by id, or each column of a table. The default is the status in the run.
+
+    A status gets the locus-genome LOD, and a trait that varies gets regression on local ancestry.
+    `kinship` allows for relatives. `snps` holds genotypes to condition on. `settings` are `ScanSettings`.
+    """
+    chosen = ScanSettings(**settings)
+    RiskModels.from_settings(chosen)
+    WorkerSettings(threads=threads)
+    ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(run)
+    conditions, conditioned = conditioning(run, chosen.condition, snps)
+    traits = {
+        name: _match(run, column, covariates, conditions) for name, column in _columns(run, trait).items()
+    }
+    pairs = None if kinship is None else related_pairs(kinship, run.people.index)
+    varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
+    with parallel.workers(threads, scheduler):
+        fits = regress(excess, list(varying.values()), ancestry, pairs, chosen.polygenic)
+        regressions = dict(zip(varying, fits, strict=True))
+        simulated = None
+        if varying and chosen.simulations:
+            people = np.unique(np.concatenate([matched.positions for matched in varying.values()]))
+            simulated = simulated_threshold(excess, ancestry, people, chosen.simulations, chosen.seed)
+        scans = {
+            name: Analysis(
+                excess, name, matched, ancestry, regressions.get(name), simulated, conditioned
+            ).scan(chosen)
+            for name, matched in traits.items()
+        }
+    return scans if isinstance(trait, pd.DataFrame) else next(iter(scans.values()))
+
+
+def _columns(run: Run, trait: pd.Series | pd.DataFrame | None) -> dict[str, pd.Series]:
+    if isinstance(trait, pd.DataFrame):
+        if trait.columns.astype(str).has_duplicates or trait.columns.empty:
+            raise InputError(
+                "The table of traits needs at least one column, each with its own name.", "trait"
+            )
+        return {str(name): column for name, column in trait.items()}
+    if trait is None:
+        trait = run.people.get("status")
+        if trait is None or not (trait == 1).any():
+            raise InputError(
+                "No status with cases came with the genotypes. Give a trait with --pheno.", "trait"
+            )
+    name = getattr(trait, "name", None)
+    return {"trait" if name is None else str(name): trait}
+
+
+def _match(run: Run, trait: pd.Series, covariates: pd.DataFrame | None, conditions: pd.DataFrame) -> Matched:
+    matched = match_people(run.people.index, trait, covariates, cases_only_allowed=True)
+    if conditions.shape[1]:
+        matched = _conditioned(matched, conditions)
+    needed = len(run.ancestries) + len(matched.covariate_names) + FEWEST_SPARE_PEOPLE
+    if len(matched.y) < needed:
+        raise InputError(
+            f"Only {len(matched.y)} people have the trait {shown(trait.name or '')}, and a scan needs "
+            f"at least {needed}. Give more people, or fewer covariates.",
+            "trait",
+        )
+    return matched
+
+
+def _conditioned(matched: Matched, conditions: pd.DataFrame) -> Matched:
+    values: Floats = conditions.to_numpy(float)[matched.positions]
+    known = ~np.isnan(values).any(axis=1)
+    if not known.any() or np.ptp(matched.y[known]) < np.ptp(matched.y) * matched.binary:
+        raise InputError(
+            "Too few people have a genotype at every SNP conditioned on. Use fewer.", "condition"
+        )
+    covariates = np.hstack([matched.covariates, values])[known]
+    kept = independent_columns(covariates)
+    names = np.array([*matched.covariate_names, *conditions])
+    note = f"Conditional on {listed(conditions)}"
+    note += (
+        "."
+        if known.all()
+        else f"; {np.count_nonzero(~known):,} people without a genotype there are left out."
+    )
+    return replace(
+        matched,
+        positions=matched.positions[known],
+        y=matched.y[known],
+        covariates=(covariates - covariates.mean(axis=0))[:, kept],
+        covariate_names=tuple(names[kept]),
+        notes=(*matched.notes, note),
+    )
