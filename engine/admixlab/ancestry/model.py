@@ -37,15 +37,15 @@ class Block:
     codes: Array
     track: hmm.Track
 
+    @property
+    def has_markers(self) -> bool:
+        return self.codes.ndim == 3
+
     def table(self, frequencies: Floats | None) -> Array:
         """The kernels' `table`, given the frequencies [marker, ancestry] of all the evidence's markers."""
-        k = self.ancestries
-        if frequencies is not None:
-            return _marker_table(frequencies[self.rows], self.haploid)
-        pair = np.empty((k, k), np.int32)
-        first, second = np.triu_indices(k)
-        pair[first, second] = pair[second, first] = np.arange(len(first))
-        return np.repeat(pair.diagonal(), k) if self.haploid else pair.ravel()
+        if frequencies is None:
+            return pair_of_state(self.ancestries, self.haploid)
+        return marker_table(frequencies[self.rows], self.haploid)
 
     def log_likelihood(self, table: Array, parents: Floats) -> Floats:
         """[person]. `parents` is [person, 1 or 2, K + 1]: shares, then generations."""
@@ -63,7 +63,7 @@ class Block:
         return counts
 
     def posteriors(self, tables: list[Array], parents: Floats, wanted: list[int]) -> "Posteriors":
-        """Smoothing under several draws: a table each, and `parents` [draw, person, 1 or 2, K + 1]."""
+        """Smoothing under draws: a table each, and `parents` [draw, person, 1 or 2, K + 1]."""
         first, second = np.divmod(np.arange(self.ancestries**2), self.ancestries)
         copies = [(first == k).astype(int) + ((second == k) & (not self.haploid)) for k in wanted]
         weights = np.array([held == n for held in copies for n in (1, 2)], np.float32)
@@ -105,7 +105,7 @@ class Posteriors:
 def make_blocks(
     evidence: Evidence, ancestries: int, people: Integers | None = None, at: pd.DataFrame | None = None
 ) -> list[Block]:
-    """The autosomes' blocks, then those of X. With `at`, they cover its chromosomes and report at its loci."""
+    """The autosomes' blocks, then those of X. With `at`, they cover its chromosomes and report there."""
     people = np.arange(len(evidence.x_ploidy)) if people is None else np.asarray(people)
     autosomal = int((evidence.loci["chrom"] != X).sum())
     male = evidence.x_ploidy[people] == 1
@@ -167,7 +167,15 @@ def _bits(lanes: Array) -> Array:
     return np.packbits(lanes, axis=-1, bitorder="little").view(np.uint32)
 
 
-def _marker_table(frequencies: Floats, haploid: bool) -> Array:
+def pair_of_state(k: int, haploid: bool = False) -> Array:
+    """Where window evidence keeps the likelihood of each ordered pair."""
+    pair = np.empty((k, k), np.int32)
+    first, second = np.triu_indices(k)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
+    return np.repeat(pair.diagonal(), k) if haploid else pair.ravel()
+
+
+def marker_table(frequencies: Floats, haploid: bool = False) -> Array:
     """Patterson's A1, for every ordered pair."""
     markers, k = frequencies.shape
     counted = np.ascontiguousarray(frequencies.T, np.float32).clip(RAREST_ALLELE, 1 - RAREST_ALLELE)

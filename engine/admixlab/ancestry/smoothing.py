@@ -11,7 +11,7 @@ from admixlab.ancestry import lanes
 from admixlab.ancestry.evidence import Evidence
 from admixlab.ancestry.lanes import LANES
 from admixlab.ancestry.model import Block, Posteriors, make_blocks
-from admixlab.arrays import Array, Floats, slices
+from admixlab.arrays import ALL, Array, Floats, slices
 from admixlab.local_ancestry import encode
 
 
@@ -32,8 +32,9 @@ class Parameters:
         parents = np.column_stack([shares, generations])[None, :, None]
         return cls(parents, parents, None if frequencies is None else frequencies[None])
 
-    def of(self, block: Block) -> "BlockParameters":
-        return BlockParameters((self.x if block.on_x else self.autosomes)[:, block.people], self.frequencies)
+    def of(self, block: Block, draws: slice = ALL) -> "BlockParameters":
+        parents = (self.x if block.on_x else self.autosomes)[draws, block.people]
+        return BlockParameters(parents, None if self.frequencies is None else self.frequencies[draws])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,199 @@
+"""Running the sampler: to the end with `infer`, or in the background with `start`."""
+
+import threading
+import time
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from admixlab import parallel, progress
+from admixlab.ancestry.checkpoints import Checkpoints
+from admixlab.ancestry.diagnostics import diagnose
+from admixlab.ancestry.history import History
+from admixlab.ancestry.preparation import check_feasible, subject_of_run, subject_of_study
+from admixlab.ancestry.results import Subject, make_run
+from admixlab.ancestry.sampler import Sampler
+from admixlab.ancestry.watching import GenomeScore
+from admixlab.errors import InputError
+from admixlab.outputs import FilePath
+from admixlab.run import Run
+from admixlab.settings.infer import InferSettings
+from admixlab.study import Study
+
+
+def infer(source: Study | Run, **options: Any) -> Run:
+    """Infer everyone's global and local ancestry (Patterson et al. 2004). See `Fit` for the options."""
+    return Fit(source, **options).run()
+
+
+def start(source: Study | Run, trait: pd.Series | None = None, **options: Any) -> "Fit":
+    """Like `infer`, but it returns at once with a handle to watch, stop and wait for."""
+    fit = Fit(source, trait, **options)
+    threading.Thread(target=fit.run_in_background, name="admixlab-fit", daemon=True).start()
+    return fit
+
+
+class Fit:
+    """A fit of a Study, or `draws` more draws of a Run. Other threads may look at it while it runs.
+
+    trait: cases (1) and controls (0) by id, for a trace of the genome-wide LOD. It does not affect the fit.
+    threads, scheduler: see `admixlab.workers`.
+    checkpoint: a file to save progress in. With `resume`, the fit goes on from it.
+    settings: see `InferSettings`.
+    """
+
+    def __init__(
+        self,
+        source: Study | Run,
+        trait: pd.Series | None = None,
+        *,
+        threads: int | None = None,
+        scheduler: Any = None,
+        checkpoint: FilePath | None = None,
+        resume: bool = False,
+        **settings: Any,
+    ) -> None:
+        self._subject: Subject | None = None
+        self._history: History | None = None
+        if isinstance(source, Run):
+            self._continue(source, settings)
+        else:
+            self.settings = InferSettings(**settings)
+            check_feasible(source, self.settings)
+        self.status = "Preparing"
+        self.seconds_left: float | None = None
+        self._source, self._trait = source, trait
+        self._workers, self._checkpoint, self._resume = (threads, scheduler), checkpoint, resume
+        self._stopping = threading.Event()
+        self._result: Future[Run] = Future()
+
+    @property
+    def iterations(self) -> int:
+        """Planned, per chain."""
+        return self.settings.burn_in + self.settings.draws
+
+    @property
+    def progress(self) -> float:
+        return self._history.done / self.iterations if self._history else 0.0
+
+    @property
+    def running(self) -> bool:
+        return not self._result.done()
+
+    def trace(self) -> xr.Dataset | None:
+        """As `Run.trace`, so far; None before sampling starts."""
+        return self._history.trace_data(self._subject.ancestries) if self._history and self._subject else None
+
+    def draws(self) -> xr.Dataset | None:
+        """As `Run.posterior`, so far; None before sampling starts."""
+        if not (self._history and self._subject):
+            return None
+        return self._history.posterior(self._subject.ancestries, self._subject.people.index)
+
+    def diagnostics(self) -> pd.DataFrame | None:
+        draws = self.draws()
+        return None if draws is None else diagnose(draws)
+
+    def stop(self) -> None:
+        """End sampling after this iteration. `result` then holds the draws so far."""
+        self._stopping.set()
+
+    def result(self, timeout: float | None = None) -> Run:
+        return self._result.result(timeout)
+
+    def run_in_background(self) -> None:
+        try:
+            with progress.listening(self._note_progress):
+                self.run()
+        except Exception as error:
+            self.status = "Stopped" if self._stopping.is_set() else "Failed"
+            self._result.set_exception(error)
+
+    def run(self) -> Run:
+        with parallel.workers(*self._workers):
+            if self._subject is None:
+                assert isinstance(self._source, Study)
+                self._subject = subject_of_study(self._source, self.settings)
+            history = self._sample(self._subject)
+            self.status, self.seconds_left = "Averaging local ancestry", None
+            settings = self.settings.as_dict() | {
+                "burn_in": history.burn_in,
+                "draws": history.done - history.burn_in,
+            }
+            run = make_run(self._subject, history, settings, self._notes(history))
+        self.status = "Done" if history.done == self.iterations else "Stopped"
+        self._result.set_result(run)
+        return run
+
+    def _continue(self, run: Run, settings: dict[str, Any]) -> None:
+        self._subject = subject_of_run(run)
+        if fixed := [
+            name for name, value in settings.items() if name != "draws" and value != run.settings.get(name)
+        ]:
+            raise InputError(
+                f"A run goes on with its own {fixed[0]}. Start from the study to change it.", fixed[0]
+            )
+        assert run.sampler_state is not None and run.trace is not None and run.posterior is not None
+        self._history = History.restore(run.sampler_state, run.trace, run.posterior, run.frequencies)
+        more = InferSettings(**settings).draws
+        own = {name: run.settings[name] for name in InferSettings.names()}
+        self.settings = InferSettings(**own | {"draws": own["draws"] + more})
+
+    def _sample(self, subject: Subject) -> History:
+        sampler = Sampler(subject.prepared.cohort, len(subject.ancestries), self.settings)
+        checkpoints = Checkpoints(self._checkpoint, subject, self.settings) if self._checkpoint else None
+        history = self._history or (checkpoints.load() if checkpoints and self._resume else None)
+        if history is None:
+            self.status = "Finding starting values"
+            history = History.starting(sampler.start(), self.settings.burn_in, self.settings.draws)
+        history.make_room(self.iterations)
+        score = self._genome_score(subject, history)
+        self._history, started, first = history, time.monotonic(), history.done
+        while history.done < self.iterations and not (self._stopping.is_set() and history.done):
+            self.status = "Burning in" if history.done < history.burn_in else "Sampling"
+            self._advance(sampler, history, score)
+            self.seconds_left = (
+                (time.monotonic() - started) / (history.done - first) * (self.iterations - history.done)
+            )
+            progress.report(self.status, history.done, self.iterations)
+            if checkpoints:
+                checkpoints.save_if_due(history)
+        if not history.draws:
+            history.burn_in = history.done
+            history.make_room(history.done + 1)
+            self._advance(sampler, history, None)
+        return history
+
+    def _genome_score(self, subject: Subject, history: History) -> GenomeScore | None:
+        if self._trait is None:
+            return None
+        score = GenomeScore(subject, self._trait)
+        if not score.blocks:
+            return None
+        history.trace.setdefault("genome_lod", np.full_like(history.trace["log_likelihood"], np.nan))
+        return score
+
+    def _advance(self, sampler: Sampler, history: History, score: GenomeScore | None) -> None:
+        chains = sampler.advance(history.chains, history.done)
+        if score and score.is_due(history.done):
+            with progress.listening(None):
+                history.trace["genome_lod"][:, history.done] = score.of(chains)
+        history.record(chains)
+
+    def _note_progress(self, label: str, done: int, total: int) -> None:
+        if self._history is None:
+            self.status = label
+            if self._stopping.is_set():
+                raise InputError("The fit was stopped before it had drawn anything.")
+
+    def _notes(self, history: History) -> tuple[str, ...]:
+        if history.burn_in < self.settings.burn_in:
+            return ("The fit was stopped during burn-in, so its first draws may not have settled.",)
+        if history.done < self.iterations:
+            return (
+                f"The fit was stopped after {history.done - history.burn_in} of {self.settings.draws} draws.",
+            )
+        return ()

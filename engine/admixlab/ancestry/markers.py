@@ -1,0 +1,186 @@
+"""Choosing markers for the marker model: the most informative, and none in LD with a better one.
+
+The model takes markers to be independent within an ancestry. LD breaks that, and makes false peaks.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import entr
+
+from admixlab import parallel
+from admixlab.ancestry.evidence import (
+    MarkerEvidence,
+    PreparedEvidence,
+    WindowEvidence,
+    encode_likelihoods,
+    x_ploidy,
+)
+from admixlab.ancestry.model import marker_table
+from admixlab.ancestry.starting import blind_shares, frequencies_given_shares, reference_frequencies, spread
+from admixlab.arrays import Array, Floats, Integers, Mask, slices
+from admixlab.genome import X, chromosome_slices
+from admixlab.memory import require_memory
+from admixlab.settings.infer import InferSettings
+from admixlab.study import MISSING, Genotypes, GenotypeSubset, Study
+
+LEAST_INFORMATION = 0.004  # about a frequency difference of 0.08
+CROWD_CM, CROWD = 0.1, 4  # of markers this close together, only this many are candidates
+LD_CM, LD_BP = 0.5, 500_000  # LD is looked for within either distance
+PEOPLE_FOR_LD = 1000
+HELD_OUT = 128  # reference people of each ancestry
+
+
+def information(frequencies: Floats, shares: Floats | None = None) -> Floats:
+    """What one allele tells about its ancestry, in nats [marker] (the informativeness of Rosenberg 2003)."""
+    shares = np.full(frequencies.shape[1], 1 / frequencies.shape[1]) if shares is None else shares
+    mixed = frequencies @ shares
+    return entr(mixed) + entr(1 - mixed) - (entr(frequencies) + entr(1 - frequencies)) @ shares
+
+
+def marker_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
+    rows, summary = choose_markers(study, settings)
+    require_memory(2.0 * len(rows) * len(study.people), "Holding the genotypes", "Lower max_markers.")
+    loci, counts = study.markers.iloc[rows].reset_index(drop=True), study.reference_counts[rows]
+    evidence = MarkerEvidence(loci, study.genotypes.counts(rows), counts, x_ploidy(study.people))
+    return PreparedEvidence(evidence, *_held_out(study, rows, evidence), summary=summary)
+
+
+def choose_markers(study: Study, settings: InferSettings) -> tuple[Integers, dict[str, int]]:
+    """Rows of `study.markers`, and how many were dropped for each reason."""
+    frequencies = _frequencies(study)
+    score = information(frequencies)
+    # The floor trims large inputs; it never takes the better half.
+    informative = np.flatnonzero(score >= min(LEAST_INFORMATION, float(np.median(score))))
+    by_chromosome = [
+        informative[(informative >= rows.start) & (informative < rows.stop)]
+        for rows in chromosome_slices(study.markers).values()
+    ]
+    task = partial(_unlinked, study, frequencies, score, settings.max_ld)
+    parts = parallel.imap(task, [rows for rows in by_chromosome if len(rows)], label="Pruning LD", local=True)
+    unlinked = np.concatenate(list(parts))
+    chosen = np.sort(unlinked[np.argsort(-score[unlinked], kind="stable")[: settings.max_markers]])
+    summary = {
+        "markers dropped as uninformative": len(score) - len(informative),
+        "markers dropped for LD with a better one": len(informative) - len(unlinked),
+        "markers dropped beyond max_markers": len(unlinked) - len(chosen),
+        "markers used": len(chosen),
+    }
+    return chosen, {reason: count for reason, count in summary.items() if count}
+
+
+def _frequencies(study: Study) -> Floats:
+    if study.reference_counts.any():
+        return reference_frequencies(study.reference_counts)
+    markers, cohort = len(study.markers), _some_of_cohort(study)
+    shares = blind_shares(cohort.counts(spread(markers, 10_000)))
+    chunks = (cohort.counts(np.arange(markers)[chunk]) for chunk in slices(markers, 5000))
+    return np.concatenate([frequencies_given_shares(chunk, shares) for chunk in chunks])
+
+
+def _some_of_cohort(study: Study) -> Genotypes:
+    people = spread(len(study.people), PEOPLE_FOR_LD)
+    return GenotypeSubset(study.genotypes, np.arange(len(study.markers)), people)
+
+
+def _unlinked(study: Study, frequencies: Floats, score: Floats, max_ld: float, rows: Integers) -> Integers:
+    """One chromosome's markers, taken best first."""
+    if max_ld >= 1:
+        return rows
+    rows = rows[_best_of_each_crowd(study.markers["cm"].to_numpy()[rows], score[rows])]
+    cm, bp = (study.markers[unit].to_numpy()[rows] for unit in ("cm", "bp"))
+    measure = _ReferenceLinkage(study, rows) if study.references else _CohortLinkage(study, rows, frequencies)
+    linked: list[Integers] = []
+    for chunk in slices(len(rows), 128):
+        near = (np.abs(cm[chunk, None] - cm) <= LD_CM) | (np.abs(bp[chunk, None] - bp) <= LD_BP) & (bp > 0)
+        span = np.flatnonzero(near.any(axis=0))
+        linked += [span[row] for row in near[:, span] & measure.exceeds(chunk, span, max_ld)]
+    kept, barred = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    for marker in np.argsort(-score[rows], kind="stable"):
+        if not barred[marker]:
+            kept[marker], barred[linked[marker]] = True, True
+    return rows[kept]
+
+
+def _best_of_each_crowd(cm: Floats, score: Floats) -> Integers:
+    crowd = np.floor(cm / CROWD_CM)
+    order = np.lexsort((-score, crowd))
+    rank = np.arange(len(cm)) - np.searchsorted(crowd[order], crowd[order])
+    return np.sort(order[rank < CROWD])
+
+
+def _centred(genotypes: Array) -> tuple[Floats, Floats]:
+    """Genotypes less their mean (0 where missing), and the mean."""
+    called = genotypes != MISSING
+    mean = ((genotypes * called).sum(axis=1) / np.maximum(called.sum(axis=1), 1)).astype(np.float32)
+    return (genotypes - mean[:, None]) * called, mean
+
+
+def _beyond_chance(r2: Floats, people: int, max_ld: float) -> Mask:
+    return r2 > max(max_ld, 6 / people)
+
+
+class _ReferenceLinkage:
+    """LD within any one ancestry's reference people."""
+
+    def __init__(self, study: Study, rows: Integers) -> None:
+        assert study.references
+        genotypes, labels = study.references.genotypes.counts(rows), study.references.people["ancestry"]
+        groups = [_centred(genotypes[:, (labels == name).to_numpy()])[0] for name in labels.unique()]
+        self.groups = [group / (np.linalg.norm(group, axis=1, keepdims=True) + 1e-9) for group in groups]
+
+    def exceeds(self, these: slice, those: Integers, max_ld: float) -> Mask:
+        each = [_beyond_chance((g[these] @ g[those].T) ** 2, g.shape[1], max_ld) for g in self.groups]
+        return np.logical_or.reduce(each)
+
+
+class _CohortLinkage:
+    """Without reference people: LD in the cohort, less the part that admixture itself makes."""
+
+    def __init__(self, study: Study, rows: Integers, frequencies: Floats) -> None:
+        self.centred, mean = _centred(_some_of_cohort(study).counts(rows))
+        frequencies = frequencies[rows]
+        shares = np.linalg.lstsq(frequencies, mean / 2)[0].clip(0.01, None)
+        shares /= shares.sum()
+        self.admixture = (frequencies - (frequencies @ shares)[:, None]) * np.sqrt(2 * shares)
+        self.within = np.sqrt(2 * (frequencies * (1 - frequencies)) @ shares)
+
+    def exceeds(self, these: slice, those: Integers, max_ld: float) -> Mask:
+        people = self.centred.shape[1]
+        covariance = self.centred[these] @ self.centred[those].T / people
+        covariance -= self.admixture[these] @ self.admixture[those].T
+        return _beyond_chance(
+            (covariance / np.outer(self.within[these], self.within[those])) ** 2, people, max_ld
+        )
+
+
+def _held_out(
+    study: Study, rows: Integers, cohort: MarkerEvidence
+) -> tuple[WindowEvidence | None, Array | None]:
+    """The reference people's likelihoods, each under frequencies that leave out their own alleles."""
+    if not study.references:
+        return None, None
+    k, everyone = len(study.ancestries), study.references.people
+    members = [np.flatnonzero(everyone["ancestry"] == name) for name in study.ancestries]
+    people = np.concatenate([group[spread(len(group), HELD_OUT)] for group in members])
+    sources = np.array([study.ancestries.index(name) for name in everyone["ancestry"].iloc[people]])
+    genotypes, ploidy = study.references.genotypes.counts(rows)[:, people], x_ploidy(everyone)[people]
+    on_x = (cohort.loci["chrom"] == X).to_numpy()
+    codes = np.full((len(rows), k * (k + 1) // 2, len(people)), 255, np.uint8)
+    for source, copies_of_x in set(zip(sources, ploidy, strict=True)):
+        chosen, haploid = (
+            np.flatnonzero((sources == source) & (ploidy == copies_of_x)),
+            on_x & (copies_of_x == 1),
+        )
+        lookup = np.full((len(rows), codes.shape[1], 4), 255, np.uint8)
+        for genotype in range(3):
+            counts = cohort.reference_counts.astype(np.float64)
+            counts[:, source] -= np.outer(np.where(haploid, 0.5, 1), [genotype, 2 - genotype])
+            frequencies = reference_frequencies(counts.clip(min=0))
+            table = np.where(
+                haploid[:, None, None], marker_table(frequencies, True), marker_table(frequencies)
+            )
+            pairs = table[..., genotype].reshape(-1, k, k)[:, *np.triu_indices(k), None]
+            lookup[..., genotype] = encode_likelihoods(np.log(pairs))[..., 0]
+        codes[..., chosen] = np.take_along_axis(lookup, genotypes[:, None, chosen], axis=2)
+    return WindowEvidence(cohort.loci, codes, ploidy), sources

@@ -1,0 +1,138 @@
+"""Turning the chains' draws into a Run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from admixlab import __version__
+from admixlab.ancestry.evidence import Evidence, MarkerEvidence, PreparedEvidence
+from admixlab.ancestry.history import REPLAYED, History, replayed
+from admixlab.ancestry.smoothing import mean_local_ancestry, smooth
+from admixlab.arrays import Array, slices
+from admixlab.genome import even_grid
+from admixlab.local_ancestry import DIMENSIONS, LocalAncestry
+from admixlab.run import GRID_CM, Run
+from admixlab.study import MISSING
+
+FINE_CM = 0.25
+UNADMIXED = 0.95  # a parent with this share of one ancestry counts as unadmixed
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is being fitted: all that a Run takes from its Study."""
+
+    people: pd.DataFrame
+    ancestries: tuple[str, ...]
+    prepared: PreparedEvidence
+    reference_sample: Array | None
+    held_out: xr.Dataset | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def local_grid(evidence: Evidence) -> pd.DataFrame:
+    """Windows place a change of ancestry to a fraction of a cM; single markers do not."""
+    return even_grid(evidence.loci, GRID_CM if isinstance(evidence, MarkerEvidence) else FINE_CM)
+
+
+def make_run(subject: Subject, history: History, settings: dict[str, Any], notes: tuple[str, ...]) -> Run:
+    prepared, evidence = subject.prepared, subject.prepared.cohort
+    posterior, frequencies = (
+        history.posterior(subject.ancestries, subject.people.index),
+        history.frequency_data(),
+    )
+    loci = local_grid(evidence)
+    # With fixed evidence only each person's own parameters vary, and they barely move local ancestry.
+    parameters = replayed(posterior, frequencies, REPLAYED if frequencies is not None else REPLAYED // 4)
+    codes = xr.Variable(DIMENSIONS, mean_local_ancestry(evidence, parameters, loci))
+    local = LocalAncestry(loci, codes, evidence.x_ploidy)
+    mean, sd = (
+        pd.DataFrame(values, subject.people.index, subject.ancestries)
+        for values in _moments(posterior["share"])
+    )
+    people = _people(subject, posterior)
+    return Run(
+        people=people,
+        shares=mean,
+        shares_sd=sd,
+        local=local,
+        reference_sample=subject.reference_sample,
+        held_out=subject.held_out or _held_out(prepared, mean, people, local.thinned(GRID_CM).loci),
+        posterior=posterior,
+        trace=history.trace_data(subject.ancestries),
+        evidence=evidence,
+        frequencies=frequencies,
+        sampler_state=history.state_data(),
+        settings=settings,
+        summary=prepared.summary,
+        notes=prepared.notes + notes,
+        details=prepared.details | subject.details | {"version": __version__},
+    )
+
+
+def _moments(draws: xr.DataArray) -> tuple[Array, Array]:
+    values = draws.to_numpy()
+    values = values.reshape(-1, *values.shape[2:])
+    return values.mean(axis=0, dtype=np.float64), values.std(axis=0).astype(np.float64)
+
+
+def _people(subject: Subject, posterior: xr.Dataset) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    columns["generations"], columns["generations_sd"] = _moments(posterior["generations"])
+    columns["missing"] = _missing(subject.prepared.cohort)
+    columns["flag"] = np.where(columns["missing"] == 1, "no genotypes", "")
+    if "x_share" in posterior:
+        columns |= _share_columns("x_", posterior["x_share"], posterior["x_generations"])
+    if "parent_share" in posterior:
+        for index in range(2):
+            parent = posterior.isel(parent=index)
+            columns |= _share_columns(
+                f"parent{index + 1}_", parent["parent_share"], parent["parent_generations"]
+            )
+        chance = (posterior["parent_share"] > UNADMIXED).any("parent").mean(["chain", "draw"]).to_numpy()
+        likeliest = np.array(subject.ancestries)[chance.argmax(axis=1)]
+        columns["unadmixed_parent"] = np.where(chance.max(axis=1) > 0.5, likeliest, "")
+    return subject.people.assign(**columns)
+
+
+def _share_columns(prefix: str, shares: xr.DataArray, generations: xr.DataArray) -> dict[str, Array]:
+    names = [f"{prefix}{name}" for name in shares["ancestry"].to_numpy()]
+    return dict(zip(names, _moments(shares)[0].T, strict=True)) | {
+        f"{prefix}generations": _moments(generations)[0]
+    }
+
+
+def _missing(evidence: Evidence) -> Array:
+    def blank(rows: slice) -> Array:
+        if isinstance(evidence, MarkerEvidence):
+            return evidence.genotypes[rows] == MISSING
+        return evidence.codes[rows].min(axis=1) == 255
+
+    return sum(blank(rows).sum(axis=0) for rows in slices(len(evidence.loci), 256)) / np.array(
+        len(evidence.loci)
+    )
+
+
+def _held_out(
+    prepared: PreparedEvidence, shares: pd.DataFrame, people: pd.DataFrame, loci: pd.DataFrame
+) -> xr.Dataset | None:
+    """Reference people, smoothed as if they were typical of the cohort. Male X is doubled."""
+    if prepared.held_out is None or prepared.held_out_ancestry is None:
+        return None
+    sources, count = prepared.held_out_ancestry, len(prepared.held_out_ancestry)
+    typical = np.tile(shares.mean(), (count, 1)), np.full(count, people["generations"].mean())
+    copies = smooth(prepared.held_out, *typical, loci)
+    dosage = copies[:, 0] + 2 * copies[:, 1]
+    dosage *= 2 / dosage.sum(axis=0).round().clip(min=1)
+    groups = [dosage[:, sources == source] for source in range(shares.shape[1])]
+    sizes = np.array([group.shape[1] for group in groups])
+    mean = np.array([group.sum(axis=1) for group in groups]) / sizes.clip(min=1)[:, None, None]
+    squares = np.array([np.square(g - m[:, None]).sum(axis=1) for g, m in zip(groups, mean, strict=True)])
+    variance = squares / (sizes - 1).clip(min=1)[:, None, None]
+    dimensions = ["source", "ancestry", "locus"]
+    return xr.Dataset(
+        {"mean": (dimensions, mean), "variance": (dimensions, variance), "people": ("source", sizes)}
+    )

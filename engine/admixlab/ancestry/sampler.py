@@ -1,0 +1,206 @@
+"""The hierarchical sampler of Patterson's appendix B. Chains advance in step.
+
+An iteration moves each block of people, then each chain's shared parameters. Every random stream is keyed
+by seed, chain, iteration and block, so the result is the same on one thread, many, or a cluster.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from admixlab import parallel
+from admixlab.ancestry import hyperparameters as hyper
+from admixlab.ancestry.evidence import Evidence, MarkerEvidence
+from admixlab.ancestry.frequencies import Frequencies, update_frequencies
+from admixlab.ancestry.model import Block, make_blocks
+from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents, to_position
+from admixlab.ancestry.starting import starting_values
+from admixlab.arrays import Array, Floats, Integers
+from admixlab.settings.infer import InferSettings
+
+STARTING_GENERATIONS = 6.0
+Key = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class People:
+    """One chain's people on the autosomes or on X, their hyperparameters, and their proposal."""
+
+    position: Floats
+    log_likelihood: Floats
+    concentration: Floats
+    gamma: Floats
+    centre: Floats
+    axes: Floats
+
+
+@dataclass(frozen=True)
+class Chain:
+    autosomes: People
+    x: People | None
+    frequencies: Frequencies | None
+
+    @property
+    def ancestries(self) -> int:
+        return len(self.autosomes.concentration)
+
+    @property
+    def ancestral(self) -> Floats | None:
+        return self.frequencies.ancestral if self.frequencies else None
+
+    def part(self, on_x: bool) -> People:
+        return self.x if on_x and self.x else self.autosomes
+
+    def parents(self, on_x: bool = False, people: Integers | slice = slice(None)) -> Floats:
+        return to_parents(self.part(on_x).position[people], self.ancestries)
+
+    def prior(self, block: Block) -> Prior:
+        """X listens to the autosomes, but not they to X: a wrong sex cannot disturb them."""
+        part = self.part(block.on_x)
+        if not block.on_x:
+            return Prior(part.concentration, *part.gamma)
+        shares = self.parents(people=block.people)[..., :-1].mean(axis=1)
+        return Prior(hyper.x_concentration(part.concentration, shares), *part.gamma)
+
+    def proposal(self, block: Block) -> Proposal:
+        part = self.part(block.on_x)
+        return Proposal(part.centre[block.people], part.axes[block.people])
+
+    def with_values(self, blocks: list[Block], **values: list[Array]) -> "Chain":
+        """This chain with new fields of `People`, each given block by block."""
+        parts = {}
+        for on_x in {block.on_x for block in blocks}:
+            fields = {name: getattr(self.part(on_x), name).copy() for name in values}
+            for (name, pieces), (index, block) in product(values.items(), enumerate(blocks)):
+                if block.on_x == on_x:
+                    fields[name][block.people] = pieces[index]
+            parts[on_x] = replace(self.part(on_x), **fields)
+        return Chain(parts[False], parts.get(True), self.frequencies)
+
+
+class Sampler:
+    """Use it inside the `parallel.workers` that it was made in."""
+
+    def __init__(self, evidence: Evidence, ancestries: int, settings: InferSettings) -> None:
+        self.evidence, self.ancestries, self.settings = evidence, ancestries, settings
+        self.blocks = make_blocks(evidence, ancestries)
+        self._handles = [parallel.share(block) for block in self.blocks]
+        self._references = evidence.reference_counts if isinstance(evidence, MarkerEvidence) else None
+
+    def start(self) -> list[Chain]:
+        """Chains scattered around each person's mode."""
+        shares, frequencies = starting_values(self.evidence, self.ancestries)
+        parents = np.column_stack([shares, np.full(len(shares), STARTING_GENERATIONS)])[:, None]
+        position = to_position(parents)
+        concentration = hyper.matching_concentration(shares)
+        x = _people_at(position, np.append(np.ones(self.ancestries), 20.0)) if self.blocks[-1].on_x else None
+        if self.settings.parents == "separate":
+            # Equal parents are a stationary point, which Newton steps would never leave.
+            apart = np.r_[np.linspace(0.6, -0.2, self.ancestries - 1), 0]
+            position = np.hstack([position + apart, position - apart])
+        chain = Chain(_people_at(position, concentration), x, None)
+        if frequencies is not None:
+            chain = replace(chain, frequencies=Frequencies.starting_at(frequencies))
+        fitted = self._refit([chain], rounds=4)[0]
+        return [self._scatter(fitted, index) for index in range(self.settings.chains)]
+
+    def advance(self, chains: list[Chain], iteration: int) -> list[Chain]:
+        if iteration < self.settings.burn_in and iteration >= 4 and iteration.bit_count() == 1:
+            chains = self._refit(chains, rounds=1)
+        seed, count = self.settings.seed, len(self.blocks)
+        tables = [self._tables(chain) for chain in chains]
+        tasks = [
+            (handle, tables[c][b], chain.prior(block), chain.proposal(block))
+            + (part.position[block.people], part.log_likelihood[block.people], (seed, c, iteration, b + 1))
+            for c, chain in enumerate(chains)
+            for b, (block, handle) in enumerate(zip(self.blocks, self._handles, strict=True))
+            for part in [chain.part(block.on_x)]
+        ]
+        moved = list(parallel.imap(_move_block, *zip(*tasks, strict=True)))
+        by_chain = [moved[c * count : (c + 1) * count] for c in range(len(chains))]
+        keys = [(seed, c, iteration, 0) for c in range(len(chains))]
+        return list(parallel.imap(self._move_shared, chains, by_chain, keys, local=True))
+
+    def _move_shared(self, chain: Chain, moved: list[tuple[Floats, Floats, Array | None]], key: Key) -> Chain:
+        rng = np.random.default_rng(key)
+        positions, likelihoods, counts = map(list, zip(*moved, strict=True))
+        chain = chain.with_values(self.blocks, position=positions, log_likelihood=likelihoods)
+        autosomes, x, frequencies = chain.autosomes, chain.x, chain.frequencies
+
+        parents = chain.parents()
+        flat = parents.reshape(-1, self.ancestries + 1)
+        autosomes = replace(
+            autosomes,
+            concentration=hyper.update_concentration(autosomes.concentration, flat[:, :-1], rng),
+            gamma=hyper.update_gamma(autosomes.gamma, flat[:, -1], rng),
+        )
+        if x:
+            on_x, shares = chain.parents(on_x=True)[:, 0], parents[..., :-1].mean(axis=1)
+            x = replace(
+                x,
+                concentration=hyper.update_x_concentration(x.concentration, on_x[:, :-1], shares, rng),
+                gamma=hyper.update_gamma(x.gamma, on_x[:, -1], rng),
+            )
+        if frequencies and self._references is not None:
+            alleles = np.zeros(self._references.shape, np.uint32)
+            for block, counted in zip(self.blocks, counts, strict=True):
+                alleles[block.rows] += counted
+            frequencies = update_frequencies(frequencies, self._references, alleles, rng)
+        return Chain(autosomes, x, frequencies)
+
+    def _tables(self, chain: Chain) -> list[Array]:
+        kinds = {(block.on_x, block.haploid): block for block in self.blocks}
+        tables = {kind: block.table(chain.ancestral) for kind, block in kinds.items()}
+        return [tables[block.on_x, block.haploid] for block in self.blocks]
+
+    def _refit(self, chains: list[Chain], rounds: int) -> list[Chain]:
+        """Fit the proposals, which all chains share, to the first chain's parameters."""
+        first = chains[0]
+        for _ in range(rounds):
+            priors, proposals = map(first.prior, self.blocks), map(first.proposal, self.blocks)
+            fits = list(parallel.imap(refit, self._handles, self._tables(first), priors, proposals))
+            centres, axes = [fit.centre for fit in fits], [fit.axes for fit in fits]
+            first = first.with_values(self.blocks, centre=centres, axes=axes)
+        return [chain.with_values(self.blocks, centre=centres, axes=axes) for chain in chains]
+
+    def _scatter(self, chain: Chain, index: int) -> Chain:
+        rng = np.random.default_rng((self.settings.seed, index))
+        proposals = [chain.proposal(block) for block in self.blocks]
+        positions = [proposal.place(rng.standard_normal(proposal.centre.shape)) for proposal in proposals]
+        chain = chain.with_values(self.blocks, position=positions)
+        generations = chain.parents()[..., -1]
+        gamma = np.array(
+            [np.clip(generations.mean() ** 2 / (generations.var() + 1e-9), 1, 20), generations.mean()]
+        )
+        concentration = hyper.matching_concentration(chain.parents()[..., :-1].reshape(-1, self.ancestries))
+        x = chain.x and replace(chain.x, gamma=gamma)
+        return Chain(replace(chain.autosomes, gamma=gamma, concentration=concentration), x, chain.frequencies)
+
+
+def _people_at(position: Floats, concentration: Floats) -> People:
+    people, dimensions = position.shape
+    axes = np.tile(0.3 * np.eye(dimensions), (people, 1, 1))
+    gamma = np.array([3.0, STARTING_GENERATIONS])
+    return People(position, np.full(people, np.nan), concentration, gamma, position, axes)
+
+
+def _move_block(
+    block: Block,
+    table: Array,
+    prior: Prior,
+    proposal: Proposal,
+    position: Floats,
+    likelihood: Floats,
+    key: Key,
+) -> tuple[Floats, Floats, Array | None]:
+    """New positions, their log-likelihoods, and for marker evidence the alleles in a draw of ancestry."""
+    rng = np.random.default_rng(key)
+    # Window evidence never changes, so the last likelihood still holds and no ancestry need be drawn.
+    if block.has_markers or np.isnan(likelihood[0]):
+        likelihood = block.log_likelihood(table, to_parents(position, block.ancestries))
+    for _ in range(position.shape[1] // 2):
+        position, likelihood = move(block, table, prior, proposal, position, likelihood, rng)
+    if not block.has_markers:
+        return position, likelihood, None
+    return position, likelihood, block.sample_alleles(table, to_parents(position, block.ancestries), rng)
