@@ -1,0 +1,59 @@
+"""The options of every command that reads genotypes into a study."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.errors import InputError
+from admixlab.settings.study import StudySettings
+
+if TYPE_CHECKING:
+    from admixlab.study import Study
+
+
+def add_study_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add(
+        "genotypes",
+        nargs="*",
+        metavar="GENOTYPES",
+        help="A .bed, .pgen, .vcf, .bcf or .geno file, or several.",
+    )
+    add("--ref", **several, metavar="FILE", help="Reference genotypes, or a table of allele counts.")
+    add("--labels", metavar="FILE", help="Each person's id, then their population.")
+    add("--ancestry", action="append", metavar="NAME=POP[,POP]", help="An ancestry; give one for each.")
+    add("--cohort", action="append", metavar="POP[,POP]", help="Default: all but the reference people.")
+    add("--keep", metavar="FILE", help="Ids of the people to keep in the cohort.")
+    add("--exclude", metavar="FILE", help="Ids of markers and people to drop, as `check` writes them.")
+    add("--map", **several, metavar="MAP", help="GRCh37, GRCh38, map files, or a rate such as 1.2cM/Mb.")
+    add("--par", metavar="FILE", help="An ANCESTRYMAP parameter file, in place of GENOTYPES.")
+    add_settings(parser, StudySettings)
+
+
+def study_from(args: argparse.Namespace) -> "Study":
+    from admixlab.io.parameter_file import read_parameter_file
+    from admixlab.io.study import read_study
+
+    if bool(args.par) == bool(args.genotypes):
+        raise InputError("Give genotype files, or --par with a parameter file, but not both.", "genotypes")
+    genotypes = read_parameter_file(args.par) if args.par else args.genotypes
+    given = {
+        name: getattr(args, name)
+        for name in ["ref", "labels", "ancestry", "cohort", "keep", "exclude", "map"]
+    }
+    return read_study(genotypes, **given, **settings_from(args, StudySettings))
+
+
+def par_settings(args: argparse.Namespace) -> dict[str, int]:
+    """The inference settings that the parameter file gives, if there is one."""
+    from admixlab.io.parameter_file import read_parameter_file
+
+    return read_parameter_file(args.par).settings if args.par else {}
+
+
+def par_risks(args: argparse.Namespace) -> list[float] | None:
+    """The parameter file's risk models, for the scan."""
+    from admixlab.io.parameter_file import read_parameter_file
+
+    return read_parameter_file(args.par).risks if args.par else None

@@ -1,0 +1,103 @@
+"""References given as allele counts, in place of people."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array
+from admixlab.errors import InputError
+from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.io.genotypes.eigenstrat import allele_counts, read_snp
+from admixlab.io.genotypes.file import marker_table
+from admixlab.io.tables import find_column, read_table, require_filled
+from admixlab.io.text import listed
+
+_COUNTED, _OTHER = "counted|alt1?|a1", "other|ref|a2"
+_MARKER_COLUMNS = {"id": "id|snp|rsid|marker", "chrom": "chr|chrom|chromosome", "bp": "bp|pos|position"}
+_MARKER_COLUMNS |= {"counted": _COUNTED, "other": _OTHER}
+_KEYS = ["id", "chrom", "bp", "counted", "other"]
+
+
+@dataclass(frozen=True, eq=False)
+class CountTable:
+    """`counts` is [marker, population, 2]. `markers` has no `bp` if the file has none.
+
+    `populations` is empty if the file does not name them.
+    """
+
+    path: Path
+    markers: pd.DataFrame
+    counts: Array
+    populations: list[str]
+
+
+def read_count_tables(paths: list[Path], autosomes: int | None) -> CountTable:
+    """Files may split the markers or the populations."""
+    if len(paths) == 1 and ".snp" in paths[0].suffixes[-2:]:
+        markers, counts = read_snp(paths[0])
+        if counts is None:
+            raise InputError(f"{paths[0]} has no allele counts. Give the .geno file beside it instead.")
+        populations = []
+    else:
+        long = pd.concat([part for path in paths for part in _read_populations(path)], ignore_index=True)
+        rows = long.groupby(_KEYS, sort=False).ngroup().to_numpy()
+        columns, names = pd.factorize(long["population"])
+        markers, populations = long.drop_duplicates(_KEYS)[_KEYS].reset_index(drop=True), list(names)
+        counts = np.zeros((len(markers), len(names), 2), np.int64)
+        counts[rows, columns] = long[["counted_copies", "other_copies"]]
+        if len(repeats := long[long.duplicated([*_KEYS, "population"])]):
+            raise InputError(f"{paths[0]} counts {listed(repeats['id'], 3)} twice. Keep one row for each.")
+    markers["chrom"] = normalise_chromosomes(markers["chrom"], markers["bp"].to_numpy(), autosomes)
+    return CountTable(
+        paths[0], markers if markers["bp"].any() else markers.drop(columns="bp"), counts, populations
+    )
+
+
+def _read_populations(path: Path) -> list[pd.DataFrame]:
+    """Markers with `population`, `counted_copies` and `other_copies`."""
+    table = read_table(path)
+    found = {name: find_column(table, pattern) for name, pattern in _MARKER_COLUMNS.items()}
+    cells = pd.DataFrame({name: table.iloc[:, at] for name, at in found.items() if at is not None})
+    pairs = _count_columns(table, path)
+    if not (
+        pairs and {"counted", "other"} <= set(cells) and ("id" in cells or {"chrom", "bp"} <= set(cells))
+    ):
+        raise InputError(
+            f"{path} is neither genotypes nor a table of allele counts. Give the columns id (or chrom and bp),"
+            " ref and alt, then POP_ref and POP_alt for each population; or PLINK's .frq.strat or .acount."
+        )
+    require_filled(cells, path)
+    absent = {
+        name: value for name, value in {"id": ".", "chrom": "0", "bp": "0"}.items() if name not in cells
+    }
+    markers, parts = marker_table(path, cells.assign(**absent)), []
+    for population, counted, second, second_is_total in pairs:
+        counts = allele_counts(table.iloc[:, [counted, second]], path)[:, 0]
+        other = counts[:, 1] - counts[:, 0] * second_is_total
+        if (other < 0).any():
+            raise InputError(
+                f"{path}, line {table.index[other.argmin()]}: a count is above its total. Correct it."
+            )
+        parts.append(markers.assign(population=population, counted_copies=counts[:, 0], other_copies=other))
+    return parts
+
+
+def _count_columns(table: pd.DataFrame, path: Path) -> list[tuple[str | Array, int, int, bool]]:
+    """For each population: its name, the counted allele's column, a second one, and whether that is a total."""
+    counted, total = find_column(table, "mac|alt_cts|ac"), find_column(table, "nchrobs|obs_ct|an")
+    pairs: list[tuple[str | Array, int, int, bool]] = []
+    layouts = [(rf"(.+)[_. ](?:{_COUNTED})", rf"{{}}[_. ](?:{_OTHER})", False), ("AC_(.+)", "AN_{}", True)]
+    for column, name in enumerate(table.columns):
+        for pattern, partner, is_total in layouts:
+            if match := re.fullmatch(pattern, str(name), re.IGNORECASE):
+                second = find_column(table, partner.format(re.escape(match[1])))
+                pairs += [] if second is None else [(match[1], column, second, is_total)]
+    if pairs or counted is None or total is None:
+        return pairs
+    cluster = find_column(table, "clst|pop|population")
+    # plink2 --loop-cats writes PREFIX.POP.acount
+    in_name = Path(path.name.removesuffix(".gz")).stem.rpartition(".")[2]
+    return [(in_name if cluster is None else table.iloc[:, cluster].to_numpy(), counted, total, True)]

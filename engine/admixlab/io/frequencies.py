@@ -1,0 +1,92 @@
+"""Allele counts: tallying them, checking them, and choosing which allele to count."""
+
+from itertools import combinations
+
+import numpy as np
+
+from admixlab import parallel
+from admixlab.arrays import Array, Integers, Mask, slices
+from admixlab.errors import InputError
+from admixlab.study import MISSING, Genotypes
+
+GENOTYPES_PER_BLOCK = 1_000_000
+LEAST_FST = (
+    0.005  # between the nearest European populations and East Asian ones (CEU-IBS 0.002, CHB-JPT 0.007)
+)
+SAMPLE_MARKERS = 500
+
+
+def tally(genotypes: Genotypes, markers: Integers, groups: list[slice], label: str = "") -> Array:
+    """[marker, group, 2]: copies of the counted and the other allele, with two for every call."""
+
+    def count(rows: slice) -> Array:
+        block = genotypes.counts(markers[rows])
+        totals = np.empty((len(block), len(groups), 2), np.int32)
+        for group, people in enumerate(groups):
+            missing = (block[:, people] == MISSING).sum(axis=1, dtype=np.int32)
+            totals[:, group, 0] = block[:, people].sum(axis=1, dtype=np.int32) - MISSING * missing
+            totals[:, group, 1] = 2 * (block[:, people].shape[1] - missing) - totals[:, group, 0]
+        return totals
+
+    blocks = marker_blocks(genotypes, len(markers))
+    empty = np.empty((0, len(groups), 2), np.int32)
+    return np.concatenate([empty, *parallel.imap(count, blocks, label=label, local=True)])
+
+
+def marker_blocks(genotypes: Genotypes, markers: int) -> list[slice]:
+    """Blocks stay small even where a few people are taken from a file of many."""
+    people = genotypes.counts(np.arange(0)).shape[1]
+    return slices(markers, min(1 + GENOTYPES_PER_BLOCK // max(people, 1), 1000))
+
+
+def counts_commoner_allele(reference_counts: Array, cohort: Genotypes) -> Mask:
+    """Where to count the other allele, so that no file's choice of allele or strand changes a result.
+
+    The counted allele is the rarer one in the references. Ties go to the first ancestry in which the
+    alleles differ, then to the cohort's first homozygote.
+    """
+    excess = reference_counts[..., 0] - reference_counts[..., 1]
+    decided = _first_nonzero(np.column_stack([excess.sum(axis=1), excess]))
+    tied = np.flatnonzero(decided == 0)
+    for rows in marker_blocks(cohort, len(tied)):
+        counts = cohort.counts(tied[rows])
+        decided[tied[rows]] = _first_nonzero((counts == 2).view(np.int8) - (counts == 0).view(np.int8))
+    return decided > 0
+
+
+def contradictions(reference_counts: Array, cohort: Genotypes, markers: Integers) -> tuple[int, int]:
+    """Of some `markers` whose allele is rare in every ancestry: how many have it common in the cohort."""
+    frequencies = (reference_counts[markers, :, 0] + 1) / (reference_counts[markers].sum(axis=2) + 2)
+    rare, common = (frequencies < 0.25).all(axis=1), (frequencies > 0.75).all(axis=1)
+    clear = np.flatnonzero(rare | common)
+    clear = clear[:: len(clear) // SAMPLE_MARKERS + 1]
+    counted, other = tally(cohort, markers[clear], [slice(None)])[:, 0].T
+    return int(np.where(rare[clear], counted > 2 * other, other > 2 * counted).sum()), len(clear)
+
+
+def require_distinct(reference_counts: Array, ancestries: tuple[str, ...], source: object) -> None:
+    """Refuse references whose F_ST (Hudson's, as a ratio of sums) is too small to place ancestry."""
+    for first, second in combinations(range(len(ancestries)), 2):
+        pair = reference_counts[:, [first, second]]
+        pair = pair[(pair.sum(axis=2) > 1).all(axis=1)]
+        if not len(pair):
+            raise InputError(
+                f"No marker in {source} has two or more alleles counted in both {ancestries[first]} and"
+                f" {ancestries[second]}. Give references with data at the cohort's markers.",
+                "ancestry",
+            )
+        sizes = pair.sum(axis=2).T
+        p = pair[..., 0].T / sizes
+        differences = (p[0] - p[1]) ** 2 - (p * (1 - p) / (sizes - 1)).sum(axis=0)
+        fst = differences.sum() / max((p[0] * (1 - p[1]) + p[1] * (1 - p[0])).sum(), 1e-12)
+        if fst < LEAST_FST:
+            raise InputError(
+                f"The references for {ancestries[first]} and {ancestries[second]} in {source} cannot be told"
+                f" apart: their F_ST is {max(fst, 0):.4f}, and local ancestry needs at least {LEAST_FST}."
+                " Check the labels, or merge them into one ancestry.",
+                "ancestry",
+            )
+
+
+def _first_nonzero(values: Array) -> Array:
+    return values[np.arange(len(values)), (values != 0).argmax(axis=1)]

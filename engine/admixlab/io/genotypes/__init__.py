@@ -1,0 +1,134 @@
+"""Genotype files. Each format is a small reader into a `GenotypeFile`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.errors import InputError
+from admixlab.genome import X
+from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.io.genotypes.eigenstrat import read_eigenstrat, read_ind
+from admixlab.io.genotypes.file import GenotypeFile, companion
+from admixlab.io.genotypes.plink import read_bed, read_pgen, read_plink_people
+from admixlab.io.genotypes.vcf import read_vcf, read_vcf_people
+from admixlab.io.genotypes.views import HaploidGenotypes, JoinedGenotypes
+from admixlab.io.sexes import males_coded_once
+from admixlab.io.text import as_paths, listed
+from admixlab.outputs import FilePath
+from admixlab.study import GenotypeSubset
+
+_EIGENSTRAT = "geno eigenstratgeno ancestrymapgeno packedancestrymapgeno packedancestrymap ancestrymap"
+_READERS = {"bed": read_bed, "pgen": read_pgen, "vcf": read_vcf, "bcf": read_vcf}
+_COMPANIONS = {"bim": "bed", "fam": "bed", "pvar": "pgen", "psam": "pgen", "snp": "geno", "ind": "geno"}
+
+
+@dataclass(frozen=True)
+class EigenstratFiles:
+    """EIGENSTRAT or ANCESTRYMAP files of any names, as a parameter file gives them."""
+
+    genotypes: Path
+    markers: Path
+    people: Path
+
+
+GenotypePaths = FilePath | Iterable[FilePath] | EigenstratFiles
+
+
+def open_genotypes(paths: GenotypePaths, autosomes: int | None = None) -> GenotypeFile:
+    """One file, or files with the same people and different markers, with normalised chromosome names."""
+    if isinstance(paths, EigenstratFiles):
+        file = read_eigenstrat(paths.genotypes, paths.markers, paths.people)
+    else:
+        paths = _checked(paths)
+        file = _joined(list(parallel.imap(_read, paths, label="Reading genotypes", local=True)))
+    chromosomes = normalise_chromosomes(file.markers["chrom"], file.markers["bp"].to_numpy(), autosomes)
+    genotypes, on_x, males = file.genotypes, chromosomes == X, (file.people["sex"] == "M").to_numpy()
+    if is_eigenstrat(paths) and males_coded_once(genotypes, on_x, males):
+        genotypes = HaploidGenotypes(genotypes, on_x, males, one_means=2)
+    return replace(file, markers=file.markers.assign(chrom=chromosomes), genotypes=genotypes)
+
+
+def read_people(paths: GenotypePaths) -> pd.DataFrame:
+    """`GenotypeFile.people`, without reading any genotype."""
+    if isinstance(paths, EigenstratFiles):
+        return read_ind(paths.people)
+    path = _checked(paths)[0]
+    if _format(path) in ("vcf", "bcf"):
+        return read_vcf_people(path)
+    return read_plink_people(path) if _format(path) in _READERS else read_ind(companion(path, ".ind"))
+
+
+def main_path(paths: GenotypePaths) -> Path:
+    """The file to name in messages."""
+    return paths.genotypes if isinstance(paths, EigenstratFiles) else _checked(paths)[0]
+
+
+def is_eigenstrat(paths: GenotypePaths) -> bool:
+    return isinstance(paths, EigenstratFiles) or _format(_checked(paths)[0]) not in _READERS
+
+
+def is_genotype_file(path: Path) -> bool:
+    return _format(path) in (*_READERS, *_EIGENSTRAT.split())
+
+
+def _format(path: Path) -> str:
+    return path.name.lower().removesuffix(".gz").removesuffix(".bgz").rpartition(".")[2]
+
+
+def _read(path: Path) -> GenotypeFile:
+    return _READERS.get(_format(path), read_eigenstrat)(path)
+
+
+def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
+    paths = as_paths(given)
+    if not paths:
+        raise InputError("No genotype file was given. Name a .bed, .pgen, .vcf.gz, .bcf or .geno file.")
+    for path in paths:
+        if not path.is_file():
+            beside = [
+                file for kind in (*_READERS, "vcf.gz", "geno") if (file := Path(f"{path}.{kind}")).exists()
+            ]
+            remedy = f"Give the genotype file itself: {beside[0]}." if beside else "Check the path."
+            raise InputError(f"There is no file {path}. {remedy}")
+        if kind := _COMPANIONS.get(_format(path)):
+            raise InputError(
+                f"{path} holds no genotypes. Give the .{kind} file; this one is found beside it."
+            )
+        if not is_genotype_file(path):
+            raise InputError(
+                f"{path} is not named as a genotype file is. Give a .bed, .pgen, .vcf, .vcf.gz, .bcf, .geno or"
+                " .ancestrymapgeno file; plink2 --make-pgen converts most other formats."
+            )
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"A file is given twice among {listed(paths)}. Give each once.")
+    return paths
+
+
+def _joined(files: list[GenotypeFile]) -> GenotypeFile:
+    first = files[0]
+    if len(files) == 1:
+        return first
+    people, parts = first.people.copy(), []
+    for file in files:
+        if len(odd := people.index.symmetric_difference(file.people.index)):
+            raise InputError(
+                f"{first.path} and {file.path} hold different people (only one has {listed(odd, 3)}). Files"
+                " given together must split the markers of the same people; references go in --ref."
+            )
+        order = file.people.index.get_indexer(people.index)
+        people["sex"] = people["sex"].where(people["sex"] != "U", file.people["sex"])
+        same = file.people.index.equals(people.index)
+        parts.append(
+            file.genotypes if same else GenotypeSubset(file.genotypes, np.arange(len(file.markers)), order)
+        )
+    counts = [file.reference_counts for file in files if file.reference_counts is not None]
+    if counts and (len(counts) < len(files) or len({part.shape[1] for part in counts}) > 1):
+        raise InputError(f"The marker files of {first.path} and the rest differ in columns. Make them alike.")
+    starts = np.cumsum([0] + [len(file.markers) for file in files[:-1]])
+    markers = pd.concat([file.markers for file in files], ignore_index=True)
+    genotypes = JoinedGenotypes(parts, starts)
+    return GenotypeFile(first.path, people, markers, genotypes, np.concatenate(counts) if counts else None)

@@ -1,0 +1,177 @@
+"""EIGENSTRAT (text and packed) and ANCESTRYMAP genotypes, which share their marker and people files."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, slices
+from admixlab.errors import InputError
+from admixlab.io.genotypes.file import (
+    GenotypeFile,
+    companion,
+    marker_table,
+    mismatch,
+    people_table,
+    positions_of,
+    without_header,
+)
+from admixlab.io.genotypes.packed import PackedGenotypes, Spool
+from admixlab.io.numbers import is_number, to_whole_numbers
+from admixlab.io.people import STATUS_WORDS
+from admixlab.io.tables import names_ids, read_cells, require_filled
+from admixlab.io.text import line_blocks, listed, open_bytes, shown
+from admixlab.memory import require_memory
+from admixlab.study import MISSING
+
+SHORTEST_PACKED_ROW = 48
+_PACKED_HEADER = re.compile(rb"GENO +(\d+) +(\d+) ")
+_TRIPLE = re.compile(rb"^[ \t]*[^\s#]\S*?([ \t,;])[ \t]*[^\s,;]+[ \t,;]+-?\d[ \t]*$", re.MULTILINE)
+
+
+def read_eigenstrat(path: Path, snp: Path | None = None, ind: Path | None = None) -> GenotypeFile:
+    """`snp` and `ind` are the marker and people files, when they are not beside the genotypes."""
+    snp, ind = snp or companion(path, ".snp"), ind or companion(path, ".ind")
+    people, (markers, counts) = read_ind(ind), read_snp(snp)
+    with open_bytes(path) as handle:
+        start = handle.read(4096)
+    if start.startswith(b"TGENO"):
+        raise InputError(f"{path} is transposed (TGENO). Convert it with convertf to PACKEDANCESTRYMAP.")
+    if _PACKED_HEADER.match(start):
+        genotypes = _open_packed(path, start, len(markers), len(people), [snp, ind])
+    elif triple := _TRIPLE.search(start.replace(b"\r", b"\n")):
+        genotypes = _read_triples(path, triple[1].decode(), pd.Index(markers["id"]), people.index, snp, ind)
+    else:
+        genotypes = _read_lines(path, len(markers), len(people), [snp, ind])
+    return GenotypeFile(path, people, markers, genotypes, counts)
+
+
+def read_ind(path: Path) -> pd.DataFrame:
+    cells = read_cells(path, fewest_columns=3)
+    if names_ids(cells.iloc[0, 0]) and cells.iloc[0, 1].lower() in ("sex", "gender"):
+        cells = cells.iloc[1:]
+    require_filled(cells.iloc[:, :3], path)
+    status = cells[2].str.lower().map(STATUS_WORDS).to_numpy(float)
+    return people_table(path, cells[0], sex=cells[1], status=status, population=cells[2])
+
+
+def read_snp(path: Path) -> tuple[pd.DataFrame, Array | None]:
+    """Markers, and reference counts if it has them: two columns an ancestry, before or after any alleles."""
+    cells = without_header(read_cells(path, fewest_columns=4), 3)
+    require_filled(cells, path)
+    extra = list(cells.columns[4:]) if len(cells) else []
+    numeric = [column for column in extra if is_number(cells[column].iloc[0])] if len(extra) > 2 else []
+    alleles = [column for column in extra if column not in numeric]
+    if len(alleles) not in (0, 2) or len(numeric) % 2 or len(numeric) == 2:
+        raise InputError(
+            f"{path} has {cells.shape[1]} columns. Give id, chromosome, genetic position and bp; then, if you"
+            " have them, two alleles, and the counts of both alleles in each of two or more ancestries."
+        )
+    names = ["id", "chrom", "genetic", "bp", "counted", "other"][: 4 + len(alleles)]
+    markers = marker_table(path, cells[[0, 1, 2, 3, *alleles]].set_axis(names, axis=1))
+    return markers, allele_counts(cells[numeric], path) if numeric else None
+
+
+def allele_counts(cells: pd.DataFrame, path: Path) -> Array:
+    """[marker, ancestry, 2], from two columns for each ancestry."""
+    counts = np.stack([to_whole_numbers(column, path, "allele count") for _, column in cells.items()], axis=1)
+    if (counts < 0).any():
+        line = cells.index[counts.min(axis=1).argmin()]
+        raise InputError(f"{path}, line {line}, has a negative allele count. Write 0 for an unknown count.")
+    return counts.reshape(len(cells), -1, 2)
+
+
+def _open_packed(path: Path, start: bytes, markers: int, people: int, lists: list[Path]) -> PackedGenotypes:
+    stated_people, stated_markers = map(int, start.split()[1:3])
+    if (stated_people, stated_markers) != (people, markers):
+        found = f"{stated_people:,} people and {stated_markers:,} markers"
+        raise mismatch(path, found, f"{people:,} and {markers:,}", lists)
+    row_bytes = max((people + 3) // 4, SHORTEST_PACKED_ROW)
+    size, expected = path.stat().st_size, (markers + 1) * row_bytes
+    if size != expected:
+        raise mismatch(path, f"{size:,} bytes", f"{expected:,}, uncompressed", lists)
+    return PackedGenotypes(path.open("rb"), people, row_bytes, offset=row_bytes, shifts=(6, 4, 2, 0))
+
+
+def _read_lines(path: Path, markers: int, people: int, lists: list[Path]) -> PackedGenotypes:
+    spool, done = Spool(people), 0
+    for block in line_blocks(path):
+        if len(block) % (people + 1) or block[people :: people + 1].strip(b"\n"):
+            block = _even_lines(block, path, done, people, lists[1])
+        digits = np.frombuffer(block, np.uint8).reshape(-1, people + 1)[:, :people] - np.uint8(ord("0"))
+        missing = digits == 9
+        if (wrong := (digits > 2) ^ missing).any():
+            row, column = divmod(int(wrong.argmax()), people)
+            raise InputError(
+                f"{path}, marker {done + row + 1:,}, person {column + 1:,}, has the genotype"
+                f" {shown(chr(block[row * (people + 1) + column]))}. Genotypes are 0, 1, 2, or 9 for missing."
+            )
+        done += len(digits)
+        if done > markers:
+            raise mismatch(path, f"over {markers:,} lines", f"{markers:,}", lists)
+        spool.append(np.minimum(digits, MISSING))
+    if done != markers:
+        raise mismatch(path, f"{done:,} lines", f"{markers:,}", lists)
+    return spool.finish()
+
+
+def _even_lines(block: bytes, path: Path, done: int, people: int, ind: Path) -> bytes:
+    """The lines without blank ones or separators, each checked to have a genotype for every person."""
+    lines = block.translate(None, b" \t,;").split()
+    for number, line in enumerate(lines, done + 1):
+        if len(line) != people:
+            raise mismatch(path, f"{len(line):,} genotypes for marker {number:,}", f"{people:,}", [ind])
+    if not lines:
+        raise InputError(f"{path} holds only blank lines after marker {done:,}. Check the step that made it.")
+    return b"\n".join([*lines, b""])
+
+
+def _read_triples(
+    path: Path, separator: str, markers: pd.Index, people: pd.Index, snp: Path, ind: Path
+) -> PackedGenotypes:
+    """Lines of marker, person and count. They come in any order, so the whole table is held for a moment."""
+    if markers.has_duplicates:
+        repeated = listed(markers[markers.duplicated()].unique())
+        raise InputError(f"{snp} repeats marker ids ({repeated}), and {path} relies on them. Rename them.")
+    require_memory(len(markers) * len(people), f"Reading {path}", "Convert it with convertf to EIGENSTRAT.")
+    counts, lines = np.full((len(markers), len(people)), MISSING, np.int8), 0
+    for block in line_blocks(path):
+        triples = _parse_triples(block, separator, path, lines)
+        lines += block.count(b"\n")
+        rows = positions_of(markers, triples[0], path, snp)
+        columns = positions_of(people, triples[1], path, ind)
+        values = positions_of(pd.Index(["0", "1", "2", "9", "-1"]), triples[2], path, "0, 1, 2 or 9")
+        values, earlier = np.minimum(values, MISSING), counts[rows, columns]
+        counts[rows, columns] = values
+        if (clash := (counts[rows, columns] != values) | ((earlier != MISSING) & (earlier != values))).any():
+            line = triples.index[clash.argmax()]
+            raise InputError(
+                f"{path}, line {line}, gives a genotype that another line contradicts. Keep one."
+            )
+    spool = Spool(len(people))
+    for block_rows in slices(len(markers), 1 + 4_000_000 // len(people)):
+        spool.append(counts[block_rows])
+    return spool.finish()
+
+
+def _parse_triples(block: bytes, separator: str, path: Path, lines_before: int) -> pd.DataFrame:
+    try:
+        triples = pd.read_csv(
+            io.BytesIO(f"{separator.join('...')}\n".encode() + re.sub(rb"(?m)^[ \t]*#.*", b"", block)),
+            sep=separator if separator in ",;" else r"\s+",
+            header=None,
+            dtype="category",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not a UTF-8 list of marker, person and count after line {lines_before}"
+            f" ({str(error).split(': ')[-1].strip()}). Correct the line."
+        ) from None
+    triples = triples.set_axis(triples.index + lines_before).iloc[1:]
+    return triples[triples[0] != ""]

@@ -1,0 +1,124 @@
+"""The one shape that every genotype format is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, Integers
+from admixlab.errors import InputError
+from admixlab.io.numbers import parse_numbers, to_numbers, to_whole_numbers
+from admixlab.io.people import person_ids, read_sexes, undoubled
+from admixlab.io.text import listed, shown
+from admixlab.study import Genotypes
+
+UNKNOWN_ALLELE = "."
+
+
+@dataclass(frozen=True, eq=False)
+class GenotypeFile:
+    """Everything in a file, in the file's order.
+
+    people: indexed by id, with `family`, `sex` (M, F or U), `status` (1, 0 or NaN) and `population`.
+    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted` and `other`.
+    reference_counts: [marker, ancestry, 2], when the marker file carries them.
+    """
+
+    path: Path
+    people: pd.DataFrame
+    markers: pd.DataFrame
+    genotypes: Genotypes
+    reference_counts: Array | None = None
+
+
+def people_table(
+    path: Path,
+    ids: pd.Series,
+    family: pd.Series | None = None,
+    sex: pd.Series | None = None,
+    status: Array | None = None,
+    population: pd.Series | None = None,
+) -> pd.DataFrame:
+    """`GenotypeFile.people`, from columns of text."""
+    if family is None:
+        ids = undoubled(ids)
+    columns = {
+        "family": "" if family is None else family.to_numpy(),
+        "sex": "U" if sex is None else read_sexes(sex),
+        "status": np.nan if status is None else status,
+        "population": "" if population is None else population.to_numpy(),
+    }
+    return pd.DataFrame(columns, index=person_ids(path, ids, family))
+
+
+def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
+    """`GenotypeFile.markers`, from columns of text with those names; the last three may be absent."""
+    if cells.empty:
+        raise InputError(f"{path} lists no markers. Check the step that made it.")
+    markers = {
+        "id": cells["id"].to_numpy(),
+        "chrom": cells["chrom"].to_numpy(),
+        "bp": to_whole_numbers(cells["bp"], path, "position"),
+        "genetic": _genetic_positions(cells["genetic"], path) if "genetic" in cells else 0.0,
+        "counted": _alleles(cells["counted"]) if "counted" in cells else UNKNOWN_ALLELE,
+        "other": _alleles(cells["other"]) if "other" in cells else UNKNOWN_ALLELE,
+    }
+    return pd.DataFrame(markers)
+
+
+def without_header(cells: pd.DataFrame, number_column: int) -> pd.DataFrame:
+    """A file of fixed columns, less a header that someone added."""
+    named = len(cells) > 1 and not any(map(str.isdigit, cells.iloc[0, number_column]))
+    return cells.iloc[1:] if named else cells
+
+
+def companion(path: Path, *suffixes: str) -> Path:
+    """The file beside `path` with one of these suffixes, compressed or not."""
+    stem = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    spellings = [spelling for suffix in suffixes for spelling in (suffix, suffix + ".gz", suffix.upper())]
+    for candidate in map(stem.with_suffix, spellings):
+        if candidate.exists():
+            return candidate
+    wanted = stem.with_suffix(suffixes[0])
+    packed = Path(f"{wanted}.zst")
+    remedy = f"Unpack {packed} with zstd -d." if packed.exists() else "Put it there under that name."
+    raise InputError(f"{path} needs {wanted} beside it. {remedy}")
+
+
+def mismatch(path: Path, found: str, expected: str, companions: list[Path]) -> InputError:
+    return InputError(
+        f"{path} has {found}, but {listed(file.name for file in companions)} call for {expected}. A file is"
+        " truncated, or they belong to different data sets: copy them again, together."
+    )
+
+
+def plink_status(cells: pd.Series) -> Array:
+    """PLINK's phenotype column, if it is a status: 1 control, 2 case, 0 or -9 missing."""
+    codes = parse_numbers(cells)
+    if not np.isin(codes[~np.isnan(codes)], [-9, 0, 1, 2]).all():
+        return np.full(len(cells), np.nan)
+    return np.where(codes > 0, codes - 1, np.nan)
+
+
+def positions_of(names: pd.Index, wanted: pd.Series, path: Path, home: Path | str) -> Integers:
+    """Where each cell of a categorical column is in `names`, which come from `home`."""
+    positions = names.get_indexer(wanted.cat.categories)[wanted.cat.codes]
+    if (positions < 0).any():
+        row = positions.argmin()
+        raise InputError(
+            f"{path}, line {wanted.index[row]}, has {shown(wanted.iloc[row])}, which is not in {home}."
+            " Correct the line, and check that the files belong together."
+        )
+    return positions
+
+
+def _genetic_positions(cells: pd.Series, path: Path) -> Array:
+    return np.nan_to_num(to_numbers(cells, path, "genetic position", missing_allowed=True))
+
+
+def _alleles(cells: pd.Series) -> Array:
+    codes, distinct = pd.factorize(cells)
+    spelt = [allele.upper() for allele in distinct]
+    unknown = ("0", "X", "N", "?", "")
+    return np.array([UNKNOWN_ALLELE if allele in unknown else allele for allele in spelt], object)[codes]

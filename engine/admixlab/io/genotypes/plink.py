@@ -1,0 +1,151 @@
+"""PLINK 1 (.bed, .bim, .fam) and PLINK 2 (.pgen, .pvar, .psam)."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, Integers
+from admixlab.errors import InputError
+from admixlab.io.genotypes.file import (
+    GenotypeFile,
+    companion,
+    marker_table,
+    mismatch,
+    people_table,
+    plink_status,
+    without_header,
+)
+from admixlab.io.genotypes.packed import PackedGenotypes
+from admixlab.io.tables import find_column, read_cells, require_filled, with_header
+from admixlab.io.text import open_bytes
+from admixlab.study import MISSING
+
+BED_MAGIC = b"\x6c\x1b\x01"
+BIM_COLUMNS = ["chrom", "id", "genetic", "bp", "counted", "other"]
+PVAR_COLUMNS = {"CHROM": "chrom", "ID": "id", "CM": "genetic", "POS": "bp", "ALT": "counted", "REF": "other"}
+PHASE_SAMPLE = 200
+LEAST_PHASED = 0.99  # of heterozygous calls, for a file to count as phased
+
+
+def read_bed(path: Path) -> GenotypeFile:
+    with open_bytes(path) as handle:
+        magic = handle.read(3)
+    if magic != BED_MAGIC:
+        raise InputError(
+            f"{path} does not start as a marker-major PLINK .bed file does. Check that it is the file you"
+            " meant; if it is from an old PLINK, rewrite it with plink --make-bed."
+        )
+    people, markers = read_plink_people(path), _read_markers(path)
+    row_bytes = (len(people) + 3) // 4
+    size, expected = path.stat().st_size, len(BED_MAGIC) + len(markers) * row_bytes
+    if size != expected:
+        raise mismatch(path, f"{size:,} bytes", f"{expected:,}", [_marker_file(path), _people_file(path)])
+    genotypes = PackedGenotypes(path.open("rb"), len(people), row_bytes, len(BED_MAGIC), (2, MISSING, 1, 0))
+    return GenotypeFile(path, people, markers, genotypes)
+
+
+def read_pgen(path: Path) -> GenotypeFile:
+    people, markers = read_plink_people(path), _read_markers(path)
+    alleles = np.array([allele.count(",") + 2 for allele in markers["counted"].tolist()])
+    return GenotypeFile(path, people, markers, PgenGenotypes(path, len(people), alleles))
+
+
+def read_plink_people(genotypes: Path) -> pd.DataFrame:
+    path = _people_file(genotypes)
+    cells = read_cells(path)
+    if not re.fullmatch("#?[FI]ID", cells.iloc[0, 0], re.IGNORECASE):
+        cells = read_cells(path, fewest_columns=5)
+        require_filled(cells.iloc[:, :5], path)
+        status = plink_status(cells[5]) if 5 in cells else None
+        return people_table(path, cells[1], cells[0], cells[4], status)
+    table = with_header(cells)
+    names = ["IID", "FID", "SEX", "PHENO1?|PHENOTYPE|STATUS", "POP|POPULATION"]
+    found = [find_column(table, name) for name in names]
+    ids, family, sex, phenotype, population = (None if at is None else table.iloc[:, at] for at in found)
+    if ids is None:
+        raise InputError(f"{path} has no IID column. Write it again with plink2 --make-pgen.")
+    status = None if phenotype is None else plink_status(phenotype)
+    return people_table(path, ids, family, sex, status, population)
+
+
+class PgenGenotypes:
+    """`alleles` is the number that each marker has. All but the reference allele are counted."""
+
+    def __init__(self, path: Path, people: int, alleles: Integers) -> None:
+        try:
+            import pgenlib
+        except ImportError:
+            raise InputError(
+                f"Reading {path} needs pgenlib, which is not installed here (it has no Windows build)."
+                " Convert the file with plink2 --make-bed."
+            ) from None
+        self._path, self._people, self._lock = path, people, threading.Lock()
+        offsets = np.concatenate([[0], np.cumsum(alleles)]).astype(np.uintp)
+        try:
+            self._reader = pgenlib.PgenReader(os.fsencode(path), people, len(alleles), None, offsets)
+        except RuntimeError as error:
+            raise self._damaged(error) from None
+        self.counts(np.array([len(alleles) - 1]))  # a truncated file fails here, before any long work
+        self.phased = self._reader.hardcall_phase_present() and self._mostly_phased(len(alleles))
+
+    def counts(self, markers: Integers) -> Array:
+        counts = np.empty((len(markers), self._people), np.int8)
+        self._read(self._reader.read_list, markers, counts)
+        return counts & MISSING  # pgenlib writes -9, whose low bits are both set
+
+    def haplotypes(self, markers: Integers) -> Array:
+        alleles = np.empty((len(markers), 2 * self._people), np.int32)
+        known = np.empty((len(markers), self._people), np.uint8)
+        self._read(self._reader.read_alleles_and_phasepresent_list, markers, alleles, known)
+        haplotypes = np.minimum(alleles, 1).astype(np.int8).reshape(len(markers), self._people, 2) & MISSING
+        haplotypes[known == 0] = MISSING
+        return haplotypes
+
+    def _mostly_phased(self, markers: int) -> bool:
+        sample = np.unique(np.linspace(0, markers - 1, PHASE_SAMPLE).astype(int))
+        heterozygous = self.counts(sample) == 1
+        phased = self.haplotypes(sample)[..., 0][heterozygous] != MISSING
+        return bool(phased.sum() >= LEAST_PHASED * len(phased))
+
+    def _read(self, method: Callable[..., None], markers: Integers, *outputs: Array) -> None:
+        try:
+            with self._lock:
+                if len(markers):
+                    method(np.ascontiguousarray(markers, np.uint32), *outputs)
+        except RuntimeError as error:
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: RuntimeError) -> InputError:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        return InputError(
+            f"Cannot read {self._path} ({cause.strip().rstrip('.')}). It is truncated or damaged, or its"
+            " .pvar and .psam belong to another data set: copy the three files again, together."
+        )
+
+
+def _marker_file(path: Path) -> Path:
+    return companion(path, *((".bim", ".pvar") if path.suffix.lower() == ".bed" else (".pvar", ".bim")))
+
+
+def _people_file(path: Path) -> Path:
+    return companion(path, *((".fam", ".psam") if path.suffix.lower() == ".bed" else (".psam", ".fam")))
+
+
+def _read_markers(genotypes: Path) -> pd.DataFrame:
+    path = _marker_file(genotypes)
+    cells = read_cells(path, fewest_columns=5)
+    names = [name.lstrip("#").upper() for name in cells.iloc[0]]
+    if set(names) >= set(PVAR_COLUMNS) - {"CM"} and len(set(names)) == len(names):
+        cells = cells.iloc[1:].set_axis([PVAR_COLUMNS.get(name, name) for name in names], axis=1)
+        cells = cells[[name for name in BIM_COLUMNS if name in cells]]
+    elif cells.shape[1] == 5:
+        cells = without_header(cells, 2).set_axis([name for name in BIM_COLUMNS if name != "genetic"], axis=1)
+    else:
+        cells = without_header(cells, 3).iloc[:, :6].set_axis(BIM_COLUMNS, axis=1)
+    require_filled(cells, path)
+    return marker_table(path, cells)

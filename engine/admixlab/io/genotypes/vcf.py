@@ -1,0 +1,198 @@
+"""VCF and BCF, read in one pass. They need no index and no contig lines."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array
+from admixlab.errors import InputError
+from admixlab.io.chromosomes import plain_name
+from admixlab.io.genotypes.file import GenotypeFile, marker_table, people_table
+from admixlab.io.genotypes.packed import PhasedGenotypes, Spool
+from admixlab.io.genotypes.plink import LEAST_PHASED
+from admixlab.io.text import BLOCK_BYTES, line_blocks, open_bytes, shown
+from admixlab.memory import require_memory
+from admixlab.study import MISSING
+
+FIXED_COLUMNS = 9
+MARKER_COLUMNS = ["chrom", "bp", "id", "other", "counted"]
+BYTES_PER_MARKER = 500
+BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
+
+# Each marker's line or record number, its first five columns, and the calls [marker, person].
+Block = tuple[list[int], list[list[str]], Array]
+
+
+def read_vcf(path: Path) -> GenotypeFile:
+    _require_whole(path)
+    ids, blocks = _open(path)
+    people = people_table(path, pd.Series(ids, dtype=object))
+    from admixlab.io.genotypes.vcf_kernel import HAPLOID, UNPHASED
+
+    counts, first = Spool(len(ids)), Spool(len(ids))
+    heterozygous = unphased = 0
+    haploid_x, called_x = np.zeros((2, len(ids)), int)
+    tables, markers = [], 0
+    for lines, fields, calls in blocks:
+        tables.append(marker_table(path, pd.DataFrame(fields, lines, MARKER_COLUMNS, dtype=object)))
+        markers += len(lines)
+        require_memory(BYTES_PER_MARKER * markers, f"Reading {path}", "Keep only its common SNPs.")
+        counts.append(block_counts := calls & MISSING)
+        first.append(calls >> 2 & MISSING)
+        heterozygous += np.count_nonzero(block_counts == 1)
+        unphased += np.count_nonzero(calls >= UNPHASED)
+        if x_names := [name for name in {row[0] for row in fields} if plain_name(name) in ("X", "23")]:
+            on_x = calls[tables[-1]["chrom"].isin(x_names)]
+            haploid_x += np.count_nonzero(on_x & HAPLOID, axis=0)
+            called_x += np.count_nonzero(on_x & MISSING != MISSING, axis=0)
+    if not tables:
+        raise InputError(f"{path} lists no markers. Check the step that made it.")
+    if haploid_x.any():
+        people["sex"] = np.select([2 * haploid_x > called_x, called_x > 0], ["M", "F"], "U")
+    phased = unphased <= (1 - LEAST_PHASED) * heterozygous
+    genotypes = PhasedGenotypes(counts.finish(), first.finish()) if phased else counts.finish()
+    return GenotypeFile(path, people, pd.concat(tables, ignore_index=True), genotypes)
+
+
+def read_vcf_people(path: Path) -> pd.DataFrame:
+    return people_table(path, pd.Series(_open(path)[0], dtype=object))
+
+
+def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
+    with open_bytes(path) as handle:
+        binary = handle.read(3) == b"BCF"
+    ids, blocks = _open_bcf(path) if binary else _open_text(path)
+    if not ids:
+        raise InputError(f"{path} names no people, so it holds no genotypes. Give a VCF with sample columns.")
+    return ids, blocks
+
+
+def _require_whole(path: Path) -> None:
+    """A bgzip file that was cut between blocks would otherwise read as a shorter, sound one."""
+    with path.open("rb") as handle:
+        start = handle.read(28)
+        if start[:4] == BGZF_START and start[12:14] == b"BC" and len(start) == 28:
+            handle.seek(-len(BGZF_END), 2)
+            if handle.read() != BGZF_END:
+                raise InputError(
+                    f"{path} is truncated: its end marker is missing. Copy or download it again."
+                )
+
+
+def _open_text(path: Path) -> tuple[list[str], Iterator[Block]]:
+    blocks, line = line_blocks(path), 0
+    for block in islice(blocks, 16):
+        start = 0
+        while start < len(block):
+            end = block.index(b"\n", start) + 1
+            header, start, line = block[start:end], end, line + 1
+            if header[:6].upper() == b"#CHROM":
+                ids = _decoded(header, path, line).rstrip().split("\t")
+                if len(ids) == 1:
+                    raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
+                ids = ids[FIXED_COLUMNS:]
+                return ids, _text_blocks(path, chain([block[end:]], blocks), line, len(ids))
+    raise InputError(f"{path} has no #CHROM line, so it is not a VCF in UTF-8. Check the step that made it.")
+
+
+def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) -> Iterator[Block]:
+    from admixlab.io.genotypes.vcf_kernel import parse_calls
+
+    for block in blocks:
+        lines, fields, starts, start = [], [], [], 0
+        while start < len(block):
+            end, line = block.index(b"\n", start), line + 1
+            if end > start:
+                columns, size = _fixed_columns(block, start, end)
+                if len(columns) < FIXED_COLUMNS or end - start - size < 2 * people - 1:
+                    raise _bad_line(path, line, people)
+                if columns[8][:3] not in (b"GT", b"GT:"):
+                    raise InputError(
+                        f"{path}, line {line}, has no GT field first, only {shown(columns[8].decode('latin1'))}."
+                        " Make genotype calls, for example with plink2 --make-pgen."
+                    )
+                lines.append(line)
+                fields.append(_decoded(b"\t".join(columns[:5]), path, line).split("\t"))
+                starts.append(start + size)
+            start = end + 1
+        if not lines:
+            if len(block) >= BLOCK_BYTES:
+                raise InputError(f"{path} holds only blank lines up to line {line:,}. Check the file.")
+            continue
+        calls = np.empty((len(lines), people), np.uint8)
+        sound = parse_calls(np.frombuffer(block, np.uint8), np.array(starts), calls)
+        if sound < len(lines):
+            raise _bad_line(path, lines[sound], people)
+        yield lines, fields, calls
+
+
+def _fixed_columns(block: bytes, start: int, end: int) -> tuple[list[bytes], int]:
+    """The columns before the samples, and the bytes they take. The long rest of the line is seldom copied."""
+    columns = block[start : min(start + 512, end)].split(b"\t", FIXED_COLUMNS)
+    if len(columns) <= FIXED_COLUMNS:
+        columns = block[start:end].split(b"\t", FIXED_COLUMNS)
+    columns.pop()
+    return columns, sum(map(len, columns)) + FIXED_COLUMNS
+
+
+def _decoded(text: bytes, path: Path, line: int) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _bad_line(path: Path, line: int, people: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}, does not hold a haploid or diploid genotype for each of its {people:,} people."
+        " The file is truncated or damaged: make or copy it again."
+    )
+
+
+def _open_bcf(path: Path) -> tuple[list[str], Iterator[Block]]:
+    try:
+        import cyvcf2
+    except ImportError:
+        raise InputError(
+            f"Reading {path} needs cyvcf2, which is not installed here (it has no Windows build)."
+            " Convert the file with bcftools view -Oz."
+        ) from None
+    cyvcf2.cyvcf2.set_htslib_log_level(0)  # its failures reach the user as one message of ours
+    with _bcf_failures(path):
+        reader = cyvcf2.VCF(str(path.absolute()))
+        return list(reader.samples), _bcf_blocks(path, reader, len(reader.samples))
+
+
+def _bcf_blocks(path: Path, records: Iterator[Any], people: int) -> Iterator[Block]:
+    from admixlab.io.genotypes.vcf_kernel import code_calls
+
+    done, size = 0, 1 + BLOCK_BYTES // (people + 100)
+    while True:
+        fields, calls = [], np.empty((size, people), np.uint8)
+        with _bcf_failures(path):
+            for row, record in enumerate(islice(records, size)):
+                alleles = record.genotype.array()
+                if alleles.shape not in ((people, 2), (people, 3)):
+                    raise ValueError(f"record {done + row + 1} is not haploid or diploid")
+                code_calls(alleles, calls[row])
+                counted = ",".join(record.ALT) or "."
+                fields.append([record.CHROM, str(record.POS), record.ID or ".", record.REF, counted])
+        if not fields:
+            return
+        yield list(range(done + 1, done + len(fields) + 1)), fields, calls[: len(fields)]
+        done += len(fields)
+
+
+@contextmanager
+def _bcf_failures(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # cyvcf2 raises plain Exception
+        raise InputError(
+            f"Cannot read GT calls from {path} ({error}). Check it with bcftools view, and make it again."
+        ) from None

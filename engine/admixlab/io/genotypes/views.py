@@ -1,0 +1,85 @@
+"""Genotypes seen through a change: joined from several files, or with some markers recoded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from admixlab.arrays import Array, Integers, Mask
+from admixlab.study import MISSING, Genotypes
+
+
+@dataclass(frozen=True)
+class JoinedGenotypes:
+    """The markers of each part in turn. `starts` is the row at which each part begins."""
+
+    parts: Sequence[Genotypes]
+    starts: Integers
+
+    @property
+    def phased(self) -> bool:
+        return all(part.phased for part in self.parts)
+
+    def counts(self, markers: Integers) -> Array:
+        return self._gather([part.counts for part in self.parts], np.asarray(markers))
+
+    def haplotypes(self, markers: Integers) -> Array:
+        return self._gather([part.haplotypes for part in self.parts], np.asarray(markers))
+
+    def _gather(self, readers: list[Callable[[Integers], Array]], markers: Integers) -> Array:
+        homes = np.searchsorted(self.starts, markers, side="right") - 1
+        values = np.empty((len(markers), *readers[0](markers[:0]).shape[1:]), np.int8)
+        for home in np.unique(homes):
+            values[homes == home] = readers[home](markers[homes == home] - self.starts[home])
+        return values
+
+
+@dataclass(frozen=True)
+class SwappedGenotypes:
+    """The other allele is counted at the `swapped` markers."""
+
+    source: Genotypes
+    swapped: Mask
+
+    @property
+    def phased(self) -> bool:
+        return self.source.phased
+
+    def counts(self, markers: Integers) -> Array:
+        counts = self.source.counts(markers)
+        even = ~counts & self.swapped[markers, None].view(np.int8)
+        return counts ^ (even + even)
+
+    def haplotypes(self, markers: Integers) -> Array:
+        haplotypes = self.source.haplotypes(markers)
+        return haplotypes ^ ((haplotypes != MISSING) & self.swapped[markers, None, None])
+
+
+@dataclass(frozen=True)
+class HaploidGenotypes:
+    """At the markers `on_x`, a male's genotype is 0 or 2, and a 1 becomes `one_means`."""
+
+    source: Genotypes
+    on_x: Mask
+    males: Mask
+    one_means: int
+
+    @property
+    def phased(self) -> bool:
+        return self.source.phased
+
+    def counts(self, markers: Integers) -> Array:
+        counts = self.source.counts(markers)
+        if not self.on_x[markers].any():
+            return counts
+        return np.where(self._haploid(markers) & (counts == 1), np.int8(self.one_means), counts)
+
+    def haplotypes(self, markers: Integers) -> Array:
+        haplotypes = self.source.haplotypes(markers)
+        if not self.on_x[markers].any():
+            return haplotypes
+        uneven = self._haploid(markers) & (haplotypes[..., 0] != haplotypes[..., 1])
+        return np.where(uneven[..., None], np.int8(MISSING), haplotypes)
+
+    def _haploid(self, markers: Integers) -> Mask:
+        return self.on_x[markers, None] & self.males

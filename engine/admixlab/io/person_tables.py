@@ -1,0 +1,176 @@
+"""Tables with a row per person: traits, covariates, labels, and lists of people."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Integers
+from admixlab.errors import InputError
+from admixlab.io.numbers import is_missing, is_number, parse_numbers
+from admixlab.io.people import STATUS_WORDS, match_ids, people_found, person_ids
+from admixlab.io.tables import find_column, has_header, read_cells, with_header
+from admixlab.io.text import blaming, listed
+from admixlab.outputs import FilePath
+
+log = logging.getLogger(__name__)
+
+MISSING_CODE = -9
+_PERSON_ID = r"iid|(sample|subject|person|individual|participant|patient|ind)?[\s_.]?(id|name)|sample|eid"
+_FAMILY_ID = r"fid|fam(ily)?[\s_.]?(id)?"
+_POPULATION = r"pop(ulation)?([\s_.]?code)?"
+
+
+@dataclass(frozen=True, eq=False)
+class PersonRows:
+    """A table's ids, its family ids if it has them, and its other columns as text."""
+
+    path: FilePath
+    ids: pd.Series
+    family: pd.Series | None
+    values: pd.DataFrame
+    plink_layout: bool
+
+    def positions(self, people: Iterable[str]) -> Integers:
+        """Each row's place among `people`, or -1."""
+        return match_ids(people, self.ids.tolist(), None if self.family is None else self.family.tolist())
+
+    def table_for(self, people: pd.Index | None) -> pd.DataFrame:
+        """The values by id: for those of `people` that the table has, or for all its rows."""
+        ids, family, values = self.ids, self.family, self.values
+        if people is not None:
+            positions = self.positions(people)
+            if not (found := positions >= 0).any():
+                raise self.strangers(people)
+            log.info(
+                f"{self.path}: {found.sum():,} of its {len(ids):,} rows match the {len(people):,} people."
+            )
+            values, family = values[found], None
+            ids = pd.Series(people[positions[found]], values.index)
+        once = ~pd.concat([ids, family, values], axis=1, ignore_index=True).duplicated()
+        return values[once].set_axis(
+            person_ids(self.path, ids[once], None if family is None else family[once])
+        )
+
+    def strangers(self, people: pd.Index) -> InputError:
+        return InputError(
+            f"{self.path} has no person in common with the genotypes: its ids are like {listed(self.ids[:3])},"
+            f" and theirs like {listed(people[:3])}. Use the same ids; a spreadsheet may have changed them."
+        )
+
+
+def read_traits(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFrame:
+    """A column for each trait, indexed by id. A status in any coding becomes 1 (case) or 0 (control).
+
+    With `ids`, only those people are kept, however the table spells them.
+    """
+    with blaming("pheno"):
+        table, plink_layout = _value_table(path, ids, "trait")
+    for name, trait in table.items():
+        table[name] = _as_status(trait, plink_layout, path)
+    return table
+
+
+def read_covariates(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFrame:
+    """A column for each covariate, indexed by id: numbers, or text for categories."""
+    with blaming("covar"):
+        return _value_table(path, ids, "covariate")[0]
+
+
+def read_labels(path: FilePath, ids: Iterable[str] | None = None) -> pd.Series:
+    """Each person's population, indexed by id."""
+    people = _index(ids)
+    with blaming("labels"):
+        return populations_in(read_person_rows(path, people).table_for(people), path)
+
+
+def populations_in(table: pd.DataFrame, path: FilePath) -> pd.Series:
+    if not table.shape[1]:
+        raise InputError(f"{path} has only ids. Give each person's id, then their population.")
+    labels = table.iloc[:, find_column(table, _POPULATION) or 0].rename("population")
+    return labels[~labels.isin(["", ".", "NA", "-9"])]
+
+
+def read_person_rows(path: FilePath, ids: Iterable[str] | None = None) -> PersonRows:
+    """`ids`, the people expected, help to tell which columns are ids in a table without a header."""
+    people = _index(None if ids is None else dict.fromkeys(ids))
+    cells = read_cells(path)
+    headed = has_header(cells) and (people is None or cells.iloc[0, 0] not in people)
+    table = with_header(cells) if headed else cells
+    if table.empty:
+        raise InputError(f"{path} has a header and no rows. Check the step that made it.")
+    family, own = _named_ids(table) if headed else _unnamed_ids(table, people)
+    table = table[(table.iloc[:, own] != "").to_numpy()]
+    row_names = [column for column in range(own) if table.columns[column] == ""]
+    values = [column for column in range(table.shape[1]) if column not in (family, own, *row_names)]
+    families = None if family is None else table.iloc[:, family]
+    plink_layout = not headed or str(table.columns[own]).upper() == "IID"
+    return PersonRows(path, table.iloc[:, own], families, table.iloc[:, values], plink_layout)
+
+
+def _index(ids: Iterable[str] | None) -> pd.Index | None:
+    return None if ids is None else pd.Index(list(ids), dtype=str, name="id")
+
+
+def _named_ids(table: pd.DataFrame) -> tuple[int | None, int]:
+    """The columns of the family id, if any, and of the person's id."""
+    family = find_column(table, _FAMILY_ID)
+    for pattern in ("iid", _PERSON_ID):
+        if (own := find_column(table, pattern)) is not None:
+            return family, own
+    return (0, 1) if family == 0 and table.shape[1] > 2 else (None, 0)
+
+
+def _unnamed_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None, int]:
+    if table.shape[1] == 1:
+        return None, 0
+    first, second = table[0], table[1]
+    if people is not None:
+        alone, paired = people_found(match_ids(people, first)), people_found(match_ids(people, second, first))
+        two_ids = paired > alone or (paired == alone and first.equals(second))
+    else:
+        measured = any(is_missing(cell) or (is_number(cell) and not cell.isdigit()) for cell in second[:200])
+        two_ids = table.shape[1] > 2 and not measured and (second.is_unique or not first.is_unique)
+    return (0, 1) if two_ids else (None, 0)
+
+
+def _value_table(path: FilePath, ids: Iterable[str] | None, kind: str) -> tuple[pd.DataFrame, bool]:
+    people = _index(ids)
+    rows = read_person_rows(path, people)
+    cells = rows.table_for(people)
+    if not cells.shape[1]:
+        raise InputError(f"{path} has only ids. Add a column for each {kind}.")
+    names = pd.Index(
+        [name if name and isinstance(name, str) else f"{kind}{n}" for n, name in enumerate(cells, 1)]
+    )
+    if names.has_duplicates:
+        raise InputError(f"{path} has two columns named {listed(names[names.duplicated()])}. Rename one.")
+    table = pd.DataFrame({name: _typed(column) for name, column in cells.set_axis(names, axis=1).items()})
+    table.attrs["source"] = str(path)
+    return table, rows.plink_layout
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """Numbers if every cell is one, else text. What is missing becomes NaN."""
+    numbers = parse_numbers(cells)
+    missing = numbers == MISSING_CODE
+    unread = np.isnan(numbers)
+    missing[unread] = [is_missing(cell) for cell in cells[unread].tolist()]
+    column = cells if (unread & ~missing).any() else pd.Series(numbers, cells.index, name=cells.name)
+    return column.mask(missing)
+
+
+def _as_status(trait: pd.Series, plink_layout: bool, path: FilePath) -> pd.Series:
+    values = set(trait.dropna().unique())
+    if trait.dtype.kind != "f":
+        known = all(value.lower() in STATUS_WORDS for value in values)
+        return trait.str.lower().map(STATUS_WORDS).astype(float) if known else trait
+    if values == {0, 1, 2} and plink_layout:
+        log.info(
+            f"{path}: {trait.name} is read as PLINK reads it: 2 is a case, 1 a control, and 0 is missing"
+            f" ({(trait == 0).sum():,} people). If it is a count, name the id column `id`."
+        )
+        return trait.mask(trait == 0) - 1
+    return trait - 1 if values in ({1, 2}, {2}) else trait

@@ -1,0 +1,153 @@
+"""Who is in the cohort, and who stands for each ancestry."""
+
+from collections.abc import Collection, Iterable, Mapping
+from string import ascii_uppercase
+
+import pandas as pd
+
+from admixlab.errors import InputError
+from admixlab.io.genotypes import GenotypePaths, read_people
+from admixlab.io.people import read_sexes, without_family
+from admixlab.io.person_tables import PersonRows, populations_in, read_labels, read_person_rows
+from admixlab.io.tables import find_column
+from admixlab.io.text import blaming, listed, shown
+from admixlab.outputs import FilePath
+
+MOST_ANCESTRIES = 8
+Names = str | Iterable[str]
+AncestrySpec = Mapping[str, Names] | Names
+Ancestries = dict[str, list[str]]
+
+
+def list_populations(
+    genotypes: GenotypePaths | None = None, labels: FilePath | None = None
+) -> dict[str, int]:
+    """How many people each population has, in the genotypes if they are given. No genotype is read."""
+    if genotypes is None:
+        populations = pd.Series([], dtype=str) if labels is None else read_labels(labels)
+    else:
+        with blaming("genotypes"):
+            populations = labelled([read_people(genotypes)], labels)[0]["population"]
+    counts = populations[populations != ""].value_counts()
+    return {str(name): int(count) for name, count in sorted(counts.items())}
+
+
+def labelled(tables: list[pd.DataFrame], labels: FilePath | None) -> list[pd.DataFrame]:
+    """Each file's people, with their populations from `labels` or else from the file itself."""
+    tables = [_own_labels(people) for people in tables]
+    if labels is None:
+        return tables
+    with blaming("labels"):
+        rows = read_person_rows(labels, [name for people in tables for name in people.index])
+        if all((rows.positions(people.index) < 0).all() for people in tables):
+            raise rows.strangers(tables[0].index)
+        return [_with_labels(people, rows) for people in tables]
+
+
+def parse_ancestries(spec: AncestrySpec | None) -> Ancestries:
+    """Each ancestry's populations; none for a bare name."""
+    if isinstance(spec, Mapping):
+        pairs = [(str(name), names(populations)) for name, populations in spec.items()]
+    else:
+        words = [word.partition("=") for word in ([spec] if isinstance(spec, str) else spec or [])]
+        pairs = [(name.strip(), names(populations)) for name, _, populations in words]
+    for name, _ in pairs:
+        if not name or "," in name or not name.isprintable():
+            raise InputError(
+                f"{shown(name)} cannot name an ancestry. Write NAME=POP,POP, once for each ancestry.",
+                "ancestry",
+            )
+    if len({name.lower() for name, _ in pairs}) < len(pairs):
+        raise InputError(
+            "An ancestry is given twice. Write its populations together: NAME=POP,POP.", "ancestry"
+        )
+    return dict(pairs)
+
+
+def names(given: Names | None) -> list[str]:
+    words = [given] if isinstance(given, str) else list(given or [])
+    return [name.strip() for word in words for name in str(word).split(",") if name.strip()]
+
+
+def column_names(ancestries: Ancestries, columns: int, source: object) -> tuple[str, ...]:
+    """Names for ancestries that a file has only as columns: bare names in order, or A, B and so on."""
+    if ancestries and (len(ancestries) != columns or any(ancestries.values())):
+        raise InputError(
+            f"There are {columns} unnamed ancestries in {source}. Name them in order, with {columns} bare"
+            " --ancestry options, or give none.",
+            "ancestry",
+        )
+    _require_number(columns, source)
+    return tuple(ancestries or ascii_uppercase[:columns])
+
+
+def resolved(ancestries: Ancestries, known: Collection[str], source: object) -> Ancestries:
+    """Each ancestry's populations, as `known` spells them. With none given, each population is one."""
+    ancestries = ancestries or {name: [name] for name in known}
+    found = {name: spelt(wanted or [name], known, source, "ancestry") for name, wanted in ancestries.items()}
+    if not found:
+        raise InputError(f"No population is given for the people in {source}. Give --labels.", "labels")
+    _require_number(len(found), source)
+    used = pd.Index([population for populations in found.values() for population in populations])
+    if used.has_duplicates:
+        raise InputError(
+            f"{listed(used[used.duplicated()])} is in two ancestries. Keep it in one.", "ancestry"
+        )
+    return found
+
+
+def populations_of(people: pd.DataFrame) -> list[str]:
+    return sorted(set(people["population"].unique()) - {""})
+
+
+def spelt(wanted: list[str], known: Collection[str], source: object, field: str) -> list[str]:
+    """The `wanted` populations as `known` spells them, whatever the letter case."""
+    found = []
+    for name in wanted:
+        if not (
+            alike := [name] if name in known else [other for other in known if other.lower() == name.lower()]
+        ):
+            remedy = (
+                f"Choose from: {listed(known, 30)}." if known else "Give people's populations with --labels."
+            )
+            raise InputError(f"No one in {source} is in the population {shown(name)}. {remedy}", field)
+        found += alike
+    return list(dict.fromkeys(found))
+
+
+def _require_number(ancestries: int, source: object) -> None:
+    if not 2 <= ancestries <= MOST_ANCESTRIES:
+        raise InputError(
+            f"The references in {source} make {ancestries} ancestries, and 2 to {MOST_ANCESTRIES} are needed."
+            " Give each as --ancestry NAME=POP,POP.",
+            "ancestry",
+        )
+
+
+def _own_labels(people: pd.DataFrame) -> pd.DataFrame:
+    """PLINK users often keep the population in the family id. A real family is small."""
+    families = people["family"]
+    if (people["population"] == "").all() and 1 < families.nunique() <= len(people) / 5:
+        return people.assign(population=families)
+    return people
+
+
+def _with_labels(people: pd.DataFrame, rows: PersonRows) -> pd.DataFrame:
+    positions = rows.positions(people.index)
+    if (positions < 0).all():
+        return people
+    table, found = rows.table_for(people.index), positions >= 0
+    populations = populations_in(table, rows.path).reindex(people.index, fill_value="")
+    people = people.assign(
+        population=populations.where(people["population"].str.lower() != "ignore", "Ignore")
+    )
+    if (column := find_column(table, "sex|gender")) is not None:
+        sexes = pd.Series(read_sexes(table.iloc[:, column]), table.index).reindex(
+            people.index, fill_value="U"
+        )
+        people["sex"] = people["sex"].where(people["sex"] != "U", sexes)
+    # A converter joined FID and IID, and the labels show which part is the id.
+    short = pd.Index(without_family(people.index), name="id")
+    if short.is_unique and list(short[positions[found]]) == rows.ids[found].tolist():
+        people.index = short
+    return people

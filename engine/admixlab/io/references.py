@@ -1,0 +1,81 @@
+"""The sources of reference allele counts: people, a table, or the cohort's own marker file."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, Integers, Mask
+from admixlab.genome import X
+from admixlab.io.count_tables import CountTable
+from admixlab.io.frequencies import tally
+from admixlab.io.genotypes import GenotypeFile
+from admixlab.io.genotypes.views import HaploidGenotypes
+from admixlab.io.populations import Ancestries, column_names, resolved
+from admixlab.io.sexes import with_sexes
+from admixlab.io.summary import Summary
+from admixlab.study import MISSING, Genotypes, GenotypeSubset, References
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceCounts:
+    """`counts` is [marker, ancestry, 2]; `markers` is None when they are the cohort's own."""
+
+    path: Path
+    ancestries: tuple[str, ...]
+    markers: pd.DataFrame | None
+    counts: Array
+
+    def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, None]:
+        return self.counts[markers["partner"]], None
+
+
+@dataclass(frozen=True, eq=False)
+class ReferencePeople:
+    """`people` are grouped by ancestry; `markers` is None when they are the cohort's own."""
+
+    path: Path
+    ancestries: tuple[str, ...]
+    markers: pd.DataFrame | None
+    people: pd.DataFrame
+    file: GenotypeFile
+
+    def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, References]:
+        """Counts and genotypes at the rows that `markers` name as `partner`. A male's X counts once."""
+        on_x = (markers["chrom"] == X).to_numpy()
+        people, genotypes = people_at(self.file, self.people, markers["partner"].to_numpy(), on_x, summary)
+        males = (people["sex"] == "M").to_numpy()
+        genotypes = HaploidGenotypes(genotypes, on_x, males, one_means=MISSING)
+        everywhere, groups = np.arange(len(markers)), self._groups(people)
+        counts = tally(genotypes, everywhere, groups, label="Counting reference alleles")
+        only_males = GenotypeSubset(genotypes, everywhere, np.flatnonzero(males))
+        counts[on_x] -= tally(only_males, everywhere[on_x], self._groups(people[males])) // 2
+        return counts, References(people[["sex", "ancestry"]], genotypes)
+
+    def _groups(self, people: pd.DataFrame) -> list[slice]:
+        edges = np.cumsum([0] + [(people["ancestry"] == name).sum() for name in self.ancestries])
+        return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+ReferenceSource = ReferenceCounts | ReferencePeople
+
+
+def people_at(
+    file: GenotypeFile, people: pd.DataFrame, rows: Integers, on_x: Mask, summary: Summary
+) -> tuple[pd.DataFrame, Genotypes]:
+    """These people's genotypes at `rows` of the file, and their sexes once the genotypes have had their say."""
+    columns = people["column"].to_numpy()
+    genotypes = GenotypeSubset(file.genotypes, rows, columns)
+    sexes = people["sex"].where(people["sex"] != "U", file.people["sex"].to_numpy()[columns])
+    return with_sexes(people.assign(sex=sexes), genotypes, on_x, summary), genotypes
+
+
+def counts_by_ancestry(table: CountTable, ancestries: Ancestries) -> ReferenceCounts:
+    if not table.populations:
+        names = column_names(ancestries, table.counts.shape[1], table.path)
+        return ReferenceCounts(table.path, names, table.markers, table.counts)
+    ancestries = resolved(ancestries, table.populations, table.path)
+    sums = [table.counts[:, np.isin(table.populations, pooled)].sum(axis=1) for pooled in ancestries.values()]
+    return ReferenceCounts(table.path, tuple(ancestries), table.markers, np.stack(sums, axis=1))

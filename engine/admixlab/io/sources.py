@@ -1,0 +1,114 @@
+"""Opening the cohort and its references. People are chosen first, since reading genotypes can take long."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.errors import InputError
+from admixlab.io import roles
+from admixlab.io.count_tables import read_count_tables
+from admixlab.io.genotypes import (
+    GenotypeFile,
+    GenotypePaths,
+    is_eigenstrat,
+    is_genotype_file,
+    main_path,
+    open_genotypes,
+    read_people,
+)
+from admixlab.io.people import STATUS_WORDS
+from admixlab.io.populations import Ancestries, column_names, labelled, populations_of, resolved
+from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource, counts_by_ancestry
+from admixlab.io.selection import Exclusions
+from admixlab.io.summary import Summary
+from admixlab.io.text import blaming, listed
+from admixlab.outputs import FilePath
+from admixlab.settings.study import StudySettings
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `read_study` that say which files and people to use."""
+
+    genotypes: GenotypePaths
+    ref: list[Path]
+    labels: FilePath | None
+    ancestries: Ancestries
+    cohort: list[str]
+    keep: FilePath | None
+    exclusions: Exclusions
+    settings: StudySettings
+
+    @cached_property
+    def file(self) -> GenotypeFile:
+        with blaming("genotypes"):
+            return open_genotypes(self.genotypes, self.settings.autosomes)
+
+
+def open_sources(request: Request, summary: Summary) -> tuple[pd.DataFrame, ReferenceSource]:
+    """The cohort's people, and the references."""
+    with blaming("genotypes"):
+        path, files = main_path(request.genotypes), [read_people(request.genotypes)]
+    if request.settings.no_references and (request.ref or any(request.ancestries.values())):
+        raise InputError(
+            "References were given with --no-references. Leave one of them out.", "no_references"
+        )
+    if any(map(is_genotype_file, request.ref)):
+        with blaming("ref"):
+            files.append(read_people(request.ref))
+    files = labelled(files, request.labels)
+    people = roles.eligible(files[0], request.exclusions, summary, "people")
+    if len(files) == 1 and (counts := _counts(request)):
+        return roles.cohort_people(people, request.cohort, pd.Index([]), request.keep, path, summary), counts
+    candidates, home = people, path
+    if request.ref:
+        candidates, home = (
+            roles.eligible(files[1], request.exclusions, summary, "people of the references"),
+            request.ref[0],
+        )
+    elif not request.ancestries:
+        raise _no_references(path, people)
+    known = [name for name in populations_of(candidates) if request.ancestries or name not in request.cohort]
+    ancestries = resolved(request.ancestries, known, home)
+    references = roles.reference_people(candidates, ancestries, summary)
+    people = roles.cohort_people(people, request.cohort, references.index, request.keep, path, summary)
+    if not request.ref:
+        return people, ReferencePeople(home, tuple(ancestries), None, references, request.file)
+    with blaming("ref"):
+        file = open_genotypes(request.ref, request.settings.autosomes)
+    return people, ReferencePeople(home, tuple(ancestries), file.markers, references, file)
+
+
+def _counts(request: Request) -> ReferenceCounts | None:
+    """The references, if they are not people."""
+    if request.ref:
+        with blaming("ref"):
+            return counts_by_ancestry(
+                read_count_tables(request.ref, request.settings.autosomes), request.ancestries
+            )
+    if request.settings.no_references:
+        names = column_names(request.ancestries, 2, "a study without references")
+        return ReferenceCounts(
+            request.file.path, names, None, np.zeros((len(request.file.markers), 2, 2), int)
+        )
+    if any(request.ancestries.values()) or not is_eigenstrat(request.genotypes):
+        return None
+    path, counts = request.file.path, request.file.reference_counts
+    if counts is None:
+        return None
+    return ReferenceCounts(path, column_names(request.ancestries, counts.shape[1], path), None, counts)
+
+
+def _no_references(path: Path, people: pd.DataFrame) -> InputError:
+    known = [name for name in populations_of(people) if name.lower() not in STATUS_WORDS]
+    if known:
+        remedy = f"Give --ancestry NAME=POP,POP for each ancestry, choosing from {listed(known, 30)}."
+    else:
+        remedy = "Give --labels and --ancestry if it holds reference people, or else --ref."
+    return InputError(
+        f"Nothing says what the references for {path} are. {remedy} To work without any, give --no-references.",
+        "ancestry" if known else "labels",
+    )

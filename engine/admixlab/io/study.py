@@ -1,0 +1,164 @@
+"""From users' files to a Study."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array
+from admixlab.errors import InputError
+from admixlab.genome import X
+from admixlab.io import populations
+from admixlab.io.frequencies import contradictions, counts_commoner_allele, require_distinct
+from admixlab.io.genotypes import (
+    GenotypeFile,
+    GenotypePaths,
+)
+from admixlab.io.genotypes.views import SwappedGenotypes
+from admixlab.io.harmonise import paired, without_ambiguous
+from admixlab.io.maps import GeneticMap, MapSpec, read_map
+from admixlab.io.markers import (
+    placed,
+    two_allele_snps,
+    unique_ids,
+    usable_markers,
+    with_positions,
+    without_pseudoautosomal,
+)
+from admixlab.io.parameter_file import ParameterFile
+from admixlab.io.references import ReferenceSource, people_at
+from admixlab.io.selection import Exclusions, read_exclusions
+from admixlab.io.sources import Request, open_sources
+from admixlab.io.summary import Summary
+from admixlab.io.text import as_paths, blaming, listed
+from admixlab.outputs import FilePath
+from admixlab.settings.study import StudySettings
+from admixlab.study import Genotypes, Study
+
+
+def read_study(
+    genotypes: GenotypePaths,
+    ref: FilePath | Iterable[FilePath] | None = None,
+    labels: FilePath | None = None,
+    ancestry: populations.AncestrySpec | None = None,
+    cohort: populations.Names | None = None,
+    keep: FilePath | None = None,
+    exclude: FilePath | None = None,
+    map: MapSpec | None = None,
+    **settings: Any,
+) -> Study:
+    """Read and harmonise a cohort and its references. Genotypes stay on disk until they are asked for.
+
+    genotypes: a .bed, .pgen, .vcf, .bcf or .geno file, or one for each chromosome.
+    ref: reference genotypes or allele counts; without it the references are in `genotypes`.
+    labels: a table of id and population. ancestry: each one's populations, as {"AFR": ["YRI", "ESN"]}.
+    cohort: populations (default: everyone who is not a reference person). keep: a list of its people.
+    exclude: a list of markers and people to drop. map: GRCh37, GRCh38, files, or a rate in cM/Mb.
+    settings: see `StudySettings`.
+    """
+    options, summary = StudySettings(**settings), Summary()
+    genetic_map = None if map is None else read_map(map, options.map_unit)
+    exclusions = _exclusions(genotypes, exclude, summary)
+    ancestries, wanted = populations.parse_ancestries(ancestry), populations.names(cohort)
+    request = Request(genotypes, as_paths(ref or []), labels, ancestries, wanted, keep, exclusions, options)
+    people, source = open_sources(request, summary)
+    file = request.file
+    markers = _placed_markers(file, genetic_map, exclusions, options.map_unit, summary)
+    with blaming("ref"):
+        markers = _shared_markers(markers, file, source, summary)
+    study = _assembled(file, people, source, markers, summary)
+    if not options.no_references:
+        require_distinct(study.reference_counts, study.ancestries, source.path)
+    summary.count("markers kept", len(study.markers))
+    summary.print()
+    return replace(study, summary=summary.counts, notes=tuple(summary.notes))
+
+
+def _exclusions(genotypes: GenotypePaths, exclude: FilePath | None, summary: Summary) -> Exclusions:
+    exclusions = Exclusions() if exclude is None else read_exclusions(exclude)
+    if isinstance(genotypes, ParameterFile):
+        if genotypes.unused:
+            summary.notes.append(f"These parameters have no effect here: {listed(genotypes.unused, 100)}.")
+        if genotypes.bad_markers:
+            bad = read_exclusions(genotypes.bad_markers).markers
+            return replace(exclusions, markers=exclusions.markers | bad)
+    return exclusions
+
+
+def _placed_markers(
+    file: GenotypeFile, genetic_map: GeneticMap | None, exclusions: Exclusions, unit: str, summary: Summary
+) -> pd.DataFrame:
+    markers = usable_markers(with_positions(file.markers, file.path, unit, summary), summary)
+    markers = markers.assign(name=unique_ids(markers))
+    excluded = markers["id"].isin(exclusions.markers) | markers["name"].isin(exclusions.markers)
+    markers = summary.drop(markers, excluded, "markers dropped: excluded")
+    _require_markers(markers, file, summary)
+    markers = placed(markers, genetic_map, file.path, unit, summary)
+    return without_pseudoautosomal(markers, genetic_map.build if genetic_map else None, summary)
+
+
+def _shared_markers(
+    markers: pd.DataFrame, file: GenotypeFile, source: ReferenceSource, summary: Summary
+) -> pd.DataFrame:
+    if source.markers is None:  # in one file, cohort and references are on the same strand, whichever it is
+        return markers.assign(partner=markers.index, swapped=False, ambiguous=False)
+    usable = usable_markers if "bp" in source.markers else two_allele_snps
+    theirs = usable(source.markers, summary, "reference markers")
+    return paired(markers, theirs, f"{file.path} and {source.path}", summary)
+
+
+def _assembled(
+    file: GenotypeFile, people: pd.DataFrame, source: ReferenceSource, markers: pd.DataFrame, summary: Summary
+) -> Study:
+    _require_markers(markers, file, summary)
+    on_x = (markers["chrom"] == X).to_numpy()
+    people, genotypes = people_at(file, people, markers.index.to_numpy(), on_x, summary)
+    counts, references = source.at(markers, summary)
+    swapped = markers["swapped"].to_numpy()
+    aligned = SwappedGenotypes(genotypes, swapped)
+    if references is None or source.markers is not None:
+        _require_same_alleles(counts, aligned, file, source)
+    turned = counts_commoner_allele(counts, aligned)
+    loci = markers[["chrom", "bp", "cm"]].assign(
+        id=markers["name"],
+        counted=markers["counted"].where(~turned, markers["other"]),
+        other=markers["other"].where(~turned, markers["counted"]),
+    )
+    study = Study(
+        people=people[["sex", "status"]].astype({"sex": str}),
+        markers=loci.reset_index(drop=True).astype(dict.fromkeys(["chrom", "id", "counted", "other"], str)),
+        ancestries=source.ancestries,
+        genotypes=SwappedGenotypes(genotypes, swapped ^ turned),
+        reference_counts=np.where(turned[:, None, None], counts[..., ::-1], counts).astype(np.int64),
+        references=references
+        and replace(references, genotypes=SwappedGenotypes(references.genotypes, turned)),
+    )
+    # Both files may be on one strand at every other marker and still differ at these.
+    contradicted, checked = contradictions(counts, aligned, np.flatnonzero(markers["ambiguous"]))
+    if contradicted > 1 + 0.02 * checked:
+        return study.without(markers=set(markers["name"]) - set(without_ambiguous(markers, summary)["name"]))
+    return study
+
+
+def _require_markers(markers: pd.DataFrame, file: GenotypeFile, summary: Summary) -> None:
+    if markers.empty:
+        raise InputError(
+            f"No usable marker is left of {file.path} ({summary.losses()}). Give SNPs with two alleles, each at"
+            " its own position on an autosome or X.",
+            "genotypes",
+        )
+
+
+def _require_same_alleles(
+    counts: Array, cohort: Genotypes, file: GenotypeFile, source: ReferenceSource
+) -> None:
+    contradicted, checked = contradictions(counts, cohort, np.arange(len(counts)))
+    if contradicted > 5 + 0.25 * checked:
+        raise InputError(
+            f"At {contradicted} of {checked} markers checked, the allele that is rare in every reference"
+            f" ({source.path}) is the common one in {file.path}. They seem to count different alleles: check"
+            " the order of the allele and count columns.",
+            "genotypes" if source.markers is None else "ref",
+        )
