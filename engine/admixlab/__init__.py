@@ -17,6 +17,10 @@ _HOME = {
     "infer": "ancestry.fit",
     "start": "ancestry.fit",
     "open_run": "runfile",
+    "read_study": "io.study",
+    "read_traits": "io.person_tables",
+    "read_covariates": "io.person_tables",
+    "read_labels": "io.person_tables",
     "scan": "mapping.scan",
 }
 __all__ = sorted(_HOME)
