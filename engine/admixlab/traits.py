@@ -82,7 +82,8 @@ def match_people(
     binary = bool(np.isin(values, [0, 1]).all())
     if np.ptp(values) == 0 and not (cases_only_allowed and values[0] == 1):
         raise InputError(
-            f"The {what} is constant: {values[0]:g} for all {len(values):,} people. Choose a trait that varies.",
+            f"The {what} is constant: {values[0]:g} for all {len(values):,} people. Choose a trait that"
+            " varies.",
             "trait",
         )
     with blaming("covar"):
@@ -118,8 +119,8 @@ def _aligned(table: Table, people: pd.Index, what: str) -> Table:
     positions = match_ids(people, table.index.astype(str))
     if (positions < 0).all():
         raise InputError(
-            f"The {what} has no person in common with the genotypes: its ids are like {listed(table.index[:3])},"
-            f" and theirs like {listed(people[:3])}. Index it by the same ids."
+            f"The {what} has no person in common with the genotypes: its ids are like"
+            f" {listed(table.index[:3])}, and theirs like {listed(people[:3])}. Index it by the same ids."
         )
     table = table[positions >= 0].set_axis(people[positions[positions >= 0]])
     if table.index.has_duplicates:

@@ -31,7 +31,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, StudySettings)
 
 
-def study_from(args: argparse.Namespace) -> "Study":
+def study_from(args: argparse.Namespace, cohort_needed: bool = True) -> "Study":
     from admixlab.io.parameter_file import read_parameter_file
     from admixlab.io.study import read_study
 
@@ -42,7 +42,7 @@ def study_from(args: argparse.Namespace) -> "Study":
         name: getattr(args, name)
         for name in ["ref", "labels", "ancestry", "cohort", "keep", "exclude", "map"]
     }
-    return read_study(genotypes, **given, **settings_from(args, StudySettings))
+    return read_study(genotypes, **given, cohort_needed=cohort_needed, **settings_from(args, StudySettings))
 
 
 def par_settings(args: argparse.Namespace) -> dict[str, int]:

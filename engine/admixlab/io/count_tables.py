@@ -66,8 +66,9 @@ def _read_populations(path: Path) -> list[pd.DataFrame]:
         pairs and {"counted", "other"} <= set(cells) and ("id" in cells or {"chrom", "bp"} <= set(cells))
     ):
         raise InputError(
-            f"{path} is neither genotypes nor a table of allele counts. Give the columns id (or chrom and bp),"
-            " ref and alt, then POP_ref and POP_alt for each population; or PLINK's .frq.strat or .acount."
+            f"{path} is neither genotypes nor a table of allele counts. Give the columns id (or chrom and"
+            " bp), ref and alt, then POP_ref and POP_alt for each population; or PLINK's .frq.strat or"
+            " .acount."
         )
     require_filled(cells, path)
     absent = {
@@ -86,7 +87,7 @@ def _read_populations(path: Path) -> list[pd.DataFrame]:
 
 
 def _count_columns(table: pd.DataFrame, path: Path) -> list[tuple[str | Array, int, int, bool]]:
-    """For each population: its name, the counted allele's column, a second one, and whether that is a total."""
+    """Each population, its counted allele's column, a second column, and whether that is a total."""
     counted, total = find_column(table, "mac|alt_cts|ac"), find_column(table, "nchrobs|obs_ct|an")
     pairs: list[tuple[str | Array, int, int, bool]] = []
     layouts = [(rf"(.+)[_. ](?:{_COUNTED})", rf"{{}}[_. ](?:{_OTHER})", False), ("AC_(.+)", "AN_{}", True)]

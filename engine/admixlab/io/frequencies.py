@@ -89,4 +89,5 @@ def require_distinct(reference_counts: Array, ancestries: tuple[str, ...], sourc
 
 
 def _first_nonzero(values: Array) -> Array:
+    values = values if values.shape[1] else np.zeros((len(values), 1), int)
     return values[np.arange(len(values)), (values != 0).argmax(axis=1)]

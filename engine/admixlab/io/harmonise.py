@@ -36,8 +36,8 @@ def paired(cohort: pd.DataFrame, reference: pd.DataFrame, files: str, summary: S
     matching = fits.any(axis=(0, 1))
     if matching.sum() < max(LEAST_OVERLAP * smaller, (1 - MOST_MISMATCHES) * len(cohort), 1):
         raise InputError(
-            f"{files} share only {len(cohort):,} of a possible {smaller:,} markers, {matching.sum():,} of them"
-            " with the same alleles. They are probably on different genome builds, or hold different"
+            f"{files} share only {len(cohort):,} of a possible {smaller:,} markers, {matching.sum():,} of"
+            " them with the same alleles. They are probably on different genome builds, or hold different"
             " chromosomes. Lift one over, or give both the same marker ids."
         )
     if not named[0]:

@@ -106,7 +106,8 @@ def _chromosome_in_name(path: Path) -> str:
     if found := _CHROM_IN_NAME.findall(path.name):
         return found[-1]
     raise InputError(
-        f"The map {path} names no chromosome. Add a column chrom, or put it in the file's name, as in chr7.map."
+        f"The map {path} names no chromosome. Add a column chrom, or put it in the file's name, as in"
+        " chr7.map."
     )
 
 

@@ -95,7 +95,8 @@ class GeneticMap:
         if self.rate is None and outside > 0.1 * len(bp) + 1:
             raise InputError(
                 f"The map {self.name} covers {first:,} to {last:,} bp of chromosome {listed([chrom])}, and"
-                f" {outside:,} of {len(bp):,} positions lie far outside. Give a whole map, of the same build.",
+                f" {outside:,} of {len(bp):,} positions lie far outside. Give a whole map, of the same"
+                " build.",
                 "map",
             )
 
@@ -114,8 +115,8 @@ class GeneticMap:
                 f"They fit {fitting[0]}: try --map {fitting[0]}." if fitting else "Give their build's map."
             )
             raise InputError(
-                f"{beyond[self.name]:,} positions lie beyond the ends of {self.name}'s chromosomes, so the data"
-                f" are on another build. {remedy}",
+                f"{beyond[self.name]:,} positions lie beyond the ends of {self.name}'s chromosomes, so the"
+                f" data are on another build. {remedy}",
                 "map",
             )
 

@@ -56,8 +56,9 @@ class PersonRows:
 
     def strangers(self, people: pd.Index) -> InputError:
         return InputError(
-            f"{self.path} has no person in common with the genotypes: its ids are like {listed(self.ids[:3])},"
-            f" and theirs like {listed(people[:3])}. Use the same ids; a spreadsheet may have changed them."
+            f"{self.path} has no person in common with the genotypes: its ids are like"
+            f" {listed(self.ids[:3])}, and theirs like {listed(people[:3])}. Use the same ids; a spreadsheet"
+            " may have changed them."
         )
 
 

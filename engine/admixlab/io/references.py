@@ -65,7 +65,7 @@ ReferenceSource = ReferenceCounts | ReferencePeople
 def people_at(
     file: GenotypeFile, people: pd.DataFrame, rows: Integers, on_x: Mask, summary: Summary
 ) -> tuple[pd.DataFrame, Genotypes]:
-    """These people's genotypes at `rows` of the file, and their sexes once the genotypes have had their say."""
+    """These people, with any sex that the genotypes show, and their genotypes at `rows` of the file."""
     columns = people["column"].to_numpy()
     genotypes = GenotypeSubset(file.genotypes, rows, columns)
     sexes = people["sex"].where(people["sex"] != "U", file.people["sex"].to_numpy()[columns])

@@ -39,6 +39,7 @@ def read_exclusions(path: FilePath) -> Exclusions:
         kinds, ids = cells[0].iloc[1:].str.lower(), cells[1].iloc[1:]
         if len(unknown := kinds[~kinds.isin(["marker", "person"])]):
             raise InputError(
-                f"{path}, line {unknown.index[0]}, has the kind {shown(unknown.iloc[0])}. Write marker or person."
+                f"{path}, line {unknown.index[0]}, has the kind {shown(unknown.iloc[0])}. Write marker or"
+                " person."
             )
     return Exclusions(frozenset(ids[kinds == "marker"]), frozenset(ids[kinds == "person"]))

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from admixlab.errors import InputError
-from admixlab.io import roles
 from admixlab.io.count_tables import read_count_tables
 from admixlab.io.genotypes import (
     GenotypeFile,
@@ -20,9 +19,9 @@ from admixlab.io.genotypes import (
     read_people,
 )
 from admixlab.io.people import STATUS_WORDS
-from admixlab.io.populations import Ancestries, column_names, labelled, populations_of, resolved
+from admixlab.io.populations import Ancestries, column_names, labelled, populations_of, resolved, spelt
 from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource, counts_by_ancestry
-from admixlab.io.selection import Exclusions
+from admixlab.io.selection import Exclusions, kept_people
 from admixlab.io.summary import Summary
 from admixlab.io.text import blaming, listed
 from admixlab.outputs import FilePath
@@ -38,6 +37,7 @@ class Request:
     labels: FilePath | None
     ancestries: Ancestries
     cohort: list[str]
+    cohort_needed: bool
     keep: FilePath | None
     exclusions: Exclusions
     settings: StudySettings
@@ -60,26 +60,73 @@ def open_sources(request: Request, summary: Summary) -> tuple[pd.DataFrame, Refe
         with blaming("ref"):
             files.append(read_people(request.ref))
     files = labelled(files, request.labels)
-    people = roles.eligible(files[0], request.exclusions, summary, "people")
+    people = _eligible(files[0], request.exclusions, summary, "people")
     if len(files) == 1 and (counts := _counts(request)):
-        return roles.cohort_people(people, request.cohort, pd.Index([]), request.keep, path, summary), counts
+        return _cohort(people, pd.Index([]), request, summary), counts
     candidates, home = people, path
     if request.ref:
         candidates, home = (
-            roles.eligible(files[1], request.exclusions, summary, "people of the references"),
+            _eligible(files[1], request.exclusions, summary, "people of the references"),
             request.ref[0],
         )
     elif not request.ancestries:
         raise _no_references(path, people)
     known = [name for name in populations_of(candidates) if request.ancestries or name not in request.cohort]
     ancestries = resolved(request.ancestries, known, home)
-    references = roles.reference_people(candidates, ancestries, summary)
-    people = roles.cohort_people(people, request.cohort, references.index, request.keep, path, summary)
+    references = _reference_people(candidates, ancestries, summary)
+    people = _cohort(people, references.index, request, summary)
     if not request.ref:
         return people, ReferencePeople(home, tuple(ancestries), None, references, request.file)
     with blaming("ref"):
         file = open_genotypes(request.ref, request.settings.autosomes)
     return people, ReferencePeople(home, tuple(ancestries), file.markers, references, file)
+
+
+def _eligible(people: pd.DataFrame, exclusions: Exclusions, summary: Summary, kind: str) -> pd.DataFrame:
+    """Sorted by id, with each person's `column` in the file, less those ignored or excluded."""
+    summary.count(f"{kind} read", len(people))
+    people = people.assign(column=np.arange(len(people))).sort_index()
+    people = summary.drop(
+        people, people["population"].str.lower() == "ignore", f"{kind} dropped: marked Ignore"
+    )
+    return summary.drop(people, people.index.isin(exclusions.people), f"{kind} dropped: excluded")
+
+
+def _reference_people(people: pd.DataFrame, ancestries: Ancestries, summary: Summary) -> pd.DataFrame:
+    """With their `ancestry`, sorted by it and then by id."""
+    groups = []
+    for name, populations in ancestries.items():
+        groups.append(people[people["population"].isin(populations)].assign(ancestry=name))
+        summary.count(f"reference people for {name}", len(groups[-1]))
+    return pd.concat(groups)
+
+
+def _cohort(people: pd.DataFrame, references: pd.Index, request: Request, summary: Summary) -> pd.DataFrame:
+    populations, keep, source = request.cohort, request.keep, main_path(request.genotypes)
+    is_reference = people.index.isin(references)
+    if populations:
+        chosen = people["population"].isin(spelt(populations, populations_of(people), source, "cohort"))
+        summary.count(
+            "people dropped: in neither the cohort nor the references", (~chosen & ~is_reference).sum()
+        )
+    else:
+        chosen = ~is_reference
+    if keep is not None:
+        kept = kept_people(people.index, keep)
+        summary.count("people dropped: not in the list to keep", (chosen & ~kept).sum())
+        chosen = chosen & kept
+    if request.cohort_needed and not chosen.any():
+        raise InputError(
+            f"No one in {source} is left for the cohort: everyone is a reference person, or was dropped."
+            " Check --ancestry, --cohort, --keep and --exclude.",
+            "cohort" if keep is None else "keep",
+        )
+    if both := (chosen & is_reference).sum():
+        summary.notes.append(
+            f"{both:,} people are in both the cohort and the references, which flatters their fit."
+        )
+    summary.count("people in the cohort", chosen.sum())
+    return people[chosen]
 
 
 def _counts(request: Request) -> ReferenceCounts | None:
@@ -109,6 +156,7 @@ def _no_references(path: Path, people: pd.DataFrame) -> InputError:
     else:
         remedy = "Give --labels and --ancestry if it holds reference people, or else --ref."
     return InputError(
-        f"Nothing says what the references for {path} are. {remedy} To work without any, give --no-references.",
+        f"Nothing says what the references for {path} are. {remedy} To work without any, give"
+        " --no-references.",
         "ancestry" if known else "labels",
     )

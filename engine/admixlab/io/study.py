@@ -47,6 +47,7 @@ def read_study(
     keep: FilePath | None = None,
     exclude: FilePath | None = None,
     map: MapSpec | None = None,
+    cohort_needed: bool = True,
     **settings: Any,
 ) -> Study:
     """Read and harmonise a cohort and its references. Genotypes stay on disk until they are asked for.
@@ -56,13 +57,16 @@ def read_study(
     labels: a table of id and population. ancestry: each one's populations, as {"AFR": ["YRI", "ESN"]}.
     cohort: populations (default: everyone who is not a reference person). keep: a list of its people.
     exclude: a list of markers and people to drop. map: GRCh37, GRCh38, files, or a rate in cM/Mb.
+    cohort_needed: false where the reference people alone will do.
     settings: see `StudySettings`.
     """
     options, summary = StudySettings(**settings), Summary()
     genetic_map = None if map is None else read_map(map, options.map_unit)
     exclusions = _exclusions(genotypes, exclude, summary)
     ancestries, wanted = populations.parse_ancestries(ancestry), populations.names(cohort)
-    request = Request(genotypes, as_paths(ref or []), labels, ancestries, wanted, keep, exclusions, options)
+    request = Request(
+        genotypes, as_paths(ref or []), labels, ancestries, wanted, cohort_needed, keep, exclusions, options
+    )
     people, source = open_sources(request, summary)
     file = request.file
     markers = _placed_markers(file, genetic_map, exclusions, options.map_unit, summary)
@@ -145,8 +149,8 @@ def _assembled(
 def _require_markers(markers: pd.DataFrame, file: GenotypeFile, summary: Summary) -> None:
     if markers.empty:
         raise InputError(
-            f"No usable marker is left of {file.path} ({summary.losses()}). Give SNPs with two alleles, each at"
-            " its own position on an autosome or X.",
+            f"No usable marker is left of {file.path} ({summary.losses()}). Give SNPs with two alleles, each"
+            " at its own position on an autosome or X.",
             "genotypes",
         )
 

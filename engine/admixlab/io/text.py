@@ -1,18 +1,19 @@
 """Opening users' files, compressed or not."""
 
-import gzip
 import json
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
+
+from isal import igzip, isal_zlib
 
 from admixlab.errors import InputError
 from admixlab.memory import available_memory
 from admixlab.outputs import FilePath
 
+BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
 BLOCK_BYTES = 1 << 22
 LONGEST_LINE = 1 << 28  # a VCF line for a million people, with room for their other fields
 MEMORY_PER_BYTE = 20  # of text, once its cells are Python strings
@@ -39,12 +40,22 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     """The file's content, through gzip if it is compressed. Failures to read it become InputError."""
     try:
         with Path(path).open("rb") as handle:
-            compressed = handle.peek(2)[:2] == b"\x1f\x8b"
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=handle)) if compressed else handle
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            start = handle.peek(14)
+            if start[:4] == BGZF_START and start[12:14] == b"BC":
+                _require_end_marker(handle)
+            yield igzip.GzipFile(fileobj=handle) if start[:2] == BGZF_START[:2] else handle
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
         raise InputError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _require_end_marker(handle: IO[bytes]) -> None:
+    """A bgzip file that was cut between blocks would otherwise read as a shorter, sound one."""
+    handle.seek(-len(BGZF_END), os.SEEK_END)
+    if handle.read() != BGZF_END:
+        raise EOFError("bgzip's end marker is missing")
+    handle.seek(0)
 
 
 def read_text(path: FilePath) -> str:
@@ -89,8 +100,8 @@ def line_blocks(path: FilePath) -> Iterator[bytes]:
             rest = handle.readline(LONGEST_LINE)
             if len(rest) == LONGEST_LINE:
                 raise InputError(
-                    f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB, so it is not a table of"
-                    " genotypes. Check the file."
+                    f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB, as no real table"
+                    " does. Check the file."
                 )
             block += rest
             if b"\r" in block:

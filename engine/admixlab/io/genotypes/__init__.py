@@ -100,8 +100,8 @@ def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
             )
         if not is_genotype_file(path):
             raise InputError(
-                f"{path} is not named as a genotype file is. Give a .bed, .pgen, .vcf, .vcf.gz, .bcf, .geno or"
-                " .ancestrymapgeno file; plink2 --make-pgen converts most other formats."
+                f"{path} is not named as a genotype file is. Give a .bed, .pgen, .vcf, .vcf.gz, .bcf, .geno"
+                " or .ancestrymapgeno file; plink2 --make-pgen converts most other formats."
             )
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError(f"A file is given twice among {listed(paths)}. Give each once.")

@@ -40,7 +40,7 @@ def read_bed(path: Path) -> GenotypeFile:
             f"{path} does not start as a marker-major PLINK .bed file does. Check that it is the file you"
             " meant; if it is from an old PLINK, rewrite it with plink --make-bed."
         )
-    people, markers = read_plink_people(path), _read_markers(path)
+    people, markers = read_plink_people(path), read_plink_markers(path)
     row_bytes = (len(people) + 3) // 4
     size, expected = path.stat().st_size, len(BED_MAGIC) + len(markers) * row_bytes
     if size != expected:
@@ -50,7 +50,7 @@ def read_bed(path: Path) -> GenotypeFile:
 
 
 def read_pgen(path: Path) -> GenotypeFile:
-    people, markers = read_plink_people(path), _read_markers(path)
+    people, markers = read_plink_people(path), read_plink_markers(path)
     alleles = np.array([allele.count(",") + 2 for allele in markers["counted"].tolist()])
     return GenotypeFile(path, people, markers, PgenGenotypes(path, len(people), alleles))
 
@@ -136,7 +136,7 @@ def _people_file(path: Path) -> Path:
     return companion(path, *((".fam", ".psam") if path.suffix.lower() == ".bed" else (".psam", ".fam")))
 
 
-def _read_markers(genotypes: Path) -> pd.DataFrame:
+def read_plink_markers(genotypes: Path) -> pd.DataFrame:
     path = _marker_file(genotypes)
     cells = read_cells(path, fewest_columns=5)
     names = [name.lstrip("#").upper() for name in cells.iloc[0]]

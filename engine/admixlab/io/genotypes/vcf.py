@@ -22,14 +22,12 @@ from admixlab.study import MISSING
 FIXED_COLUMNS = 9
 MARKER_COLUMNS = ["chrom", "bp", "id", "other", "counted"]
 BYTES_PER_MARKER = 500
-BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
 
 # Each marker's line or record number, its first five columns, and the calls [marker, person].
 Block = tuple[list[int], list[list[str]], Array]
 
 
 def read_vcf(path: Path) -> GenotypeFile:
-    _require_whole(path)
     ids, blocks = _open(path)
     people = people_table(path, pd.Series(ids, dtype=object))
     from admixlab.io.genotypes.vcf_kernel import HAPLOID, UNPHASED
@@ -72,18 +70,6 @@ def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
     return ids, blocks
 
 
-def _require_whole(path: Path) -> None:
-    """A bgzip file that was cut between blocks would otherwise read as a shorter, sound one."""
-    with path.open("rb") as handle:
-        start = handle.read(28)
-        if start[:4] == BGZF_START and start[12:14] == b"BC" and len(start) == 28:
-            handle.seek(-len(BGZF_END), 2)
-            if handle.read() != BGZF_END:
-                raise InputError(
-                    f"{path} is truncated: its end marker is missing. Copy or download it again."
-                )
-
-
 def _open_text(path: Path) -> tuple[list[str], Iterator[Block]]:
     blocks, line = line_blocks(path), 0
     for block in islice(blocks, 16):
@@ -113,8 +99,9 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
                     raise _bad_line(path, line, people)
                 if columns[8][:3] not in (b"GT", b"GT:"):
                     raise InputError(
-                        f"{path}, line {line}, has no GT field first, only {shown(columns[8].decode('latin1'))}."
-                        " Make genotype calls, for example with plink2 --make-pgen."
+                        f"{path}, line {line}, has no GT field first, only"
+                        f" {shown(columns[8].decode('latin1'))}. Make genotype calls, for example with plink2"
+                        " --make-pgen."
                     )
                 lines.append(line)
                 fields.append(_decoded(b"\t".join(columns[:5]), path, line).split("\t"))

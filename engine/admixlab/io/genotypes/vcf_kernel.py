@@ -73,7 +73,7 @@ def _parse_any(text: Array, calls: Array) -> bool:
 
 @njit(cache=True, nogil=True)
 def code_calls(alleles: Array, calls: Array) -> None:
-    """The same bytes from cyvcf2's [person, alleles then phase]: -1 is missing, and -2 pads a haploid call."""
+    """The same bytes from cyvcf2's [person, alleles then phase]: -1 is missing, -2 pads a haploid call."""
     for person in range(len(calls)):
         first = alleles[person, 0]
         haploid = alleles.shape[1] == 2 or alleles[person, 1] == -2
