@@ -60,7 +60,9 @@ def estimate_bias(
         variance = np.maximum(variance, _held_out_fault(excess, ancestry) / (information / cases.people) ** 2)
     mean = np.zeros_like(variance)
     if controls is not None:
-        mean, variance = _given_controls(variance, controls)
+        # Controls that lean the other way show no bias: they are what a true locus leaves behind.
+        shared = np.where(controls.total * cases.total > 0, controls.total, 0)
+        mean, variance = _given_controls(variance, shared, controls.squares)
     return Bias(mean, variance, information, retained)
 
 
@@ -103,13 +105,13 @@ def _held_out_fault(excess: Excess, ancestry: int) -> Floats:
     return np.maximum(bias**2 - HELD_OUT_DEVIATIONS**2 * np.maximum(noise, np.median(noise)), 0)
 
 
-def _given_controls(variance: Floats, controls: ExcessSums) -> tuple[Floats, Floats]:
+def _given_controls(variance: Floats, score: Floats, information: Floats) -> tuple[Floats, Floats]:
     """The mean and variance of b, whose prior mixes the usual `variance` with rare gross faults."""
     prior = np.array([variance, variance + FAULT_SD**2])
-    precision_gain = 1 + prior * controls.squares
+    precision_gain = 1 + prior * information
     variances = prior / precision_gain
-    means = variances * controls.total
-    evidence = (means * controls.total - np.log(precision_gain)) / 2
+    means = variances * score
+    evidence = (means * score - np.log(precision_gain)) / 2
     weights = special.softmax(evidence + np.log([[1 - FAULT_CHANCE], [FAULT_CHANCE]]), axis=0)
     mean = (weights * means).sum(axis=0)
     return mean, (weights * (variances + (means - mean) ** 2)).sum(axis=0)

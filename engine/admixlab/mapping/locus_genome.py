@@ -13,7 +13,7 @@ from admixlab.mapping.bias import Bias, estimate_bias
 from admixlab.mapping.excess import Excess, ExcessSums, case_control_t
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.risk_curves import RiskCurves
-from admixlab.mapping.risks import RiskModels, multiplicative
+from admixlab.mapping.risks import RiskModels, log_risk_per_copy, multiplicative
 
 LARGEST_LOG_RISK, RISK_POINTS = 4.0, 101
 Z_95 = float(special.ndtri(0.975))
@@ -122,15 +122,16 @@ class LocusGenome:
         bias, share = self.bias.at(rows), float(self.excess.shares[:, self.ancestry].mean())
         factors = self._case_curves(chromosome, markers).log_factors(models.risks)
         unadjusted = _average_draws(factors)
-        adjusted = bias.adjust(unadjusted, models.per_copy(share))
+        adjusted = bias.adjust(unadjusted, log_risk_per_copy(models.risks, share))
         if prevalence is not None and self.control_sums is not None:
             controls = RiskCurves(self.excess.run, self.controls, self.ancestry, chromosome, markers)
-            both = _average_draws(
-                factors + controls.log_factors(models.of_being_unaffected(share, prevalence))
+            risks = models.of_being_unaffected(share, prevalence)
+            both = _average_draws(factors + controls.log_factors(risks))
+            # The controls' own evidence needs the same allowance, with the two groups' roles exchanged.
+            mirrored = estimate_bias(
+                self.excess, self.ancestry, self.control_sums, self.case_sums, self.bias.retained
             )
-            # The controls have also located the bias, so their own evidence must allow for all of it.
-            inflation = 1 + self.control_sums.squares[rows] * (bias.variance + bias.mean**2)
-            adjusted += (both - unadjusted) / np.maximum(inflation, bias.inflation)[:, None]
+            adjusted += mirrored.at(rows).adjust(both - unadjusted, log_risk_per_copy(risks, share))
             unadjusted = both
         return Lods(models, adjusted[0], unadjusted[0], log_mean(adjusted[1:], models.weights))
 

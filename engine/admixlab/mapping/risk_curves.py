@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from admixlab.arrays import Floats, Integers
+from admixlab.genome import chromosome_slices
 from admixlab.mapping.risks import multiplicative
 from admixlab.run import Run
 
@@ -52,7 +53,9 @@ class RiskCurves:
     def _replay(self, risks: Floats) -> Floats:
         from admixlab.ancestry.replay import log_bayes_factors
 
-        chromosomes = None if self.chromosome is None else [self.chromosome]
-        return log_bayes_factors(
-            self.run, self.people, self.ancestry, risks, self.without_markers, chromosomes
+        if self.chromosome is None:
+            return log_bayes_factors(self.run, self.people, self.ancestry, risks, self.without_markers)
+        factors = log_bayes_factors(
+            self.run, self.people, self.ancestry, risks, self.without_markers, [self.chromosome]
         )
+        return factors[:, chromosome_slices(self.run.grid.loci)[self.chromosome]]

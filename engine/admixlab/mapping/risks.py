@@ -48,11 +48,6 @@ class RiskModels:
             for _, one, two in self.risks
         ]
 
-    def per_copy(self, share: float) -> Floats:
-        """[model]: the slope of log risk on copies, in people with this share."""
-        _, one, two = np.log(self.risks).T
-        return (1 - share) * one + share * (two - one)
-
     def of_being_unaffected(self, share: float, prevalence: float) -> Floats:
         """[model, 3]: the relative chance of being a control, when controls never have the disease."""
         copies = np.array([(1 - share) ** 2, 2 * share * (1 - share), share**2])
@@ -64,3 +59,9 @@ class RiskModels:
 def multiplicative(log_risks: Floats) -> Floats:
     """[model, 3] for these log risks per copy."""
     return np.exp(np.outer(log_risks, COPIES))
+
+
+def log_risk_per_copy(risks: Floats, share: float) -> Floats:
+    """[model]: the slope of log risk on copies, in people with this share."""
+    _, one, two = np.log(risks).T
+    return (1 - share) * one + share * (two - one)
