@@ -12,6 +12,7 @@ _HOME = {
     "power": "design.power",
     "simulate": "simulation.cohort",
     "example": "simulation.example",
+    "real_example": "examples",
     "Study": "study",
     "workers": "parallel",
     "infer": "ancestry.fit",
