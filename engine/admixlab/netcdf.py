@@ -109,7 +109,7 @@ class Groups:
 
     def _open(self, name: str) -> xr.Dataset:
         store = H5NetCDFStore(self._file[name], mode="r")
-        options = {"decode_times": False, "decode_timedelta": False, "mask_and_scale": False}
+        options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "mask_and_scale": False}
         return xr.backends.StoreBackendEntrypoint().open_dataset(store, **options)
 
 

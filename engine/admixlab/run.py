@@ -76,6 +76,17 @@ class Run:
             raise InputError(f"The run has no ancestry {name!r}. Choose from: {choices}.", "ancestry")
         return self.ancestries.index(matches[0])
 
+    def describe(self) -> str:
+        """The cohort in a few lines."""
+        shares = ", ".join(f"{name} {share:.1%}" for name, share in self.shares.mean().items())
+        lines = [
+            f"{len(self.people):,} people: {shares}; {self.people['generations'].mean():.1f} generations."
+        ]
+        for flag, ids in self.people[self.people["flag"] != ""].groupby("flag").groups.items():
+            more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
+            lines.append(f"Flagged ({flag}): {', '.join(ids[:5])}{more}.")
+        return "\n".join(lines)
+
     def save(self, path: FilePath) -> None:
         from admixlab.runfile import save_run
 

@@ -36,8 +36,8 @@ def save_run(run: Run, path: FilePath) -> None:
         if sample is None
         else xr.Dataset({"counts": (["marker", "ancestry", "allele"], sample)}),
         "tracts": None if run.tracts is None else _dataset(run.tracts),
-        "evidence_loci": run.evidence and _dataset(run.evidence.loci),
-        "evidence": run.evidence and _evidence_dataset(run.evidence),
+        "evidence_loci": _dataset(run.evidence.loci) if run.evidence else None,
+        "evidence": _evidence_dataset(run.evidence) if run.evidence else None,
     }
     write_groups(path, groups | {name: getattr(run, name) for name in DATASETS}, {"format_version": FORMAT})
 

@@ -19,6 +19,7 @@ from admixlab.outputs import FilePath
 from admixlab.settings.infer import InferSettings
 
 SECONDS_BETWEEN = 20.0
+REST = 30  # and at least this many times as long as saving took
 
 
 class Checkpoints:
@@ -38,7 +39,7 @@ class Checkpoints:
         }
         write_groups(self.path, groups, {"fingerprint": self._fingerprint()})
         finished = time.monotonic()
-        self._due = finished + max(SECONDS_BETWEEN, 30 * (finished - started))
+        self._due = finished + max(SECONDS_BETWEEN, REST * (finished - started))
 
     def load(self) -> History | None:
         log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ def diagnose(posterior: xr.Dataset) -> pd.DataFrame:
     Both are NaN until there are enough draws. A single chain is compared with itself, half against half.
     """
     sample = posterior.isel(person=spread(posterior.sizes["person"], PEOPLE))
-    rows = {}
+    rows: dict[object, Floats] = {}
     for name, values in sample.items():
         if "person" not in values.dims:
             labels = (

@@ -49,8 +49,8 @@ def update_frequencies(
     beta = _beta_around(modern, tau)
     fit = _log_beta_binomial(beta, cohort) - _log_beta_binomial(np.ones_like(beta), cohort)
     outlier = rng.random(len(old.outlier)) < expit(math.log(OUTLIER_PRIOR) - fit.sum(axis=0))
-    ancestral = rng.beta(*(np.where(outlier, 1, beta) + cohort))
-    return Frequencies(ancestral.T, modern, tau, outlier)
+    counted, other = np.where(outlier, 1, beta) + cohort
+    return Frequencies(rng.beta(counted, other, counted.shape).T, modern, tau, outlier)
 
 
 @dataclass(frozen=True)

@@ -94,15 +94,9 @@ class History:
     def frequency_data(self) -> xr.Dataset | None:
         if "frequency" not in self.kept:
             return None
-        draws = _dataset({"frequency": self.kept["frequency"]}, "draw", slice(self.draws))["frequency"]
-        return xr.Dataset(
-            {
-                "draws": draws,
-                "mean": draws.mean(["chain", "draw"], skipna=False),
-                "sd": draws.std(["chain", "draw"], skipna=False),
-                "outlier": ("marker", self.outliers / max(self.draws * len(self.chains), 1)),
-            }
-        )
+        draws = _dataset({"frequency": self.kept["frequency"]}, "draw", slice(self.draws))
+        outlier = self.outliers / max(self.draws * len(self.chains), 1)
+        return draws.rename(frequency="draws").assign(outlier=("marker", outlier))
 
     def state_data(self) -> xr.Dataset:
         """What `restore` needs besides the trace and the draws."""
@@ -161,7 +155,9 @@ def replayed(posterior: xr.Dataset, frequencies: xr.Dataset | None, count: int =
 
 
 def _summaries(chain: Chain) -> Values:
-    values = {"log_likelihood": sum(part.log_likelihood.sum() for part in (chain.autosomes, chain.x) if part)}
+    values: dict[str, Any] = {
+        "log_likelihood": sum(part.log_likelihood.sum() for part in (chain.autosomes, chain.x) if part)
+    }
     concentration, (shape, generations) = chain.autosomes.concentration, chain.autosomes.gamma
     values |= {
         "mean_share": concentration / concentration.sum(),

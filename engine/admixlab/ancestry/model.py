@@ -56,7 +56,8 @@ class Block:
 
     def sample_alleles(self, table: Array, parents: Floats, rng: np.random.Generator) -> Integers:
         """The counted and other alleles [marker, ancestry, 2] in one draw of everyone's ancestry."""
-        seeds = rng.integers(0, 2**32, (len(self.codes), 2, LANES), np.uint32) | np.uint32([[0], [1]])
+        seeds = rng.integers(0, 2**32, (len(self.codes), 2, LANES), np.uint32)
+        seeds[:, 1] |= 1  # an odd stride never repeats
         counts = np.zeros((len(table), self.ancestries, 2), np.uint32)
         arguments = self.track, self.codes, table, self._packed(parents), self._room(), seeds, self._carriers
         hmm.sample_alleles(self._ancestries, *arguments, counts)

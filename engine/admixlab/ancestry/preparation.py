@@ -1,5 +1,6 @@
 """From a Study, or a Run to go on with, to what the sampler fits."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -65,13 +66,15 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
 def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     kind = evidence_kind(study, settings)
     prepared = (marker_evidence if kind == "markers" else window_evidence)(study, settings)
-    notes = study.notes + prepared.notes
+    notes = prepared.notes
     if not study.reference_counts.any():
         notes += (NO_REFERENCES.format(*study.ancestries),)
-    prepared = replace(prepared, summary=study.summary | prepared.summary, notes=notes)
+    for line in [*(f"{count:>10,}  {what}" for what, count in prepared.summary.items()), *notes]:
+        logging.getLogger(__name__).info(line)
+    prepared = replace(prepared, summary=study.summary | prepared.summary, notes=study.notes + notes)
     autosomal = study.reference_counts[(study.markers["chrom"] != X).to_numpy()]
     sample = autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None
-    details = {"evidence": kind, "study_notes": len(notes)}
+    details = {"evidence": kind, "study_notes": len(prepared.notes)}
     return Subject(study.people, study.ancestries, prepared, sample, details=details)
 
 

@@ -44,6 +44,9 @@ def make_run(subject: Subject, history: History, settings: dict[str, Any], notes
         history.posterior(subject.ancestries, subject.people.index),
         history.frequency_data(),
     )
+    if frequencies is not None:
+        moments = zip(("mean", "sd"), _moments(frequencies["draws"]), strict=True)
+        frequencies = frequencies.assign({name: (["marker", "ancestry"], values) for name, values in moments})
     loci = local_grid(evidence)
     # With fixed evidence only each person's own parameters vary, and they barely move local ancestry.
     parameters = replayed(posterior, frequencies, REPLAYED if frequencies is not None else REPLAYED // 4)

@@ -109,14 +109,14 @@ class Sampler:
         if iteration < self.settings.burn_in and iteration >= 4 and iteration.bit_count() == 1:
             chains = self._refit(chains, rounds=1)
         seed, count = self.settings.seed, len(self.blocks)
-        tables = [self._tables(chain) for chain in chains]
-        tasks = [
-            (handle, tables[c][b], chain.prior(block), chain.proposal(block))
-            + (part.position[block.people], part.log_likelihood[block.people], (seed, c, iteration, b + 1))
-            for c, chain in enumerate(chains)
-            for b, (block, handle) in enumerate(zip(self.blocks, self._handles, strict=True))
-            for part in [chain.part(block.on_x)]
-        ]
+        tasks = []
+        for c, chain in enumerate(chains):
+            for b, (block, table) in enumerate(zip(self.blocks, self._tables(chain), strict=True)):
+                part, key = chain.part(block.on_x), (seed, c, iteration, b + 1)
+                state = part.position[block.people], part.log_likelihood[block.people]
+                tasks.append(
+                    (self._handles[b], table, chain.prior(block), chain.proposal(block), *state, key)
+                )
         moved = list(parallel.imap(_move_block, *zip(*tasks, strict=True)))
         by_chain = [moved[c * count : (c + 1) * count] for c in range(len(chains))]
         keys = [(seed, c, iteration, 0) for c in range(len(chains))]
@@ -165,7 +165,7 @@ class Sampler:
         return [chain.with_values(self.blocks, centre=centres, axes=axes) for chain in chains]
 
     def _scatter(self, chain: Chain, index: int) -> Chain:
-        rng = np.random.default_rng((self.settings.seed, index))
+        rng = np.random.default_rng((self.settings.seed, index, 0, len(self.blocks) + 1))
         proposals = [chain.proposal(block) for block in self.blocks]
         positions = [proposal.place(rng.standard_normal(proposal.centre.shape)) for proposal in proposals]
         chain = chain.with_values(self.blocks, position=positions)

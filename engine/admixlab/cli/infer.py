@@ -1,14 +1,39 @@
 """Infer global and local ancestry from genotypes."""
 
 import argparse
+import logging
+from dataclasses import replace
+from pathlib import Path
 
-from admixlab.cli.options import add_settings
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.study import add_study_options, par_risks, par_settings, study_from
+from admixlab.outputs import check_writable
 from admixlab.settings.infer import InferSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_study_options(parser)
+    parser.add_argument("--out", required=True, metavar="RUN", help="The run file to write.")
     add_settings(parser, InferSettings)
+    parser.add_argument(
+        "--resume", action="store_true", help="Go on from RUN.checkpoint, left by a broken run."
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    raise NotImplementedError
+    from admixlab.ancestry.diagnostics import diagnose, verdict
+    from admixlab.ancestry.fit import infer
+
+    log = logging.getLogger(__name__)
+    check_writable(args.out)
+    settings = InferSettings(**par_settings(args) | settings_from(args, InferSettings))
+    checkpoint = Path(f"{args.out}.checkpoint")
+    result = infer(study_from(args), checkpoint=checkpoint, resume=args.resume, **settings.as_dict())
+    if risks := par_risks(args):
+        result = replace(result, details=result.details | {"risk": risks})
+    result.save(args.out)
+    checkpoint.unlink(missing_ok=True)
+    log.info(result.describe())
+    assert result.posterior is not None
+    log.info(verdict(diagnose(result.posterior)))
+    log.info("Wrote %s.", args.out)

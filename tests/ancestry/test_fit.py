@@ -1,0 +1,124 @@
+import time
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import admixlab as al
+from admixlab import progress
+from admixlab.ancestry import checkpoints, history
+from admixlab.ancestry.replay import log_bayes_factors
+from admixlab.ancestry.smoothing import smooth
+
+SHORT = {"chains": 2, "burn_in": 6, "draws": 8}
+
+
+@pytest.fixture(scope="module")
+def study():
+    """More people than one block holds, with X."""
+    return al.simulate(people=600, markers=120, chromosomes=2, x=True, seed=2).study
+
+
+def assert_same(first, second):
+    xr.testing.assert_equal(first.posterior, second.posterior)
+    xr.testing.assert_equal(first.frequencies, second.frequencies)
+    np.testing.assert_array_equal(first.local.codes, second.local.codes)
+
+
+def test_a_seed_means_the_same_on_any_number_of_threads(study):
+    one = al.infer(study, threads=1, **SHORT)
+    assert_same(one, al.infer(study, threads=3, **SHORT))
+    assert not one.shares.equals(al.infer(study, seed=2, **SHORT).shares)
+
+
+def test_watching_does_not_change_the_result(study):
+    watched = al.start(study, study.people["status"], **SHORT).result()
+    assert_same(watched, al.infer(study, **SHORT))
+    assert np.isfinite(watched.trace["genome_lod"][:, ::10]).all()
+
+
+def test_a_stopped_fit_keeps_its_draws(study):
+    fit = al.start(study, chains=2, burn_in=2, draws=20_000)
+    while fit.running and (fit.draws() is None or fit.draws().sizes["draw"] < 3):
+        time.sleep(0.01)
+    seen = fit.draws()
+    fit.stop()
+    run = fit.result()
+    assert 3 <= run.settings["draws"] < 20_000
+    xr.testing.assert_equal(run.posterior.isel(draw=slice(seen.sizes["draw"])), seen)
+    assert "stopped" in run.notes[-1]
+
+
+def test_a_fit_stopped_in_burn_in_says_so(study):
+    fit = al.start(study, chains=1, burn_in=100_000)
+    while fit.running and not fit.progress:
+        time.sleep(0.01)
+    fit.stop()
+    assert fit.result().posterior.sizes["draw"] == 1
+    assert "burn-in" in fit.result().notes[-1]
+
+
+def test_continuing_a_saved_run_equals_one_longer_run(study, tmp_path):
+    al.infer(study, **SHORT).save(tmp_path / "short.nc")
+    continued = al.infer(al.open_run(tmp_path / "short.nc"), draws=5)
+    assert_same(continued, al.infer(study, **SHORT | {"draws": 13}))
+    with pytest.raises(al.InputError, match="own seed"):
+        al.infer(continued, seed=5)
+
+
+@pytest.mark.parametrize("broken_at", [3, 9])
+def test_resuming_equals_an_unbroken_run(study, tmp_path, monkeypatch, broken_at):
+    def interrupt(label, done, total):
+        if total == 14 and done == broken_at:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(checkpoints, "REST", 0)
+    path = tmp_path / "fit.checkpoint"
+    with pytest.raises(KeyboardInterrupt), progress.listening(interrupt):
+        al.infer(study, checkpoint=path, **SHORT)
+    with pytest.raises(al.InputError, match="other data or settings"):
+        al.infer(study, checkpoint=path, resume=True, seed=9, **SHORT)
+    iterations = []
+    with progress.listening(lambda label, done, total: iterations.append(done) if total == 14 else None):
+        resumed = al.infer(study, checkpoint=path, resume=True, **SHORT)
+    assert iterations[0] == broken_at
+    assert_same(resumed, al.infer(study, **SHORT))
+
+
+def test_large_fits_thin_their_draws(study, monkeypatch):
+    whole = al.infer(study, **SHORT)
+    monkeypatch.setattr(history, "MOST_VALUES", 25_000)
+    thinned = al.infer(study, **SHORT)
+    np.testing.assert_array_equal(thinned.posterior["share"], whole.posterior["share"][:, ::3])
+    assert thinned.trace.sizes["iteration"] == 14
+
+
+def test_replay_is_equation_c2(study):
+    run = al.infer(study, chains=1, burn_in=3, draws=1)
+    draw, cases = run.posterior.isel(chain=0, draw=0), np.arange(5, 590, 2)
+    risks = np.array([[1, 2, 4], [0.9, 0.1, 30]])
+    ours = log_bayes_factors(run, cases, 1, risks)[0]
+    for prefix, on_x in [("", False), ("x_", True)]:
+        rows = (run.grid.loci["chrom"] == "X").to_numpy() == on_x
+        shares, generations = draw[f"{prefix}share"].to_numpy(), draw[f"{prefix}generations"].to_numpy()
+        frequencies = run.frequencies["draws"][0, 0].to_numpy()
+        one, two = smooth(run.evidence, shares, generations, run.grid.loci, frequencies)[1][:, cases][
+            ..., rows
+        ]
+        first = shares[cases, 1]
+        second = first * (run.grid.x_ploidy[cases] == 2) if on_x else first
+        prior = np.stack(
+            [(1 - first) * (1 - second), first + second - 2 * first * second, first * second], -1
+        )
+        ratios = np.stack([1 - one - two, one, two], axis=-1) @ risks.T / (prior @ risks.T)[:, None]
+        np.testing.assert_allclose(ours[rows], np.log(ratios).sum(axis=0), atol=5e-3)
+
+
+def test_replay_can_leave_out_markers_and_chromosomes(run):
+    cases, risks = np.arange(100), np.array([[1, 2, 4.0]])
+    whole, on_two = log_bayes_factors(run, cases, 0, risks), (run.grid.loci["chrom"] == "2").to_numpy()
+    part = log_bayes_factors(run, cases, 0, risks, chromosomes=["2"])
+    np.testing.assert_allclose(part, whole * on_two[:, None], atol=1e-9)
+    blind = log_bayes_factors(run, cases, 0, risks, run.evidence.loci.query("chrom == '2'")["id"])
+    np.testing.assert_allclose(blind, whole * ~on_two[:, None], atol=5e-3)
