@@ -15,6 +15,12 @@ from admixlab.settings import WorkerSettings
 
 COMMANDS = {
     "infer": "admixlab.cli.infer",
+    "simulate": "admixlab.cli.simulate",
+    "power": "admixlab.cli.power",
+    "panel": "admixlab.cli.panel",
+    "import": "admixlab.cli.import_calls",
+    "check": "admixlab.cli.check",
+    "export": "admixlab.cli.export",
     "scan": "admixlab.cli.scan",
 }
 

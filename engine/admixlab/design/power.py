@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from admixlab.arrays import Floats
 from admixlab.design import theory
 from admixlab.errors import InputError
-from admixlab.settings.design import PowerSettings, RiskSettings
+from admixlab.h2.planning import expected_se
+from admixlab.settings.design import PowerSettings, PrecisionSettings, RiskSettings
 
+UNITS = {"admixture": "cases", "haplotype": "case-control pairs", "linkage": "sibling pairs"}
 SHARES = np.linspace(0.02, 0.98, 49)
 RISKS = np.geomspace(1.1, 4, 40)
 CASES = np.geomspace(10, 100_000, 81).round()
@@ -57,6 +59,26 @@ def samples_by_share(**values: Any) -> pd.DataFrame:
     settings = PowerSettings(**values)
     test = theory.admixture_test(*ancestry_risks(settings), SHARES, 0, settings.lod, settings.information)
     return pd.DataFrame({"share": SHARES, "admixture": test.samples(settings.power)})
+
+
+def h2_precision(**values: Any) -> float:
+    """The standard error of h2 to expect, given PrecisionSettings."""
+    settings = PrecisionSettings(**values)
+    return expected_se(**settings.as_dict() | {"share_sd": settings.share_sd or 0})
+
+
+def describe(**values: Any) -> str:
+    settings = PowerSettings(**values)
+    one, two = ancestry_risks(settings)
+    given = f"power at {settings.cases:,}"
+    lines = [
+        f"One copy of the ancestry multiplies the risk by {one:.3g}, and two by {two:.3g}. In theory:",
+        f"{'method':<10}{f'for {settings.power:.0%} power':>30}{'genotypes':>11}{given:>20}",
+    ]
+    for method, samples, genotypes, chance in power(**values).itertuples():
+        needed = f"{samples:,.0f} {UNITS[method]}" if np.isfinite(samples) else "no effect to find"
+        lines.append(f"{method:<10}{needed:>30}{genotypes:>11.2g}{chance:>20.1%}")
+    return "\n".join(lines)
 
 
 def ancestry_risks(settings: RiskSettings) -> tuple[Floats, Floats]:

@@ -9,6 +9,14 @@ class ShareSettings(Settings):
     share = param.Number(0.2, bounds=(0.001, 0.999), doc="Mean share of the ancestry in the cohort.")
 
 
+class SpreadSettings(ShareSettings):
+    share_sd = param.Number(
+        None,
+        bounds=(0, 0.5),
+        doc="Spread of the share over people (default: none, but 0.12 at 0.2 in simulation).",
+    )
+
+
 class GenerationsSettings(ShareSettings):
     generations = param.Number(6.0, bounds=(0.1, 200), doc="Mean generations since admixture.")
 
@@ -21,7 +29,7 @@ class PanelSettings(InformationSettings):
     markers = param.Integer(None, bounds=(1, None), doc="Choose this many markers (default: rate them all).")
 
 
-class RiskSettings(ShareSettings):
+class RiskSettings(SpreadSettings):
     risk = param.Number(
         1.5,
         bounds=(1e-3, 1e3),
@@ -33,12 +41,7 @@ class RiskSettings(ShareSettings):
     frequencies = param.List(
         [],
         item_type=(int, float),
-        doc="The risk allele's frequency in the ancestry and in the rest (default: 1,0, the ancestry itself).",
-    )
-    share_sd = param.Number(
-        None,
-        bounds=(0, 0.5),
-        doc="Spread of the share over people (default: none, but 0.12 at 0.2 in simulation).",
+        doc="The risk allele's frequency in the ancestry and in the rest (default: 1,0).",
     )
     cases = param.Integer(1000, bounds=(1, 10**9), doc="Cases, or pairs, at which to give the power.")
 
@@ -76,7 +79,7 @@ class TrialSettings(RiskSettings, InformationSettings):
     seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
 
 
-class PrecisionSettings(GenerationsSettings):
-    people = param.Integer(None, bounds=(10, 10**9), doc="Give the standard error of h2 in so many people.")
+class PrecisionSettings(SpreadSettings, GenerationsSettings):
+    people = param.Integer(10_000, bounds=(10, 10**9), doc="People, for the standard error of h2.")
     fstc = param.Number(0.182, bounds=(0.001, 2), doc="F_STC, for the standard error of h2.")
     h2 = param.Number(0.5, bounds=(0, 1), doc="The true h2, for its standard error.")

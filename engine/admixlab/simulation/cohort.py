@@ -53,6 +53,21 @@ class Simulation:
         own = {name: self.settings[name] for name in TraitSettings.names()}
         return draw_traits(self.truth, self.study.genotypes, TraitSettings(**own | settings))
 
+    def describe(self) -> str:
+        people, truth = self.study.people, self.truth
+        shares = ", ".join(f"{name} {share:.1%}" for name, share in truth.shares.mean().items())
+        lines = [
+            f"Simulated {len(people):,} people ({people['status'].sum():,.0f} cases) "
+            f"at {len(self.study.markers):,} markers. Mean shares: {shares}.",
+            f"The polygenic trait has h2 {truth.h2:g} and F_STC {truth.fstc:.3f}.",
+        ]
+        lines += [
+            f"On chromosome {locus.chrom} at {locus.cm:g} cM, one copy of {locus.ancestry} multiplies "
+            f"the risk by {locus.risk1:g}, and two by {locus.risk2:g}."
+            for locus in truth.risk_loci.itertuples()
+        ]
+        return "\n".join(lines)
+
     def __repr__(self) -> str:
         return f"Simulation({self.study!r})"
 

@@ -14,9 +14,10 @@ from admixlab.simulation import variants
 from admixlab.simulation.sources import Source, draw_references
 from admixlab.simulation.tracts import STEPS_PER_CM, Genome, Tracts, draw_starts, spread
 
-FOUNDERS = 12
-BLOCK_CM = 0.05
-SWITCHES_PER_MORGAN = 1000
+# These give about the LD of HapMap 3: a mean r2 of 0.2 at 0.013 cM, and 0.04 at 0.1 cM.
+FOUNDERS = 8
+BLOCK_CM = 0.1
+SWITCHES_PER_MORGAN = 700
 MUTATION = 0.002
 
 

@@ -1,0 +1,44 @@
+"""Give the information content along the genome, of markers or of a run, and choose the best markers."""
+
+import argparse
+import logging
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.references import optional_study
+from admixlab.cli.study import add_study_options
+from admixlab.errors import InputError
+from admixlab.outputs import check_writable, replacing
+from admixlab.settings.design import InformationSettings, PanelSettings
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="PREFIX", help="Start of the files' names.")
+    parser.add_argument("--run", metavar="RUN", help="Rate a finished run, in place of genotypes.")
+    add_settings(parser, PanelSettings)
+    add_study_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from admixlab.design.information import information
+    from admixlab.design.panel import choose_panel, panel_table
+    from admixlab.io.writing import write_table
+    from admixlab.runfile import open_run
+
+    markers = PanelSettings(**settings_from(args, PanelSettings)).markers
+    values = settings_from(args, InformationSettings)
+    check_writable(f"{args.out}.information.tsv")
+    study, tables = optional_study(args), {}
+    if bool(args.run) == bool(study) or (args.run and markers):
+        raise InputError("Give either genotypes, to rate or choose markers, or --run, to rate a run.")
+    if study and markers:
+        study = choose_panel(study, markers, **values)
+        tables[f"{args.out}.panel.tsv"] = panel_table(study)
+    tables[f"{args.out}.information.tsv"] = rated = information(study or open_run(args.run), **values)
+    with replacing(*tables) as drafts:
+        for table, draft in zip(tables.values(), drafts, strict=True):
+            write_table(table, draft)
+    mean, low, high = rated["information"].agg(["mean", "min", "max"])
+    log.info(f"Information content: {mean:.0%} on average, from {low:.0%} to {high:.0%}.")
+    log.info("Wrote %s.", " and ".join(tables))

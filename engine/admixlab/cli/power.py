@@ -1,0 +1,58 @@
+"""Plan a study: the power of mapping in theory and by simulation, and the standard error of h2."""
+
+import argparse
+import logging
+from typing import Any
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.references import optional_study
+from admixlab.cli.study import add_study_options
+from admixlab.outputs import check_writable, replacing
+from admixlab.settings.design import PowerSettings, PrecisionSettings, TrialSettings
+
+log = logging.getLogger(__name__)
+
+
+class _Options(PowerSettings, TrialSettings, PrecisionSettings):
+    pass
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Studies are simulated when genotypes give a panel, or with --replicates or --locus."
+    parser.add_argument("--out", metavar="PREFIX", help="Also write the results, and the curves, to files.")
+    add_settings(parser, _Options)
+    add_study_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from admixlab.design import power
+    from admixlab.io.writing import write_json, write_table
+
+    if args.out:
+        check_writable(f"{args.out}.power.json")
+    panel = optional_study(args)
+    given, values = set(settings_from(args, _Options)), settings_from(args, PowerSettings)
+    log.info(power.describe(**values))
+    summary: dict[str, Any] = {"theory": power.power(**values).reset_index()}
+    tables = {
+        "cases": power.power_by_cases(**values),
+        "risks": power.samples_by_risk(**values),
+        "shares": power.samples_by_share(**values),
+    }
+    if given & {"people", "fstc", "h2"}:
+        planned = PrecisionSettings(**settings_from(args, PrecisionSettings))
+        summary["h2_se"] = power.h2_precision(**planned.as_dict())
+        log.info(f"In {planned.people:,} people, h2 would have a standard error of {summary['h2_se']:.3f}.")
+    if panel or given - {*PowerSettings.names(), *PrecisionSettings.names()}:
+        from admixlab.design.trials import simulate_power
+
+        trials = simulate_power(panel, **settings_from(args, TrialSettings))
+        log.info("%s", trials)
+        summary["simulated"], tables["replicates"] = trials.summary(), trials.table
+    if args.out:
+        paths = [f"{args.out}.power.json", *(f"{args.out}.power.{name}.tsv" for name in tables)]
+        with replacing(*paths) as (first, *others):
+            write_json(summary, first)
+            for table, draft in zip(tables.values(), others, strict=True):
+                write_table(table, draft)
+        log.info("Wrote %s.", ", ".join(paths))

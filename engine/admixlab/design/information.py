@@ -1,0 +1,111 @@
+"""Information content: the share of the variance in local ancestry that the data resolve.
+
+It is one less the mean posterior variance of the copies over their variance given only each person's
+genome-wide share. A study needs about one over this times the cases that perfect markers would.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.ancestry.evidence import MarkerEvidence, x_ploidy
+from admixlab.ancestry.markers import choose_markers
+from admixlab.ancestry.smoothing import smooth
+from admixlab.arrays import Floats, slices
+from admixlab.errors import InputError
+from admixlab.genome import X, even_grid
+from admixlab.run import GRID_CM, Run
+from admixlab.settings.design import InformationSettings
+from admixlab.settings.infer import InferSettings
+from admixlab.simulation.cohort import simulate
+from admixlab.study import GenotypeArray, Study
+
+SIMULATED_PEOPLE = 1024
+PEOPLE_PER_BLOCK = 256
+
+
+def information(source: Study | Run, **values: Any) -> pd.DataFrame:
+    """`chrom bp cm information` at every cM, given InformationSettings.
+
+    A Run's is what inference achieved, and comes with the cohort's `mean_share` there. A Study's is what
+    the marker model can expect of its markers, if the references' frequencies are right.
+    """
+    settings = InformationSettings(**values)
+    if isinstance(source, Run):
+        return _of_run(source, source.ancestry_index(settings.of))
+    return panel_information(usable_panel(source), settings)
+
+
+def usable_panel(study: Study, most: int = InferSettings.max_markers) -> Study:
+    """The markers that the marker model would keep, with their reference counts and no people."""
+    if not study.reference_counts.any():
+        raise InputError("Markers are rated from reference people or reference counts. Give either.", "ref")
+    rows, _ = choose_markers(study, InferSettings(max_markers=most))
+    markers, nobody = (
+        study.markers.iloc[rows].reset_index(drop=True),
+        GenotypeArray(np.empty((len(rows), 0), np.int8)),
+    )
+    return Study(study.people.iloc[:0], markers, study.ancestries, nobody, study.reference_counts[rows])
+
+
+def panel_information(panel: Study, settings: InformationSettings) -> pd.DataFrame:
+    """From people simulated on a `usable_panel`."""
+    ancestry, shares = planned_shares(panel, settings)
+    simulation = simulate(
+        panel,
+        people=SIMULATED_PEOPLE,
+        shares=shares.tolist(),
+        share_sd=0,
+        generations=settings.generations,
+        generations_sd=0,
+        tau=1e9,
+        causal=1,
+    )
+    study, truth, loci = simulation.study, simulation.truth, even_grid(panel.markers, GRID_CM)
+    genotypes, ploidy = study.genotypes.counts(np.arange(len(study.markers))), x_ploidy(study.people)
+    unresolved = np.zeros(len(loci))
+    for people in slices(SIMULATED_PEOPLE, PEOPLE_PER_BLOCK):
+        evidence = MarkerEvidence(
+            study.markers, genotypes[:, people].copy(), study.reference_counts, ploidy[people]
+        )
+        generations = truth.people["generations"].to_numpy()[people]
+        posterior = smooth(evidence, truth.shares.to_numpy()[people], generations, loci, truth.frequencies)
+        unresolved += _variance(*posterior[ancestry]).sum(axis=0)
+    chromosomes = np.where(loci["chrom"] == X, ploidy.sum(), 2 * SIMULATED_PEOPLE)
+    total = chromosomes * shares[ancestry] * (1 - shares[ancestry])
+    return loci.assign(information=(1 - unresolved / total).clip(0, 1))
+
+
+def planned_shares(study: Study, settings: InformationSettings) -> tuple[int, Floats]:
+    """The position of the chosen ancestry, and all the shares: the other ancestries split the rest."""
+    name = settings.of or study.ancestries[0]
+    if name not in study.ancestries:
+        raise InputError(f"There is no ancestry {name!r}. Choose from: {', '.join(study.ancestries)}.", "of")
+    rest = (1 - settings.share) / (len(study.ancestries) - 1)
+    return study.ancestries.index(name), np.where(np.array(study.ancestries) == name, settings.share, rest)
+
+
+def _of_run(run: Run, ancestry: int) -> pd.DataFrame:
+    def sums(people: slice) -> Floats:
+        probabilities = run.grid.probabilities(ancestry, people)
+        one, two = probabilities[..., 1], probabilities[..., 2]
+        return np.array([_variance(one, two).sum(axis=0), (one + 2 * two).sum(axis=0)], float)
+
+    unresolved, copies = np.sum(
+        list(parallel.imap(sums, slices(len(run.people), PEOPLE_PER_BLOCK), local=True)), axis=0
+    )
+    share = run.shares.iloc[:, ancestry]
+    x_share, ploidy = run.people.get(f"x_{share.name}", share), run.grid.x_ploidy.astype(int)
+    on_x = run.grid.loci["chrom"] == X
+    total = np.where(on_x, (ploidy * x_share * (1 - x_share)).sum(), (2 * share * (1 - share)).sum())
+    return run.grid.loci.assign(
+        information=(1 - unresolved / total.clip(1e-12)).clip(0, 1),
+        mean_share=copies / np.where(on_x, ploidy.sum(), 2 * len(share)),
+    )
+
+
+def _variance(one: Floats, two: Floats) -> Floats:
+    """Of the copies, given the chances of one and two."""
+    return one + 4 * two - (one + 2 * two) ** 2

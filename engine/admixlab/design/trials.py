@@ -1,0 +1,130 @@
+"""Power by simulation: whole studies on a given panel, each inferred and scanned (figures 6 and 7)."""
+
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from admixlab import parallel
+from admixlab.ancestry.fit import infer
+from admixlab.arrays import Floats
+from admixlab.design.information import panel_information, planned_shares, usable_panel
+from admixlab.design.power import ancestry_risks
+from admixlab.errors import InputError
+from admixlab.genome import X, nearest_loci
+from admixlab.mapping.scan import scan
+from admixlab.settings.design import TrialSettings
+from admixlab.simulation.cohort import simulate
+from admixlab.study import Study
+
+GENOME_LOD = 2
+USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a share of 0.2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trials:
+    """`table` has a row for each study: `genome_lod`, the same without the allowance for bias (the paper's
+    score) as `genome_lod_unadjusted`, and the `lod` at the risk locus.
+    """
+
+    table: pd.DataFrame
+    locus: str
+    information: float
+
+    @property
+    def power(self) -> float:
+        """The share of studies whose genome-wide LOD is above 2."""
+        return float((self.table["genome_lod"] > GENOME_LOD).mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The exact 95% interval of the power."""
+        found = round(self.power * len(self.table))
+        missed = len(self.table) - found
+        low = betaincinv(found, missed + 1, 0.025) if found else 0
+        return float(low), float(betaincinv(found + 1, missed, 0.975) if missed else 1)
+
+    def summary(self) -> dict[str, Any]:
+        low, high = self.interval
+        return {
+            "power": self.power,
+            "power_low": low,
+            "power_high": high,
+            "replicates": len(self.table),
+            "mean_genome_lod": self.table["genome_lod"].mean(),
+            "locus": self.locus,
+            "information": self.information,
+        }
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"Power {self.power:.0%} (95% interval {low:.0%} to {high:.0%}) in {len(self.table):,} simulated "
+            f"studies, at {self.locus} cM, where the information is {self.information:.0%}."
+        )
+
+
+def simulate_power(
+    panel: Study | None = None, threads: int | None = None, scheduler: Any = None, **values: Any
+) -> Trials:
+    """Power on a study's markers, given TrialSettings. The default panel is like Patterson's."""
+    settings = TrialSettings(**values)
+    with parallel.workers(threads, scheduler):
+        panel = usable_panel(panel or simulate(people=2).study)
+        ancestry, shares = planned_shares(panel, settings)
+        rated = panel_information(panel, settings)
+        locus = settings.locus or _typical_locus(rated)
+        if locus.count(":") != 1:
+            raise InputError(f"Cannot read the locus {locus!r}. Write CHROM:CM, as in 8:131.", "locus")
+        risk1, risk2 = ancestry_risks(settings)
+        cohort = {
+            "people": settings.cases + (settings.cases if settings.controls is None else settings.controls),
+            "cases": settings.cases,
+            "shares": shares.tolist(),
+            "share_sd": _first_spread(shares, settings),
+            "generations": settings.generations,
+            "generations_sd": settings.generations / 3,
+            "risk_loci": [f"{locus}:{risk1}:{risk2}"],
+            "risk_ancestry": panel.ancestries[ancestry],
+            "causal": 1,
+        }
+        planted = simulate(panel, **cohort | {"people": 2, "cases": 1}).truth.risk_loci
+        seeds = np.random.default_rng(settings.seed).integers(2**62, size=settings.replicates).tolist()
+        fixed = (repeat(value, len(seeds)) for value in (parallel.share(panel), cohort, settings.as_dict()))
+        table = pd.DataFrame(parallel.imap(_trial, seeds, *fixed, label="Simulated studies"))
+    return Trials(table, locus, float(rated["information"].iloc[nearest_loci(rated, planted)[0]]))
+
+
+def _typical_locus(rated: pd.DataFrame) -> str:
+    autosomes = rated[rated["chrom"] != X]
+    # A chromosome's first and last points may lie beyond its markers.
+    inner = autosomes[autosomes.duplicated("chrom") & autosomes.duplicated("chrom", keep="last")]
+    if inner.empty:
+        raise InputError("The panel spans too little of any autosome. Name a locus.", "locus")
+    middle = inner.sort_values("information", kind="stable").iloc[len(inner) // 2]
+    return f"{middle['chrom']}:{middle['cm']:g}"
+
+
+def _first_spread(shares: Floats, settings: TrialSettings) -> float:
+    """The spread of the first ancestry's share, which is the one that the simulator takes."""
+    relative = USUAL_SPREAD
+    if settings.share_sd is not None:
+        relative = settings.share_sd / np.sqrt(settings.share * (1 - settings.share))
+    return float(relative * np.sqrt(shares[0] * (1 - shares[0])))
+
+
+def _trial(seed: int, panel: Study, cohort: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    simulation = simulate(panel, seed=seed, **cohort)
+    chain = {name: settings[name] for name in ("burn_in", "draws")}
+    run = infer(simulation.study, evidence="markers", chains=1, seed=seed, **chain)
+    result = scan(
+        run, ancestry=cohort["risk_ancestry"], risk=settings["scan_risks"], polygenic="none", simulations=0
+    )
+    return {
+        "genome_lod": result.genome_lod,
+        "genome_lod_unadjusted": result.genome_lod_unadjusted,
+        "lod": result.table["lod"].iloc[nearest_loci(result.table, simulation.truth.risk_loci)[0]],
+    }

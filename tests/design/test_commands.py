@@ -1,0 +1,55 @@
+import json
+
+import pandas as pd
+import pytest
+
+import admixlab as al
+from admixlab.cli import main
+from admixlab.h2.planning import expected_se
+from admixlab.simulation.files import write_simulation
+
+
+@pytest.fixture
+def references(simulation, tmp_path, monkeypatch):
+    """Options that give reference people and no cohort."""
+    monkeypatch.chdir(tmp_path)
+    write_simulation(simulation, "s", tracts=False)
+    return ["s.ref.bed", "--labels", "s.labels.tsv", "--ancestry", "A", "--ancestry", "B"]
+
+
+def test_power_in_theory_by_simulation_and_for_h2(references, tmp_path, capsys):
+    options = "--risk 4 --cases 100 --replicates 2 --locus 2:100 --people 5000 --out p"
+    assert main(["power", *references, *options.split()]) == 0
+    summary = json.loads((tmp_path / "p.power.json").read_text())
+    assert summary["theory"][0]["samples"] == al.power(risk=4).loc["admixture", "samples"]
+    assert summary["h2_se"] == expected_se(5000, 0.2, 0.182)
+    assert summary["simulated"]["power"] == 1
+    assert len(pd.read_table("p.power.replicates.tsv")) == 2
+    assert "sibling pairs" in capsys.readouterr().out
+
+
+def test_panel_chooses_markers_and_rates_runs(references, simulation, run):
+    assert main(["panel", *references, "--markers", "200", "--out", "p"]) == 0
+    assert set(pd.read_table("p.panel.tsv")["id"]) == set(
+        al.choose_panel(simulation.study, 200).markers["id"]
+    )
+    run.save("run.nc")
+    assert main(["panel", "--run", "run.nc", "--out", "r"]) == 0
+    few, many = (pd.read_table(f"{name}.information.tsv")["information"] for name in "pr")
+    assert many.to_numpy() == pytest.approx(al.information(run)["information"].to_numpy())
+    assert 0.4 < few.mean() < many.mean()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("panel --out p", "either genotypes"),
+        ("panel --run s.truth.nc --markers 5 --out p", "either genotypes"),
+        ("power --locus 8", "CHROM:CM"),
+        ("power --locus 8:999", "off chromosome 8"),
+        ("power --replicates 2 --of C", "no ancestry 'C'"),
+    ],
+)
+def test_bad_input_gives_one_message(references, capsys, command, message):
+    assert main(command.split()) == 1
+    assert message in capsys.readouterr().err

@@ -1,0 +1,129 @@
+"""Patterson's power calculations (table 3, figures 6 to 10), beside ours."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import admixlab as al
+from admixlab import parallel
+from admixlab.design.power import samples_by_share
+
+# Risks of one and two copies; % in Europeans and West Africans; samples for admixture, haplotypes, linkage.
+TABLE_3 = {
+    "CTLA4, diabetes": (1.26, 1.74, 38, 21, 36_144, 2_557, 233_169),
+    "INS": (2.30, 2.86, 71, 23, 974, 448, 8_203),
+    "DRD3": (1, 1.12, 67, 12, 346_816, 265_999, 380_983_674),
+    "AGT": (1.12, 1.31, 42, 91, 16_034, 11_332, 4_941_111),
+    "PPARG": (1.3, 1.7, 85, 100, 62_134, 21_297, 18_151_737),
+    "CTLA4, Graves": (1.32, 1.80, 38, 21, 28_861, 2_041, 157_555),
+    "PRNP": (1.88, 3.57, 72, 56, 9_081, 422, 7_666),
+    "APOE": (4.2, 14.9, 14, 30, 1_165, 71, 316),
+    "F5": (7.83, 80, 4, 0, 1_156, 134, 457),
+    "IBD5": (1.38, 2, 35, 0, 4_596, 3_918, 565_369),
+    "KCNJ11": (1.12, 1.47, 34, 3, 43_312, 22_466, 15_589_550),
+    "HLA DR2": (2.7, 6.7, 11, 0, 2_498, 678, 16_047),
+    "ABCB1": (1.47, 2.66, 50, 10, 1_985, 969, 30_623),
+    "GNB3": (1.98, 3.59, 30, 81, 1_055, 602, 15_704),
+    "HBB": (1, 1000, 0, 6, 92, 5, 14),
+}
+FIGURE_6 = [(250, 2.0, "60%"), (500, 1.7, "70%"), (1000, 1.5, "95%"), (2000, 1.3, "75%"), (250, 1.0, "0%")]
+REPLICATES = 40
+
+
+def measure():
+    for name, (*allele, admixture, haplotype, linkage) in TABLE_3.items():
+        ours = table_3_row(*allele)
+        paper = {"admixture": admixture, "haplotype": haplotype, "linkage": linkage}
+        yield {"table 3": name} | {
+            f"{key}: paper, ours": f"{paper[key]:,}, {ours[key]:,.0f}" for key in paper
+        }
+    panel = al.simulate(people=2).study
+    for check, paper, ours, error in [*theory(), *figure_6(panel), *figure_7(panel)]:
+        yield {"check": check, "paper": paper, "ours": ours, "sampling error": error}
+
+
+def table_3_row(risk, risk_two, european, african):
+    return al.power(risk=risk, risk_two=risk_two, frequencies=[european / 100, african / 100])["samples"]
+
+
+def theory():
+    needed = al.power(risk=1.5, frequencies=[0.1, 0.6])
+    cases, reverse = needed.loc["admixture", "samples"], al.power(frequencies=[0.6, 0.1])["samples"].iloc[0]
+    yield "figure 8A: cases for a 1.5-fold allele at 10% and 60%", "1,925", f"{cases:,.0f}", "none"
+    ratios = needed / needed.loc["admixture"]
+    others = ", ".join(f"{ratios.loc[method, 'samples']:.2g}" for method in ("haplotype", "linkage"))
+    yield "figure 8A: haplotype and linkage samples, over admixture's", "fewer, many more", others, "none"
+    yield "figure 8B: haplotype genotypes, over admixture's", "about 100", f"{ratios.iloc[1, 1]:.0f}", "none"
+    by_share = samples_by_share(risk=1.5).round(2).set_index("share")["admixture"]
+    curve = ", ".join(f"{by_share[share]:,.0f}" for share in (0.02, 0.1, 0.2, 0.5, 0.8, 0.9, 0.98))
+    yield (
+        "figure 9: cases at risk 1.5 and shares of 2, 10, 20, 50, 80, 90, 98%",
+        "flat from 10 to 90%",
+        curve,
+        "none",
+    )
+    yield (
+        "figure 10: the same allele with frequencies reversed",
+        "1.24 times fewer",
+        f"{cases / reverse:.2f}",
+        "none",
+    )
+    for risk in (1.3, 1.5, 2):
+        rarer, commoner = (al.power(risk=r, share_sd=0.12)["samples"].iloc[0] for r in (risk, 1 / risk))
+        yield (
+            f"figure 10: cases at risk {risk} from the commoner and the rarer ancestry, 20% +- 12%",
+            "ratio 1.2 to 1.3",
+            f"{commoner:,.0f}, {rarer:,.0f} (ratio {commoner / rarer:.2f})",
+            "none",
+        )
+
+
+def locus_with(rated, chrom, information):
+    """The locus of a chromosome, away from its ends, whose information is nearest."""
+    inner = rated[rated["chrom"] == chrom].iloc[10:-10]
+    return inner.loc[(inner["information"] - information).abs().idxmin()]
+
+
+def figure_6(panel):
+    rated = al.information(panel)
+    yield "mean information of the panel", "71%", f"{rated['information'].mean():.0%}", "under 1%"
+    locus = f"8:{locus_with(rated, '8', 0.67).cm:g}"
+    for seed, (cases, risk, paper) in enumerate(FIGURE_6):
+        trials = al.simulate_power(
+            panel, cases=cases, risk=risk, locus=locus, replicates=REPLICATES, seed=seed
+        )
+        plain = (trials.table["genome_lod_unadjusted"] > 2).mean()
+        yield (
+            f"figure 6: power with {cases:,} cases at risk {risk}, information {trials.information:.0%}",
+            paper,
+            f"{plain:.0%} by the paper's score, {trials.power:.0%} by default",
+            "{:.0%} to {:.0%}".format(*trials.interval),
+        )
+
+
+def figure_7(panel, replicates=100):
+    """Six loci on six chromosomes share each study. The last is at a marker that differs fully, like Duffy."""
+    counts = panel.reference_counts.copy()
+    duffy = panel.markers.loc[(panel.markers["cm"] - 150).abs()[panel.markers["chrom"] == "1"].idxmin()]
+    counts[duffy.name] = [[10**4, 0], [0, 10**4]]
+    panel = replace(panel, reference_counts=counts, references=None)
+    rated = al.information(panel)
+    loci = [locus_with(rated, *wanted) for wanted in zip("23456", (0.5, 0.6, 0.7, 0.8, 0.9), strict=True)]
+    loci.append(locus_with(rated, "1", 1))
+    risk_loci = [f"{locus.chrom}:{locus.cm}:2" for locus in loci]
+
+    def lods(seed):
+        study = al.simulate(panel, people=400, risk_loci=risk_loci, causal=1, seed=seed).study
+        run = al.infer(study, chains=1, burn_in=20, draws=50, seed=seed)
+        table = al.scan(run, risk=[2], polygenic="none", simulations=0).table.set_index(["chrom", "cm"])
+        return [table.loc[(locus.chrom, locus.cm), "lod_unadjusted"] for locus in loci]
+
+    scores = np.array(list(parallel.imap(lods, range(replicates))))
+    means, errors = scores.mean(axis=0), scores.std(axis=0) / np.sqrt(replicates)
+    for locus, mean, error in zip(loci, means, errors, strict=True):
+        yield (
+            f"figure 7: mean LOD of 200 cases at risk 2, information {locus.information:.0%}",
+            "at 71%, half of Duffy's genome-wide score" if locus is loci[2] else "",
+            f"{mean:.2f} ({mean / means[-1]:.0%} of Duffy's)",
+            f"{error:.2f}",
+        )
