@@ -78,5 +78,5 @@ def _may_be_human(names: Array, codes: Integers, bp: Integers | None) -> bool:
         return not {"23", "24", X} <= set(names)
     bp = np.asarray(bp)
     par, mitochondrial = (bp[(names == name)[codes]] for name in ("25", "26"))
-    outside_par = ((par > 10e6) & (par < 80e6)).sum() > len(par) / 4
-    return not (outside_par or (mitochondrial > 20_000).any())
+    outside_par = ((par > 10e6) & (par < 80e6)).sum() > 5 + len(par) / 4
+    return not (outside_par or (mitochondrial > 20_000).sum() > 5)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
+from admixlab.arrays import Array, Integers
 from admixlab.errors import InputError
 from admixlab.genome import X
 from admixlab.io import populations
@@ -123,7 +123,7 @@ def _assembled(
     swapped = markers["swapped"].to_numpy()
     aligned = SwappedGenotypes(genotypes, swapped)
     if references is None or source.markers is not None:
-        _require_same_alleles(counts, aligned, file, source)
+        _require_same_alleles(counts, aligned, np.flatnonzero(~markers["ambiguous"]), file, source)
     turned = counts_commoner_allele(counts, aligned)
     loci = markers[["chrom", "bp", "cm"]].assign(
         id=markers["name"],
@@ -156,9 +156,9 @@ def _require_markers(markers: pd.DataFrame, file: GenotypeFile, summary: Summary
 
 
 def _require_same_alleles(
-    counts: Array, cohort: Genotypes, file: GenotypeFile, source: ReferenceSource
+    counts: Array, cohort: Genotypes, rows: Integers, file: GenotypeFile, source: ReferenceSource
 ) -> None:
-    contradicted, checked = contradictions(counts, cohort, np.arange(len(counts)))
+    contradicted, checked = contradictions(counts, cohort, rows)
     if contradicted > 5 + 0.25 * checked:
         raise InputError(
             f"At {contradicted} of {checked} markers checked, the allele that is rare in every reference"

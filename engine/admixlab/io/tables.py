@@ -11,12 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.numbers import is_missing, is_number
 from admixlab.io.text import read_text, require_room, shown
 from admixlab.outputs import FilePath
 
 SAMPLE_LINES = 200
+TITLE_LINES = 10
 SPACES = " "
 MOST_COLUMNS = 100_000
 _COMMENT = re.compile(r"^[ \t]*(#[#\s].*|#|sep=.)$", re.MULTILINE)
@@ -217,7 +219,19 @@ def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
     rows = counts > 0
     if (counts > 1).any():
         rows[: (counts > 1).argmax()] = False
+    top = np.flatnonzero(rows)[:TITLE_LINES]
+    rows[top[: _title_rows(cells.to_numpy()[top])]] = False
     columns = filled[rows].any(axis=0)
     if not (rows.all() and columns.all()):
         cells = cells.loc[rows, columns]
     return cells.set_axis(range(cells.shape[1]), axis=1)
+
+
+def _title_rows(rows: Array) -> int:
+    """How many rows are titles that happen to have the table's width: those above the header."""
+    for index, row in enumerate(rows[:4]):
+        if any(map(names_ids, row[: 1 if index else None])) and not any(map(is_number, row)):
+            return index
+    worded = [not any(is_number(cell) or is_missing(cell) for cell in row) for row in rows]
+    above_numbers = False in worded and any(map(is_number, rows[worded.index(False)]))
+    return max(worded.index(False) - 1, 0) if above_numbers and not worded[-1] else 0

@@ -88,8 +88,8 @@ def companion(path: Path, *suffixes: str) -> Path:
 
 def mismatch(path: Path, found: str, expected: str, companions: list[Path]) -> InputError:
     return InputError(
-        f"{path} has {found}, but {listed(file.name for file in companions)} call for {expected}. A file is"
-        " truncated, or they belong to different data sets: copy them again, together."
+        f"{path} has {found}, not the {expected} implied by {listed(file.name for file in companions)}. A"
+        " file is truncated, or they belong to different data sets: copy them again, together."
     )
 
 

@@ -28,7 +28,7 @@ from admixlab.study import MISSING
 BED_MAGIC = b"\x6c\x1b\x01"
 BIM_COLUMNS = ["chrom", "id", "genetic", "bp", "counted", "other"]
 PVAR_COLUMNS = {"CHROM": "chrom", "ID": "id", "CM": "genetic", "POS": "bp", "ALT": "counted", "REF": "other"}
-PHASE_SAMPLE = 200
+SAMPLE_MARKERS = 300
 LEAST_PHASED = 0.99  # of heterozygous calls, for a file to count as phased
 
 
@@ -45,8 +45,21 @@ def read_bed(path: Path) -> GenotypeFile:
     size, expected = path.stat().st_size, len(BED_MAGIC) + len(markers) * row_bytes
     if size != expected:
         raise mismatch(path, f"{size:,} bytes", f"{expected:,}", [_marker_file(path), _people_file(path)])
-    genotypes = PackedGenotypes(path.open("rb"), len(people), row_bytes, len(BED_MAGIC), (2, MISSING, 1, 0))
-    return GenotypeFile(path, people, markers, genotypes)
+    padded = _bed_genotypes(path, 4 * row_bytes, row_bytes).counts(_spread(len(markers)))
+    constant = (padded == padded[0]).all(axis=0)
+    # A row's size shows its people only to within four; the padding, which never varies, shows the rest.
+    padding_listed = len(padded) >= 50 and (padded[:, len(people) - 1] == 2).all()
+    if not constant[len(people) :].all() or (padding_listed and not constant[: 4 * row_bytes - 3].any()):
+        raise mismatch(path, "another number of people", f"{len(people):,}", [_people_file(path)])
+    return GenotypeFile(path, people, markers, _bed_genotypes(path, len(people), row_bytes))
+
+
+def _bed_genotypes(path: Path, people: int, row_bytes: int) -> PackedGenotypes:
+    return PackedGenotypes(path.open("rb"), people, row_bytes, len(BED_MAGIC), values=(2, MISSING, 1, 0))
+
+
+def _spread(markers: int) -> Integers:
+    return np.arange(0, markers, markers // SAMPLE_MARKERS + 1)
 
 
 def read_pgen(path: Path) -> GenotypeFile:
@@ -107,7 +120,7 @@ class PgenGenotypes:
         return haplotypes
 
     def _mostly_phased(self, markers: int) -> bool:
-        sample = np.unique(np.linspace(0, markers - 1, PHASE_SAMPLE).astype(int))
+        sample = _spread(markers)
         heterozygous = self.counts(sample) == 1
         phased = self.haplotypes(sample)[..., 0][heterozygous] != MISSING
         return bool(phased.sum() >= LEAST_PHASED * len(phased))

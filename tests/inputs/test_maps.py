@@ -1,0 +1,112 @@
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import admixlab as al
+from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.io.maps import read_map
+from tests.inputs.cohorts import make_cohort, study_of, write_lines
+
+SOURCE = Path("/usr/share/doc/shapeit4/examples/maps/genetic_maps.b38.tar.gz")
+POINTS = [(1_000_000, 3.5, 0.0), (2_000_000, 0.25, 3.5), (4_000_000, 0.5, 4.0), (6_000_000, 0.0, 5.0)]
+LAYOUTS = {
+    "PLINK": (None, "7 rs{bp} {cm} {bp}"),
+    "PLINK without ids": (None, "chr7 . {cm} {bp}"),
+    "PLINK in Morgans": (None, "7 {bp} {morgans} {bp}"),
+    "RFMix": (None, "chr7 {bp} {cm}"),
+    "SHAPEIT": ("pos chr cM", "{bp} 7 {cm}"),
+    "SHAPEIT, bare": (None, "{bp} 7 {cm}"),
+    "Eagle": ("chr position COMBINED_rate(cM/Mb) Genetic_Map(cM)", "7 {bp} {rate} {cm}"),
+    "Eagle, bare": (None, "7 {bp} {rate} {cm}"),
+    "HapMap": ("Chromosome Position(bp) Rate(cM/Mb) Map(cM)", "chr7 {bp} {rate} {cm}"),
+    "IMPUTE": ("position COMBINED_rate(cM/Mb) Genetic_Map(cM)", "{bp} {rate} {cm}"),
+    "IMPUTE, bare": (None, "{bp} {rate} {cm}"),
+    "SHAPEIT 2": ("pposition rrate gposition", "{bp} {rate} {cm}"),
+    "two columns": (None, "{bp} {cm}"),
+    "named Morgans": ("Morgans chrom bp", "{morgans} 7 {bp}"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_the_same_map(tmp_path, layout):
+    header, line = LAYOUTS[layout]
+    rows = [line.format(bp=bp, rate=rate, cm=cm, morgans=cm / 100).split() for bp, rate, cm in POINTS]
+    genetic_map = read_map(
+        write_lines(tmp_path / "map_chr7_b37.txt.gz", [header.split(), *rows] if header else rows, " ")
+    )
+    assert genetic_map.cm("7", [500_000, 1_500_000, 5_000_000, 7_000_000]).tolist() == [0, 1.75, 4.5, 6]
+    assert genetic_map.bp("7", [4.5]).tolist() == [5_000_000]
+
+
+def test_a_map_that_decreases_is_refused_with_its_line(tmp_path):
+    path = write_lines(tmp_path / "x.map", [(7, bp, rate) for bp, rate, _ in POINTS])
+    with pytest.raises(al.InputError, match=r"x\.map, line 2: the map decreases"):
+        read_map(path)
+
+
+def test_an_ambiguous_unit_must_be_given(tmp_path):
+    path = write_lines(tmp_path / "x.map", [(1, 1_000_000, 0.0), (1, 11_000_000, 1.5)])
+    with pytest.raises(al.InputError, match="Morgans or cM"):
+        read_map(path)
+    assert [read_map(path, unit).cm("1", 11e6) for unit in ("cM", "Morgans")] == [1.5, 150]
+
+
+def test_shipped_maps_have_the_known_length():
+    for build in ("GRCh37", "GRCh38"):
+        genetic_map = read_map(build)
+        lengths = {
+            chrom: genetic_map.cm(chrom, genetic_map.span(chrom)[1]) for chrom in genetic_map.chromosomes
+        }
+        assert lengths.pop("X") == pytest.approx(180.8, abs=0.1)
+        assert sum(lengths.values()) == pytest.approx(3546, abs=2)
+        assert all(genetic_map.span(chrom)[1] < end for chrom, end in genetic_map.build.lengths.items())
+
+
+@pytest.mark.skipif(not SOURCE.exists(), reason="needs shapeit4-example")
+def test_thinning_kept_the_map():
+    with tarfile.open(SOURCE) as archive:
+        member = next(member for member in archive if member.name[3].isdigit())
+        full = pd.read_csv(archive.extractfile(member), sep="\t", compression="gzip")
+    assert np.abs(read_map("GRCh38").cm(str(full["chr"][0]), full["pos"]) - full["cM"]).max() < 0.0102
+
+
+def test_another_build_or_part_of_a_map_is_refused(cohort, tmp_path):
+    loci = pd.DataFrame({"chrom": ["17", "17", "18"], "bp": [82e6, 83e6, 80e6]})
+    with pytest.raises(al.InputError, match="try --map GRCh38"):
+        read_map("GRCh37").place(loci)
+    with pytest.raises(al.InputError, match="far outside"):
+        study_of(cohort, tmp_path, map=write_lines(tmp_path / "x.map", [(1, bp, cm) for bp, _, cm in POINTS]))
+
+
+def test_other_species_take_a_constant_rate(tmp_path):
+    cattle = make_cohort(chromosomes=("23", "29", "LG7"), per_chromosome=20)
+    study = study_of(cattle, tmp_path, map="2cM/Mb")
+    assert list(study.markers["chrom"].unique()) == ["23", "29", "LG7"]
+    assert np.allclose(study.markers["cm"], 2e-6 * study.markers["bp"], atol=1e-4)
+    with pytest.raises(al.InputError, match="human map"):
+        study_of(
+            cattle.with_markers(chrom=cattle.markers["chrom"].replace("LG7", "1")), tmp_path, map="GRCh37"
+        )
+
+
+def test_chromosome_names():
+    assert list(normalise_chromosomes(["chr1", "01", "Chr23", "x", "chrM", "NC_000002.12"])) == [
+        *"11XX",
+        "MT",
+        "2",
+    ]
+    assert list(normalise_chromosomes(["23", "25"] * 9, np.full(18, 30e6))) == ["23", "25"] * 9
+    assert list(normalise_chromosomes(["19", "20", "23"], autosomes=19)) == ["19", "X", "MT"]
+
+
+def test_a_files_own_positions(cohort, tmp_path):
+    cm = cohort.markers["cm"]
+    assert list(study_of(cohort.with_markers(cm=cm / 100), tmp_path).markers["cm"]) == list(cm)
+    strays = study_of(cohort.with_markers(cm=cm.mask(cm.index == 9, 0).mask(cm.index == 70, 500)), tmp_path)
+    assert list(strays.markers["cm"]) == list(cm.drop([9, 70]))
+    for positions, message in [(0, "no genetic positions"), (cm.to_numpy()[::-1], "do not rise")]:
+        with pytest.raises(al.InputError, match=message):
+            study_of(cohort.with_markers(cm=positions), tmp_path)

@@ -1,0 +1,161 @@
+import gzip
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import admixlab as al
+from admixlab.io.tables import read_table
+from admixlab.io.writing import json_text, table_text, write_table
+from admixlab.traits import choose_trait, match_people
+
+IDS = ["007", "010", "3", "4"]
+CLEAN = "id\theight\n007\t1.5\n010\t-2.25\n3\tNA\n4\t10\n"
+FORMS = {
+    "spaces": CLEAN.replace("\t", "   "),
+    "commas": CLEAN.replace("\t", ", "),
+    "semicolons and decimal commas": CLEAN.replace("\t", ";").replace(".", ","),
+    "spaces and decimal commas": CLEAN.replace("\t", " ").replace(".", ","),
+    "quoted decimal commas": 'id,height\n"007","1,5"\n"010","-2,25"\n"3",""\n"4","10"\n',
+    "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\t\n\n"),
+    "title": "Heights of the cohort, 2024\n\n" + CLEAN,
+    "title of two words": "Our heights\n" + CLEAN.replace("\t", " "),
+    "padded title": "Heights,,\n,,\n" + CLEAN.replace("\t", ",").replace("\n", ",\n"),
+    "comments": "# made on Monday\n" + CLEAN + "# end\n",
+    "PLINK 2": "#FID\tIID\theight\nf\t007\t1.5\nf\t010\t-2.25\ng\t3\t-9\ng\t4\t1e1\n",
+    "GCTA": "f 007 1.5\nf 010 -2.25\ng 3 .\ng 4 10\n",
+    "no header": CLEAN.partition("\n")[2],
+    "R": '"","IID","height"\n"1","007",1.5\n"2","010",-2.25\n"3","3",NA\n"4","4",10\n',
+    "R, spaces": '"IID" "height"\n"1" "007" 1.5\n"2" "010" -2.25\n"3" "3" NA\n"4" "4" 10\n',
+    "id last": "height\tSample ID\n1.5\t007\n-2.25\t010\n\t3\n10\t4\n",
+    "joined files": CLEAN + CLEAN,
+}
+
+
+def saved(tmp_path, text, name="table.txt", encoding="utf-8"):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    return tmp_path / name
+
+
+def assert_heights(table):
+    assert (list(table.index), table.shape[1]) == (IDS, 1)
+    assert np.array_equal(table.iloc[:, 0], [1.5, -2.25, np.nan, 10], equal_nan=True)
+
+
+@pytest.mark.parametrize("ids", [None, IDS])
+@pytest.mark.parametrize("form", FORMS)
+def test_traits_as_people_save_them(tmp_path, form, ids):
+    assert_heights(al.read_traits(saved(tmp_path, FORMS[form]), ids))
+
+
+def test_workbooks_compression_and_utf16(tmp_path):
+    table = pd.DataFrame({"id": IDS, "height": [1.5, -2.25, None, 10]})
+    table.to_excel(tmp_path / "x.xlsx", index=False, startrow=2, startcol=1)
+    (tmp_path / "x.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    for path in (tmp_path / "x.xlsx", tmp_path / "x.gz", saved(tmp_path, CLEAN, encoding="utf-16")):
+        assert_heights(al.read_traits(path))
+
+
+@pytest.mark.parametrize("codes", ["0 1 NA 1", "1 2 -9 2", "1 2 0 2", "Control CASE . case", "no yes NA yes"])
+def test_status_in_any_coding(tmp_path, codes):
+    text = "FID IID ill\n" + "".join(
+        f"f {name} {code}\n" for name, code in zip(IDS, codes.split(), strict=True)
+    )
+    assert np.array_equal(al.read_traits(saved(tmp_path, text))["ill"], [0, 1, np.nan, 1], equal_nan=True)
+
+
+def test_people_are_matched_by_id_in_any_spelling(tmp_path):
+    path = saved(tmp_path, "1 11 0.5\n2 21 1.5\n11 111 2.5\n")
+    for ids in (["111", "11", "21"], ["11_111", "1_11", "2_21"], ["11:111", "1:11", "2:21"]):
+        assert match_people(ids, choose_trait(al.read_traits(path, ids))).y.tolist() == [2.5, 0.5, 1.5]
+    assert match_people(["b", "c", "a"], pd.Series({"a": 1.5, "b": 7, "z": 3})).positions.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,y\n7,1\n10,2\n", "no person in common.*like 7, 10"),
+        ("id,y\n3,1\n3,2\n4,5\n", "repeats the ids 3"),
+        ("id,y\n3,5\n4,5\n", "constant"),
+        ("id;y\n3;1,234\n4;5,678\n", "'1,234' for '3', which is ambiguous"),
+        ("id,y\n3,1.5\n4,<2\n", "'<2' for '4', which is not a number"),
+        ("id,y\n3,1.5\n4,inf\n", "not a number"),
+        ("id,y\n3,1.5\n4,2,5\n007,3\n", "line 3"),
+        ("id x y\n3 1.5 1\n4 2\n007 3 1\n", "line 3"),
+        ("id,y,z\n3,1,1\n4,5,2\n", "several traits.*y, z"),
+        ("id,y,y\n3,1,1\n4,5,2\n", "two columns named y"),
+        ("id\n3\n4\n", "only ids"),
+        ("id,y\n", "no rows"),
+        ("\n\n", "empty"),
+        ("id,y\n3,1\nJosé,2\n", "line 3, is not UTF-8"),
+    ],
+)
+def test_bad_traits_get_a_message_that_names_the_file(tmp_path, text, message):
+    with pytest.raises(al.InputError, match=message) as error:
+        match_people(IDS, choose_trait(al.read_traits(saved(tmp_path, text, encoding="latin1"), IDS)))
+    assert "table.txt" in str(error.value)
+
+
+def test_choosing_a_trait():
+    table = pd.DataFrame({"BMI": [1], "Height": [2]})
+    assert [choose_trait(table, name).name for name in ("height", "BMI", "2")] == ["Height", "BMI", "Height"]
+    with pytest.raises(al.InputError, match=r"no trait 'age'.*BMI, Height"):
+        choose_trait(table, "age")
+
+
+def test_constant_and_collinear_covariates_are_dropped_by_name(tmp_path):
+    rng = np.random.default_rng(0)
+    ids, age, site = (
+        [f"p{n}" for n in range(40)],
+        rng.integers(20, 70, 40),
+        np.resize(["Oslo", "Rome", "rome", "Lima"], 40),
+    )
+    table = pd.DataFrame({"IID": ids, "age": age, "born": 2020 - age, "one": 1, "site": site, "none": np.nan})
+    table.assign(north=site == "Oslo", pc=[np.nan, *rng.normal(size=39)]).to_csv(
+        tmp_path / "x.csv", index=False
+    )
+    matched = match_people(ids, pd.Series(rng.normal(size=40), ids), al.read_covariates(tmp_path / "x.csv"))
+    assert matched.covariate_names == ("age", "site=oslo", "site=rome", "pc")
+    assert [note.rpartition(": ")[2] for note in matched.notes] == ["none.", "one.", "born, north=true."]
+    assert matched.positions.tolist() == list(range(1, 40))
+    assert np.allclose(matched.covariates[:, 0], (age[1:] - age[1:].mean()) / age[1:].std())
+
+
+def test_cases_alone_pass_only_where_allowed():
+    cases = pd.Series(1, IDS)
+    assert match_people(IDS, cases, cases_only_allowed=True).binary
+    with pytest.raises(al.InputError, match="constant"):
+        match_people(IDS, cases)
+
+
+def test_labels_take_the_population_column(tmp_path):
+    path = saved(
+        tmp_path, "sample\tgender\tpop\nHG1\tmale\tAfrican American\nHG2\tfemale\tGBR\nHG3\tmale\t\n"
+    )
+    assert al.read_labels(path).to_dict() == {"HG1": "African American", "HG2": "GBR"}
+
+
+def test_written_text_stays_text():
+    table = pd.DataFrame({"=id": ["=1+1", "a\tb", None], "x": [-0.5, np.nan, 1e-9], "n": [1, -2, 3]})
+    assert table_text(table) == "'=id\tx\tn\n'=1+1\t-0.5\t1\na b\tNA\t-2\nNA\t1e-09\t3\n"
+    assert json.loads(json_text({"a": np.array([np.nan, 1]), "b": np.bool_(True)})) == {
+        "a": [None, 1],
+        "b": True,
+    }
+
+
+@given(
+    ids=st.lists(st.text('ab0=+-@",;é ', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=8),
+    value=st.floats(-1e9, 1e9),
+)
+def test_written_tables_read_back(tmp_path_factory, ids, value):
+    path = tmp_path_factory.mktemp("table") / "x.tsv.gz"
+    write_table(pd.DataFrame({"id": ids, "x": value}), path)
+    table = read_table(path)
+    assert table["id"].tolist() == ids
+    assert table["x"].astype(float).to_numpy() == pytest.approx(value, rel=1e-7)
