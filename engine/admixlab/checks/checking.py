@@ -1,0 +1,213 @@
+"""Running every check that a study or a run allows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import admixlab
+from admixlab.ancestry.evidence import MarkerEvidence
+from admixlab.ancestry.markers import _frequencies as marker_frequencies
+from admixlab.ancestry.markers import choose_markers, information
+from admixlab.ancestry.starting import spread, unlinked_shares
+from admixlab.checks import duplicates
+from admixlab.checks.genotypes import Tallies, sex_from_x, tally
+from admixlab.checks.markers import MarkerModel, check_markers, evidence_at
+from admixlab.checks.misfit import FLAG, misfit
+from admixlab.checks.result import FLAG_COLUMNS, Check
+from admixlab.errors import InputError
+from admixlab.genome import X
+from admixlab.parallel import workers
+from admixlab.run import Run
+from admixlab.settings.calls import CheckSettings
+from admixlab.settings.infer import InferSettings
+from admixlab.study import GenotypeArray, Study
+
+CHECKS = [
+    "freqcheck",
+    "mapcheck",
+    "missing markers",
+    "leave1out",
+    "sex",
+    "duplicates",
+    "missing people",
+    "misfit",
+]
+PEAK_COLUMNS = ["chrom", "bp", "cm", "lod", "p", "left_out_marker", "lod_without_marker", "p_without_marker"]
+MARKERS_FOR_SHARES = 500
+CHOSEN_ONLY = "A run keeps only the markers that it used. Check the genotypes to test them all."
+NO_GENOTYPES = "This run keeps no genotypes. Check the genotypes for markers, sex and duplicates."
+
+
+@dataclass
+class _Findings:
+    settings: CheckSettings
+    people: pd.DataFrame
+    markers: pd.DataFrame
+    tested: dict[str, int] = field(default_factory=dict)
+    flags: list[tuple[str, str, str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, check: str, kind: str, tested: int, failed: pd.DataFrame, reason: str) -> None:
+        """`failed` is indexed by id, and its columns fill in `reason`."""
+        self.tested[check] = int(tested)
+        rows = zip(failed.index, failed.to_dict("records"), strict=True)
+        self.flags += [(kind, name, check, reason.format(**row)) for name, row in rows]
+
+
+def check(
+    source: Study | Run,
+    trait: pd.Series | None = None,
+    covariates: pd.DataFrame | None = None,
+    threads: int | None = None,
+    **settings: Any,
+) -> Check:
+    """Look for faulty markers and people, before a run or after it.
+
+    With a run, each peak of `trait` (by default, the run's status) is also scored without its best marker.
+    """
+    chosen = CheckSettings(**settings)
+    if isinstance(source, Study) and (trait is not None or covariates is not None):
+        raise InputError("A trait is used only to check a run's peaks. Give a run, or no trait.", "trait")
+    found = _Findings(
+        chosen, source.people[["sex"]].rename_axis("id"), pd.DataFrame(index=pd.Index([], name="id"))
+    )
+    peaks = pd.DataFrame(columns=[*PEAK_COLUMNS, "stands"])
+    with workers(threads):
+        if isinstance(source, Study):
+            _check_genotypes(found, _model_of_study(source))
+        else:
+            if trait is not None or (source.people["status"] == 1).any():
+                peaks = _leave_one_out(found, source, trait, covariates)
+            _check_run(found, source)
+    flags = pd.DataFrame(found.flags, columns=FLAG_COLUMNS)
+    counts = pd.DataFrame({"tested": pd.Series(found.tested), "flagged": flags["check"].value_counts()})
+    counts = counts.reindex(CHECKS).fillna(0).astype(int).rename_axis("check")
+    return Check(flags, counts, found.people, found.markers, peaks, tuple(found.notes))
+
+
+def _model_of_study(study: Study) -> MarkerModel:
+    if study.people.empty or (study.markers["chrom"] == X).all():
+        raise InputError("The checks need people and autosomal markers. Add them to the study.", "genotypes")
+    chosen, frequencies = choose_markers(study, InferSettings())[0], marker_frequencies(study)
+    autosomal = chosen[study.markers["chrom"].to_numpy()[chosen] != X]
+    best = np.sort(
+        autosomal[np.argsort(-information(frequencies[autosomal]), kind="stable")[:MARKERS_FOR_SHARES]]
+    )
+    shares = unlinked_shares(evidence_at(study, best), len(study.ancestries), frequencies[best], len(best))
+    return MarkerModel(study, chosen, frequencies, shares)
+
+
+def _check_run(found: _Findings, run: Run) -> None:
+    if isinstance(evidence := run.evidence, MarkerEvidence):
+        genotypes = GenotypeArray(evidence.genotypes)
+        study = Study(run.people, evidence.loci, run.ancestries, genotypes, evidence.reference_counts)
+        model = MarkerModel(
+            study, np.arange(len(study.markers)), marker_frequencies(study), run.shares.to_numpy()
+        )
+        _check_genotypes(found, model)
+        found.notes.append(CHOSEN_ONLY)
+    else:
+        found.people["missing"] = run.people.get("missing", 0.0)
+        _flag_missing(found, "missing people", "person", found.people)
+        found.notes.append(NO_GENOTYPES)
+    if run.reference_sample is not None:  # the run itself looked, with every marker
+        unfit = run.people["flag"].str.contains(FLAG, regex=False)
+        new = ~run.people.index.isin([name for _, name, test, _ in found.flags if test == "misfit"])
+        found.add("misfit", "person", len(unfit), found.people[unfit & new], FLAG)
+
+
+def _check_genotypes(found: _Findings, model: MarkerModel) -> None:
+    study, people = model.study, found.people
+    tallies = tally(study, model.frequencies, model.shares)
+    _flag_markers(found, model, tallies)
+    people["missing"] = tallies.person_missing
+    _flag_missing(found, "missing people", "person", people)
+    _flag_sex(found, tallies)
+    _flag_duplicates(found, study, tallies)
+    if study.reference_counts.any():
+        fit = misfit(study, model.shares)
+        people["misfit_z"] = fit.z
+        found.add("misfit", "person", len(people), people[fit.flagged], FLAG + " (z = {misfit_z:.1f})")
+        found.notes += fit.notes
+
+
+def _flag_markers(found: _Findings, model: MarkerModel, tallies: Tallies) -> None:
+    table = model.study.markers[["id", "chrom", "bp", "cm"]].assign(missing=tallies.marker_missing)
+    table = table.join(check_markers(model, found.settings.false_alarms)).set_index("id")
+    table["hint"] = np.where(table["swapped"], "; its alleles look swapped", "")
+    found.add(
+        "freqcheck",
+        "marker",
+        table["freq_p"].count(),
+        table[table["freqcheck"]],
+        "frequency {frequency:.2f} where the references predict {expected:.2f},"
+        " or {misfit:.2f} off for a typical person{hint}",
+    )
+    reason = "does not follow its neighbours' ancestry (slope {linkage:.2f}, not 1); it may be misplaced"
+    found.add("mapcheck", "marker", table["map_p"].count(), table[table["mapcheck"]], reason)
+    _flag_missing(found, "missing markers", "marker", table)
+    found.markers = table.drop(columns="hint")
+
+
+def _flag_missing(found: _Findings, check: str, kind: str, table: pd.DataFrame) -> None:
+    missing = table["missing"]
+    failed = (missing > missing.median() + found.settings.max_missing) | (missing == 1)
+    found.add(check, kind, len(table), table[failed], "{missing:.0%} missing")
+
+
+def _flag_sex(found: _Findings, tallies: Tallies) -> None:
+    if not tallies.x_expected.any():
+        return
+    people = found.people
+    people["x_heterozygosity"] = tallies.x_heterozygous / np.where(
+        tallies.x_expected, tallies.x_expected, np.nan
+    )
+    people["sex_from_x"] = sex_from_x(tallies, found.settings.false_alarms)
+    told, recorded = people["sex_from_x"] != "U", people["sex"] != "U"
+    wrong = people[told & recorded & (people["sex"] != people["sex_from_x"])]
+    found.add("sex", "person", (told & recorded).sum(), wrong, "recorded as {sex}, but X says {sex_from_x}")
+    if males := ((people["sex_from_x"] == "M") & ~recorded).sum():
+        found.notes.append(
+            f"{males:,} people of unknown sex look male. Record it, or they count as having two X's."
+        )
+
+
+def _flag_duplicates(found: _Findings, study: Study, tallies: Tallies) -> None:
+    """Of each set of copies, the one with fewest missing genotypes is kept."""
+    autosomal = np.flatnonzero(study.markers["chrom"] != X)
+    # From the most heterozygous quarter, evenly along the genome, since neighbours repeat each other.
+    ranked = autosomal[np.argsort(-tallies.heterozygosity[autosomal], kind="stable")]
+    common = np.sort(ranked[: max(len(ranked) // 4, duplicates.MARKERS)])
+    pairs = duplicates.find_duplicates(
+        study.genotypes.counts(common[spread(len(common), duplicates.MARKERS)])
+    )
+    kept = duplicates.best_copies(pairs, tallies.person_missing)
+    people, copies = found.people, kept != np.arange(len(kept))
+    people["duplicate_of"] = np.where(copies, people.index[kept], "")
+    enough = tallies.heterozygosity[common].sum() >= duplicates.FEWEST_TELLING
+    found.add(
+        "duplicates",
+        "person",
+        len(people) * enough,
+        people[copies],
+        "the same person as {duplicate_of}, or a twin",
+    )
+
+
+def _leave_one_out(
+    found: _Findings, run: Run, trait: pd.Series | None, covariates: pd.DataFrame | None
+) -> pd.DataFrame:
+    scan = admixlab.scan(run, trait, covariates)
+    stood, fell = (table.reindex(columns=PEAK_COLUMNS) for table in (scan.peaks, scan.withheld))
+    peaks = pd.concat([stood.assign(stands=True), fell.assign(stands=False)], ignore_index=True)
+    alone = fell.dropna(subset="left_out_marker").set_index("left_out_marker")
+    found.add(
+        "leave1out",
+        "marker",
+        peaks["left_out_marker"].count(),
+        alone,
+        "alone makes the peak at {chrom}:{cm:g} cM",
+    )
+    return peaks

@@ -1,0 +1,175 @@
+"""Patterson's freqcheck and mapcheck: each marker against the ancestry that its neighbours predict."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, chdtri, ndtr
+
+from admixlab import progress
+from admixlab.ancestry.evidence import MarkerEvidence, x_ploidy
+from admixlab.ancestry.smoothing import log_likelihood, smooth
+from admixlab.ancestry.starting import spread
+from admixlab.arrays import Floats, Integers, slices
+from admixlab.checks.misfit import typical
+from admixlab.genome import X, even_grid, nearest_loci
+from admixlab.parallel import imap
+from admixlab.run import GRID_CM
+from admixlab.study import MISSING, Study
+
+FOLDS = 4
+FEWEST_PEOPLE, MOST_PEOPLE, MOST_CELLS = 256, 2000, 100_000_000
+BLOCK_CELLS = 200_000
+GENERATIONS = (2, 4, 8, 16, 32, 64)
+TAU = 100  # allows for more drift between references and ancestors than the paper found (about 300)
+SMALLEST_MISFIT = RARE = 0.05  # in allele frequency
+LARGEST_SE = 0.5  # of a slope that can tell 1 from 0
+COLUMNS = ["frequency", "expected", "misfit", "swapped_misfit", "chi_square", "linkage", "linkage_se"]
+
+
+@dataclass(frozen=True)
+class MarkerModel:
+    """The study's `chosen` markers predict ancestry. `frequencies` is [marker, ancestry], for all of them."""
+
+    study: Study
+    chosen: Integers
+    frequencies: Floats
+    shares: Floats
+
+
+def evidence_at(study: Study, rows: Integers) -> MarkerEvidence:
+    loci = study.markers.iloc[rows].reset_index(drop=True)
+    return MarkerEvidence(
+        loci, study.genotypes.counts(rows), study.reference_counts[rows], x_ploidy(study.people)
+    )
+
+
+def check_markers(model: MarkerModel, false_alarms: float) -> pd.DataFrame:
+    """A row for each marker, with `freqcheck` and `mapcheck` true where it fails."""
+    model = _with_enough_people(model)
+    generations = _likeliest_generations(model)
+    table = _judged(model, _statistics(model, model.chosen, generations), false_alarms)
+    sound = ~(table["freqcheck"] | table["mapcheck"]).to_numpy()[model.chosen]
+    if sound.any() and not sound.all():  # a faulty marker misleads about its neighbours
+        table = _judged(model, _statistics(model, model.chosen[sound], generations), false_alarms)
+    return table
+
+
+def _with_enough_people(model: MarkerModel) -> MarkerModel:
+    study = model.study
+    most = min(max(MOST_CELLS // len(study.markers), FEWEST_PEOPLE), MOST_PEOPLE)
+    people = spread(len(study.people), most)
+    fewer = study.without(people=study.people.index.delete(people))
+    return MarkerModel(fewer, model.chosen, model.frequencies, model.shares[people])
+
+
+def _likeliest_generations(model: MarkerModel) -> float:
+    evidence, frequencies = evidence_at(model.study, model.chosen), model.frequencies[model.chosen]
+    ones = np.ones(len(model.shares))
+    return max(GENERATIONS, key=lambda g: log_likelihood(evidence, model.shares, g * ones, frequencies).sum())
+
+
+def _statistics(model: MarkerModel, predictors: Integers, generations: float) -> pd.DataFrame:
+    """The predictors are dealt into folds. A marker is judged without the fold of the nearest one."""
+    markers = model.study.markers
+    grid = even_grid(markers, GRID_CM)
+    points = nearest_loci(grid, markers)
+    folds = np.zeros(len(markers), int)
+    near = markers["chrom"].isin(markers["chrom"].iloc[predictors]).to_numpy()
+    folds[near] = nearest_loci(markers.iloc[predictors], markers[near])
+    folds[predictors] = np.arange(len(predictors))
+    values = np.empty((len(markers), len(COLUMNS)))
+    for fold in range(FOLDS):
+        rows = np.flatnonzero(folds % FOLDS == fold)
+        others = predictors[folds[predictors] % FOLDS != fold]
+        local = _local_shares(model, others, generations, grid)
+        blocks = [rows[block] for block in slices(len(rows), BLOCK_CELLS // len(model.shares) + 1)]
+        tests = imap(partial(_tests, model, local, points), blocks, local=True)
+        for block, tested in zip(blocks, tests, strict=True):
+            values[block] = tested
+        progress.report("Checking markers", fold + 1, FOLDS)
+    return pd.DataFrame(values, columns=COLUMNS)
+
+
+def _local_shares(model: MarkerModel, rows: Integers, generations: float, grid: pd.DataFrame) -> Floats:
+    """float32 [ancestry, locus, person]: the chance that an allele has each ancestry, given these markers."""
+    local = np.repeat(model.shares.T[:, None].astype(np.float32), len(grid), axis=1)
+    covered = grid["chrom"].isin(model.study.markers["chrom"].iloc[rows]).to_numpy()
+    if covered.any():
+        each = np.full(len(model.shares), generations)
+        chances = smooth(
+            evidence_at(model.study, rows), model.shares, each, grid[covered], model.frequencies[rows]
+        )
+        copies = chances[:, 0] + 2 * chances[:, 1]
+        local[:, covered] = (copies / copies.sum(axis=0)).swapaxes(1, 2)
+    return local
+
+
+def _tests(model: MarkerModel, local: Floats, points: Integers, rows: Integers) -> Floats:
+    """[marker, COLUMNS]. Arrays are [marker, person] unless they say otherwise."""
+    study, shares = model.study, model.shares.astype(np.float32)
+    genotypes = study.genotypes.counts(rows)
+    called = (genotypes != MISSING).astype(np.float32)
+    frequencies = model.frequencies[rows].astype(np.float32)
+    ancestry = local[:, points[rows]]
+    expected = np.einsum("jk,kji->ji", frequencies, ancestry) * called
+    residual = genotypes * called / 2 - expected
+    on_x = study.markers["chrom"].iloc[rows].to_numpy() == X
+    variance = _allele_variance(expected) * called / 2
+    variance[on_x] *= 2 / x_ploidy(study.people)
+    # How far the ancestors' frequencies may be from the references' [marker, ancestry].
+    sizes = study.reference_counts[rows].sum(axis=2)
+    doubt = _allele_variance(frequencies) * (1 / (sizes + 2) + 1 / TAU) * sizes.any(axis=1, keepdims=True)
+
+    people, k = np.maximum(called.sum(axis=1), 1), shares.shape[1]
+    products = (shares[:, :, None] * shares[:, None]).reshape(-1, k * k)
+    ridge = 1e-3 * np.eye(k)
+    normal = (called @ products).reshape(-1, k, k) + ridge
+    inverse = np.linalg.inv(normal)
+    mean, mean_expected = (expected + residual).sum(axis=1) / people, expected.sum(axis=1) / people
+
+    score = (residual @ shares).astype(float)
+    swapped_score = score + (2 * expected - called) @ shares
+    covariance = (variance @ products).reshape(-1, k, k) + normal * doubt[:, None] @ normal + ridge
+    chi_square = _form(score, np.linalg.inv(covariance))
+    misfits = [np.sqrt(_form(each, inverse) / people) for each in (score, swapped_score)]
+
+    # What local ancestry predicts beyond the shares. Its slope is 1 in place, and 0 anywhere else.
+    fitted = np.einsum("jkl,jl->jk", inverse, expected @ shares).astype(np.float32)
+    lead = expected - fitted @ shares.T * called
+    size = np.einsum("ji,ji->j", lead, lead) + 1e-9
+    linkage = 1 + np.einsum("ji,ji->j", lead, residual) / size
+    noise = np.einsum("ji,ji,ji->j", lead, lead, variance) + 1e-9
+    noise += (np.einsum("ji,kji->jk", lead, ancestry) ** 2 * doubt).sum(axis=1)
+    return np.column_stack([mean, mean_expected, *misfits, chi_square, linkage, np.sqrt(noise) / size])
+
+
+def _allele_variance(frequency: Floats) -> Floats:
+    """No less than at RARE, or a few carriers of a rare allele would look like a fault."""
+    return np.maximum(frequency * (1 - frequency), RARE * (1 - RARE))
+
+
+def _form(vectors: Floats, matrices: Floats) -> Floats:
+    return np.einsum("jk,jkl,jl->j", vectors, matrices, vectors).clip(min=0)
+
+
+def _judged(model: MarkerModel, table: pd.DataFrame, false_alarms: float) -> pd.DataFrame:
+    """A marker fails if it stands out from the others beyond chance, and by enough to matter."""
+    level, k = false_alarms / len(table), model.shares.shape[1]
+    inflation = max(typical(table["chi_square"], 0) / chdtri(k, 0.5), 1)
+    freq_p = chdtrc(k, table["chi_square"] / inflation) if model.study.reference_counts.any() else np.nan
+    freqcheck = (freq_p < level) & (table["misfit"] > SMALLEST_MISFIT)
+
+    telling = table["linkage_se"] < LARGEST_SE
+    usual = min(typical(table["linkage"][telling], 1), 1)
+    map_p = ndtr((table["linkage"] - usual) / table["linkage_se"]).where(telling)
+    unlinked = (map_p < false_alarms / max(telling.sum(), 1)) & (table["linkage"] < usual / 2)
+    swapped = (freqcheck | unlinked) & (table["swapped_misfit"] < table["misfit"] / 2)
+    return table.drop(columns=["swapped_misfit", "chi_square"]).assign(
+        freq_p=freq_p,
+        map_p=map_p,
+        swapped=swapped,
+        freqcheck=freqcheck | swapped,
+        mapcheck=unlinked & ~(freqcheck | swapped),
+    )

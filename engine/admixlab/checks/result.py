@@ -1,0 +1,71 @@
+"""What the checks found."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from admixlab.io.writing import write_table
+from admixlab.outputs import FilePath, replacing
+from admixlab.study import Study
+
+FLAG_COLUMNS = ["kind", "id", "check", "reason"]
+ENDINGS = ("exclude.tsv", "people.tsv", "markers.tsv", "leave1out.tsv")
+SHOWN_FLAGS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """
+    flags: `kind` (marker or person), `id`, `check` and `reason`.
+    counts: indexed by check, with how many were `tested` (0 if it could not be done) and `flagged`.
+    people, markers: every statistic, indexed by id.
+    peaks: each peak's scores with and without its best marker, and whether it `stands`.
+    """
+
+    flags: pd.DataFrame
+    counts: pd.DataFrame
+    people: pd.DataFrame
+    markers: pd.DataFrame
+    peaks: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+    def flagged(self, kind: str) -> list[str]:
+        """The ids of the flagged of one kind: `marker` or `person`."""
+        return list(self.flags["id"][self.flags["kind"] == kind].unique())
+
+    def cleaned(self, study: Study) -> Study:
+        """`study` less the flagged markers and people."""
+        return study.without(self.flagged("marker"), self.flagged("person"))
+
+    def save(self, prefix: FilePath) -> list[Path]:
+        """Write the tables. The first, PREFIX.exclude.tsv, is for `infer --exclude`."""
+        tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks]
+        paths = check_paths(prefix)
+        with replacing(*paths) as drafts:
+            for table, draft in zip(tables, drafts, strict=True):
+                write_table(table, draft)
+        return paths
+
+    def describe(self) -> str:
+        lines = []
+        for name, tested, flagged in self.counts[["tested", "flagged"]].itertuples():
+            lines.append(f"{name}: {flagged:,} flagged of {tested:,}" if tested else f"{name}: not tested")
+            shown = self.flags[self.flags["check"] == name].head(SHOWN_FLAGS)
+            lines += [f"    {flag.id}: {flag.reason}" for flag in shown.itertuples()]
+            lines += [f"    and {flagged - len(shown):,} more"] * (flagged > len(shown))
+        lines += [
+            f"The peak at {peak.chrom}:{peak.cm:g} cM {'stands' if peak.stands else 'falls'} without"
+            f" {peak.left_out_marker}."
+            for peak in self.peaks.dropna(subset="left_out_marker").itertuples()
+        ]
+        return "\n".join([*lines, *self.notes])
+
+    def __repr__(self) -> str:
+        markers, people = len(self.flagged("marker")), len(self.flagged("person"))
+        return f"Check({markers:,} markers and {people:,} people flagged)"
+
+
+def check_paths(prefix: FilePath) -> list[Path]:
+    return [Path(f"{os.fspath(prefix)}.{ending}") for ending in ENDINGS]

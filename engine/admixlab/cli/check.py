@@ -1,0 +1,60 @@
+"""Look for faulty markers and people in genotypes or in a run, and list them for infer --exclude."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.study import add_study_options, study_from
+from admixlab.errors import InputError
+from admixlab.outputs import check_writable
+from admixlab.settings.calls import CheckSettings
+
+log = logging.getLogger(__name__)
+
+HDF5_START = b"\x89HDF"
+STUDY_OPTIONS = ("ref", "labels", "ancestry", "cohort", "keep", "exclude", "map", "par")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s (RUN | GENOTYPES... [the options of infer]) [--out PREFIX]"
+    add_study_options(parser)
+    parser.add_argument("--pheno", metavar="FILE", help="With a run: traits, whose peaks leave1out tests.")
+    parser.add_argument("--trait", metavar="NAME", help="The trait of --pheno.")
+    parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
+    parser.add_argument("--out", metavar="PREFIX", help="Write PREFIX.exclude.tsv and the full tables.")
+    add_settings(parser, CheckSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    import admixlab as al
+    from admixlab.traits import choose_trait
+
+    if args.out:
+        check_writable(f"{args.out}.exclude.tsv")
+    if args.trait and not args.pheno:
+        raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
+    if len(args.genotypes) == 1 and _is_run(Path(args.genotypes[0])):
+        if unused := [name for name in STUDY_OPTIONS if getattr(args, name)]:
+            raise InputError(f"{args.genotypes[0]} is a run, so --{unused[0]} has no effect. Leave it out.")
+        source = al.open_run(args.genotypes[0])
+        log.info(f"Read {args.genotypes[0]}: {source!r}.")
+    else:
+        source = study_from(args)
+    ids = source.people.index
+    trait = choose_trait(al.read_traits(args.pheno, ids), args.trait, args.pheno) if args.pheno else None
+    covariates = al.read_covariates(args.covar, ids) if args.covar else None
+    result = al.check(source, trait, covariates, **settings_from(args, CheckSettings))
+    log.info(result.describe())
+    if args.out:
+        paths = result.save(args.out)
+        log.info(f"Wrote {', '.join(map(str, paths))}.")
+        if len(result.flags):
+            log.info(f"To leave out what was flagged, run infer with --exclude {paths[0]}.")
+
+
+def _is_run(path: Path) -> bool:
+    if path.suffix == ".nc" or not path.is_file():
+        return path.suffix == ".nc"
+    with path.open("rb") as handle:
+        return handle.read(len(HDF5_START)) == HDF5_START

@@ -1,0 +1,20 @@
+"""Write a run's ancestry in the formats that other tools read."""
+
+import argparse
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.settings.calls import ExportSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="A run from infer or import.")
+    parser.add_argument("--out", required=True, metavar="PREFIX", help="The start of the files' names.")
+    add_settings(parser, ExportSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    import admixlab as al
+
+    opened = al.open_run(args.run)
+    print(f"Read {args.run}: {opened}")
+    al.export(opened, args.out, **settings_from(args, ExportSettings))

@@ -1,0 +1,32 @@
+"""Make a run from the calls of RFMix, Gnomix, FLARE or admix-kit, or from tables of tracts."""
+
+import argparse
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.settings.calls import ImportSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "calls",
+        nargs="+",
+        metavar="CALLS",
+        help=".msp.tsv, .fb.tsv, .anc.vcf.gz, .lanc or tract files, split by chromosome or person or not.",
+    )
+    parser.add_argument(
+        "--map",
+        nargs="+",
+        help="GRCh37, GRCh38, map files, or a rate such as 1cM/Mb (default: the calls' own positions).",
+    )
+    parser.add_argument("--out", required=True, metavar="RUN", help="The run file to write.")
+    add_settings(parser, ImportSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    import admixlab as al
+    from admixlab.outputs import check_writable
+
+    check_writable(args.out)
+    imported = al.import_calls(args.calls, args.map, **settings_from(args, ImportSettings))
+    imported.save(args.out)
+    print(f"Wrote {args.out}: {imported}")

@@ -1,0 +1,133 @@
+"""One chromosome's calls from all the files: checked against each other, and placed on a genetic map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, Floats, Integers
+from admixlab.errors import InputError
+from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
+from admixlab.io.calls.tracts import MARKER_COLUMNS, haplotype_rows
+from admixlab.io.maps import GeneticMap
+from admixlab.io.text import shown
+
+ROUNDING_CM = 0.05  # files round their genetic positions, each in its own way
+LEAST_CM_PER_BP = 3e-8
+LONGEST_CM = 20_000
+_USE_MAP = "Give a map with --map: GRCh37, GRCh38, a file, or a rate such as 1cM/Mb."
+
+
+@dataclass(frozen=True, eq=False)
+class Chromosome:
+    """`tracts` are in order of person, haplotype and start, and do not overlap. The arrays are by tract."""
+
+    name: str
+    tracts: pd.DataFrame
+    loci: pd.DataFrame
+    start_cm: Floats
+    end_cm: Floats
+    probabilities: list[Probabilities]
+    markers: Floats  # [person, ancestry]; all zero unless every file says how many its calls cover
+
+    @cached_property
+    def rows(self) -> Integers:
+        return haplotype_rows(self.tracts, self.tracts["id"].cat.categories).astype(np.int32)
+
+    @property
+    def labels(self) -> Array:
+        return self.tracts["ancestry"].cat.codes.to_numpy()
+
+
+def join_parts(name: str, parts: list[Part], layout: Layout) -> Chromosome:
+    tracts = _ordered_tracts(parts, layout)
+    genetic_map, map_name = layout.genetic_map, layout.map_name(parts[0].chrom) or name
+    if genetic_map is None:
+        genetic_map = GeneticMap(str(parts[0].path), {map_name: _own_positions(parts)})
+    start_cm, end_cm = (genetic_map.cm(map_name, tracts[column]) for column in ("start_bp", "end_bp"))
+    if end_cm.max() > LONGEST_CM:
+        raise InputError(
+            f"{parts[0].path} reaches {end_cm.max():,.0f} cM on chromosome {name}, as no chromosome does."
+            " Check its positions, and the map."
+        )
+    first, last = (round(cm / layout.spacing) for cm in (start_cm.min(), end_cm.max()))
+    cm = np.arange(first, last + 1) * layout.spacing
+    bp = genetic_map.bp(map_name, cm).clip(tracts["start_bp"].min(), tracts["end_bp"].max())
+    return Chromosome(
+        name,
+        tracts,
+        pd.DataFrame({"chrom": name, "bp": bp, "cm": cm}),
+        start_cm.astype(np.float32),
+        end_cm.astype(np.float32),
+        [part.probabilities for part in parts if part.probabilities],
+        _markers_by_ancestry(parts, layout),
+    )
+
+
+def by_person_and_ancestry(tracts: pd.DataFrame, weights: Array) -> Floats:
+    people, labels = tracts["id"].cat, tracts["ancestry"].cat
+    shape = len(people.categories), len(labels.categories)
+    cells = np.ravel_multi_index((people.codes, labels.codes), shape)
+    return np.bincount(cells, weights, shape[0] * shape[1]).astype(float).reshape(shape)
+
+
+def _markers_by_ancestry(parts: list[Part], layout: Layout) -> Floats:
+    markers = np.zeros((len(layout.people), len(layout.ancestries)))
+    if all(MARKER_COLUMNS[0] in part.tracts for part in parts):
+        for part in parts:
+            before, through = part.tracts[MARKER_COLUMNS].to_numpy().T
+            if part.probabilities:
+                markers[part.probabilities.people] += part.probabilities.totals
+            else:
+                markers += by_person_and_ancestry(part.tracts, (through - before).clip(min=0))
+    return markers
+
+
+def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
+    tracts = pd.concat([part.tracts.drop(columns="chrom") for part in parts], join="inner", ignore_index=True)
+    rows = haplotype_rows(tracts, layout.people)
+    order = np.lexsort([tracts["end_bp"], tracts["start_bp"], rows])
+    tracts, continued = tracts.iloc[order], np.diff(rows[order], append=-1) == 0
+    starts, ends = tracts["start_bp"].to_numpy(), tracts["end_bp"].to_numpy()
+    next_starts = np.roll(starts, -1)
+    overlapping = continued & (ends > next_starts)
+    if overlapping.any():
+        at = overlapping.argmax()
+        owners = np.searchsorted(np.cumsum([len(part.tracts) for part in parts]), order[at : at + 2], "right")
+        files = " and ".join(dict.fromkeys(str(parts[owner].path) for owner in owners))
+        raise InputError(
+            f"{shown(tracts['id'].iloc[at])} is called twice at {parts[0].chrom}:{next_starts[at]},"
+            f" in {files}. Give each person's calls once: of an .msp.tsv and its .fb.tsv, only one."
+        )
+    # Where one tract ends on the base that starts the next, the base is the later one's.
+    ends = np.where(continued, np.minimum(ends, next_starts - 1), ends)
+    return tracts.assign(end_bp=ends)[ends >= starts]
+
+
+def _own_positions(parts: list[Part]) -> tuple[Floats, Floats]:
+    """A map from the genetic positions in the files."""
+    known = pd.concat([part.positions for part in parts]).groupby("bp")["cm"].max()
+    bp, cm = known.index.to_numpy(float), np.maximum.accumulate(known.to_numpy())
+    path, chrom = parts[0].path, parts[0].chrom
+    falls = known.to_numpy() < np.maximum(cm - ROUNDING_CM, 0)
+    if falls.any():
+        others = " and the other files" * (len(parts) > 1)
+        raise InputError(
+            f"The genetic positions in {path}{others} decrease at {chrom}:{bp[falls.argmax()]:.0f}."
+            f" {_USE_MAP}",
+            "map",
+        )
+    if bp[-1] - bp[0] > 1e7 and cm[-1] - cm[0] < LEAST_CM_PER_BP * (bp[-1] - bp[0]):
+        raise InputError(
+            f"The genetic positions in {path} span {cm[-1] - cm[0]:g} in {(bp[-1] - bp[0]) / 1e6:.0f} Mb of"
+            f" chromosome {chrom}, so they are not cM. {_USE_MAP}",
+            "map",
+        )
+    return bp, cm
+
+
+def require_positions(files: list[CallFile]) -> None:
+    """Without a map, every file must have its own genetic positions."""
+    if lacking := [file.path for file in files if not file.has_cm]:
+        raise InputError(f"{lacking[0]} has no genetic positions. {_USE_MAP}", "map")

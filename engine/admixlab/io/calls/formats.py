@@ -1,0 +1,34 @@
+"""Telling the formats of calls apart, by their content."""
+
+from pathlib import Path
+
+from admixlab.errors import InputError
+from admixlab.io.calls.flare import FLARE_HEADER, FlareFile
+from admixlab.io.calls.lanc import LancFile
+from admixlab.io.calls.layout import CallFile
+from admixlab.io.calls.lines import top_lines
+from admixlab.io.calls.rfmix import FB_HEADER, MSP_HEADER, FbFile, MspFile
+from admixlab.io.calls.tables import TractFile
+from admixlab.io.text import open_bytes
+
+MOST_TITLES = 20
+_BY_HEADER = [(MSP_HEADER, MspFile), (FB_HEADER, FbFile), (FLARE_HEADER, FlareFile)]
+
+
+def open_calls(path: Path) -> CallFile:
+    with open_bytes(path) as handle:
+        if handle.read(3) == b"BCF":
+            raise InputError(f"{path} is BCF. Convert FLARE's calls back with bcftools view -Oz.")
+    if path.name.lower().removesuffix(".gz").endswith(".lanc"):
+        return LancFile(path)
+    top: dict[int, str] = {}
+    titles = 0
+    for number, line in top_lines(path):
+        top[number] = line
+        for pattern, reader in _BY_HEADER:
+            if match := pattern.match(line):
+                return reader(path, top, match[1])
+        titles += not line.startswith("##")
+        if titles > MOST_TITLES:
+            break
+    return TractFile(path)

@@ -1,0 +1,74 @@
+"""Putting tracts and probabilities onto the grid of a run."""
+
+import numpy as np
+
+from admixlab.arrays import Array, Floats, Integers
+from admixlab.io.calls.chromosome import Chromosome
+from admixlab.io.calls.history import History
+from admixlab.io.calls.rows import encode_haplotypes
+from admixlab.io.calls.tracts import UNCALLED, paint
+from admixlab.local_ancestry import CERTAIN
+
+_TINY = 1e-6
+
+
+def paint_codes(chromosome: Chromosome, history: History, ploidy: Array, codes: Array, people: slice) -> None:
+    """Fill `codes` [stored ancestry, 2, person, locus] for a block of people."""
+    block = slice(*np.searchsorted(chromosome.rows, np.array([people.start, people.stop], np.int32) * 2))
+    bp, ploidy = chromosome.loci["bp"].to_numpy(), ploidy[people]
+    rows = chromosome.rows[block].astype(np.int64) - 2 * people.start
+    firsts = np.searchsorted(bp, chromosome.tracts["start_bp"].to_numpy()[block])
+    stops = np.searchsorted(bp, chromosome.tracts["end_bp"].to_numpy()[block], "right")
+    calls = paint(rows, firsts, stops, chromosome.labels[block], (2 * len(ploidy), len(bp)))
+    for label, (one, two) in enumerate(codes[:, :, people]):
+        first, second = calls[::2] == label, calls[1::2] == label
+        one[:], two[:] = (first ^ second) * np.uint8(CERTAIN), (first & second) * np.uint8(CERTAIN)
+
+    uncalled = (calls == UNCALLED).reshape(len(ploidy), 2, -1)
+    absent = np.zeros((len(ploidy), 2), bool)  # a male's other X
+    absent[ploidy == 1, 1] = True
+    absent[(ploidy == 1) & np.isin(np.arange(len(ploidy)) * 2 + 1, rows)] = True, False
+    uncalled[absent] = False
+    person, locus = np.divmod(np.flatnonzero(uncalled[:, 0] | uncalled[:, 1]), len(bp))
+    chances = []
+    for haplotype in (0, 1):
+        before = np.searchsorted(
+            rows * (len(bp) + 1) + firsts, (2 * person + haplotype) * (len(bp) + 1) + locus, "right"
+        )
+        chance = _between(
+            chromosome, history, 2 * (people.start + person) + haplotype, locus, block.start + before - 1
+        )
+        chances.append(chance * ~absent[person, haplotype])
+    codes[:, :, people.start + person, locus] = encode_haplotypes(*chances)
+
+
+def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) -> None:
+    first = round(chromosome.loci["cm"].iloc[0] / spacing)
+    for given in chromosome.probabilities:
+        start = max(given.first, first)
+        stop = max(min(given.first + given.known.shape[1], first + codes.shape[-1]), start)
+        theirs, ours = slice(start - given.first, stop - given.first), slice(start - first, stop - first)
+        painted = codes[:, :, given.people, ours]
+        codes[:, :, given.people, ours] = np.where(given.known[:, theirs], given.codes[..., theirs], painted)
+
+
+def _between(
+    chromosome: Chromosome, history: History, rows: Integers, loci: Integers, left: Integers
+) -> Floats:
+    """[ancestry, cell]: the Markov chain of ancestry, given the tracts on either side.
+
+    `left` is the last tract that starts by the cell. It and the next count only if they are on its haplotype.
+    """
+    cm, person = chromosome.loci["cm"].to_numpy()[loci], rows // 2
+    shares = np.maximum(history.shares[person].T, _TINY)
+    chances = shares.copy()
+    for tract, edges in [(left, chromosome.end_cm), (left + 1, chromosome.start_cm)]:
+        beside = (tract >= 0) & (tract < len(edges)) & (chromosome.rows.take(tract, mode="clip") == rows)
+        morgans = np.maximum(np.abs(cm - edges.take(tract, mode="clip")) / 100, _TINY)
+        unbroken = beside * np.exp(-history.generations[person] * morgans)
+        same = np.arange(len(shares))[:, None] == chromosome.labels.take(tract, mode="clip")
+        chances *= 1 - unbroken + unbroken * same / shares
+    covered = (chromosome.rows[left] == rows) & (left >= 0)
+    covered &= chromosome.tracts["end_bp"].to_numpy()[left] >= chromosome.loci["bp"].to_numpy()[loci]
+    certain = np.arange(len(shares))[:, None] == chromosome.labels[left]
+    return np.where(covered, certain, chances / chances.sum(axis=0))

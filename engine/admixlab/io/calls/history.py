@@ -1,0 +1,68 @@
+"""Each person's shares and generations since admixture, from their tracts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from admixlab.arrays import Floats
+from admixlab.io.calls.chromosome import Chromosome, by_person_and_ancestry
+
+USUAL_GENERATIONS = 6
+PHASE_ERROR_CM = 0.5
+
+
+@dataclass(frozen=True)
+class History:
+    """shares, shares_sd: [person, ancestry]. The rest are [person]; `called_cm` counts each haplotype."""
+
+    shares: Floats
+    shares_sd: Floats
+    generations: Floats
+    generations_sd: Floats
+    called_cm: Floats
+
+
+def estimate_history(chromosomes: list[Chromosome]) -> History:
+    """Shares weigh markers equally, as RFMix's and FLARE's summaries do, or cM where markers are unknown.
+
+    Ancestry switches at the rate generations x (1 - sum of squared shares) per Morgan. The cohort's rate
+    counts as one more switch for each person, so that an unadmixed person gets the cohort's generations.
+    """
+    lengths = np.sum([by_person_and_ancestry(c.tracts, c.end_cm - c.start_cm) for c in chromosomes], axis=0)
+    bases = np.sum([by_person_and_ancestry(c.tracts, _bases(c)) for c in chromosomes], axis=0)
+    weights = np.where(lengths.any(axis=1, keepdims=True), lengths, bases)
+    if all(chromosome.markers.any() for chromosome in chromosomes):
+        markers = np.sum([chromosome.markers for chromosome in chromosomes], axis=0)
+        weights = np.where(markers.any(axis=1, keepdims=True), markers, weights)
+    called = weights.any(axis=1)
+    shares = np.empty_like(weights)
+    shares[called] = weights[called] / weights[called].sum(axis=1, keepdims=True)
+    shares[~called] = shares[called].mean(axis=0)
+
+    switches = np.sum([_switches(chromosome, len(shares)) for chromosome in chromosomes], axis=0)
+    called_cm = lengths.sum(axis=1)
+    exposure = called_cm / 100 * (1 - (shares**2).sum(axis=1))
+    exposure += (exposure.sum() + 1 / USUAL_GENERATIONS) / (switches.sum() + 1)
+    generations = (switches + 1) / exposure
+
+    # Two loci d Morgans apart have correlation exp(-generations x d), so a long tract is about one draw.
+    draws = 1 + generations * called_cm / 200
+    shares_sd = np.sqrt(shares * (1 - shares) / draws[:, None])
+    return History(shares, shares_sd, generations, np.sqrt(switches + 1) / exposure, called_cm)
+
+
+def _bases(chromosome: Chromosome) -> Floats:
+    return (chromosome.tracts["end_bp"] - chromosome.tracts["start_bp"] + 1).to_numpy(float)
+
+
+def _switches(chromosome: Chromosome, people: int) -> Floats:
+    """Where a person's two haplotypes trade ancestries, the phase went wrong and nothing switched."""
+    rows, labels = chromosome.rows, chromosome.labels
+    at = 1 + np.flatnonzero((np.diff(rows) == 0) & (np.diff(labels) != 0))
+    at = at[np.lexsort([chromosome.start_cm[at], rows[at] // 2])]
+    this, following = at[:-1], at[1:]
+    traded = (rows[this] ^ 1 == rows[following]) & (np.diff(chromosome.start_cm[at]) <= PHASE_ERROR_CM)
+    traded &= (labels[this] == labels[following - 1]) & (labels[this - 1] == labels[following])
+    real = np.ones(len(at), bool)
+    real[:-1][traded] = real[1:][traded] = False
+    return np.bincount(rows[at] // 2, real, people)

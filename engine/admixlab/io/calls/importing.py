@@ -1,0 +1,211 @@
+"""Turning other programs' calls into a Run."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from admixlab.arrays import Array, slices
+from admixlab.errors import InputError
+from admixlab.genome import X, chromosome_order, chromosome_slices
+from admixlab.io.calls.chromosome import Chromosome, join_parts, require_positions
+from admixlab.io.calls.formats import open_calls
+from admixlab.io.calls.grid import overlay_probabilities, paint_codes
+from admixlab.io.calls.history import History, estimate_history
+from admixlab.io.calls.layout import CallFile, Layout, Part
+from admixlab.io.calls.tracts import MOST_ANCESTRIES
+from admixlab.io.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
+from admixlab.io.maps import MapSpec, read_map
+from admixlab.io.text import as_paths, blaming, listed
+from admixlab.local_ancestry import DIMENSIONS, LocalAncestry
+from admixlab.memory import require_memory
+from admixlab.outputs import FilePath
+from admixlab.parallel import imap, workers
+from admixlab.run import Run
+from admixlab.settings.calls import ImportSettings
+
+log = logging.getLogger(__name__)
+
+SPACINGS_CM = (0.25, 0.5, 1.0)
+GENOME_CM, GRID_BYTES = 3700, 1e9
+BLOCK_PEOPLE = 1024
+MOST_UNCALLED = 0.2
+
+
+def import_calls(
+    calls: FilePath | Iterable[FilePath],
+    map: MapSpec | None = None,
+    threads: int | None = None,
+    **settings: Any,
+) -> Run:
+    """A run from the files of RFMix 2, Gnomix, FLARE or admix-kit, or from tables of tracts.
+
+    Files may be split by chromosome, by person or both. `map` is needed unless they carry genetic positions.
+    """
+    chosen, paths = ImportSettings(**settings), as_paths(calls)
+    if not paths:
+        raise InputError("No file of calls was given. Name at least one.", "calls")
+    genetic_map = None if map is None else read_map(map, chosen.map_unit)
+    with workers(threads), blaming("calls"):
+        files = list(imap(open_calls, paths, local=True))
+        if genetic_map is None:
+            require_positions(files)
+        people = pd.Index(
+            sorted({person for file in files for person in file.sex.index}), dtype=str, name="id"
+        )
+        ancestries = _ancestries(files)
+        names = _renamed(ancestries, chosen.ancestry)
+        layout = Layout(people, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
+        read = imap(partial(_parts, layout), files, label="Reading calls", local=True)
+        chromosomes, dropped = _chromosomes(
+            [part for parts in read for part in parts], layout, chosen.autosomes
+        )
+        run = _run(chromosomes, layout, names, _sexes(files, people))
+    summary = {f"files of {kind}": count for kind, count in Counter(file.kind for file in files).items()}
+    summary |= {"people": len(people), "chromosomes": len(chromosomes)}
+    summary |= {"tracts": sum(len(chromosome.tracts) for chromosome in chromosomes)} | dropped
+    for phrase, count in summary.items():
+        log.info(f"{count:>12,} {phrase}")
+    for note in run.notes:
+        log.info(note)
+    used = chosen.as_dict() | {
+        "map": genetic_map and genetic_map.name,
+        "calls": [path.name for path in paths],
+    }
+    return replace(run, summary=summary, settings=used)
+
+
+def _ancestries(files: list[CallFile]) -> tuple[str, ...]:
+    """In the files' order if they agree, else sorted. Letter case does not tell two apart."""
+    orders = {tuple(file.ancestries) for file in files}
+    given = orders.pop() if len(orders) == 1 else sorted({name for order in orders for name in order})
+    names = tuple({name.casefold(): name for name in reversed(given)}.values())[::-1]
+    if not 2 <= len(names) <= MOST_ANCESTRIES:
+        raise InputError(
+            f"{files[0].path} has {len(names):,} ancestries ({listed(names, 5)}), and a run needs 2 to"
+            f" {MOST_ANCESTRIES}. Check its ancestry labels."
+        )
+    return names
+
+
+def _renamed(ancestries: tuple[str, ...], names: Sequence[str]) -> tuple[str, ...]:
+    if names and (len(set(names) - {""}), len(names)) != (len(ancestries),) * 2:
+        raise InputError(
+            f"The calls have the ancestries {listed(ancestries)}. Give one distinct name for each,"
+            " in that order.",
+            "ancestry",
+        )
+    return tuple(names) or ancestries
+
+
+def _spacing(people: int, ancestries: int) -> float:
+    """The finest whose grid for a whole genome stays small. It does not depend on the machine."""
+    per_locus = people * _stored(ancestries) * 2
+    return next((cm for cm in SPACINGS_CM if per_locus * GENOME_CM / cm <= GRID_BYTES), SPACINGS_CM[-1])
+
+
+def _stored(ancestries: int) -> int:
+    return 1 if ancestries == 2 else ancestries
+
+
+def _parts(layout: Layout, file: CallFile) -> list[Part]:
+    parts = [part for part in file.parts(layout) if len(part.tracts)]
+    if not parts:
+        raise InputError(f"{file.path} holds no calls. Check the step that made it.")
+    return parts
+
+
+def _chromosomes(
+    parts: list[Part], layout: Layout, autosomes: int | None
+) -> tuple[list[Chromosome], dict[str, int]]:
+    """Those that can be placed, and the counts of tracts on the rest."""
+    spans = pd.concat(
+        pd.DataFrame({"chrom": part.chrom, "bp": np.unique(part.tracts["end_bp"].to_numpy()[:1000])})
+        for part in parts
+    )
+    spans["name"] = normalise_chromosomes(spans["chrom"], spans["bp"].to_numpy(), autosomes)
+    names = spans.groupby("chrom")["name"].first()
+    if layout.genetic_map:  # refuses a map of another build or species
+        layout.genetic_map.place(spans.assign(chrom=spans["name"]))
+    groups, dropped = defaultdict(list), Counter[str]()
+    for part in parts:
+        if names[part.chrom] in (Y, MT, PAR, UNPLACED):
+            dropped["tracts dropped: not on an autosome or X"] += len(part.tracts)
+        elif layout.map_name(part.chrom) is None:
+            dropped["tracts dropped: chromosome not on the map"] += len(part.tracts)
+        else:
+            groups[names[part.chrom]].append(part)
+    if not groups:
+        raise InputError(f"{parts[0].path} has no calls on an autosome or X. Check its chromosome names.")
+    order = chromosome_order(groups)
+    joined = imap(partial(join_parts, layout=layout), order, [groups[name] for name in order], local=True)
+    return list(joined), dict(dropped)
+
+
+def _sexes(files: list[CallFile], people: pd.Index) -> pd.Series:
+    stated = pd.concat([file.sex[file.sex != "U"] for file in files])
+    return stated[~stated.index.duplicated()].reindex(people, fill_value="U")
+
+
+def _run(chromosomes: list[Chromosome], layout: Layout, names: tuple[str, ...], sex: pd.Series) -> Run:
+    autosomes = [chromosome for chromosome in chromosomes if chromosome.name != X] or chromosomes
+    history = estimate_history(autosomes)
+    span = sum(float(chromosome.end_cm.max() - chromosome.start_cm.min()) for chromosome in autosomes)
+    missing = (1 - history.called_cm / (2 * span)).clip(0, 1).round(4) if span else 0.0
+    people = pd.DataFrame({"sex": sex, "status": np.nan, "generations": history.generations})
+    people = people.assign(generations_sd=history.generations_sd, missing=missing)
+    x_ploidy = np.where(sex == "M", 1, 2).astype(np.int8)
+    if chromosomes[-1].name == X:
+        called = np.bincount(np.unique(chromosomes[-1].rows) // 2, minlength=len(people))
+        x_ploidy = np.where(called, called, x_ploidy).astype(np.int8)
+        people.loc[(called == 1) & (sex == "U"), "sex"] = "M"
+        x_shares = estimate_history(chromosomes[-1:]).shares
+        people[[f"x_{name}" for name in names]] = np.where(called[:, None], x_shares, history.shares)
+        if autosomes[0].name == X:
+            people["missing"] = (1 - (1 - people["missing"]) * 2 / x_ploidy).clip(lower=0)
+    sparse = people["missing"] > MOST_UNCALLED
+    people["flag"] = np.where(sparse, "many calls missing", "")
+    note = (
+        f"{sparse.sum():,} people lack calls on over {MOST_UNCALLED:.0%} of the genome"
+        f" ({listed(people.index[sparse], 3)}). There they have their own average ancestry."
+        " Check that no file was left out."
+    )
+    return Run(
+        people=people,
+        shares=pd.DataFrame(history.shares, people.index, names),
+        shares_sd=pd.DataFrame(history.shares_sd, people.index, names),
+        local=_local_ancestry(chromosomes, layout, history, x_ploidy),
+        tracts=_all_tracts(chromosomes, names),
+        notes=(note,) if sparse.any() else (),
+    )
+
+
+def _local_ancestry(
+    chromosomes: list[Chromosome], layout: Layout, history: History, x_ploidy: Array
+) -> LocalAncestry:
+    loci = pd.concat([chromosome.loci for chromosome in chromosomes], ignore_index=True)
+    shape = _stored(len(layout.ancestries)), 2, len(layout.people), len(loci)
+    require_memory(
+        np.prod(shape, dtype=float), "Local ancestry", "Import fewer people or chromosomes at once."
+    )
+    codes, blocks = np.empty(shape, np.uint8), slices(len(layout.people), BLOCK_PEOPLE)
+    for chromosome, rows in zip(chromosomes, chromosome_slices(loci).values(), strict=True):
+        ploidy = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2)
+        list(imap(partial(paint_codes, chromosome, history, ploidy, codes[..., rows]), blocks, local=True))
+        overlay_probabilities(chromosome, layout.spacing, codes[..., rows])
+    return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), x_ploidy)
+
+
+def _all_tracts(chromosomes: list[Chromosome], ancestries: tuple[str, ...]) -> pd.DataFrame:
+    tracts = pd.concat([chromosome.tracts for chromosome in chromosomes], join="inner", ignore_index=True)
+    codes = np.repeat(np.arange(len(chromosomes)), [len(chromosome.tracts) for chromosome in chromosomes])
+    tracts.insert(
+        2, "chrom", pd.Categorical.from_codes(codes, [chromosome.name for chromosome in chromosomes])
+    )
+    return tracts.assign(ancestry=tracts["ancestry"].cat.rename_categories(ancestries))

@@ -1,0 +1,108 @@
+"""admix-kit's .lanc: for each person, runs `stop:ab` over the markers of the .pvar beside it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Integers
+from admixlab.errors import InputError
+from admixlab.genome import chromosome_slices
+from admixlab.io.calls.layout import Layout, Part
+from admixlab.io.calls.tracts import cells_around, run_stops, tract_table
+from admixlab.io.chromosomes import plain_name
+from admixlab.io.genotypes.plink import read_plink_markers, read_plink_people
+from admixlab.io.text import read_text
+
+_SIZES = re.compile(r"(\d{1,12}) +(\d{1,12})", re.ASCII)
+_RUNS = re.compile(r"(?:\d{1,12}:\d\d(?: +|$))+", re.ASCII)
+
+
+class LancFile:
+    """Its ancestries have no names but their codes."""
+
+    kind = "admix-kit calls"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.sex = read_plink_people(path)["sex"]
+        self.markers = markers = read_plink_markers(path)
+        markers["chrom"] = markers["chrom"].map(
+            {name: plain_name(name) for name in markers["chrom"].unique()}
+        )
+        steps = np.diff(pd.factorize(markers["chrom"])[0])
+        if ((steps < 0) | ((steps == 0) & (np.diff(markers["bp"]) < 0))).any():
+            raise InputError(
+                f"The markers beside {path} are out of order. Give the .pvar that it was made with."
+            )
+        self.has_cm = bool((markers["genetic"] > 0).any() and markers["genetic"].notna().all())
+        self.owners, self.stops, pairs = self._runs()
+        self.calls = np.stack(np.divmod(pairs, 10))
+        self.ancestries = [str(code) for code in range(max(self.calls.max(), 1) + 1)]
+
+    def parts(self, layout: Layout) -> Iterator[Part]:
+        firsts = np.where(np.diff(self.owners, prepend=-1) == 0, np.roll(self.stops, 1), 0)
+        for chrom, span in chromosome_slices(self.markers).items():
+            inside = (firsts < span.stop) & (self.stops > span.start)
+            rows = np.add.outer([0, 1], 2 * self.owners[inside]).ravel()
+            calls, begins = (
+                self.calls[:, inside].ravel(),
+                np.tile((firsts[inside] - span.start).clip(min=0), 2),
+            )
+            switches = (np.diff(calls, prepend=-1) != 0) | (begins == 0)
+            rows, calls, begins = rows[switches], calls[switches], begins[switches]
+            markers = self.markers.iloc[span]
+            stops = run_stops(rows, begins, len(markers))
+            starts, ends = cells_around(markers["bp"].to_numpy())
+            tracts = tract_table(
+                layout.people,
+                layout.ancestries,
+                chrom,
+                layout.rows(self.sex.index)[rows],
+                layout.labels(self.ancestries)[calls],
+                start_bp=starts[begins],
+                end_bp=ends[stops - 1],
+                markers_before=begins,
+                markers_through=stops,
+            )
+            positions = pd.DataFrame({"bp": markers["bp"], "cm": markers["genetic"]})
+            yield Part(self.path, chrom, tracts, positions if self.has_cm else None)
+
+    def _runs(self) -> tuple[Integers, Integers, Integers]:
+        """Each run's person, stop and pair of digits."""
+        text = read_text(self.path).translate(str.maketrans('\t,;"', "    "))
+        lines = {number: kept for number, line in enumerate(text.split("\n"), 1) if (kept := line.strip())}
+        top, sizes = next(
+            ((n, found) for n, line in lines.items() if (found := _SIZES.fullmatch(line))), (0, None)
+        )
+        if not sizes:
+            raise InputError(
+                f"{self.path} does not start with its numbers of markers and people. Put them back."
+            )
+        lines = {number: line for number, line in lines.items() if number > top}
+        markers, people = map(int, sizes.groups())
+        if (markers, people, people) != (len(self.markers), len(self.sex), len(lines)):
+            raise InputError(
+                f"{self.path} announces {markers:,} markers and {people:,} people and has lines for"
+                f" {len(lines):,}; the files beside it have {len(self.markers):,} and {len(self.sex):,}."
+                " Copy all three again."
+            )
+        if faulty := [number for number, line in lines.items() if not _RUNS.fullmatch(line)]:
+            raise self._faulty(faulty[0])
+        owners = np.repeat(np.arange(people), [line.count(":") for line in lines.values()])
+        stops, pairs = (
+            np.fromstring(" ".join(lines.values()).replace(":", " "), np.int64, sep=" ").reshape(-1, 2).T
+        )
+        is_last = np.diff(owners, append=-1) != 0
+        wrong = np.where(is_last, stops != markers, stops >= np.roll(stops, -1)) | (stops == 0)
+        if wrong.any():
+            raise self._faulty(list(lines)[owners[wrong.argmax()]])
+        return owners, stops, pairs
+
+    def _faulty(self, line: int) -> InputError:
+        return InputError(
+            f"{self.path}, line {line}, is not runs such as 475:01 whose stops rise to {len(self.markers)}."
+            " If the file was cut short, copy it again."
+        )

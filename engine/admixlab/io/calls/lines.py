@@ -1,0 +1,117 @@
+"""Wide text files: a few columns that place each row, and then the numbers of every person."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, Floats, Integers
+from admixlab.errors import InputError
+from admixlab.io.calls.tracts import UNCALLED
+from admixlab.io.chromosomes import plain_name
+from admixlab.io.numbers import to_numbers, to_whole_numbers
+from admixlab.io.text import line_blocks, shown
+
+MOST_TOP_LINES = 20_000  # a VCF may list thousands of contigs
+_BLANK = b' \t,;"'
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Consecutive lines of one chromosome. `leading` is text by line number; `rest` is their other bytes."""
+
+    path: Path
+    chrom: str
+    leading: pd.DataFrame
+    rest: Array
+
+    def positions(self, *columns: int) -> Integers:
+        return np.column_stack([to_whole_numbers(self.leading[at], self.path, "position") for at in columns])
+
+    def genetic_positions(self, *columns: int) -> Floats:
+        return np.column_stack([to_numbers(self.leading[at], self.path, "cM") for at in columns])
+
+    def require_cells(self, expected: int) -> None:
+        """Before memory is taken for them."""
+        if len(self.rest) < len(self.leading) * expected:
+            self.require_parsed(
+                np.diff(np.flatnonzero(self.rest == 10), prepend=-1).argmin() * expected, expected
+            )
+
+    def require_parsed(self, parsed: int, expected: int) -> None:
+        if parsed < len(self.leading) * expected:
+            raise InputError(
+                f"{self.path}, line {self.leading.index[parsed // expected]}, does not hold the {expected:,}"
+                f" values that its header names (see value {parsed % expected + 1:,}). If the file was cut"
+                " short, copy it again."
+            )
+
+    def calls(self, values: Floats, codes: list[int]) -> Array:
+        """int8: the place in `codes` of each of `values` [line, haplotype]. -1 and NaN are no call."""
+        calls = np.full(values.shape, UNCALLED, np.int8)
+        for place, code in enumerate(codes):
+            calls += (values == code) * np.int8(place - UNCALLED)
+        unknown = (calls == UNCALLED) & (values != UNCALLED) & ~np.isnan(values)
+        if unknown.any():
+            line, haplotype = np.argwhere(unknown)[0]
+            raise InputError(
+                f"{self.path}, line {self.leading.index[line]}, has the ancestry code"
+                f" {values[line, haplotype]:g}, which its header does not list. Add it there."
+            )
+        return calls
+
+
+def top_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The first lines that hold anything, with their numbers."""
+    with closing(_numbered(path)) as blocks:
+        for _, block in zip(range(16), blocks, strict=False):
+            for number, line in block:
+                if number > MOST_TOP_LINES:
+                    return
+                yield number, decoded(line, path, number)
+
+
+def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterator[Lines]:
+    """The lines below line `header`, split after `leading` columns."""
+    cut = None if separator == " " else separator.encode()
+    headers = {line for number, line in next(_numbered(path), []) if number <= header}
+    for block in _numbered(path):
+        numbers, cells, rests = [], [], []
+        for number, line in block:
+            if number <= header or (not line[:1].isdigit() and line in headers):
+                continue
+            *fields, rest = line.split(cut, leading)
+            if len(fields) < leading or line.startswith(b"#"):
+                raise InputError(
+                    f"{path}, line {number} ({shown(line[:60].decode('latin1'))}), is not a row like the"
+                    " others. Remove it; if the file was cut short, copy it again."
+                )
+            numbers.append(number)
+            cells.append([cell.strip(' "') for cell in decoded(b"\n".join(fields), path, number).split("\n")])
+            rests.append(rest)
+        names = {name: plain_name(name) for name in {row[0] for row in cells}}
+        table, start = pd.DataFrame(cells, numbers, dtype=object), 0
+        for chrom, group in groupby(names[row[0]] for row in cells):
+            stop = start + len(list(group))
+            rest = np.frombuffer(b"\n".join([*rests[start:stop], b""]), np.uint8)
+            yield Lines(path, chrom, table.iloc[start:stop], rest)
+            start = stop
+
+
+def decoded(line: bytes, path: Path, number: int) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{path}, line {number}, is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _numbered(path: Path) -> Generator[list[tuple[int, bytes]], None, None]:
+    done = 0
+    for block in line_blocks(path):
+        lines = block.split(b"\n")[:-1]
+        yield [(number, line) for number, line in enumerate(lines, done + 1) if line.strip(_BLANK)]
+        done += len(lines)

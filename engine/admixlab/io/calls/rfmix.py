@@ -1,0 +1,120 @@
+"""The .msp.tsv (calls in windows) and .fb.tsv (probabilities) of RFMix 2 and Gnomix."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Floats, Integers
+from admixlab.errors import InputError
+from admixlab.io.calls.layout import Layout, Part, declared_codes, unknown_sex
+from admixlab.io.calls.lines import Lines, body_lines
+from admixlab.io.calls.rows import Rows, parts_from_rows
+from admixlab.io.calls.tracts import UNCALLED, largest
+from admixlab.io.numbers import to_whole_numbers
+from admixlab.io.text import shown
+
+MSP_HEADER = re.compile(r'[\s"#]*chm"?([\t,;| ])[\s"]*spos', re.IGNORECASE)
+FB_HEADER = re.compile(r'[\s"#]*chromosome"?([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)
+_MSP_COLUMN = re.compile(r"(?P<id>.+)\.(?P<haplotype>[01])")
+_FB_COLUMN = re.compile(r"(?P<id>.+):::hap(?P<haplotype>[12]):::(?P<ancestry>.+)", re.IGNORECASE)
+
+
+class MspFile:
+    """`top` has the lines down to the header, by number."""
+
+    kind, has_cm, leading = "RFMix calls", True, 6
+
+    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
+        self.path, self.header, self.separator = path, max(top), separator
+        declared = [
+            line.partition(":")[2] for line in top.values() if re.search("codes:", line, re.IGNORECASE)
+        ]
+        if not declared:
+            raise InputError(
+                f"{path} does not say which code is which ancestry. Put back its first line, such as"
+                " '#Subpopulation order/codes: AFR=0 EUR=1'."
+            )
+        self.ancestries, self.codes = declared_codes(declared[-1], path)
+        names = _names(re.sub("(?i)n snps", "n_snps", top[self.header], count=1), separator)[self.leading :]
+        (ids, _), self.order = _columns(path, names, _MSP_COLUMN, "ID.0 and ID.1")
+        self.sex = unknown_sex(ids)
+
+    def parts(self, layout: Layout) -> Iterator[Part]:
+        lines = body_lines(self.path, self.header, self.separator, self.leading)
+        return parts_from_rows(self, (self._rows(block, layout) for block in lines), layout)
+
+    def _rows(self, lines: Lines, layout: Layout) -> Rows:
+        calls = lines.calls(_values(lines, self.separator, self.order.size), self.codes)
+        return Rows(
+            lines.chrom,
+            lines.positions(1, 2),
+            None if layout.genetic_map else lines.genetic_positions(3, 4),
+            to_whole_numbers(lines.leading[5], self.path, "number of SNPs").clip(min=0),
+            calls.take(self.order.ravel(), axis=1),
+        )
+
+
+class FbFile:
+    kind, has_cm, leading = "RFMix probabilities", True, 4
+
+    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
+        self.path, self.header, self.separator = path, max(top), separator
+        names = _names(top[self.header], separator)[self.leading :]
+        (ids, _, self.ancestries), order = _columns(path, names, _FB_COLUMN, "ID:::hap1:::ANCESTRY")
+        self.order = order.reshape(2 * len(ids), -1).T
+        self.sex = unknown_sex(ids)
+
+    def parts(self, layout: Layout) -> Iterator[Part]:
+        lines = body_lines(self.path, self.header, self.separator, self.leading)
+        return parts_from_rows(self, (self._rows(block, layout) for block in lines), layout)
+
+    def _rows(self, lines: Lines, layout: Layout) -> Rows:
+        values = _values(lines, self.separator, self.order.size)
+        probabilities = np.stack([values.take(columns, axis=1) for columns in self.order])
+        calls, chance = largest(probabilities)
+        calls[np.isnan(chance)] = UNCALLED
+        cm = None if layout.genetic_map else lines.genetic_positions(2)
+        return Rows(lines.chrom, lines.positions(1), cm, np.ones(len(calls), int), calls, probabilities)
+
+
+def _names(header: str, separator: str) -> list[str]:
+    header = header.replace("\t", " ") if separator == " " else header
+    cells = next(csv.reader([header.strip().rstrip(separator)], delimiter=separator, skipinitialspace=True))
+    return [re.sub(r"^'(?=\s*[=+\-@])", "", cell.strip()) for cell in cells]
+
+
+def _columns(
+    path: Path, names: list[str], pattern: re.Pattern[str], example: str
+) -> tuple[list[list[str]], Integers]:
+    """The values of each part of the names, and the column of every combination of them."""
+    matches = [match.groups() for name in names if (match := pattern.fullmatch(name))]
+    if len(matches) < len(names) or not names:
+        odd = next((shown(name) for name in names if not pattern.fullmatch(name)), "no person's")
+        raise InputError(f"{path} has {odd} among its columns. Name people's columns as in {example}.")
+    parts = [
+        pd.factorize(np.array(values, object), sort=part == 1)
+        for part, values in enumerate(zip(*matches, strict=True))
+    ]
+    shape = [len(parts[0][1]), 2, *(len(values) for _, values in parts[2:])]
+    places = np.ravel_multi_index([codes for codes, _ in parts], shape)
+    if len(np.unique(places)) != len(places) or len(places) != np.prod(shape):
+        repeated = pd.Index(places).duplicated()
+        person = parts[0][0][repeated.argmax()] if repeated.any() else np.bincount(parts[0][0]).argmin()
+        raise InputError(
+            f"{path} has {'repeated' if repeated.any() else 'too few'} columns for"
+            f" {shown(parts[0][1][person])}. Give each person's two haplotypes once, as in {example}."
+        )
+    return [list(values) for _, values in parts], places.argsort()
+
+
+def _values(lines: Lines, separator: str, cells: int) -> Floats:
+    from admixlab.io.calls.cells import parse_cells
+
+    lines.require_cells(cells)
+    values = np.empty((len(lines.leading), cells), np.float32)
+    lines.require_parsed(parse_cells(lines.rest, ord(separator), values), cells)
+    return values

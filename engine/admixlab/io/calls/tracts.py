@@ -1,0 +1,77 @@
+"""Tables of tracts, and turning them into rows of calls and back.
+
+A table has `id`, `haplotype` (0 or 1), `chrom`, `start_bp`, `end_bp` (both inside the tract) and `ancestry`.
+Where the calls were made at markers it also has MARKER_COLUMNS: how many of the chromosome's markers lie
+before the tract, and before or in it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Array, Floats, Integers
+
+UNCALLED = -1
+MOST_ANCESTRIES = 127
+MARKER_COLUMNS = ["markers_before", "markers_through"]
+
+
+def tract_table(
+    people: Sequence[str],
+    ancestries: Sequence[str],
+    chrom: str,
+    rows: Integers,
+    labels: Integers,
+    **positions: Integers,
+) -> pd.DataFrame:
+    """One chromosome's tracts. Row 2i + h is haplotype h of person i; a label is a place in `ancestries`."""
+    table = pd.DataFrame(
+        {
+            "id": pd.Categorical.from_codes(rows // 2, people),
+            "haplotype": (rows % 2).astype(np.int8),
+            "chrom": pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [chrom]),
+            **positions,
+            "ancestry": pd.Categorical.from_codes(labels, ancestries),
+        }
+    )
+    return table[labels != UNCALLED]
+
+
+def haplotype_rows(tracts: pd.DataFrame, people: pd.Index) -> Integers:
+    return 2 * people.get_indexer(tracts["id"]) + tracts["haplotype"].to_numpy()
+
+
+def ancestry_labels(tracts: pd.DataFrame, ancestries: Sequence[str]) -> Array:
+    return pd.Index(ancestries).get_indexer(tracts["ancestry"]).astype(np.int8)
+
+
+def run_stops(rows: Integers, firsts: Integers, length: int) -> Integers:
+    """Where each run stops, given where each starts, in order of row and then start."""
+    return np.where(np.diff(rows, append=-1) == 0, np.roll(firsts, -1), length)
+
+
+def cells_around(bp: Integers) -> tuple[Integers, Integers]:
+    """The first and last base that is nearest to each position, between the outermost two."""
+    starts = np.append(bp[:1], (bp[:-1] + bp[1:]) // 2 + 1)
+    return starts, np.append(starts[1:] - 1, bp[-1:])
+
+
+def paint(rows: Integers, firsts: Integers, stops: Integers, labels: Array, shape: tuple[int, int]) -> Array:
+    """int8 calls of this shape, with each label at [row, first:stop] and UNCALLED elsewhere.
+
+    The runs are in order of row and then start, and do not overlap.
+    """
+    edges = (np.stack([firsts, stops], axis=1) + rows[:, None] * shape[1]).ravel()
+    values = np.full(len(edges) + 1, UNCALLED, np.int8)
+    values[1::2] = labels
+    return np.repeat(values, np.diff(edges, prepend=0, append=shape[0] * shape[1])).reshape(shape)
+
+
+def largest(values: Floats) -> tuple[Array, Floats]:
+    """Where the largest is along the short first axis, and its value. `argmax` is far slower there."""
+    top = values.max(axis=0)
+    where = np.zeros(top.shape, np.int8)
+    for index in range(1, len(values)):
+        np.maximum(where, (values[index] == top) * np.int8(index), out=where)
+    return where, top

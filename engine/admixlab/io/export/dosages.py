@@ -1,0 +1,69 @@
+"""Tables of each person's global ancestry, and of expected copies along the genome."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from isal import igzip
+
+from admixlab import progress
+from admixlab.arrays import Array, slices
+from admixlab.genome import chromosome_slices
+from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
+from admixlab.local_ancestry import CERTAIN
+from admixlab.parallel import imap
+from admixlab.run import Run
+
+BLOCK_PEOPLE = 1024
+# Dosages are multiples of 1/255, which three decimals tell apart.
+_DOSAGES = cell_table(f"{round(step / CERTAIN, 3):g}" for step in range(2 * CERTAIN + 1))
+
+
+def global_table(run: Run) -> pd.DataFrame:
+    """id, each ancestry's share and its sd, generations and their sd, then the rest of `run.people`."""
+    shares = [
+        column
+        for name in run.ancestries
+        for column in (run.shares[name], run.shares_sd[name].rename(f"{name}_sd"))
+    ]
+    generations = ["generations", "generations_sd"]
+    ids = run.people.index.to_series(name="id")
+    return pd.concat([ids, *shares, run.people[generations], run.people.drop(columns=generations)], axis=1)
+
+
+def file_words(names: Sequence[str]) -> list[str]:
+    """Names that are safe inside a file name, and distinct even where letter case is ignored."""
+    words = [re.sub(r"[^\w+-]", "_", name)[:50] for name in names]
+    distinct = len({word.casefold() for word in words}) == len(words)
+    return words if distinct else [f"{place}-{word}" for place, word in enumerate(words, 1)]
+
+
+def write_dosages(run: Run, ancestry: int, path: Path) -> None:
+    """Gzip members may follow each other, so each block of lines is compressed on its own thread."""
+    loci = run.local.loci[["chrom", "bp", "cm"]]
+    with path.open("wb") as handle:
+        handle.write(_compressed(header_line([*loci.columns, *run.people.index])))
+        for rows in chromosome_slices(loci).values():
+            steps = np.empty((rows.stop - rows.start, len(run.people)), np.uint16)
+            read = partial(_read_steps, run, ancestry, rows, steps)
+            list(imap(read, slices(len(run.people), BLOCK_PEOPLE), local=True))
+            lines = partial(_dosage_lines, loci.iloc[rows], steps)
+            handle.writelines(imap(lines, slices(len(steps), BLOCK_CELLS // len(run.people) + 1), local=True))
+            progress.report(
+                f"Writing dosages ({ancestry + 1} of {len(run.ancestries)})", rows.stop, len(loci)
+            )
+
+
+def _read_steps(run: Run, ancestry: int, rows: slice, steps: Array, people: slice) -> None:
+    steps[:, people] = np.rint(run.local.dosage(ancestry, people, rows) * CERTAIN).astype(np.uint16).T
+
+
+def _dosage_lines(loci: pd.DataFrame, steps: Array, rows: slice) -> bytes:
+    return _compressed(wide_lines(loci.iloc[rows], _DOSAGES, steps[rows]))
+
+
+def _compressed(data: bytes) -> bytes:
+    return igzip.compress(data, compresslevel=1, mtime=0)

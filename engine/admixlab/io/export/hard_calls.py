@@ -1,0 +1,73 @@
+"""A run's tracts: as they were imported, or called from its probabilities."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from admixlab import progress
+from admixlab.arrays import Array, Floats, slices
+from admixlab.genome import X, chromosome_slices
+from admixlab.io.calls.tracts import UNCALLED, cells_around, largest, run_stops, tract_table
+from admixlab.parallel import imap
+from admixlab.run import Run
+
+BLOCK_PEOPLE = 512
+
+
+def chromosome_tracts(run: Run) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each chromosome's loci and its tracts, in order of person, haplotype and start."""
+    chromosomes = chromosome_slices(run.local.loci)
+    for done, (chrom, rows) in enumerate(chromosomes.items(), 1):
+        loci = run.local.loci.iloc[rows]
+        if run.tracts is None:
+            blocks = slices(len(run.people), BLOCK_PEOPLE)
+            yield loci, pd.concat(imap(partial(_called_tracts, run, chrom, rows), blocks, local=True))
+        else:
+            yield loci, run.tracts[run.tracts["chrom"] == chrom]
+        progress.report("Writing tracts", done, len(chromosomes))
+
+
+def likeliest_pair(one: Floats, two: Floats) -> Array:
+    """int8 [2, ...]: the likeliest ancestries of two chromosomes, from P(1 and 2 copies) [ancestry, ...].
+
+    The chance of a mixed pair follows exactly with up to three ancestries; with more, this takes its least.
+    """
+    first, first_chance = largest(one)
+    is_first = np.arange(len(one)).reshape(-1, *[1] * first.ndim) == first
+    second, second_chance = largest(np.where(is_first, -1, one))
+    both, both_chance = largest(two)
+    mixed_chance = first_chance + second_chance - one.sum(axis=0) / 2
+    unmixed = (both_chance >= mixed_chance) & (both_chance > 0)
+    return np.where(unmixed, both, [np.minimum(first, second), np.maximum(first, second)])
+
+
+def with_fewest_switches(pairs: Array) -> Array:
+    """Order `pairs` [2, person, locus] so that an ancestry that goes on stays on its haplotype."""
+    before, after = pairs[..., :-1], pairs[..., 1:]
+    crosses = (before != after[::-1]).sum(axis=0) < (before != after).sum(axis=0)
+    swapped = np.logical_xor.accumulate(np.pad(crosses, [(0, 0), (1, 0)]), axis=1)
+    return np.where(swapped, pairs[::-1], pairs)
+
+
+def _called_tracts(run: Run, chrom: str, rows: slice, people: slice) -> pd.DataFrame:
+    bp, columns = np.unique(run.local.loci["bp"].to_numpy()[rows], return_index=True)
+    chances = np.stack([run.local.probabilities(k, people, rows) for k in range(len(run.ancestries))])
+    one, two = chances[..., 1].take(columns, axis=2), chances[..., 2].take(columns, axis=2)
+    pairs = with_fewest_switches(likeliest_pair(one, two))
+    if chrom == X:
+        haploid = run.local.x_ploidy[people] == 1
+        pairs[0, haploid], pairs[1, haploid] = largest(one[:, haploid])[0], UNCALLED
+    calls = pairs.swapaxes(0, 1).reshape(-1, len(bp))
+    haplotypes, firsts = np.nonzero(np.diff(calls, prepend=np.int8(UNCALLED - 1)))
+    starts, ends = cells_around(np.maximum(bp, 1))
+    return tract_table(
+        run.people.index,
+        run.ancestries,
+        chrom,
+        2 * people.start + haplotypes,
+        calls[haplotypes, firsts],
+        start_bp=starts[firsts],
+        end_bp=ends[run_stops(haplotypes, firsts, len(bp)) - 1],
+    )

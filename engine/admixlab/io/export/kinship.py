@@ -1,0 +1,39 @@
+"""The kinship of local ancestry, in GCTA's binary format."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Floats, slices
+from admixlab.h2.kinship import AncestryKinship
+from admixlab.io.writing import write_table
+from admixlab.memory import require_memory
+from admixlab.parallel import imap
+
+BLOCK_PEOPLE = 128
+
+
+def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, shares: Path) -> None:
+    """The lower triangle by rows, as float32; the loci behind each entry; ids; and shares, for --qcovar."""
+    people, loci = len(kinship.people), len(kinship.loci)
+    require_memory(4 * people * loci, "The kinship", "Use a machine with more memory.")
+    standardised, blocks = np.empty((people, loci), np.float32), slices(people, BLOCK_PEOPLE)
+    for block, rows in zip(blocks, imap(kinship.standardised, blocks, local=True), strict=True):
+        standardised[block] = rows
+    with values.open("wb") as value_file, counts.open("wb") as count_file:
+        for entries in imap(
+            partial(_triangle, standardised), blocks, label="Writing the kinship", local=True
+        ):
+            value_file.write(entries.data)
+            count_file.write(np.full_like(entries, loci).data)
+    names = kinship.run.people.index[kinship.people]
+    table = pd.DataFrame({"family": names, "id": names})
+    write_table(table, ids, header=False)
+    write_table(table.assign(share=kinship.shares), shares, header=False)
+
+
+def _triangle(standardised: Floats, block: slice) -> Floats:
+    rows = standardised[block] @ standardised[: block.stop].T
+    return np.concatenate([row[:length] for length, row in enumerate(rows, block.start + 1)], dtype="<f4")
