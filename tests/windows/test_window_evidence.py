@@ -138,6 +138,11 @@ def test_windows_are_the_default_only_for_dense_data_with_reference_people(dense
     assert not is_dense(al.simulate(people=10).study)
 
 
+def test_at_middling_density_windows_need_ld():
+    assert is_dense(simulate(markers=4000).study)
+    assert not is_dense(simulate(markers=4000, design="unselected").study)
+
+
 def test_windows_without_reference_people_are_refused(dense):
     with pytest.raises(al.InputError, match=r"A has 0.*--evidence markers"):
         prepare(replace(dense.study, references=None))

@@ -7,7 +7,7 @@ import numpy as np
 from admixlab.ancestry.evidence import WindowEvidence, encode_likelihoods
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.windows.panel import Panel
-from admixlab.ancestry.windows.scoring import Grid, Group, Recipe, make_grid, score
+from admixlab.ancestry.windows.scoring import LONGEST_GAP_CM, Grid, Group, Recipe, make_grid, score
 from admixlab.arrays import Array, Floats, Integers, slices
 from admixlab.genome import chromosome_slices
 from admixlab.simulation.tracts import Genome, draw_ancestry, draw_starts
@@ -67,15 +67,18 @@ def make_mosaics(panel: Panel, donors: Integers, cohort: Genotypes, rng: np.rand
     shares = rng.dirichlet(np.full(k, _CONCENTRATION / k), PEOPLE) * (1 - 0.01 * k) + 0.01
     starts = draw_starts(genome, np.full((2 * PEOPLE, 2), GENERATIONS), rng)
     tracts = draw_ancestry(genome, starts, shares.repeat(4, axis=0).reshape(-1, 2, k), rng)
-    # Each mosaic haplotype's source in the panel, for each ancestry.
-    sources = [
-        (2 * rng.choice(donors[panel.ancestry[donors] == ancestry], (PEOPLE, 1)) + np.arange(2)).ravel()
-        for ancestry in range(k)
-    ]
+    chosen = [rng.choice(donors[panel.ancestry[donors] == ancestry], PEOPLE) for ancestry in range(k)]
+    columns = 2 * np.repeat(chosen, 2, axis=1) + np.arange(2 * PEOPLE) % 2  # [ancestry, haplotype]
+    # A donor's haplotypes change places at random across long gaps. Phasing there has only ancestry to go
+    # by, and makes one haplotype too typical of it and the other too little.
+    runs = np.cumsum(abs(np.diff(markers["cm"].to_numpy(), prepend=0)) > LONGEST_GAP_CM)
+    swaps = rng.integers(2, size=(runs[-1] + 1, PEOPLE), dtype=np.int8).repeat(2, axis=1)
     genotypes = np.empty((len(markers), PEOPLE), np.int8)
     for block in slices(len(markers), 1024):
-        haplotypes, carried = panel.haplotypes(block), tracts.at(genome.marker_places[block]).T
-        alleles = np.choose(carried, [haplotypes[:, columns] for columns in sources])
+        sources = (
+            columns[tracts.at(genome.marker_places[block]).T, np.arange(2 * PEOPLE)] ^ swaps[runs[block]]
+        )
+        alleles = np.take_along_axis(panel.haplotypes(block), sources, axis=1)
         alleles ^= rng.random(alleles.shape, np.float32) < WRONG_ALLELES
         # Each mosaic lacks the calls that someone in the cohort lacks.
         calls = cohort.counts(markers["row"].to_numpy()[block])

@@ -101,13 +101,17 @@ def _read_block(genotypes: Genotypes, cm: Floats, rows: Integers) -> tuple[Integ
     return rows[kept], redundancy[kept], np.packbits(alleles, axis=1)
 
 
-def _redundancy(counts: Array, cm: Floats) -> Floats:
+def standardised(counts: Array) -> Floats:
+    """Rows whose dot products are correlations."""
     called = counts != MISSING
     values = np.where(called, counts, 0).astype(np.float32)
     values -= values.sum(axis=1, keepdims=True) / called.sum(axis=1, keepdims=True).clip(1)
     values *= called
-    values /= np.linalg.norm(values, axis=1, keepdims=True).clip(1e-6)
-    highest = np.zeros(len(values), np.float32)
+    return values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-6)
+
+
+def _redundancy(counts: Array, cm: Floats) -> Floats:
+    values, highest = standardised(counts), np.zeros(len(counts), np.float32)
     for lag in range(1, _LOOK_BACK + 1):
         r2 = np.vecdot(values[lag:], values[:-lag]) ** 2
         highest[lag:] = np.maximum(highest[lag:], r2 * (cm[lag:] - cm[:-lag] <= _LOOK_BACK_CM))

@@ -3,32 +3,21 @@
 from dataclasses import asdict
 
 import numpy as np
-import pandas as pd
 
 from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, encode_likelihoods, x_ploidy
+from admixlab.ancestry.windows.density import reference_sizes
 from admixlab.ancestry.windows.learning import learn
 from admixlab.ancestry.windows.mosaics import GENERATIONS, make_mosaics
 from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
-from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, pair_count, score
+from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, score
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
-from admixlab.memory import require_memory
 from admixlab.settings.infer import InferSettings
 from admixlab.study import Genotypes, Study
 
-DENSE_MARKERS_PER_CM = 3
 FOLDS = 5
-FEWEST_FOR_DEFAULT = 10  # reference people of each ancestry
 MOST_HELD_OUT = 100  # of each ancestry
 POOR_R2 = 0.7
-
-
-def is_dense(study: Study) -> bool:
-    """Whether windows should be the default: there are reference people, and markers close enough for LD."""
-    if _reference_sizes(study).min() < FEWEST_FOR_DEFAULT:
-        return False
-    cm, usable = study.markers["cm"].to_numpy(), [rows for rows in usable_markers(study) if len(rows)]
-    return sum(map(len, usable)) > DENSE_MARKERS_PER_CM * max(sum(np.ptp(cm[rows]) for rows in usable), 30)
 
 
 def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
@@ -38,11 +27,6 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     rng = np.random.default_rng(settings.seed)
     panel = make_panel(study, study.references, rng)
     grid = make_grid(panel.markers)
-    require_memory(
-        len(grid.loci) * pair_count(panel.ancestries) * len(study.people),
-        "Window evidence",
-        "Run fewer people at a time (--keep), or use --evidence markers.",
-    )
     folds = _folds(panel)
     mosaics = make_mosaics(panel, folds[0], study.genotypes, rng)
     fit = learn(mosaics)
@@ -89,13 +73,8 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     )
 
 
-def _reference_sizes(study: Study) -> pd.Series:
-    labels = study.references.people["ancestry"] if study.references else pd.Series([], dtype=object)
-    return labels.value_counts().reindex(study.ancestries, fill_value=0)
-
-
 def _check(study: Study) -> None:
-    sizes = _reference_sizes(study)
+    sizes = reference_sizes(study)
     if sizes.min() < FOLDS:
         raise InputError(
             f"Windows need the genotypes of at least {FOLDS} reference people of each ancestry, and "

@@ -80,7 +80,8 @@ def score(
 
     `read` gives the genotypes at some rows of the panel. People come in the order of the groups.
     """
-    pairs, people = pair_count(panel.ancestries), sum(len(group.x_ploidy) for group in groups)
+    pairs = panel.ancestries * (panel.ancestries + 1) // 2
+    people = sum(len(group.x_ploidy) for group in groups)
 
     def run(task: _Task) -> Array:
         haplotypes, genotypes, parts = panel.haplotypes(task.markers), read(task.markers), []
@@ -106,10 +107,6 @@ def score(
     for task, values in zip(tasks, parallel.imap(run, tasks, label=label, local=True), strict=True):
         out[task.span] = values
     return out
-
-
-def pair_count(ancestries: int) -> int:
-    return ancestries * (ancestries + 1) // 2
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,53 @@
+"""Whether windows should be the default.
+
+The marker model learns frequencies from the cohort as well as from the references. Windows beat it only
+where they have LD to read, or far more markers than it keeps.
+"""
+
+import numpy as np
+import pandas as pd
+
+from admixlab.ancestry.windows.panel import standardised, usable_markers
+from admixlab.arrays import Integers
+from admixlab.study import References, Study
+
+FEWEST_REFERENCES = 10  # people of each ancestry
+FEWEST_PER_CM = 3
+PLENTY_PER_CM = 20
+LEAST_LD = 0.025  # between these two densities
+_SHORTEST_CM = 30  # so that a handful of close markers is not taken for dense data
+_SAMPLE_PAIRS = 4000
+_COMMON = 0.1
+
+
+def is_dense(study: Study) -> bool:
+    if study.references is None or reference_sizes(study).min() < FEWEST_REFERENCES:
+        return False
+    cm, usable = study.markers["cm"].to_numpy(), [rows for rows in usable_markers(study) if len(rows)]
+    per_cm = sum(map(len, usable)) / max(sum(np.ptp(cm[rows]) for rows in usable), _SHORTEST_CM)
+    if per_cm < FEWEST_PER_CM:
+        return False
+    return bool(
+        per_cm >= PLENTY_PER_CM or _neighbour_ld(study, study.references, np.concatenate(usable)) >= LEAST_LD
+    )
+
+
+def reference_sizes(study: Study) -> pd.Series:
+    labels = study.references.people["ancestry"] if study.references else pd.Series([], dtype=object)
+    return labels.value_counts().reindex(study.ancestries, fill_value=0)
+
+
+def _neighbour_ld(study: Study, references: References, rows: Integers) -> float:
+    """Mean r2 of common neighbouring markers within ancestries, less that of distant ones, which is noise."""
+    excess = []
+    for k, name in enumerate(study.ancestries):
+        alleles = study.reference_counts[rows, k]
+        common = rows[alleles.min(axis=1) >= _COMMON * alleles.sum(axis=1)]
+        pairs = np.arange(len(common) - 1)[:: len(common) // _SAMPLE_PAIRS + 1]
+        people = np.flatnonzero(references.people["ancestry"] == name)
+        left, right = (
+            standardised(references.genotypes.counts(common[pairs + i])[:, people]) for i in (0, 1)
+        )
+        distant = np.roll(right, len(right) // 2, axis=0)
+        excess.append(np.vecdot(left, right) ** 2 - np.vecdot(left, distant) ** 2)
+    return float(np.concatenate([[0], *excess]).mean())
