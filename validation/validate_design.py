@@ -26,8 +26,8 @@ TABLE_3 = {
     "GNB3": (1.98, 3.59, 30, 81, 1_055, 602, 15_704),
     "HBB": (1, 1000, 0, 6, 92, 5, 14),
 }
-FIGURE_6 = [(250, 2.0, "60%"), (500, 1.7, "70%"), (1000, 1.5, "95%"), (2000, 1.3, "75%"), (250, 1.0, "0%")]
-REPLICATES = 40
+# Cases, risk, the paper's power (from 20 studies each), and our studies.
+FIGURE_6 = [(250, 2.0, "60%", 50), (500, 1.7, "70%", 40), (1000, 1.5, "95%", 20), (2000, 1.3, "75%", 20)]
 
 
 def measure():
@@ -53,7 +53,12 @@ def theory():
     ratios = needed / needed.loc["admixture"]
     others = ", ".join(f"{ratios.loc[method, 'samples']:.2g}" for method in ("haplotype", "linkage"))
     yield "figure 8A: haplotype and linkage samples, over admixture's", "fewer, many more", others, "none"
-    yield "figure 8B: haplotype genotypes, over admixture's", "about 100", f"{ratios.iloc[1, 1]:.0f}", "none"
+    yield (
+        "figure 8B: haplotype genotypes, over admixture's",
+        "100 times the markers",
+        f"{ratios.iloc[1, 1]:.0f}",
+        "none",
+    )
     by_share = samples_by_share(risk=1.5).round(2).set_index("share")["admixture"]
     curve = ", ".join(f"{by_share[share]:,.0f}" for share in (0.02, 0.1, 0.2, 0.5, 0.8, 0.9, 0.98))
     yield (
@@ -78,52 +83,62 @@ def theory():
         )
 
 
-def locus_with(rated, chrom, information):
-    """The locus of a chromosome, away from its ends, whose information is nearest."""
-    inner = rated[rated["chrom"] == chrom].iloc[10:-10]
+def locus_with(rated, information):
+    """The locus, away from the chromosomes' ends, whose information is nearest."""
+    inner = rated[rated["cm"].between(10, rated.groupby("chrom")["cm"].transform("max") - 10)]
     return inner.loc[(inner["information"] - information).abs().idxmin()]
 
 
 def figure_6(panel):
     rated = al.information(panel)
     yield "mean information of the panel", "71%", f"{rated['information'].mean():.0%}", "under 1%"
-    locus = f"8:{locus_with(rated, '8', 0.67).cm:g}"
-    for seed, (cases, risk, paper) in enumerate(FIGURE_6):
+    locus = "8:{cm:g}".format(**locus_with(rated[rated["chrom"] == "8"], 0.67))
+    for seed, (cases, risk, paper, replicates) in enumerate(FIGURE_6):
         trials = al.simulate_power(
-            panel, cases=cases, risk=risk, locus=locus, replicates=REPLICATES, seed=seed
+            panel, cases=cases, risk=risk, locus=locus, replicates=replicates, seed=seed
         )
         plain = (trials.table["genome_lod_unadjusted"] > 2).mean()
         yield (
             f"figure 6: power with {cases:,} cases at risk {risk}, information {trials.information:.0%}",
             paper,
             f"{plain:.0%} by the paper's score, {trials.power:.0%} by default",
-            "{:.0%} to {:.0%}".format(*trials.interval),
+            "{:.0%} to {:.0%} by default ({} studies)".format(*trials.interval, replicates),
         )
 
 
 def figure_7(panel, replicates=100):
-    """Six loci on six chromosomes share each study. The last is at a marker that differs fully, like Duffy."""
+    """Six loci on six chromosomes share each study. The last is at a marker like Duffy."""
     counts = panel.reference_counts.copy()
-    duffy = panel.markers.loc[(panel.markers["cm"] - 150).abs()[panel.markers["chrom"] == "1"].idxmin()]
+    middle = panel.markers.query("chrom == '1' and 50 < cm < 230")
+    duffy = middle.loc[(middle["cm"] % 1).idxmin()]  # on the grid
     counts[duffy.name] = [[10**4, 0], [0, 10**4]]
     panel = replace(panel, reference_counts=counts, references=None)
     rated = al.information(panel)
-    loci = [locus_with(rated, *wanted) for wanted in zip("23456", (0.5, 0.6, 0.7, 0.8, 0.9), strict=True)]
-    loci.append(locus_with(rated, "1", 1))
+    loci = []
+    for information in (0.5, 0.6, 0.7, 0.8, 0.9):
+        taken = ["1", *(locus.chrom for locus in loci)]
+        loci.append(locus_with(rated[~rated["chrom"].isin(taken)], information))
+    loci.append(locus_with(rated[rated["chrom"] == "1"], 1))
     risk_loci = [f"{locus.chrom}:{locus.cm}:2" for locus in loci]
 
     def lods(seed):
         study = al.simulate(panel, people=400, risk_loci=risk_loci, causal=1, seed=seed).study
         run = al.infer(study, chains=1, burn_in=20, draws=50, seed=seed)
-        table = al.scan(run, risk=[2], polygenic="none", simulations=0).table.set_index(["chrom", "cm"])
-        return [table.loc[(locus.chrom, locus.cm), "lod_unadjusted"] for locus in loci]
+        table = al.scan(run, risk=[0.5, 1.3, 1.5, 2], polygenic="none", simulations=0).table
+        at_loci = table.set_index(["chrom", "cm"])["lod_unadjusted"]
+        # The genome-wide score that each locus's chromosome alone would give.
+        genome = np.log10((10**at_loci).groupby("chrom").sum() / len(table))
+        return [(at_loci[locus.chrom, locus.cm], genome[locus.chrom]) for locus in loci]
 
     scores = np.array(list(parallel.imap(lods, range(replicates))))
     means, errors = scores.mean(axis=0), scores.std(axis=0) / np.sqrt(replicates)
     for locus, mean, error in zip(loci, means, errors, strict=True):
+        at_locus, genome = (
+            f"{lod:.2f} ({lod / best:.0%})" for lod, best in zip(mean, means[-1], strict=True)
+        )
         yield (
-            f"figure 7: mean LOD of 200 cases at risk 2, information {locus.information:.0%}",
-            "at 71%, half of Duffy's genome-wide score" if locus is loci[2] else "",
-            f"{mean:.2f} ({mean / means[-1]:.0%} of Duffy's)",
-            f"{error:.2f}",
+            f"figure 7: mean LOD (share of Duffy's), 200 cases, risk 2, information {locus.information:.0%}",
+            "genome-wide about 50% of Duffy's" if locus is loci[2] else "",
+            f"at the locus {at_locus}, genome-wide {genome}",
+            f"{error[0]:.2f}, {error[1]:.2f}",
         )

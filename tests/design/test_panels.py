@@ -39,9 +39,13 @@ def test_the_chosen_panel_beats_the_largest_differences_and_even_spacing(ancestr
     rivals = [
         study.without(ids[~ids.index.isin(rows)]) for rows in (spread.argsort()[-150:], range(0, 3000, 20))
     ]
-    chosen = al.choose_panel(study, 150)
+    share = 1 / len(ancestries)
+    chosen = al.choose_panel(study, 150, share=share)
     assert len(chosen.markers) == 150
-    ours, *theirs = (al.information(panel)["information"].mean() for panel in [chosen, *rivals])
+    ours, *theirs = (
+        np.mean([al.information(panel, of=name, share=share)["information"] for name in ancestries])
+        for panel in [chosen, *rivals]
+    )
     assert ours > max(theirs)
 
 

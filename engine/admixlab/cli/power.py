@@ -2,6 +2,8 @@
 
 import argparse
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
@@ -46,7 +48,8 @@ def run(args: argparse.Namespace) -> None:
     if panel or given - {*PowerSettings.names(), *PrecisionSettings.names()}:
         from admixlab.design.trials import simulate_power
 
-        trials = simulate_power(panel, **settings_from(args, TrialSettings))
+        with _quiet():
+            trials = simulate_power(panel, **settings_from(args, TrialSettings))
         log.info("%s", trials)
         summary["simulated"], tables["replicates"] = trials.summary(), trials.table
     if args.out:
@@ -56,3 +59,13 @@ def run(args: argparse.Namespace) -> None:
             for table, draft in zip(tables.values(), others, strict=True):
                 write_table(table, draft)
         log.info("Wrote %s.", ", ".join(paths))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Each simulated study would otherwise print what it kept and dropped."""
+    logging.disable(logging.INFO)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
