@@ -18,6 +18,8 @@ from admixlab.netcdf import reading, write_groups
 from admixlab.outputs import FilePath
 from admixlab.settings.infer import InferSettings
 
+log = logging.getLogger(__name__)
+
 SECONDS_BETWEEN = 20.0
 REST = 30  # and at least this many times as long as saving took
 
@@ -37,12 +39,15 @@ class Checkpoints:
             "posterior": history.posterior(self._subject.ancestries, self._subject.people.index),
             "frequencies": history.frequency_data(),
         }
-        write_groups(self.path, groups, {"fingerprint": self._fingerprint()})
+        try:
+            write_groups(self.path, groups, {"fingerprint": self._fingerprint()})
+        except InputError as error:
+            # There may be room again by the end, so the fit is worth more than its checkpoint.
+            log.warning("%s The fit goes on without this checkpoint.", error)
         finished = time.monotonic()
         self._due = finished + max(SECONDS_BETWEEN, REST * (finished - started))
 
     def load(self) -> History | None:
-        log = logging.getLogger(__name__)
         if not self.path.exists():
             log.info("There is no checkpoint %s, so the fit starts from the beginning.", self.path)
             return None

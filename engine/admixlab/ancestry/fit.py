@@ -148,7 +148,9 @@ class Fit:
         history = self._history or (checkpoints.load() if checkpoints and self._resume else None)
         if history is None:
             self.status = "Finding starting values"
-            history = History.starting(sampler.start(), self.settings.burn_in, self.settings.draws)
+            assert subject.starting_values
+            chains = sampler.start(*subject.starting_values)
+            history = History.starting(chains, self.settings.burn_in, self.settings.draws)
         history.make_room(self.iterations)
         score = self._genome_score(subject, history)
         self._history, started, first = history, time.monotonic(), history.done

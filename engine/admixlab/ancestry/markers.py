@@ -48,7 +48,7 @@ def marker_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
 
 def choose_markers(study: Study, settings: InferSettings) -> tuple[Integers, dict[str, int]]:
     """Rows of `study.markers`, and how many were dropped for each reason."""
-    frequencies = _frequencies(study)
+    frequencies = marker_frequencies(study)
     score = information(frequencies)
     # The floor trims large inputs; it never takes the better half.
     informative = np.flatnonzero(score >= min(LEAST_INFORMATION, float(np.median(score))))
@@ -69,7 +69,8 @@ def choose_markers(study: Study, settings: InferSettings) -> tuple[Integers, dic
     return chosen, {reason: count for reason, count in summary.items() if count}
 
 
-def _frequencies(study: Study) -> Floats:
+def marker_frequencies(study: Study) -> Floats:
+    """[marker, ancestry], from the references or, without any, from the cohort."""
     if study.reference_counts.any():
         return reference_frequencies(study.reference_counts)
     markers, cohort = len(study.markers), _some_of_cohort(study)

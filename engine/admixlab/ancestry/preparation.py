@@ -9,8 +9,9 @@ from admixlab.ancestry.evidence import PreparedEvidence
 from admixlab.ancestry.history import MOST_VALUES
 from admixlab.ancestry.markers import marker_evidence
 from admixlab.ancestry.results import FINE_CM, Subject
-from admixlab.ancestry.starting import spread
+from admixlab.ancestry.starting import spread, starting_values
 from admixlab.ancestry.windows import is_dense, window_evidence
+from admixlab.checks.misfit import FLAG, misfit
 from admixlab.errors import InputError
 from admixlab.genome import X
 from admixlab.memory import require_memory
@@ -66,7 +67,10 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
 def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     kind = evidence_kind(study, settings)
     prepared = (marker_evidence if kind == "markers" else window_evidence)(study, settings)
-    notes = prepared.notes
+    shares, frequencies = starting_values(prepared.cohort, len(study.ancestries))
+    fit = misfit(study, shares)
+    people = study.people.assign(flag=np.where(fit.flagged, FLAG, ""))
+    notes = prepared.notes + fit.notes
     if not study.reference_counts.any():
         notes += (NO_REFERENCES.format(*study.ancestries),)
     for line in [*(f"{count:>10,}  {what}" for what, count in prepared.summary.items()), *notes]:
@@ -75,7 +79,7 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     autosomal = study.reference_counts[(study.markers["chrom"] != X).to_numpy()]
     sample = autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None
     details = {"evidence": kind, "study_notes": len(prepared.notes)}
-    return Subject(study.people, study.ancestries, prepared, sample, details=details)
+    return Subject(people, study.ancestries, prepared, (shares, frequencies), sample, None, details)
 
 
 def subject_of_run(run: Run) -> Subject:
@@ -84,4 +88,6 @@ def subject_of_run(run: Run) -> Subject:
     prepared = PreparedEvidence(
         run.evidence, summary=run.summary, notes=run.notes[: run.details["study_notes"]]
     )
-    return Subject(run.people, run.ancestries, prepared, run.reference_sample, run.held_out, run.details)
+    return Subject(
+        run.people, run.ancestries, prepared, None, run.reference_sample, run.held_out, run.details
+    )

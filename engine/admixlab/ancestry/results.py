@@ -1,6 +1,6 @@
 """Turning the chains' draws into a Run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,9 +28,10 @@ class Subject:
     people: pd.DataFrame
     ancestries: tuple[str, ...]
     prepared: PreparedEvidence
+    starting_values: tuple[Array, Array | None] | None
     reference_sample: Array | None
-    held_out: xr.Dataset | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+    held_out: xr.Dataset | None
+    details: dict[str, Any]
 
 
 def local_grid(evidence: Evidence) -> pd.DataFrame:
@@ -86,7 +87,7 @@ def _people(subject: Subject, posterior: xr.Dataset) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     columns["generations"], columns["generations_sd"] = _moments(posterior["generations"])
     columns["missing"] = _missing(subject.prepared.cohort)
-    columns["flag"] = np.where(columns["missing"] == 1, "no genotypes", "")
+    columns["flag"] = np.where(columns["missing"] == 1, "no genotypes", subject.people["flag"])
     if "x_share" in posterior:
         columns |= _share_columns("x_", posterior["x_share"], posterior["x_generations"])
     if "parent_share" in posterior:

@@ -15,7 +15,6 @@ from admixlab.ancestry.evidence import Evidence, MarkerEvidence
 from admixlab.ancestry.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.model import Block, make_blocks
 from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents, to_position
-from admixlab.ancestry.starting import starting_values
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.settings.infer import InferSettings
 
@@ -83,14 +82,13 @@ class Sampler:
     """Use it inside the `parallel.workers` that it was made in."""
 
     def __init__(self, evidence: Evidence, ancestries: int, settings: InferSettings) -> None:
-        self.evidence, self.ancestries, self.settings = evidence, ancestries, settings
+        self.ancestries, self.settings = ancestries, settings
         self.blocks = make_blocks(evidence, ancestries)
         self._handles = [parallel.share(block) for block in self.blocks]
         self._references = evidence.reference_counts if isinstance(evidence, MarkerEvidence) else None
 
-    def start(self) -> list[Chain]:
+    def start(self, shares: Floats, frequencies: Floats | None) -> list[Chain]:
         """Chains scattered around each person's mode."""
-        shares, frequencies = starting_values(self.evidence, self.ancestries)
         parents = np.column_stack([shares, np.full(len(shares), STARTING_GENERATIONS)])[:, None]
         position = to_position(parents)
         concentration = hyper.matching_concentration(shares)

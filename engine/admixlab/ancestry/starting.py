@@ -68,7 +68,7 @@ def blind_shares(genotypes: Array) -> Floats:
     called = genotypes != MISSING
     mean = (genotypes * called).sum(axis=1, keepdims=True) / np.maximum(called.sum(axis=1, keepdims=True), 1)
     centred = np.where(called, genotypes - mean.astype(np.float32), 0)
-    score = np.random.default_rng(0).standard_normal(centred.shape[1]).astype(np.float32)
+    score = np.random.default_rng(0).standard_normal(centred.shape[1:], np.float32)
     for _ in range(20):
         score = centred.T @ (centred @ score)
         score /= max(float(np.linalg.norm(score)), 1e-30)

@@ -8,8 +8,7 @@ import pandas as pd
 
 import admixlab
 from admixlab.ancestry.evidence import MarkerEvidence
-from admixlab.ancestry.markers import _frequencies as marker_frequencies
-from admixlab.ancestry.markers import choose_markers, information
+from admixlab.ancestry.markers import choose_markers, information, marker_frequencies
 from admixlab.ancestry.starting import spread, unlinked_shares
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally

@@ -8,7 +8,7 @@ from admixlab.settings import ADVANCED, Settings
 class InferSettings(Settings):
     chains = param.Integer(4, bounds=(1, 64), doc="Independent chains; their agreement shows convergence.")
     burn_in = param.Integer(40, bounds=(0, 1_000_000), doc="Iterations to discard, per chain.")
-    draws = param.Integer(120, bounds=(1, 1_000_000), doc="Iterations to keep, per chain.")
+    draws = param.Integer(160, bounds=(1, 1_000_000), doc="Iterations to keep, per chain.")
     seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
     evidence = param.Selector(
         objects=["auto", "markers", "windows"],
