@@ -29,6 +29,8 @@ _HOME = {
     "read_covariates": "io.person_tables",
     "read_labels": "io.person_tables",
     "scan": "mapping.scan",
+    "heritability": "h2.analysis",
+    "meta": "h2.meta",
 }
 __all__ = sorted(_HOME)
 

@@ -22,6 +22,8 @@ COMMANDS = {
     "check": "admixlab.cli.check",
     "export": "admixlab.cli.export",
     "scan": "admixlab.cli.scan",
+    "h2": "admixlab.cli.h2",
+    "meta": "admixlab.cli.meta",
 }
 
 

@@ -44,7 +44,7 @@ class AncestryKinship:
         return (dosage - np.float32(2 * self.theta)) * self.scale
 
     def deviations(self, loci: Integers) -> Floats:
-        """Columns of Z less each person's own share, which changes no fit that has the share as a fixed effect."""
+        """Columns of Z less each person's own share. With the share as a fixed effect, fits are the same."""
         dosage = read_dosage(self.run, self.ancestry, self.people, loci)
         dosage -= 2 * self.shares.astype(np.float32)[:, None]
         dosage *= self.scale

@@ -9,8 +9,10 @@ from admixlab.arrays import Floats
 COLUMNS = ["intercept", "slope", "slope_se", "r", "p"]
 
 
-def length_fits(cm: Floats, h2: Floats, weight: Floats) -> pd.DataFrame:
-    """A row for each weighting, the default first; none when fewer than three points or one length."""
+def length_fits(parts: pd.DataFrame) -> pd.DataFrame:
+    """A row for each weighting, the default first; none with fewer than three parts or only one length."""
+    known = "h2_local" if parts["h2"].isna().any() else "h2"
+    cm, h2, weight = (parts[column].to_numpy(float) for column in ("cm", known, "weight"))
     weightings = {"inverse_variance": weight, "length": cm, "plain": np.ones(len(cm))}
     if len(cm) < 3 or np.ptp(cm) == 0:
         weightings = {}

@@ -77,6 +77,21 @@ class Rotated:
         return float(max(self.freedom * (change @ change) / 2, 1e-12) ** -0.5)
 
 
+def with_remainder(values: Floats, coordinates: Floats, people: int) -> Rotated:
+    """From eigenvalues, and orthonormal data in the eigenvectors' coordinates.
+
+    Every other dimension has eigenvalue zero, so a few rows with the right cross-products stand for them all.
+    """
+    columns = coordinates.shape[1]
+    squares, axes = np.linalg.eigh(np.eye(columns) - coordinates.T @ coordinates)
+    return Rotated(
+        data=np.vstack([coordinates, (axes * np.sqrt(squares.clip(0))).T]),
+        signal=np.append(values, np.zeros(columns)),
+        noise=np.ones(len(values) + columns),
+        count=np.append(np.ones(len(values)), np.full(columns, (people - len(values)) / columns)),
+    )
+
+
 def fit_reml(rotated: Rotated) -> Estimate:
     """The estimate, its profile interval and its likelihood-ratio test.
 
@@ -107,7 +122,7 @@ def fit_reml(rotated: Rotated) -> Estimate:
 
 
 def _peak(profile: Callable[[Floats], Floats], grid: Floats, heights: Floats) -> tuple[float, float]:
-    """Zoom in on the best point, and end with a parabola. A call costs much the same for nine points as one."""
+    """Zoom in on the best point, then fit a parabola. Nine points cost little more than one."""
     for _ in range(3):
         best = int(np.clip(heights.argmax(), 1, len(grid) - 2))
         grid = grid[best - 1] + STEPS * (grid[best + 1] - grid[best - 1])

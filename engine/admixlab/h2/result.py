@@ -1,19 +1,23 @@
 """Heritability results. Fits are kept on the scale of local ancestry, so another F_STC needs no new fit."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats
+from admixlab.h2.files import save_files
+from admixlab.h2.fstc import PAPER_FSTC
 from admixlab.h2.lines import length_fits
+from admixlab.h2.notes import notes_on
 from admixlab.h2.reml import Estimate
+from admixlab.outputs import FilePath
 
-PAPER_FSTC = 0.182
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
+OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the population
 BOUNDS = ["", "_se", "_low", "_high"]
 
 
@@ -66,6 +70,7 @@ class Heritability:
     local: h2_local (the paper's h2_gamma) on the autosomes; None for SNP heritability alone.
     liability_factor: from the observed scale to that of liability, given a prevalence.
     local_chromosomes, local_regions: the fits behind `chromosomes` and `regions`.
+    certainty: about the r2 of the run's dosages with true ancestry.
     fstc_classes: F_STC in each class of allele frequency, where the references tell it.
     """
 
@@ -75,6 +80,8 @@ class Heritability:
     ancestry: str | None = None
     local: Estimate | None = None
     conversion: Conversion | None = None
+    case_share: float | None = None
+    prevalence: float | None = None
     liability_factor: float | None = None
     local_chromosomes: pd.DataFrame | None = None
     local_regions: pd.DataFrame | None = None
@@ -84,8 +91,22 @@ class Heritability:
     snp: SnpHeritability | None = None
     fstc_classes: pd.DataFrame | None = None
     fixed_effects: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    bin_pairs: Callable[[], pd.DataFrame] | None = field(default=None)
+    certainty: float = 1.0
+    why_no_fstc: str = ""
+    input_notes: tuple[str, ...] = ()
+    bin_pairs: Callable[[], pd.DataFrame] | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.input_notes, *notes_on(self))
+
+    @property
+    def ascertained(self) -> bool:
+        """Whether cases are known to be far commoner here than in the population."""
+        if not (self.case_share and self.prevalence):
+            return False
+        odds = self.case_share / (1 - self.case_share)
+        return odds > OVERSAMPLED * self.prevalence / (1 - self.prevalence)
 
     @property
     def total(self) -> Estimate | None:
@@ -127,8 +148,10 @@ class Heritability:
 
     @cached_property
     def chromosomes(self) -> pd.DataFrame:
-        """Each autosome by itself: chrom, cm (its length), h2, h2_se, h2_low, h2_high, the same for h2_local,
-        p, and `weight`, the inverse of h2_local's variance were heritability spread evenly."""
+        """Each autosome by itself: chrom, cm (its length), h2 and h2_local with _se, _low and _high, and p.
+
+        `weight` is the inverse of h2_local's variance, were heritability the same on each.
+        """
         return self._converted(self.local_chromosomes)
 
     @cached_property
@@ -138,7 +161,7 @@ class Heritability:
 
     def length_fits(self, regions: bool = False) -> pd.DataFrame:
         """Lines through h2 against cM, or through h2_local when F_STC is unknown. The first is the default."""
-        return _length_fits(self.regions if regions else self.chromosomes)
+        return length_fits(self.regions if regions else self.chromosomes)
 
     def sensitivity(self, values: Sequence[float] = SENSITIVITY) -> pd.DataFrame:
         """h2 against F_STC, which selection on the causal variants would move."""
@@ -187,10 +210,12 @@ class Heritability:
         for key, found in self.estimates().items():
             values |= _keys(key, found)
         if self.local:
-            values |= {"lrt": self.local.lrt, "p": self.local.p}
+            values |= {"lrt": self.local.lrt, "p": self.local.p, "certainty": self.certainty}
             values["length_fits"] = self.length_fits().to_dict("index")
         if self.local_regions is not None:
             values["region_length_fits"] = self.length_fits(regions=True).to_dict("index")
+        if self.case_share:
+            values |= {"case_share": self.case_share, "prevalence": self.prevalence}
         if self.x_conversion:
             values["theta_x"] = self.x_conversion.theta
         if self.driver:
@@ -202,6 +227,35 @@ class Heritability:
             known = self.fstc_classes.dropna()
             values["fstc_classes"] = known.to_dict("index")
         return values | {"fixed_effects": list(self.fixed_effects), "notes": list(self.notes)}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What `save` writes beside the summary."""
+        if not self.local:
+            return {}
+        tables = {"chromosomes": self.chromosomes, "regions": self.regions, "sensitivity": self.sensitivity()}
+        return tables | {"pairs": self.pair_bins()} if self.method == "he" else tables
+
+    def save(self, prefix: FilePath) -> list[str]:
+        """Write PREFIX.h2.json and PREFIX.NAME.tsv for each of `tables`, and return their paths."""
+        return save_files(prefix, self.summary(), self.tables())
+
+    def describe(self) -> str:
+        heading = f"{self.trait}: {self.n:,} people, method {self.method}"
+        heading += f", share of {self.ancestry} {self.theta:.3f}" if self.theta else ""
+        heading += f", F_STC {self.fstc:.3f}" if self.fstc else ""
+        lines = [
+            f"  {row.key:<24}{row.value:8.4f}  s.e. {row.se:.4f}  95%: {row.low:.4f} to {row.high:.4f}"
+            for row in self.forest().itertuples()
+        ]
+        if self.local:
+            lines.append(f"  Test of no heritability: p {self.local.p:.2g}")
+        for fit in self.length_fits().head(1).itertuples():
+            lines.append(f"  Chromosomes against their length: r {fit.r:.2f}, p {fit.p:.2g}")
+        return "\n".join([heading, *lines, *self.notes])
+
+    def _repr_html_(self) -> str:
+        table = self.forest().drop(columns="key").to_html(index=False, float_format="{:.3f}".format)
+        return table + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
 
     def _on_liability_scale(self, observed: Estimate | None) -> Estimate | None:
         return rescaled(observed, self.liability_factor) if observed and self.liability_factor else None
@@ -236,51 +290,6 @@ LABELS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Heritabilities(Mapping[str, Heritability]):
-    """Several traits' results, by name."""
-
-    results: dict[str, Heritability]
-
-    def __getitem__(self, trait: str) -> Heritability:
-        return self.results[trait]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.results)
-
-    def __len__(self) -> int:
-        return len(self.results)
-
-    def at(self, fstc: float, fstc_se: float = 0.0) -> "Heritabilities":
-        return Heritabilities({name: result.at(fstc, fstc_se) for name, result in self.items()})
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row for each trait, with the single values of its summary."""
-        summaries = [result.summary() for result in self.values()]
-        rows = [{key: v for key, v in row.items() if not isinstance(v, dict | list)} for row in summaries]
-        return pd.DataFrame(rows)
-
-    def forest(self) -> pd.DataFrame:
-        return pd.concat([result.forest() for result in self.values()], ignore_index=True)
-
-    @cached_property
-    def chromosomes(self) -> pd.DataFrame:
-        """The mean over traits. Its standard errors take the traits to be independent."""
-        return _mean_over_traits([result.chromosomes for result in self.values()])
-
-    @cached_property
-    def regions(self) -> pd.DataFrame:
-        return _mean_over_traits([result.regions for result in self.values()])
-
-    def length_fits(self, regions: bool = False) -> pd.DataFrame:
-        """Lines through the mean over traits."""
-        return _length_fits(self.regions if regions else self.chromosomes)
-
-    def __repr__(self) -> str:
-        return "\n".join(map(repr, self.values()))
-
-
 def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Estimate:
     """An estimate times a factor, which may have an error of its own."""
     value, se, low, high = estimate.value, estimate.se, estimate.low, estimate.high
@@ -293,20 +302,3 @@ def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Est
 def _keys(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     values = [estimate.value, estimate.se, estimate.low, estimate.high] if estimate else [None] * 4
     return {name + bound: value for bound, value in zip(BOUNDS, values, strict=True)}
-
-
-def _length_fits(parts: pd.DataFrame) -> pd.DataFrame:
-    h2 = parts["h2_local" if parts["h2"].isna().any() else "h2"]
-    return length_fits(parts["cm"].to_numpy(float), h2.to_numpy(float), parts["weight"].to_numpy(float))
-
-
-def _mean_over_traits(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    def stacked(column: str) -> Floats:
-        return np.array([table[column] for table in tables], float)
-
-    mean = tables[0][["chrom", "cm"]].copy()
-    for name in ["h2", "h2_local"] if len(mean) else []:
-        mean[name] = stacked(name).mean(axis=0)
-        mean[f"{name}_se"] = np.linalg.norm(stacked(f"{name}_se"), axis=0) / len(tables)
-    mean["weight"] = len(tables) ** 2 / np.sum(1 / stacked("weight"), axis=0)
-    return mean.join(tables[0].filter(["name", "start_bp", "end_bp"])) if len(mean) else tables[0]

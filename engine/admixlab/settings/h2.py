@@ -11,7 +11,7 @@ class HeritabilitySettings(Settings):
     ancestry = param.String(None, doc="The ancestry whose copies are counted (default: the cohort's rarest).")
     method = param.Selector(
         objects=["robust", "reml", "he"],
-        doc="robust allows each person their own residual variance; reml is the paper's; he is Haseman-Elston.",
+        doc="robust allows unequal residual variances; reml is the paper's; he is Haseman-Elston.",
     )
     fstc = param.Number(
         None,
@@ -31,9 +31,10 @@ class HeritabilitySettings(Settings):
     )
     min_share = param.Number(0.0, bounds=(0, 1), doc="Drop people with a smaller share of the ancestry.")
     max_share = param.Number(1.0, bounds=(0, 1), doc="Drop people with a larger share of the ancestry.")
-    condition = param.List([], item_type=str, doc="Loci (CHROM:BP) whose ancestry is a fixed effect.")
+    condition = param.List(
+        [], item_type=str, doc="Loci (8:84000000, 8:83.6cM) or SNP ids to fit as fixed effects."
+    )
     drop_region = param.List([], item_type=str, doc="Regions (CHROM:START-END) to leave out of the kinship.")
-    regions = param.String(None, precedence=ADVANCED, doc="A BED file of regions to estimate one by one.")
     joint = param.Boolean(False, precedence=ADVANCED, doc="Also fit the chromosomes, or regions, together.")
     class_shares = param.List(
         [1.0, 0.0, 0.0],

@@ -1,0 +1,34 @@
+"""Combine cohorts' heritability, or their scans, by inverse variance."""
+
+import argparse
+import logging
+
+from admixlab.outputs import check_writable
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results",
+        metavar="FILE",
+        nargs="+",
+        help="Each cohort's .h2.json or .scan.tsv, or a table with the columns cohort, trait, h2 and h2_se.",
+    )
+    parser.add_argument(
+        "--out",
+        metavar="PREFIX",
+        required=True,
+        help="Write PREFIX.meta.json and PREFIX.meta.tsv; for scans, PREFIX.scan.json and PREFIX.scan.tsv.",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    import admixlab as al
+    from admixlab.h2.meta import Meta
+
+    check_writable(f"{args.out}.meta.json")
+    result = al.meta(args.results)
+    result.save(args.out)
+    written = f"{args.out}.{'meta' if isinstance(result, Meta) else 'scan'}"
+    log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {written}.json and {written}.tsv.")

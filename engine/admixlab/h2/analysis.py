@@ -1,0 +1,200 @@
+"""`al.heritability`: from a run and traits to results."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel, progress
+from admixlab.errors import InputError
+from admixlab.h2.cohort import Cohort, matched_cohort, with_conditions, with_shares, with_structure
+from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
+from admixlab.h2.kinship import ancestry_kinship
+from admixlab.h2.liability import liability_factor
+from admixlab.h2.local_fit import fit_ancestry
+from admixlab.h2.many import Heritabilities
+from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions, read_bed
+from admixlab.h2.result import Heritability
+from admixlab.h2.snp_fit import SnpModel
+from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
+from admixlab.io.text import blaming, listed
+from admixlab.mapping.conditions import conditioning
+from admixlab.outputs import FilePath
+from admixlab.run import Run
+from admixlab.settings import WorkerSettings
+from admixlab.settings.h2 import HeritabilitySettings
+from admixlab.study import Study
+
+log = logging.getLogger(__name__)
+
+NEED_A_RUN = ["ancestry", "fstc", "min_share", "max_share", "condition", "joint"]
+
+
+def heritability(
+    run: Run | None,
+    trait: pd.Series | pd.DataFrame | None = None,
+    covariates: pd.DataFrame | None = None,
+    *,
+    snps: GenotypeSource | None = None,
+    genotypes: GenotypeSource | None = None,
+    regions: FilePath | None = None,
+    threads: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Any:
+    """Total heritability from local ancestry (Zaitlen et al. 2014).
+
+    trait: by id; the default is the run's status. A Series gives a `Heritability`, a table `Heritabilities`.
+    snps: genotypes (files or a Study) for SNP heritability. With these, `run` may be None.
+    genotypes: for principal components and relatives; the default is `snps`, or else the run's markers.
+    regions: a BED file of regions to estimate one by one.
+    settings: see `HeritabilitySettings`.
+    """
+    WorkerSettings(threads=threads)
+    with parallel.workers(threads, scheduler):
+        analysis = _Analysis(run, snps, genotypes, regions, HeritabilitySettings(**settings))
+        if trait is None:
+            trait = _status(run)
+        if not isinstance(trait, pd.DataFrame):
+            return analysis.fit(analysis.match(trait, covariates), str(trait.name or "trait"))
+        if trait.columns.astype(str).has_duplicates or not trait.shape[1]:
+            raise InputError("The table of traits needs columns with distinct names.", "trait")
+        cohorts = {str(name): analysis.match(column, covariates) for name, column in trait.items()}
+        results = {}
+        # Traits on the same people follow one another, and so share a decomposition.
+        for name in sorted(cohorts, key=lambda name: cohorts[name].people.tobytes()):
+            results[name] = analysis.fit(cohorts[name], name)
+            progress.report("Traits", len(results), len(cohorts))
+        return Heritabilities({name: results[name] for name in cohorts})
+
+
+class _Analysis:
+    """The inputs that all traits share, checked before any long work."""
+
+    def __init__(
+        self,
+        run: Run | None,
+        snps: GenotypeSource | None,
+        genotypes: GenotypeSource | None,
+        regions: FilePath | None,
+        settings: HeritabilitySettings,
+    ) -> None:
+        _check(run, regions, settings)
+        self.run, self.settings = run, settings
+        self.dropped = parse_regions(settings.drop_region)
+        with blaming("snps"):
+            self.snps = None if snps is None else open_snps(snps)
+        if run:
+            self.ids = run.people.index
+        elif self.snps:
+            self.ids = self.snps.ids
+        else:
+            raise InputError("Give a run, or --snps for SNP heritability alone.", "run")
+        self.structure: Snps | None = None
+        if settings.pcs or settings.max_relatedness:
+            with blaming("genotypes"):
+                source = open_snps(genotypes) if genotypes else self.snps or snps_of_run(run)
+                self.structure = source.of(self.ids)
+        if self.snps:
+            markers = self.snps.markers
+            self.snps = replace(self.snps.of(self.ids), markers=markers[~inside(markers, self.dropped)])
+        self.snp_model: SnpModel | None = None
+        self.regions: pd.DataFrame | None = None
+        self.notes: tuple[str, ...] = ()
+        if run:
+            self.ancestry = run.ancestry_index(settings.ancestry)
+            self.loci = loci_outside(
+                run.grid.loci, ancestry_kinship(run, settings.ancestry).loci, self.dropped
+            )
+            files = snps if settings.condition and not isinstance(snps, Study) else None
+            self.conditions = conditioning(run, settings.condition, files)[0]
+            if regions is not None:
+                self._read_regions(run, regions)
+
+    def match(self, trait: pd.Series, covariates: pd.DataFrame | None) -> Cohort:
+        cohort = matched_cohort(self.ids, trait, covariates, self.settings)
+        if not self.run:
+            return cohort
+        return with_shares(with_conditions(cohort, self.conditions), self.run, self.ancestry, self.settings)
+
+    def fit(self, cohort: Cohort, name: str) -> Heritability:
+        run, settings = self.run, self.settings
+        if self.structure:
+            cohort = with_structure(cohort, self.structure, run, settings)
+        result = Heritability(
+            trait=name,
+            method=settings.method if run else "reml",
+            n=len(cohort.people),
+            case_share=float(cohort.y.mean()) if cohort.binary else None,
+            prevalence=settings.prevalence,
+            fixed_effects=cohort.names,
+            input_notes=(*self.notes, *cohort.notes),
+        )
+        if settings.prevalence:
+            # The paper's REML takes the paper's conversion, which knows nothing of covariates.
+            covariates = cohort.fixed_effects[:, : 0 if result.method == "reml" else cohort.covariates]
+            result = replace(
+                result, liability_factor=liability_factor(cohort.y, settings.prevalence, covariates)
+            )
+        if run:
+            result = self._with_ancestry(result, run, cohort)
+        return self._with_snps(result, self.snps, cohort) if self.snps else result
+
+    def _with_ancestry(self, result: Heritability, run: Run, cohort: Cohort) -> Heritability:
+        settings, name = self.settings, run.ancestries[self.ancestry]
+        kinship = replace(ancestry_kinship(run, name, cohort.people), loci=self.loci)
+        method = "he" if settings.method == "robust" and result.ascertained else settings.method
+        result = fit_ancestry(replace(result, ancestry=name), kinship, cohort, self.regions, method, settings)
+        if settings.fstc:
+            return result.at(settings.fstc, settings.fstc_se)
+        shares = run.shares.to_numpy(np.float64)[cohort.people].mean(axis=0)
+        try:
+            classes = fstc_by_class(run.reference_sample, shares, self.ancestry)
+            return replace(result, fstc_classes=classes).at(*weighted_fstc(classes, settings.class_shares))
+        except UnknownFstc as reason:
+            return replace(result, why_no_fstc=str(reason))
+
+    def _with_snps(self, result: Heritability, snps: Snps, cohort: Cohort) -> Heritability:
+        typed = cohort.keeping(snps.columns[cohort.people] >= 0, "from h2_snp, for lack of genotypes")
+        snps = snps.among(typed.people)
+        if not (self.snp_model and np.array_equal(self.snp_model.snps.columns, snps.columns)):
+            self.snp_model = SnpModel(snps)
+        snp = self.snp_model.fit(typed.data(), self.settings.tagging_error)
+        log.info(f"{snp.snps:,} of {len(snps.markers):,} autosomal SNPs vary, and were used.")
+        return replace(result, snp=snp, input_notes=(*self.notes, *typed.notes))
+
+    def _read_regions(self, run: Run, path: FilePath) -> None:
+        with blaming("regions"):
+            self.regions = read_bed(path)
+        found = by_region(run.grid.loci, self.loci, self.regions)
+        if not found:
+            raise InputError(
+                f"No region of {path} holds a locus of the run's autosomes, which are 1 cM apart. "
+                "Check the genome build, or give wider regions.",
+                "regions",
+            )
+        if empty := [name for name in self.regions["name"].unique() if name not in found]:
+            self.notes = (f"Left out regions that hold no locus of the run's autosomes: {listed(empty)}.",)
+
+
+def _check(run: Run | None, regions: object, settings: HeritabilitySettings) -> None:
+    check_class_shares(settings.class_shares)
+    if settings.min_share >= settings.max_share:
+        raise InputError("min_share must be below max_share.", "min_share")
+    if settings.fstc_se and not settings.fstc:
+        raise InputError("fstc_se is the error of an F_STC that you give. Add --fstc.", "fstc_se")
+    if run:
+        return
+    given = [name for name in NEED_A_RUN if name in settings.changed()] + ["regions"] * (regions is not None)
+    if given or settings.method == "he":
+        unused = listed(given or ["method"])
+        raise InputError(f"Without a run there is only SNP heritability, by REML. Leave out {unused}.")
+
+
+def _status(run: Run | None) -> pd.Series:
+    status = run.people.get("status") if run else None
+    if status is None or status.nunique() < 2:
+        raise InputError("No cases and controls came with the genotypes. Give a trait with --pheno.", "trait")
+    return status

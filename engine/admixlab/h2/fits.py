@@ -1,0 +1,83 @@
+"""The three estimators of h2_local: plain REML, REML without the kinship's diagonal, and Haseman-Elston."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from admixlab.arrays import Floats
+from admixlab.errors import InputError
+from admixlab.h2.reml import Z95, Estimate, Rotated, fit_reml, with_remainder
+from admixlab.h2.spectrum import Spectrum
+
+SMALLEST_NOISE = 1e-3
+
+
+def orthonormal(fixed_effects: Floats, trait: Floats) -> Floats:
+    """[person, column]: a basis of the intercept and the fixed effects, and last the trait's residual."""
+    centred = trait - trait.mean()
+    basis, triangle = np.linalg.qr(np.column_stack([np.ones(len(trait)), fixed_effects, centred]))
+    if abs(triangle[-1, -1]) <= 1e-6 * np.linalg.norm(centred):
+        raise InputError(
+            "The covariates and ancestry explain the whole trait. Take the trait out of the covariates.",
+            "covariates",
+        )
+    return basis
+
+
+def fit_local(spectrum: Spectrum, data: Floats, projected: Floats, method: str) -> Estimate:
+    """`data` is from `orthonormal`, and `projected` is `spectrum.factors.project(data)`."""
+    coordinates = spectrum.coordinates(data, projected)
+    rotated = with_remainder(spectrum.values, coordinates, len(data))
+    if method == "reml":
+        # What compression dropped is all but white noise, and is counted as such.
+        return fit_reml(replace(rotated, signal=rotated.signal + spectrum.factors.dropped * spectrum.scale))
+    rotated = _without_diagonal(rotated, spectrum, len(data) * data[:, -1] ** 2)
+    robust = fit_reml(rotated)
+    if method == "robust":
+        return robust
+    return replace(
+        _with_errors(_haseman_elston(spectrum, data, projected), rotated), lrt=robust.lrt, p=robust.p
+    )
+
+
+def _without_diagonal(rotated: Rotated, spectrum: Spectrum, squares: Floats) -> Rotated:
+    """Let each person's squared residual stand for their variance, so that only pairs of people inform h.
+
+    The kinship's diagonal grows with admixture. If the trait's variance does too, for any reason, plain
+    REML reads that as heritability.
+    """
+
+    def per_row(averages: Floats, per_person: Floats) -> Floats:
+        others = len(per_person) - len(averages)
+        rest = (per_person.sum() - averages.sum()) / others if others else per_person.mean()
+        return np.append(averages, np.full(len(rotated.count) - len(averages), rest))
+
+    noise = per_row(spectrum.averages(squares), squares).clip(SMALLEST_NOISE)
+    diagonal = per_row(spectrum.diagonal_averages, spectrum.diagonal)
+    return replace(rotated, signal=rotated.signal - diagonal + noise, noise=noise)
+
+
+def _haseman_elston(spectrum: Spectrum, data: Floats, projected: Floats) -> float:
+    """The slope of products of residuals on kinship over all pairs, with fixed effects taken out of both."""
+    fixed, residual, scale = data[:, :-1], data[:, -1], spectrum.scale
+    kinship_fixed = spectrum.factors.combine(projected[:, :-1]) * scale
+    within = fixed.T @ kinship_fixed
+    diagonal = spectrum.diagonal + np.sum(fixed * (fixed @ within - 2 * kinship_fixed), axis=1)
+    squares = np.sum(spectrum.values**2) - 2 * np.sum(kinship_fixed**2) + np.sum(within**2)
+    own = diagonal / (1 - np.sum(fixed**2, axis=1)).clip(1e-6)
+    products = scale * np.sum(projected[:, -1] ** 2) - own @ residual**2
+    return float((len(data) - fixed.shape[1]) * products / (squares - own @ diagonal))
+
+
+def _with_errors(value: float, rotated: Rotated) -> Estimate:
+    """The slope's error grows with h, so the interval holds each h that its own error does not reject."""
+    slopes = rotated.signal - rotated.noise
+    weights = rotated.count * slopes**2
+
+    def se(h: float) -> float:
+        return float(np.sqrt(2 * weights @ rotated.variances(np.clip(h, 0, 1)) ** 2) / weights.sum())
+
+    low = high = value
+    for _ in range(30):
+        low, high = (low + value - Z95 * se(low)) / 2, value + Z95 * se(high)
+    return Estimate(value, se(value), low, high)

@@ -1,0 +1,86 @@
+"""F_STC from reference allele counts (Zaitlen's equations 9, 13 and 15)."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri
+
+from admixlab.arrays import Array, Floats
+from admixlab.errors import InputError
+
+PAPER_FSTC = 0.182
+CLASSES = ["common", "low_frequency", "rare"]
+EDGES = [0.5, 0.05, 0.01, 0.0]  # of the minor allele's frequency in the cohort
+FEWEST_MARKERS = 100
+FEWEST_ALLELES = 4
+BLOCKS = 50
+# Unselected markers have about a fifth or more of their number below the cut in `_was_selected`.
+SELECTED_BELOW = 0.06
+
+
+class UnknownFstc(Exception):
+    """The references cannot tell F_STC. The message says why."""
+
+
+def fstc_by_class(counts: Array | None, shares: Floats, ancestry: int) -> pd.DataFrame:
+    """`fstc`, `fstc_se` and `markers` for each class; NaN where markers are too few.
+
+    `counts` is [marker, ancestry, 2], and `shares` the cohort's mean of each ancestry. The other ancestries
+    are pooled in those proportions.
+    """
+    if counts is None or not counts.any():
+        raise UnknownFstc("the run has no reference allele frequencies")
+    counts = counts[(counts.sum(axis=2) >= FEWEST_ALLELES).all(axis=1)].astype(np.float64)
+    alleles = counts.sum(axis=2)
+    frequencies = counts[..., 0] / alleles
+    noise = frequencies * (1 - frequencies) / (alleles - 1)
+    contrast = -shares / (shares.sum() - shares[ancestry])
+    contrast[ancestry] = 1
+    pooled = frequencies @ shares / shares.sum()
+    minor = np.minimum(pooled, 1 - pooled)
+    members = [(minor > low) & (minor <= high) for high, low in pairwise(EDGES)]
+    if members[0].sum() < FEWEST_MARKERS:
+        raise UnknownFstc(f"fewer than {FEWEST_MARKERS} common markers are typed in every reference ancestry")
+    if _was_selected(frequencies[members[0]]):
+        raise UnknownFstc("the markers were chosen to differ between ancestries, unlike causal variants")
+    # Sampling the references inflates the squared difference, and deflates the heterozygosity.
+    squares = (frequencies @ contrast) ** 2 - noise @ contrast**2
+    variances = 2 * (pooled * (1 - pooled) + noise @ shares**2)
+    rows = [_mean(squares[member] / variances[member]) for member in members]
+    return pd.DataFrame(rows, pd.Index(CLASSES, name="class"), ["fstc", "fstc_se", "markers"])
+
+
+def weighted_fstc(classes: pd.DataFrame, class_shares: Sequence[float]) -> tuple[float, float]:
+    """F_STC and its standard error, when the classes explain these shares of heritability."""
+    weights = pd.Series(class_shares, CLASSES)
+    used = classes[weights > 0]
+    if len(thin := used.index[used["fstc"].isna()]):
+        raise UnknownFstc(f"the references have fewer than {FEWEST_MARKERS} markers of class {thin[0]}")
+    fstc, se = (used["fstc"] * weights).sum(), np.sqrt(((used["fstc_se"] * weights) ** 2).sum())
+    if fstc <= 2 * se:
+        raise UnknownFstc("the reference ancestries' frequencies do not differ measurably")
+    return float(fstc), float(se)
+
+
+def check_class_shares(class_shares: Sequence[float]) -> None:
+    if len(class_shares) != len(CLASSES) or min(class_shares) < 0 or not np.isclose(sum(class_shares), 1):
+        raise InputError(
+            "class_shares needs three shares that add up to 1: common, low-frequency and rare variants.",
+            "class_shares",
+        )
+
+
+def _was_selected(frequencies: Floats) -> bool:
+    """Under drift most markers differ little between ancestries. In an informative panel almost none does."""
+    spread, freedom = frequencies.var(axis=1), frequencies.shape[1] - 1
+    return bool(np.mean(spread <= spread.mean() * chdtri(freedom, 0.8) / freedom) < SELECTED_BELOW)
+
+
+def _mean(ratios: Floats) -> tuple[float, float, int]:
+    """The error comes from runs of neighbouring markers, which are in linkage disequilibrium."""
+    if len(ratios) < FEWEST_MARKERS:
+        return np.nan, np.nan, len(ratios)
+    means = [block.mean() for block in np.array_split(ratios, BLOCKS)]
+    return float(ratios.mean()), float(np.std(means, ddof=1) / np.sqrt(BLOCKS)), len(ratios)

@@ -1,0 +1,128 @@
+"""Everything that local ancestry says of one trait."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Floats, Integers
+from admixlab.errors import InputError
+from admixlab.h2.cohort import Cohort
+from admixlab.h2.factors import TOLERANCE, factorise
+from admixlab.h2.fits import fit_local
+from admixlab.h2.kinship import AncestryKinship, read_dosage
+from admixlab.h2.pairs import bin_pairs
+from admixlab.h2.parts import Partition, outstanding_locus
+from admixlab.h2.regions import by_chromosome, by_region, describe
+from admixlab.h2.reml import Estimate
+from admixlab.h2.result import Conversion, Driver, Heritability
+from admixlab.h2.reuse import reused
+from admixlab.h2.spectrum import Spectrum, decompose
+from admixlab.h2.x_chromosome import XModel, x_model
+from admixlab.memory import require_memory
+from admixlab.settings.h2 import HeritabilitySettings
+
+MOST_ALWAYS_EXACT = 2000  # people; so few are quick without compression
+DRIVING = 0.2  # the share of the estimate that a locus must carry
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    """What every trait on the same people shares."""
+
+    genome: Spectrum
+    chromosomes: Partition
+    x: XModel | None
+
+
+def fit_ancestry(
+    result: Heritability,
+    kinship: AncestryKinship,
+    cohort: Cohort,
+    regions: pd.DataFrame | None,
+    method: str,
+    settings: HeritabilitySettings,
+) -> Heritability:
+    """`result` with the fits of the genome, its parts and X. The conversion has no F_STC yet."""
+    run = kinship.run
+    tolerance = 0 if settings.exact or len(kinship.people) <= MOST_ALWAYS_EXACT else TOLERANCE
+    key = (kinship.ancestry, kinship.people.tobytes(), kinship.loci.tobytes(), tolerance)
+    data = cohort.data()
+    model = reused(run, "genome", key, partial(_model, kinship, tolerance))
+    projected = model.genome.factors.project(data)
+    local = fit_local(model.genome, data, projected, method)
+    groups = {name: part.loci for name, part in model.genome.factors.parts.items()}
+    chromosomes = model.chromosomes.fit(data, projected, method, settings.joint and regions is None)
+    result = replace(
+        result,
+        local=local,
+        conversion=_conversion(kinship.shares),
+        local_chromosomes=chromosomes,
+        certainty=_certainty(model.genome, kinship),
+        driver=_driver(model.genome, kinship, cohort, projected, local, method),
+        bin_pairs=cache(partial(bin_pairs, kinship, groups, data[:, -1].copy())),
+    )
+    if regions is not None:
+        groups = by_region(run.grid.loci, kinship.loci, regions)
+        which = tuple((name, loci.tobytes()) for name, loci in groups.items())
+        partition = reused(run, "regions", (key, which), partial(_partition, kinship, groups, tolerance))
+        table = partition.fit(data, partition.factors.project(data), method, settings.joint)
+        result = replace(result, local_regions=table)
+    if model.x:
+        on_x = _refit(model.x.spectrum, cohort, model.x.fixed_effects, method)
+        result = replace(result, local_x=on_x, x_conversion=_conversion(model.x.shares, settings.fstc_x))
+    return result
+
+
+def _model(kinship: AncestryKinship, tolerance: float) -> _Model:
+    people, loci = len(kinship.people), len(kinship.loci)
+    size = 4 * people * loci + 16 * min(people, loci) ** 2
+    require_memory(size, f"Heritability of {people:,} people", "Use fewer people, or a larger machine.")
+    chromosomes = _partition(kinship, by_chromosome(kinship.run.grid.loci, kinship.loci), tolerance)
+    chromosomes.labels = chromosomes.labels[["chrom", "cm"]]
+    return _Model(decompose(chromosomes.factors), chromosomes, x_model(kinship))
+
+
+def _partition(kinship: AncestryKinship, groups: dict[str, Integers], tolerance: float) -> Partition:
+    factors = factorise(kinship.deviations, groups, tolerance)
+    if not factors.parts:
+        raise InputError(
+            "Local ancestry does not vary around these people's shares. Heritability needs admixed people."
+        )
+    return Partition(factors, describe(kinship.run.grid.loci, groups), len(kinship.loci))
+
+
+def _certainty(genome: Spectrum, kinship: AncestryKinship) -> float:
+    """The variance of the dosages, over the variance that true ancestry has around people's shares."""
+    expected = 1 - kinship.shares.var() / (kinship.theta * (1 - kinship.theta))
+    return min(float((genome.diagonal.mean() + genome.factors.dropped) / expected), 1.0)
+
+
+def _conversion(shares: Floats, fstc: float | None = None) -> Conversion:
+    return Conversion(float(shares.mean()), float(shares.std(ddof=1) / np.sqrt(len(shares))), fstc)
+
+
+def _refit(spectrum: Spectrum, cohort: Cohort, fixed_effects: Floats, method: str) -> Estimate:
+    data = cohort.adding(fixed_effects, []).data()
+    return fit_local(spectrum, data, spectrum.factors.project(data), method)
+
+
+def _driver(
+    genome: Spectrum,
+    kinship: AncestryKinship,
+    cohort: Cohort,
+    projected: Floats,
+    local: Estimate,
+    method: str,
+) -> Driver | None:
+    row = outstanding_locus(genome.factors, projected, local.value)
+    if row is None or local.value <= 0:
+        return None
+    dosage = read_dosage(kinship.run, kinship.ancestry, kinship.people, np.array([row])).astype(np.float64)
+    without = _refit(genome, cohort, dosage, method)
+    if without.value > (1 - DRIVING) * local.value:
+        return None
+    explained = float(cohort.data()[:, -1] @ replace(cohort, y=dosage[:, 0]).data()[:, -1]) ** 2
+    locus = kinship.run.grid.loci.iloc[row]
+    return Driver(str(locus["chrom"]), int(locus["bp"]), float(locus["cm"]), explained, without)

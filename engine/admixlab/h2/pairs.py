@@ -1,0 +1,43 @@
+"""Products of traits against kinship, in bins of pairs of people (Zaitlen's figure 1)."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from admixlab import parallel
+from admixlab.arrays import ALL, Floats, Integers, slices
+from admixlab.h2.factors import COARSE, factorise
+from admixlab.h2.kinship import AncestryKinship
+
+MOST_PEOPLE = 8000
+BLOCK = 500
+BINS = 12
+WIDTH = 0.5  # of a bin, in standard deviations of kinship
+
+
+def bin_pairs(kinship: AncestryKinship, chromosomes: dict[str, Integers], residuals: Floats) -> pd.DataFrame:
+    """All pairs among at most MOST_PEOPLE, spread evenly over the cohort. The outer bins are open-ended."""
+    chosen = np.unique(np.linspace(0, len(residuals) - 1, MOST_PEOPLE).astype(np.int64))
+    factors = factorise(replace(kinship, people=kinship.people[chosen]).deviations, chromosomes, COARSE)
+    scores, trait = factors.scores(ALL), (residuals / residuals.std())[chosen].astype(np.float32)
+    squares = np.sum(factors.gram.astype(np.float64) ** 2) - np.sum(factors.diagonal**2)
+    width = np.float32(WIDTH * np.sqrt(squares) / len(trait))
+
+    def sums(rows: slice) -> Floats:
+        earlier = np.tri(rows.stop - rows.start, rows.stop, rows.start - 1, dtype=bool)
+        similarity = (scores[:, rows].T @ scores[:, : rows.stop])[earlier]
+        products = np.outer(trait[rows], trait[: rows.stop])[earlier]
+        bins = (similarity / width + BINS / 2).clip(0, BINS - 1).astype(np.intp)
+        return np.array([np.bincount(bins, values, BINS) for values in (None, similarity, products)])
+
+    totals = sum(parallel.imap(sums, slices(len(trait), BLOCK), label="Pairs of people", local=True))
+    pairs, similarity, products = np.asarray(totals)[:, np.asarray(totals)[0] > 0]
+    return pd.DataFrame(
+        {
+            "kinship": similarity / pairs,
+            "product": products / pairs,
+            "product_se": pairs**-0.5,
+            "pairs": pairs.astype(np.int64),
+        }
+    )

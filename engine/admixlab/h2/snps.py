@@ -1,0 +1,105 @@
+"""Autosomal genotypes for SNP heritability, relatives and principal components, from any source."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from admixlab.ancestry.evidence import MarkerEvidence
+from admixlab.arrays import Array, Floats, Integers, Selection, slices
+from admixlab.errors import InputError
+from admixlab.io.people import match_ids
+from admixlab.io.text import as_paths, listed
+from admixlab.outputs import FilePath
+from admixlab.run import Run
+from admixlab.study import MISSING, GenotypeArray, Genotypes, Study
+
+GenotypeSource = Study | FilePath | Sequence[FilePath]
+NOT_AUTOSOMES = ["X", "Y", "XY", "MT", "0"]
+BLOCK_CELLS = 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class Snps:
+    """
+    markers: chrom and bp in order, indexed by row of `genotypes`.
+    columns: the column of each of `ids`, or -1 for someone without genotypes.
+    identity: equal when the genotypes are the same.
+    """
+
+    genotypes: Genotypes
+    markers: pd.DataFrame
+    ids: pd.Index
+    columns: Integers
+    identity: Hashable
+
+    def of(self, ids: pd.Index) -> "Snps":
+        """For these people, in their order."""
+        positions = match_ids(ids, self.ids)
+        if (positions < 0).all():
+            raise InputError(
+                f"The genotypes have none of the people: their ids are like {listed(self.ids[:3])}, and not "
+                f"{listed(ids[:3])}. Give the genotypes that the run was made from.",
+                "snps",
+            )
+        columns = np.full(len(ids), -1)
+        columns[positions[positions >= 0]] = self.columns[positions >= 0]
+        return replace(self, ids=ids, columns=columns)
+
+    def among(self, people: Selection) -> "Snps":
+        return replace(self, ids=self.ids[people], columns=self.columns[people])
+
+    def counts(self, rows: Integers) -> Array:
+        """int8 [marker, person]."""
+        return self.genotypes.counts(rows).take(self.columns, axis=1)
+
+    def blocks(self) -> list[Integers]:
+        rows = self.markers.index.to_numpy()
+        return [
+            rows[block] for block in slices(len(rows), np.clip(BLOCK_CELLS // len(self.columns), 64, 4096))
+        ]
+
+
+def open_snps(source: GenotypeSource) -> Snps:
+    if isinstance(source, Study):
+        return _autosomal(source.genotypes, source.markers, source.people.index, source)
+    from admixlab.io.genotypes import open_genotypes
+
+    file = open_genotypes(source)
+    identity = tuple((path.resolve(), path.stat().st_mtime_ns) for path in as_paths(source))
+    return _autosomal(file.genotypes, file.markers, file.people.index, identity)
+
+
+def snps_of_run(run: Run | None) -> Snps:
+    """The markers that ancestry was inferred from."""
+    if not run or not isinstance(run.evidence, MarkerEvidence):
+        raise InputError(
+            "Principal components and relatives need genotypes, and this run keeps none. Give --genotypes.",
+            "genotypes",
+        )
+    return _autosomal(GenotypeArray(run.evidence.genotypes), run.evidence.loci, run.people.index, "run")
+
+
+def frequencies(counts: Array) -> Floats:
+    """[marker]: of the counted allele, among those typed; 0 where nobody is."""
+    missing = np.count_nonzero(counts == MISSING, axis=1)
+    return (counts.sum(axis=1, dtype=np.int64) - MISSING * missing) / (2 * (counts.shape[1] - missing)).clip(
+        1
+    )
+
+
+def standardised(counts: Array, frequency: Floats) -> Floats:
+    """float32 [marker, person]: (g - 2p) / sqrt(2p(1 - p)), and 0 where missing. Every marker must vary."""
+    values = counts - (2 * frequency).astype(np.float32)[:, None]
+    values *= ((2 * frequency * (1 - frequency)) ** -0.5).astype(np.float32)[:, None]
+    values *= counts != MISSING
+    return values
+
+
+def _autosomal(genotypes: Genotypes, markers: pd.DataFrame, ids: pd.Index, identity: Hashable) -> Snps:
+    markers = markers[["chrom", "bp"]].reset_index(drop=True)
+    markers = markers[~markers["chrom"].isin(NOT_AUTOSOMES)].sort_values(["chrom", "bp"], kind="stable")
+    if markers.empty:
+        raise InputError("The genotypes have no marker on an autosome. Give genome-wide SNPs.", "snps")
+    return Snps(genotypes, markers, ids, np.arange(len(ids)), identity)

@@ -1,0 +1,100 @@
+"""The eigendecomposition of a kinship, K = U diag(values) U', which every trait on the same people shares."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+
+from admixlab import parallel
+from admixlab.arrays import ALL, Floats, slices
+from admixlab.h2.factors import BLOCK_PEOPLE, ROUNDING, Factors
+
+
+class Spectrum:
+    """`scale` multiplies the kinship, so that a part of the genome can have a diagonal near 1 too."""
+
+    def __init__(self, factors: Factors, values: Floats, scale: float) -> None:
+        self.factors, self.scale = factors, scale
+        self.values = values.astype(np.float64) * scale
+
+    def coordinates(self, columns: Floats, projected: Floats) -> Floats:
+        """U' columns, given them and `factors.project(columns)`."""
+        raise NotImplementedError
+
+    def averages(self, per_person: Floats) -> Floats:
+        """Each eigenvector's average of a value, with the people's squared entries as weights."""
+        return (self.squares @ per_person.astype(np.float32)).astype(np.float64)
+
+    @property
+    def squares(self) -> Floats:
+        """float32 [eigenvector, person]: U squared."""
+        raise NotImplementedError
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self.factors.diagonal * self.scale
+
+    @cached_property
+    def diagonal_averages(self) -> Floats:
+        return self.averages(self.diagonal)
+
+
+def decompose(factors: Factors, scale: float = 1.0) -> Spectrum:
+    """Work in whichever space is smaller: that of the directions or that of the people."""
+    if len(factors.parts) == 1:
+        return _OnePart(factors, scale)
+    return _LocusSpace(factors, scale) if factors.rank < factors.people else _PeopleSpace(factors, scale)
+
+
+class _OnePart(Spectrum):
+    """A part's scores are already its eigenvectors."""
+
+    def __init__(self, factors: Factors, scale: float) -> None:
+        (self._part,) = factors.parts.values()
+        super().__init__(factors, self._part.values, scale)
+
+    def coordinates(self, columns: Floats, projected: Floats) -> Floats:
+        return projected / np.sqrt(self._part.values)[:, None]
+
+    def averages(self, per_person: Floats) -> Floats:
+        scores, narrow = self._part.scores, per_person.astype(np.float32)
+        # A few rows at a time stay in the cache, and no second copy of the scores is kept.
+        sums = [np.square(scores[rows]) @ narrow for rows in slices(len(scores), 8)]
+        return np.concatenate(sums) / self._part.values
+
+
+class _LocusSpace(Spectrum):
+    def __init__(self, factors: Factors, scale: float) -> None:
+        values, vectors = eigh(factors.gram, driver="evd", check_finite=False)
+        first = np.searchsorted(values, ROUNDING * values[-1])
+        self._rotation = (vectors[:, first:] / np.sqrt(values[first:])).T
+        super().__init__(factors, values[first:], scale)
+
+    def coordinates(self, columns: Floats, projected: Floats) -> Floats:
+        return (self._rotation @ projected.astype(np.float32)).astype(np.float64)
+
+    @cached_property
+    def squares(self) -> Floats:
+        squares = np.empty((len(self.values), self.factors.people), np.float32)
+
+        def fill(people: slice) -> None:
+            np.square(self._rotation @ self.factors.scores(people), out=squares[:, people])
+
+        blocks = slices(self.factors.people, BLOCK_PEOPLE // 2)
+        list(parallel.imap(fill, blocks, label="Allowing for unequal variances", local=True))
+        return squares
+
+
+class _PeopleSpace(Spectrum):
+    def __init__(self, factors: Factors, scale: float) -> None:
+        scores = factors.scores(ALL)
+        values, vectors = eigh(scores.T @ scores, driver="evd", check_finite=False)
+        self._vectors = vectors.T
+        super().__init__(factors, values.clip(0), scale)
+
+    def coordinates(self, columns: Floats, projected: Floats) -> Floats:
+        return (self._vectors @ columns.astype(np.float32)).astype(np.float64)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.square(self._vectors)

@@ -1,0 +1,41 @@
+"""The X chromosome, apart: its ancestry share differs from the autosomes', and males have one copy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from admixlab.arrays import Floats
+from admixlab.genome import X
+from admixlab.h2.factors import factorise
+from admixlab.h2.kinship import SMALLEST_SHARE, AncestryKinship, read_dosage
+from admixlab.h2.spectrum import Spectrum, decompose
+
+
+@dataclass(frozen=True, eq=False)
+class XModel:
+    """shares: each person's on X. fixed_effects: [person, column], to add to those of the autosomes."""
+
+    spectrum: Spectrum
+    shares: Floats
+    fixed_effects: Floats
+
+
+def x_model(kinship: AncestryKinship) -> XModel | None:
+    """None without varying ancestry on X. Both sexes are scaled to the same variance."""
+    grid = kinship.run.grid
+    loci = np.flatnonzero(grid.loci["chrom"] == X)
+    if not len(loci):
+        return None
+    dosage = read_dosage(kinship.run, kinship.ancestry, kinship.people, loci)
+    ploidy = np.asarray(grid.x_ploidy)[kinship.people].astype(np.float64)
+    means = dosage.mean(axis=1, keepdims=True)
+    shares = means[:, 0] / ploidy
+    theta = shares.mean()
+    if not SMALLEST_SHARE < theta < 1 - SMALLEST_SHARE:
+        return None
+    dosage -= means
+    dosage *= ((ploidy * theta * (1 - theta) * len(loci)) ** -0.5).astype(np.float32)[:, None]
+    factors = factorise(lambda _: dosage, {X: loci}, tolerance=0)
+    if not factors.parts:
+        return None
+    return XModel(decompose(factors), shares, np.column_stack([ploidy, np.sqrt(ploidy) * shares]))
