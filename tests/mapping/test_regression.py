@@ -29,7 +29,7 @@ def noise(run, seed=0):
 
 
 def least_squares(y, *columns):
-    """The last column's effect and standard error, the residual sum of squares, and its degrees of freedom."""
+    """The last column's effect and standard error, the residual squares, and their degrees of freedom."""
     design = np.column_stack([np.ones(len(y)), *columns])
     beta = np.linalg.lstsq(design, y)[0]
     squares, df = np.sum((y - design @ beta) ** 2), len(y) - design.shape[1]

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterable
 
+from admixlab.cli.covariates import add_covariate_options, covariates_from
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.errors import InputError
 from admixlab.outputs import check_writable
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--trait", metavar="NAME", nargs="+", help="The trait or traits of --pheno to scan.")
     which.add_argument("--all-traits", action="store_true", help="Scan every trait of --pheno.")
-    parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
+    add_covariate_options(parser)
     parser.add_argument(
         "--kinship",
         metavar="FILE",
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
             chosen = [choose_trait(traits, name, args.pheno) for name in args.trait or [None]]
             traits = chosen[0] if len(chosen) == 1 else pd.concat(chosen, axis=1)
     prefixes = _prefixes(args.out, traits.columns) if isinstance(traits, pd.DataFrame) else [args.out]
-    covariates = al.read_covariates(args.covar, ids) if args.covar else None
+    covariates = covariates_from(args, ids)
     settings = settings_from(args, ScanSettings)
     result = al.scan(opened, traits, covariates, kinship=args.kinship, snps=args.snps, **settings)
     for prefix, scan in zip(prefixes, result.values() if isinstance(result, dict) else [result], strict=True):

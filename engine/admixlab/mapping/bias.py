@@ -13,10 +13,12 @@ from scipy import special
 from admixlab.arrays import Floats
 from admixlab.genome import chromosome_slices
 from admixlab.mapping.excess import Excess, ExcessSums
+from admixlab.run import GRID_CM
 
 MEDIAN_CHI_SQUARE = float(special.chdtri(1, 0.5))
 PEAK_DEVIATIONS = 3.5  # a locus this far out is a candidate peak, not part of the spread
-HELD_OUT_DEVIATIONS = 2.5  # beyond this, held-out people are taken to show a fault
+FAULT_DEVIATIONS = 3.0  # a sign of bias at one locus counts only beyond this
+SHOULDER_LOCI = 5
 FAULT_CHANCE, FAULT_SD = 0.02, 0.4  # the prior of a gross bias at a locus, which only controls can show
 NO_INFORMATION = 1e-6
 
@@ -54,8 +56,9 @@ def estimate_bias(
 ) -> Bias:
     """Size the bias from the spread along the genome and the held-out references; locate it by controls."""
     information = cases.squares + NO_INFORMATION
-    spread = _spread(excess, cases.total / np.sqrt(information * retained))
-    variance = max(spread - 1, 0) * retained / information
+    z = cases.total / np.sqrt(information * retained)
+    spread = max(_spread(excess, z), 1)
+    variance = (spread - 1 + _narrow_fault(excess, z, spread)) * retained / information
     if excess.run.held_out is not None:
         variance = np.maximum(variance, _held_out_fault(excess, ancestry) / (information / cases.people) ** 2)
     mean = np.zeros_like(variance)
@@ -73,7 +76,7 @@ def _spread(excess: Excess, z: Floats) -> float:
     taking a tent from it adds to the spread.
     """
     loci = excess.run.grid.loci
-    outlying = PEAK_DEVIATIONS**2 * max(np.median(z**2) / MEDIAN_CHI_SQUARE, 1)
+    outlying = PEAK_DEVIATIONS**2 * max(float(np.median(z**2)) / MEDIAN_CHI_SQUARE, 1)
     residual, variance = z.copy(), np.ones(len(z))
     for rows in chromosome_slices(loci).values():
         best = rows.start + np.abs(z[rows]).argmax()
@@ -82,6 +85,23 @@ def _spread(excess: Excess, z: Floats) -> float:
             residual[rows] -= z[best] * tent
             variance[rows] -= tent**2
     return float(residual.var() * len(z) / max(variance.sum(), 1))
+
+
+def _narrow_fault(excess: Excess, z: Floats, spread: float) -> Floats:
+    """The square of the part of `z` that its shoulders do not bear out, beyond chance.
+
+    Tracts of ancestry are long, so a true excess reaches several cM to each side. One made by LD does not.
+    """
+    shoulders, sides = np.zeros((2, len(z)))
+    for rows in chromosome_slices(excess.run.grid.loci).values():
+        left = np.arange(rows.start, rows.stop - SHOULDER_LOCI)
+        for here, there in [(left, left + SHOULDER_LOCI), (left + SHOULDER_LOCI, left)]:
+            shoulders[here] += z[there]
+            sides[here] += 1
+    expected = correlation(np.array(SHOULDER_LOCI * GRID_CM), excess.generations)
+    shortfall = np.maximum(sides * expected * np.abs(z) - np.sign(z) * shoulders, 0)
+    beyond_chance = np.maximum(shortfall**2 - FAULT_DEVIATIONS**2 * sides * spread * (1 - expected**2), 0)
+    return beyond_chance / (np.maximum(sides, 1) * expected) ** 2
 
 
 def correlation(distance_cm: Floats, generations: float) -> Floats:
@@ -102,7 +122,7 @@ def _held_out_fault(excess: Excess, ancestry: int) -> Floats:
         bias[part] -= np.median(bias[part]) if part.any() else 0
     noise = (weights**2 / np.maximum(people, 1)) @ np.nan_to_num(variances)
     # A locus where nobody happened to be miscalled is not free of noise.
-    return np.maximum(bias**2 - HELD_OUT_DEVIATIONS**2 * np.maximum(noise, np.median(noise)), 0)
+    return np.maximum(bias**2 - FAULT_DEVIATIONS**2 * np.maximum(noise, np.median(noise)), 0)
 
 
 def _given_controls(variance: Floats, score: Floats, information: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Local ancestry in excess of each person's genome-wide share, from which every scan starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,7 +28,7 @@ class ExcessSums:
 
 @dataclass(frozen=True, eq=False)
 class Excess:
-    """Ancestries and people are positions in the run; loci are rows of its grid."""
+    """Of a run `with_x_shares`. Ancestries and people are positions in it; loci are rows of its grid."""
 
     run: Run
 
@@ -46,14 +46,7 @@ class Excess:
 
     @cached_property
     def x_shares(self) -> Floats:
-        """[person, ancestry]. Admixture is often sex-biased, so X is never compared with the autosomes."""
-        run = self.run
-        columns = [f"x_{name}" for name in run.ancestries]
-        if set(columns) <= set(run.people):
-            return run.people[columns].to_numpy(float)
-        loci = chromosome_slices(run.grid.loci)[X]
-        copies = [run.grid.dosage(k, ALL, loci).mean(axis=1, dtype=float) for k in range(len(columns))]
-        return np.column_stack(copies) / run.grid.x_ploidy[:, None]
+        return self.run.people[_x_columns(self.run)].to_numpy(float)
 
     def at(self, ancestry: int, people: Integers, loci: Selection = ALL) -> Floats:
         """float32 [person, locus]: copies less those expected (the paper's mu, with its sign turned)."""
@@ -92,6 +85,22 @@ class Excess:
             first = second = self.shares[people, ancestry]
         none, two = (1 - first) * (1 - second), first * second
         return np.column_stack([none, 1 - none - two, two])
+
+
+def with_x_shares(run: Run) -> Run:
+    """Admixture is often sex-biased, so X needs its own shares. A run without them takes its means on X."""
+    loci = chromosome_slices(run.grid.loci).get(X)
+    if loci is None or set(_x_columns(run)) <= set(run.people):
+        return run
+    shares = {
+        name: run.grid.dosage(k, ALL, loci).mean(axis=1, dtype=float) / run.grid.x_ploidy
+        for k, name in enumerate(_x_columns(run))
+    }
+    return replace(run, people=run.people.assign(**shares))
+
+
+def _x_columns(run: Run) -> list[str]:
+    return [f"x_{name}" for name in run.ancestries]
 
 
 def case_control_t(cases: ExcessSums, controls: ExcessSums) -> Floats:

@@ -1,6 +1,7 @@
 """Reading who is related to whom."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from admixlab.io.text import blaming
 from admixlab.mapping.relatives import RELATED
 from admixlab.outputs import FilePath
 
-Kinship = pd.DataFrame | FilePath
+Kinship: TypeAlias = pd.DataFrame | FilePath
 
 
 def related_pairs(kinship: Kinship, ids: pd.Index) -> pd.DataFrame:

@@ -67,7 +67,7 @@ class PeakFinder:
                 high = cm[own & (log_weights[rows] >= log_weights[rows][top] - LN10)]
                 ends_bp = np.interp([start, end], cm, bp).round().astype(int)
                 found.append([rows.start + top, *ends_bp, start, end, high[0], high[-1]])
-        found.sort(key=lambda peak: -log_weights[peak[0]])
+        found.sort(key=lambda peak: -log_weights[int(peak[0])])
         return pd.DataFrame(found, columns=POSITION).astype(float).astype(dict.fromkeys(POSITION[:3], int))
 
     def _tops(
@@ -80,18 +80,20 @@ class PeakFinder:
     ) -> list[int]:
         """A further peak must be the top of its region, and significant over the shoulders of the others."""
         tops: list[int] = []
-        shoulders, variance = np.zeros(len(z)), np.ones(len(z))
+        shoulders, variance = np.zeros((2, len(z))), np.ones(len(z))
         for top in np.argsort(-log_weights, kind="stable"):
             near = log_weights[np.abs(cm - cm[top]) <= REGION_CM]
             if not passes(log_weights[top], near):
                 break
-            beyond = np.sign(z[top]) * (z[top] - shoulders[top]) > z_needed * np.sqrt(variance[top])
+            beyond = min(np.sign(z[top]) * (z[top] - shoulders[:, top])) > z_needed * np.sqrt(variance[top])
             if not tops or (
                 beyond and log_weights[top] == near.max() and np.abs(cm[tops] - cm[top]).min() > REGION_CM
             ):
                 tops.append(top)
                 tent = correlation(cm - cm[top], SHOULDER_GENERATIONS * self.generations)
-                shoulders += tent * (z[top] - shoulders[top])
+                # Where shares come from this chromosome alone, as on X, a peak also lowers the rest of it.
+                shapes = np.array([tent, (tent - tent.mean()) / max(1 - tent.mean(), 1e-6)])
+                shoulders += shapes * (z[top] - shoulders[:, [top]])
                 variance *= 1 - tent**2
         return tops
 

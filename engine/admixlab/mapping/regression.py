@@ -40,7 +40,7 @@ def regress(
     excess: Excess, traits: list[Matched], ancestry: int, pairs: pd.DataFrame | None, polygenic: str
 ) -> list[Regression]:
     """Tests `ancestry`; with three or more, each against the rest and all jointly."""
-    run, autosomal = excess.run, np.count_nonzero(~excess.on_x)
+    run, autosomal = excess.run, int(np.count_nonzero(~excess.on_x))
     parts = {False: slice(0, autosomal), True: slice(autosomal, len(excess.on_x))}
     parts = {on_x: loci for on_x, loci in parts.items() if loci.stop > loci.start}
     threshold = analytic_threshold(run.grid.loci, excess.generations, len(run.ancestries) - 1)
@@ -103,7 +103,7 @@ class _Tests:
 
     def table(self, ancestry: int) -> pd.DataFrame:
         names = self.excess.run.ancestries
-        columns = {}
+        columns: dict[str, Floats] = {}
         for k in [ancestry] if len(names) == 2 else range(len(names)):
             weights = np.broadcast_to(contrasts(len(names))[k, :, None], self.scores.score.shape)
             beta, se, z = self._test(weights)

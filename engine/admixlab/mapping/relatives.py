@@ -40,7 +40,7 @@ class Families:
             "Give a kinship that is corrected for ancestry, so that unrelated people are not linked.",
         )
         group = (np.cumsum(sizes * (sizes > 1)) // PEOPLE_PER_BLOCK)[family]
-        groups = []
+        groups: list[tuple[Integers, Floats, Floats]] = []
         for number in np.unique(group[related]):
             rows = np.flatnonzero(related & (group == number))
             eigenvalues, vectors = np.linalg.eigh(relatedness[rows][:, rows].toarray())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from admixlab.errors import InputError
 from admixlab.io.text import listed, shown
 from admixlab.mapping.analysis import Analysis
 from admixlab.mapping.conditions import conditioning
-from admixlab.mapping.excess import Excess
+from admixlab.mapping.excess import Excess, with_x_shares
 from admixlab.mapping.kinship import Kinship, related_pairs
 from admixlab.mapping.regression import regress
 from admixlab.mapping.result import Scan
@@ -28,10 +28,6 @@ from admixlab.traits import Matched, independent_columns, match_people
 FEWEST_SPARE_PEOPLE = 8
 
 
-@overload
-def scan(run: Run, trait: pd.Series | None = ..., covariates: Any = ..., **settings: Any) -> Scan: ...
-@overload
-def scan(run: Run, trait: pd.DataFrame, covariates: Any = ..., **settings: Any) -> dict[str, Scan]: ...
 def scan(
     run: Run,
     trait: pd.Series | pd.DataFrame | None = None,
@@ -48,10 +44,12 @@ def scan(
     A status gets the locus-genome LOD, and a trait that varies gets regression on local ancestry.
     `kinship` allows for relatives. `snps` holds genotypes to condition on. `settings` are `ScanSettings`.
     """
+    if "risk" in run.details:  # from the parameter file that the run was made with
+        settings = {"risk": run.details["risk"]} | settings
     chosen = ScanSettings(**settings)
     RiskModels.from_settings(chosen)
     WorkerSettings(threads=threads)
-    ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(run)
+    ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(with_x_shares(run))
     conditions, conditioned = conditioning(run, chosen.condition, snps)
     traits = {
         name: _match(run, column, covariates, conditions) for name, column in _columns(run, trait).items()

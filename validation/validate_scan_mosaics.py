@@ -1,0 +1,95 @@
+"""False peaks and power on mosaics of real haplotypes, whose LD the marker model does not know."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+import admixlab as al
+from admixlab.study import GenotypeArray, References
+from benchmarks.dense_keys import read_chr2
+from benchmarks.tables import data_folder
+from validation.scan_rows import count_row, covers, row, short_run
+
+NULL_REPLICATES = {"markers": 200, "windows": 40}
+PLANTED_REPLICATES = {"markers": 30, "windows": 12}
+ALLELES = 5
+PEOPLE = 2000
+
+
+def measure():
+    if data_folder() is None:
+        return
+    study = all_haplotypes(data_folder())
+    yield from chosen_carriers(study)
+    for evidence in NULL_REPLICATES:
+        yield from planted(study, evidence)
+        yield from null(study, evidence)
+
+
+def all_haplotypes(data):
+    """A study whose references are the donors too, for each replicate to split afresh."""
+    study = read_chr2(data, "donors", cohort=["YRI", "CEU"])
+    labels = al.read_labels(data / "chr2/labels.tsv")[study.people.index].map({"YRI": "AFR", "CEU": "EUR"})
+    markers = np.arange(len(study.markers))
+    haplotypes = np.hstack([source.genotypes.haplotypes(markers) for source in (study.references, study)])
+    people = pd.concat([study.references.people, study.people[["sex"]].assign(ancestry=labels)])
+    return replace(study, references=References(people, GenotypeArray(haplotypes)))
+
+
+def mosaics(study, seed, **settings):
+    return al.simulate(study, design="mosaic", references=60, shares=[0.8, 0.2], seed=seed, **settings)
+
+
+def null(study, evidence):
+    outcomes = {"cases alone": [], "half of them controls": []}
+    for seed in range(NULL_REPLICATES[evidence]):
+        run = short_run(mosaics(study, seed, people=PEOPLE), evidence=evidence)
+        for trait, results in zip([pd.Series(1, run.people.index), None], outcomes.values(), strict=True):
+            scan = al.scan(run, trait, simulations=0)
+            results.append([scan.genome_lod > 2, scan.genome_lod_unadjusted > 2, len(scan.peaks) > 0])
+    for design, results in outcomes.items():
+        adjusted, unadjusted, any_peak = np.transpose(results)
+        name = f"No locus, {evidence}, {design}"
+        yield count_row(f"{name}: genome LOD above 2", "at most 1.5%", adjusted)
+        yield count_row(f"{name}: the same without the allowance for bias", "", unadjusted)
+        if "controls" in design:
+            yield count_row(f"{name}: any peak, regression's included", "about 5%", any_peak)
+
+
+def planted(study, evidence):
+    covered = []
+    for design, cases in [("cases alone", PEOPLE), ("half of them controls", PEOPLE // 2)]:
+        found = []
+        for seed in range(PLANTED_REPLICATES[evidence]):
+            cm = np.random.default_rng(seed).integers(10, study.markers["cm"].max() - 10)
+            simulation = mosaics(study, 1000 + seed, people=PEOPLE, cases=cases, risk_loci=[f"2:{cm}:1.5"])
+            scan = al.scan(short_run(simulation, evidence=evidence), simulations=0)
+            found.append(scan.genome_lod > 2 and (abs(scan.peaks.cm - cm) <= 15).any())
+            covered.append(covers(scan, "2", cm))
+        yield count_row(
+            f"1.5-fold locus, {evidence}, {design}: genome LOD above 2, peak within 15 cM",
+            "at least 80%",
+            found,
+        )
+    yield count_row(
+        f"1.5-fold locus, {evidence}: interval covers it", "95%", [c for c in covered if c is not None]
+    )
+
+
+def chosen_carriers(study):
+    """Figure 3: of 442 people, those who carry a European allele are cases, and that marker is left out."""
+    cohort = mosaics(study, 2000, people=442).study
+    counts = cohort.reference_counts
+    african, european = (counts[..., 0] / counts.sum(axis=2)).T
+    for stretch in np.array_split(np.arange(len(counts)), ALLELES):
+        marker = stretch[np.argmax(np.where(african < 0.05, european, 0)[stretch])]
+        name, cm = cohort.markers.iloc[marker][["id", "cm"]]
+        carriers = cohort.people.index[cohort.genotypes.counts(np.array([marker]))[0] > 0]
+        run = al.infer(cohort.without(markers=[name]), evidence="markers", chains=2, burn_in=20, draws=25)
+        peaks = al.scan(run, pd.Series(1, carriers), risk=2).peaks
+        ours = "no peak"
+        for peak in peaks.head(1).itertuples():
+            width = peak.drop_end_cm - peak.drop_start_cm + 1
+            ours = f"LOD {peak.lod:.1f}, {abs(peak.cm - cm):.1f} cM away, {width:.0f} cM wide"
+        yield row(f"Figure 3: {len(carriers)} carriers at {cm:.0f} cM", "LOD 4 to 15, 10 to 15 cM wide", ours)
