@@ -12,7 +12,7 @@ from admixlab.arrays import Floats, Integers, Mask
 from admixlab.errors import InputError
 from admixlab.io.numbers import is_number, parse_numbers, why_not_a_number
 from admixlab.io.people import STATUS_WORDS, match_ids
-from admixlab.io.text import blaming, listed, shown
+from admixlab.io.text import blaming, listed, loosely, plain_text, shown
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,11 @@ def choose_trait(table: pd.DataFrame, name: str | None = None, source: object = 
             f"There are several traits in {source}: {listed(names)}. Choose one with --trait.", "trait"
         )
     numbers = [str(number) for number in range(1, len(names) + 1)]
-    for spellings, wanted in [(names, name), (map(str.lower, names), name.lower()), (numbers, name)]:
+    for spellings, wanted in [
+        (names, name),
+        (map(str.lower, names), plain_text(name).lower()),
+        (numbers, name),
+    ]:
         if (found := list(spellings)).count(wanted) == 1:
             return table.iloc[:, found.index(wanted)]
     raise InputError(f"There is no trait {shown(name)} in {source}. Choose from: {listed(names)}.", "trait")
@@ -182,7 +186,7 @@ def _expanded(column: pd.Series, what: str) -> pd.DataFrame:
     words = column.map(str).astype(str)
     if not isinstance(column.dtype, pd.CategoricalDtype) and words.map(is_number).mean() > 0.8:
         return _numbers(column, what, " To make categories, start each with a letter.").to_frame(name)
-    codes, levels = pd.factorize(words.str.lower(), sort=True)
+    codes, levels = pd.factorize(words.map(loosely), sort=True)
     if len(levels) > min(MOST_CATEGORIES, max(len(column) // 2, 2)):
         raise InputError(
             f"The {what} is text with {len(levels):,} different values, such as {shown(words.iloc[0])}."

@@ -270,3 +270,10 @@ def test_real_cohorts(data):
         al.read_study(data / "gcta/test.bed", no_references=True)
     panel = al.read_study(data / "panel/study.geno")
     assert panel.markers.set_index("id").loc["m702", "cm"] == pytest.approx(83.65, abs=0.01)
+
+
+def test_labels_as_people_type_them(cohort, tmp_path):
+    rows = cohort.people[["population", "id"]].to_numpy()
+    rows[1], rows[2] = ["yri", "P1"], ["YRI.", "p2"]
+    typed = study_of(cohort, tmp_path, labels=write_lines(tmp_path / "typed", rows, ";"))
+    assert_same(typed, study_of(cohort, tmp_path))

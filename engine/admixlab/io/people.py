@@ -8,6 +8,7 @@ import pandas as pd
 
 from admixlab.arrays import Array, Integers
 from admixlab.errors import InputError
+from admixlab.io.numbers import parse_numbers
 from admixlab.io.text import listed
 from admixlab.outputs import FilePath
 
@@ -15,7 +16,7 @@ STATUS_WORDS = {
     **dict.fromkeys(["case", "cases", "affected", "yes", "true", "y"], 1.0),
     **dict.fromkeys(["control", "controls", "ctrl", "unaffected", "no", "false", "n"], 0.0),
 }
-_SEXES = {"1": "M", "m": "M", "male": "M", "2": "F", "f": "F", "female": "F"}
+_SEXES = {1: "M", "m": "M", "male": "M", 2: "F", "f": "F", "female": "F"}
 _FAMILY_PREFIX = re.compile(r"^[^_:]*[_:](?=.)")
 
 
@@ -33,7 +34,13 @@ def person_ids(path: FilePath, ids: pd.Series, family: pd.Series | None = None) 
 
 
 def read_sexes(cells: pd.Series) -> Array:
-    return np.array([_SEXES.get(cell.lower(), "U") for cell in cells.tolist()], object)
+    codes, words = pd.factorize(cells)
+    numbers = parse_numbers(pd.Series(words, dtype=object))
+    sexes = [
+        _SEXES.get(number) or _SEXES.get(word.lower(), "U")
+        for word, number in zip(words, numbers, strict=True)
+    ]
+    return np.array(sexes, object)[codes]
 
 
 def match_ids(people: Iterable[str], ids: Iterable[str], family: Iterable[str] | None = None) -> Integers:

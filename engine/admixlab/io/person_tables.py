@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -84,12 +84,20 @@ def read_labels(path: FilePath, ids: Iterable[str] | None = None) -> pd.Series:
     """Each person's population, indexed by id."""
     people = _index(ids)
     with blaming("labels"):
-        return populations_in(read_person_rows(path, people).table_for(people), path)
+        return populations_in(read_label_rows(path, people).table_for(people))
 
 
-def populations_in(table: pd.DataFrame, path: FilePath) -> pd.Series:
-    if not table.shape[1]:
+def read_label_rows(path: FilePath, ids: Iterable[str] | None) -> PersonRows:
+    """With nothing after FID and IID, the family is the population."""
+    rows = read_person_rows(path, ids)
+    if rows.values.shape[1]:
+        return rows
+    if rows.family is None or rows.family.equals(rows.ids):
         raise InputError(f"{path} has only ids. Give each person's id, then their population.")
+    return replace(rows, values=rows.family.to_frame())
+
+
+def populations_in(table: pd.DataFrame) -> pd.Series:
     labels = table.iloc[:, find_column(table, _POPULATION) or 0].rename("population")
     return labels[~labels.isin(["", ".", "NA", "-9"])]
 

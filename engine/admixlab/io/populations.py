@@ -8,9 +8,9 @@ import pandas as pd
 from admixlab.errors import InputError
 from admixlab.io.genotypes import GenotypePaths, read_people
 from admixlab.io.people import read_sexes, without_family
-from admixlab.io.person_tables import PersonRows, populations_in, read_labels, read_person_rows
+from admixlab.io.person_tables import PersonRows, populations_in, read_label_rows, read_labels
 from admixlab.io.tables import find_column
-from admixlab.io.text import blaming, listed, shown
+from admixlab.io.text import blaming, listed, loosely, plain_text, shown
 from admixlab.outputs import FilePath
 
 MOST_ANCESTRIES = 8
@@ -35,13 +35,13 @@ def list_populations(
 def labelled(tables: list[pd.DataFrame], labels: FilePath | None) -> list[pd.DataFrame]:
     """Each file's people, with their populations from `labels` or else from the file itself."""
     tables = [_own_labels(people) for people in tables]
-    if labels is None:
-        return tables
-    with blaming("labels"):
-        rows = read_person_rows(labels, [name for people in tables for name in people.index])
-        if all((rows.positions(people.index) < 0).all() for people in tables):
-            raise rows.strangers(tables[0].index)
-        return [_with_labels(people, rows) for people in tables]
+    if labels is not None:
+        with blaming("labels"):
+            rows = read_label_rows(labels, [name for people in tables for name in people.index])
+            if all((rows.positions(people.index) < 0).all() for people in tables):
+                raise rows.strangers(tables[0].index)
+            tables = [_with_labels(people, rows) for people in tables]
+    return [people.assign(population=_one_spelling(people["population"])) for people in tables]
 
 
 def parse_ancestries(spec: AncestrySpec | None) -> Ancestries:
@@ -102,17 +102,12 @@ def populations_of(people: pd.DataFrame) -> list[str]:
 
 def spelt(wanted: list[str], known: Collection[str], source: object, field: str) -> list[str]:
     """The `wanted` populations as `known` spells them, whatever the letter case."""
-    found = []
-    for name in wanted:
-        if not (
-            alike := [name] if name in known else [other for other in known if other.lower() == name.lower()]
-        ):
-            remedy = (
-                f"Choose from: {listed(known, 30)}." if known else "Give people's populations with --labels."
-            )
-            raise InputError(f"No one in {source} is in the population {shown(name)}. {remedy}", field)
-        found += alike
-    return list(dict.fromkeys(found))
+    spelling = {loosely(name): name for name in known}
+    keys = {loosely(plain_text(name)): name for name in wanted}
+    if absent := [name for key, name in keys.items() if key not in spelling]:
+        remedy = f"Choose from: {listed(known, 30)}." if known else "Give people's populations with --labels."
+        raise InputError(f"No one in {source} is in the population {shown(absent[0])}. {remedy}", field)
+    return [spelling[key] for key in keys]
 
 
 def _require_number(ancestries: int, source: object) -> None:
@@ -122,6 +117,13 @@ def _require_number(ancestries: int, source: object) -> None:
             " Give each as --ancestry NAME=POP,POP.",
             "ancestry",
         )
+
+
+def _one_spelling(populations: pd.Series) -> pd.Series:
+    """The commonest spelling of each population stands for the others."""
+    spellings = populations.value_counts().sort_index().sort_values(kind="stable").index
+    commonest = {loosely(name): name for name in spellings}
+    return populations.map({name: commonest[loosely(name)] for name in spellings})
 
 
 def _own_labels(people: pd.DataFrame) -> pd.DataFrame:
@@ -137,7 +139,7 @@ def _with_labels(people: pd.DataFrame, rows: PersonRows) -> pd.DataFrame:
     if (positions < 0).all():
         return people
     table, found = rows.table_for(people.index), positions >= 0
-    populations = populations_in(table, rows.path).reindex(people.index, fill_value="")
+    populations = populations_in(table).reindex(people.index, fill_value="")
     people = people.assign(
         population=populations.where(people["population"].str.lower() != "ignore", "Ignore")
     )

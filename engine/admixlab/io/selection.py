@@ -1,5 +1,6 @@
 """Lists of people to keep, and of markers and people to drop."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,23 +8,31 @@ import pandas as pd
 
 from admixlab.arrays import Mask
 from admixlab.errors import InputError
-from admixlab.io.person_tables import read_person_rows
-from admixlab.io.tables import read_cells
-from admixlab.io.text import blaming, read_text, shown
+from admixlab.io.person_tables import PersonRows, read_person_rows
+from admixlab.io.tables import find_column, read_cells, with_header
+from admixlab.io.text import blaming, loosely, read_text, shown
 from admixlab.outputs import FilePath
 
 
 @dataclass(frozen=True)
 class Exclusions:
+    """Ids to drop. The file `either` lists markers or people, and does not say which."""
+
     markers: frozenset[str] = frozenset()
     people: frozenset[str] = frozenset()
+    either: FilePath | None = None
+
+    def among(self, people: pd.Index) -> Mask:
+        if self.either is None:
+            return people.isin(self.people)
+        with blaming("exclude"):
+            return _among(people, read_person_rows(self.either, people))
 
 
 def kept_people(people: pd.Index, path: FilePath) -> Mask:
     with blaming("keep"):
         rows = read_person_rows(path, people)
-        kept = np.isin(np.arange(len(people)), rows.positions(people))
-        if not kept.any():
+        if not (kept := _among(people, rows)).any():
             raise rows.strangers(people)
     return kept
 
@@ -31,15 +40,21 @@ def kept_people(people: pd.Index, path: FilePath) -> Mask:
 def read_exclusions(path: FilePath) -> Exclusions:
     """A table with the columns `kind` (marker or person) and `id`, or a list of ids of either kind."""
     with blaming("exclude"):
-        if not read_text(path).strip():
+        if not re.search(r"^[ \t]*[^#\s]", read_text(path), re.MULTILINE):
             return Exclusions()
         cells = read_cells(path)
-        if [name.lower() for name in cells.iloc[0, :2]] != ["kind", "id"]:
-            return Exclusions(frozenset(cells[0]), frozenset(cells[0]))
-        kinds, ids = cells[0].iloc[1:].str.lower(), cells[1].iloc[1:]
+        table = with_header(cells)
+        kind, own = find_column(table, "kind"), find_column(table, "id")
+        if kind is None:
+            return Exclusions(frozenset(cells[0]), either=path)
+        if own is None:
+            raise InputError(f"{path} has no column `id` beside `kind`. Add it.")
+        kinds, ids = table.iloc[:, kind].map(loosely), table.iloc[:, own]
         if len(unknown := kinds[~kinds.isin(["marker", "person"])]):
-            raise InputError(
-                f"{path}, line {unknown.index[0]}, has the kind {shown(unknown.iloc[0])}. Write marker or"
-                " person."
-            )
+            line, word = unknown.index[0], shown(unknown.iloc[0])
+            raise InputError(f"{path}, line {line}, has the kind {word}. Write marker or person.")
     return Exclusions(frozenset(ids[kinds == "marker"]), frozenset(ids[kinds == "person"]))
+
+
+def _among(people: pd.Index, rows: PersonRows) -> Mask:
+    return np.isin(np.arange(len(people)), rows.positions(people))

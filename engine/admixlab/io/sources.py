@@ -89,7 +89,7 @@ def _eligible(people: pd.DataFrame, exclusions: Exclusions, summary: Summary, ki
     people = summary.drop(
         people, people["population"].str.lower() == "ignore", f"{kind} dropped: marked Ignore"
     )
-    return summary.drop(people, people.index.isin(exclusions.people), f"{kind} dropped: excluded")
+    return summary.drop(people, exclusions.among(people.index), f"{kind} dropped: excluded")
 
 
 def _reference_people(people: pd.DataFrame, ancestries: Ancestries, summary: Summary) -> pd.DataFrame:

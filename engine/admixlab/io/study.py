@@ -75,6 +75,8 @@ def read_study(
     study = _assembled(file, people, source, markers, summary)
     if not options.no_references:
         require_distinct(study.reference_counts, study.ancestries, source.path)
+    if (exclusions.markers or exclusions.people) and not any("excluded" in key for key in summary.counts):
+        summary.notes.append("None of the ids to exclude is in the data.")
     summary.count("markers kept", len(study.markers))
     summary.print()
     return replace(study, summary=summary.counts, notes=tuple(summary.notes))

@@ -5,8 +5,10 @@ import io
 import re
 import zipfile
 from collections import Counter
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +16,15 @@ import pandas as pd
 from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.numbers import is_missing, is_number
-from admixlab.io.text import read_text, require_room, shown
+from admixlab.io.text import plain_text, read_text, require_room, shown
 from admixlab.outputs import FilePath
 
 SAMPLE_LINES = 200
 TITLE_LINES = 10
 SPACES = " "
 MOST_COLUMNS = 100_000
+MANY_CELLS = 10_000_000
+SHEET_ROWS = 1 << 20
 _COMMENT = re.compile(r"^[ \t]*(#[#\s].*|#|sep=.)$", re.MULTILINE)
 _FILLED_LINE = re.compile(r"^[ \t,;|\"]*[^\s,;|\"].*", re.MULTILINE)
 _GUARDED_FORMULA = re.compile(r"^'(?=\s*[=+\-@])")
@@ -93,11 +97,9 @@ def require_filled(cells: pd.DataFrame, path: FilePath) -> None:
 
 
 def _text_cells(path: FilePath, fewest_columns: int) -> pd.DataFrame:
-    text = read_text(path)
+    text = plain_text(read_text(path))
     if "#" in text or text.startswith("sep="):
         text = _COMMENT.sub("", text)
-    if not text.isascii():
-        text = text.replace("\xa0", " ").replace("\u2212", "-").replace("\ufeff", "")
     sample = list(islice(_FILLED_LINE.finditer(text), SAMPLE_LINES))
     if not sample:
         return pd.DataFrame()
@@ -112,6 +114,7 @@ def _text_cells(path: FilePath, fewest_columns: int) -> pd.DataFrame:
         skipped = text.count("\n", 0, start)
         if separator != SPACES:
             width = max(width, widths[first])
+        _require_cells(path, text.count("\n"), width)
         cells = _parse(text[start:], skipped, separator, width)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(
@@ -199,17 +202,38 @@ def _require_even(cells: pd.DataFrame, path: FilePath, separator: str) -> None:
 
 
 def _workbook_cells(path: FilePath) -> pd.DataFrame:
-    read_errors = (OSError, ValueError, KeyError, TypeError, SyntaxError, zipfile.BadZipFile)
+    """The first sheet that has two columns or more."""
+    import openpyxl
+
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        require_room(path, size)
-        sheet = pd.read_excel(path, header=None, dtype=object, na_filter=False, engine="openpyxl")
+            require_room(path, sum(member.file_size for member in archive.infolist()))
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+            sheets = [_sheet_cells(sheet, path) for sheet in workbook.worksheets]
+        return max(sheets, key=lambda cells: min(cells.shape[1], 2))
     except InputError:
         raise
-    except read_errors as error:
-        raise InputError(f"Cannot read the workbook {path} ({error}). Save it again, or as CSV.") from None
-    return sheet.map(lambda value: str(value).strip()).astype(object).set_axis(sheet.index + 1)
+    except Exception as error:  # a damaged workbook fails in the zip, zlib, XML or openpyxl layer
+        raise InputError(
+            f"Cannot read the workbook {path} ({shown(error)}). Save it again, or as CSV."
+        ) from None
+
+
+def _sheet_cells(sheet: Any, path: FilePath) -> pd.DataFrame:
+    sheet.reset_dimensions()  # the size that a sheet states may be wrong, or vast
+    rows, width = {}, 0
+    for line, row in enumerate(islice(sheet.values, SHEET_ROWS), 1):
+        if row:
+            rows[line] = ["" if value is None else plain_text(str(value)).strip() for value in row]
+            width = max(width, len(row))
+            _require_cells(path, len(rows), width)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows.values()], list(rows), dtype=object)
+
+
+def _require_cells(path: FilePath, rows: int, columns: int) -> None:
+    """A few long lines among many short ones make a table far larger than its file."""
+    if rows * columns > MANY_CELLS:
+        require_room(path, rows * columns)
 
 
 def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -82,7 +83,7 @@ def require_room(path: FilePath, size: int) -> None:
     if stored and size > max(MOST_EXPANSION * stored, SMALL_TEXT):
         raise InputError(
             f"{path} takes {stored / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB, as no real table"
-            " does. Check the file; if it is right, give it uncompressed."
+            " does. Check the file; if it is right, give it as plain text."
         )
     needed, free = MEMORY_PER_BYTE * max(size, stored), available_memory()
     if needed > free:
@@ -108,6 +109,18 @@ def line_blocks(path: FilePath) -> Iterator[bytes]:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield block if block.endswith(b"\n") else block + b"\n"
             block = handle.read(BLOCK_BYTES)
+
+
+def plain_text(text: str) -> str:
+    """One spelling for what looks alike: accents, wide digits, no-break spaces and minus signs."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\ufeff", "")
+
+
+def loosely(name: str) -> str:
+    """What the spellings of a category have in common."""
+    return name.lower().rstrip(".")
 
 
 def shown(text: object) -> str:

@@ -140,6 +140,8 @@ def _read_triples(
     for block in line_blocks(path):
         triples = _parse_triples(block, separator, path, lines)
         lines += block.count(b"\n")
+        if lines > 1000 + 4 * counts.size:
+            raise mismatch(path, f"over {lines - 1:,} lines", f"{counts.size:,} at most", [snp, ind])
         rows = positions_of(markers, triples[0], path, snp)
         columns = positions_of(people, triples[1], path, ind)
         values = positions_of(pd.Index(["0", "1", "2", "9", "-1"]), triples[2], path, "0, 1, 2 or 9")

@@ -71,7 +71,7 @@ def read_pgen(path: Path) -> GenotypeFile:
 def read_plink_people(genotypes: Path) -> pd.DataFrame:
     path = _people_file(genotypes)
     cells = read_cells(path)
-    if not re.fullmatch("#?[FI]ID", cells.iloc[0, 0], re.IGNORECASE):
+    if not any(re.fullmatch("#?[FI]ID", name, re.IGNORECASE) for name in cells.iloc[0]):
         cells = read_cells(path, fewest_columns=5)
         require_filled(cells.iloc[:, :5], path)
         status = plink_status(cells[5]) if 5 in cells else None

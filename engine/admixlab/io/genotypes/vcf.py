@@ -1,5 +1,6 @@
 """VCF and BCF, read in one pass. They need no index and no contig lines."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -15,13 +16,16 @@ from admixlab.io.chromosomes import plain_name
 from admixlab.io.genotypes.file import GenotypeFile, marker_table, people_table
 from admixlab.io.genotypes.packed import PhasedGenotypes, Spool
 from admixlab.io.genotypes.plink import LEAST_PHASED
-from admixlab.io.text import BLOCK_BYTES, line_blocks, open_bytes, shown
+from admixlab.io.text import BLOCK_BYTES, line_blocks, open_bytes, plain_text, shown
 from admixlab.memory import require_memory
 from admixlab.study import MISSING
 
 FIXED_COLUMNS = 9
 MARKER_COLUMNS = ["chrom", "bp", "id", "other", "counted"]
-BYTES_PER_MARKER = 500
+BYTES_PER_ROW = 500  # of the table of markers, or of people
+HEADER_BLOCKS = 16
+MOST_AT_ONE_POSITION = 5000
+_HEADER = re.compile(rb"^#CHROM.*\n", re.MULTILINE | re.IGNORECASE)
 
 # Each marker's line or record number, its first five columns, and the calls [marker, person].
 Block = tuple[list[int], list[list[str]], Array]
@@ -35,11 +39,20 @@ def read_vcf(path: Path) -> GenotypeFile:
     counts, first = Spool(len(ids)), Spool(len(ids))
     heterozygous = unphased = 0
     haploid_x, called_x = np.zeros((2, len(ids)), int)
-    tables, markers = [], 0
+    tables, markers, repeats = [], 0, 0
     for lines, fields, calls in blocks:
         tables.append(marker_table(path, pd.DataFrame(fields, lines, MARKER_COLUMNS, dtype=object)))
         markers += len(lines)
-        require_memory(BYTES_PER_MARKER * markers, f"Reading {path}", "Keep only its common SNPs.")
+        require_memory(BYTES_PER_ROW * markers, f"Reading {path}", "Keep only its common SNPs.")
+        repeats = (
+            repeats + len(lines)
+            if fields[0][:2] == fields[-1][:2] and fields[0][1] != "0" and len(lines) > 1
+            else 0
+        )
+        if repeats > MOST_AT_ONE_POSITION:
+            raise InputError(
+                f"{path} has over {repeats - 1:,} lines at one position. Check the step that made it."
+            )
         counts.append(block_counts := calls & MISSING)
         first.append(calls >> 2 & MISSING)
         heterozygous += np.count_nonzero(block_counts == 1)
@@ -72,17 +85,16 @@ def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
 
 def _open_text(path: Path) -> tuple[list[str], Iterator[Block]]:
     blocks, line = line_blocks(path), 0
-    for block in islice(blocks, 16):
-        start = 0
-        while start < len(block):
-            end = block.index(b"\n", start) + 1
-            header, start, line = block[start:end], end, line + 1
-            if header[:6].upper() == b"#CHROM":
-                ids = _decoded(header, path, line).rstrip().split("\t")
-                if len(ids) == 1:
-                    raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
-                ids = ids[FIXED_COLUMNS:]
-                return ids, _text_blocks(path, chain([block[end:]], blocks), line, len(ids))
+    for block in islice(blocks, HEADER_BLOCKS):
+        header = _HEADER.search(block)
+        line += block.count(b"\n", 0, header.end() if header else None)
+        if header:
+            require_memory(BYTES_PER_ROW * header[0].count(b"\t"), f"Reading {path}", "Split it by people.")
+            names = plain_text(_decoded(header[0], path, line)).rstrip().split("\t")
+            if len(names) == 1:
+                raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
+            ids = names[FIXED_COLUMNS:]
+            return ids, _text_blocks(path, chain([block[header.end() :]], blocks), line, len(ids))
     raise InputError(f"{path} has no #CHROM line, so it is not a VCF in UTF-8. Check the step that made it.")
 
 
@@ -93,7 +105,7 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
         lines, fields, starts, start = [], [], [], 0
         while start < len(block):
             end, line = block.index(b"\n", start), line + 1
-            if end > start:
+            if end - start > 20 or block[start:end].strip():
                 columns, size = _fixed_columns(block, start, end)
                 if len(columns) < FIXED_COLUMNS or end - start - size < 2 * people - 1:
                     raise _bad_line(path, line, people)
@@ -152,7 +164,7 @@ def _open_bcf(path: Path) -> tuple[list[str], Iterator[Block]]:
     cyvcf2.cyvcf2.set_htslib_log_level(0)  # its failures reach the user as one message of ours
     with _bcf_failures(path):
         reader = cyvcf2.VCF(str(path.absolute()))
-        return list(reader.samples), _bcf_blocks(path, reader, len(reader.samples))
+        return list(map(plain_text, reader.samples)), _bcf_blocks(path, reader, len(reader.samples))
 
 
 def _bcf_blocks(path: Path, records: Iterator[Any], people: int) -> Iterator[Block]:
