@@ -141,8 +141,7 @@ def _flag_markers(found: _Findings, model: MarkerModel, tallies: Tallies) -> Non
         "marker",
         table["freq_p"].count(),
         table[table["freqcheck"]],
-        "frequency {frequency:.2f} where the references predict {expected:.2f},"
-        " or {misfit:.2f} off for a typical person{hint}",
+        "frequency {frequency:.2f} where the references predict {expected:.2f} (misfit {misfit:.2f}){hint}",
     )
     reason = "does not follow its neighbours' ancestry (slope {linkage:.2f}, not 1); it may be misplaced"
     found.add("mapcheck", "marker", table["map_p"].count(), table[table["mapcheck"]], reason)

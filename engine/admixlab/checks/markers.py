@@ -22,7 +22,8 @@ FOLDS = 4
 FEWEST_PEOPLE, MOST_PEOPLE, MOST_CELLS = 256, 2000, 100_000_000
 BLOCK_CELLS = 200_000
 GENERATIONS = (2, 4, 8, 16, 32, 64)
-TAU = 100  # allows for more drift between references and ancestors than the paper found (about 300)
+# Drift between references and ancestors: the paper's, and more for freqcheck, which feels it most.
+USUAL_TAU, LOW_TAU = 300, 100
 SMALLEST_MISFIT = RARE = 0.05  # in allele frequency
 LARGEST_SE = 0.5  # of a slope that can tell 1 from 0
 COLUMNS = ["frequency", "expected", "misfit", "swapped_misfit", "chi_square", "linkage", "linkage_se"]
@@ -107,47 +108,56 @@ def _local_shares(model: MarkerModel, rows: Integers, generations: float, grid: 
 
 
 def _tests(model: MarkerModel, local: Floats, points: Integers, rows: Integers) -> Floats:
-    """[marker, COLUMNS]. Arrays are [marker, person] unless they say otherwise."""
+    """[marker, COLUMNS], from regressions on the shares. Arrays are [marker, person] unless they say."""
     study, shares = model.study, model.shares.astype(np.float32)
-    genotypes = study.genotypes.counts(rows)
-    called = (genotypes != MISSING).astype(np.float32)
-    frequencies = model.frequencies[rows].astype(np.float32)
-    ancestry = local[:, points[rows]]
+    genotypes, frequencies = study.genotypes.counts(rows), model.frequencies[rows].astype(np.float32)
+    called, ancestry = (genotypes != MISSING).astype(np.float32), local[:, points[rows]]
     expected = np.einsum("jk,kji->ji", frequencies, ancestry) * called
     residual = genotypes * called / 2 - expected
-    on_x = study.markers["chrom"].iloc[rows].to_numpy() == X
-    variance = _allele_variance(expected) * called / 2
-    variance[on_x] *= 2 / x_ploidy(study.people)
+    people, normal = np.maximum(called.sum(axis=1), 1), _weighted_products(called, shares)
+    inverse = np.linalg.inv(normal)
+    score = (residual @ shares).astype(float)
+
+    shift = np.einsum("jkl,jl->jk", inverse, score).astype(np.float32)
+    variance = _allele_variance(expected, shift @ shares.T) * called / 2
+    variance[study.markers["chrom"].iloc[rows].to_numpy() == X] *= 2 / x_ploidy(study.people)
     # How far the ancestors' frequencies may be from the references' [marker, ancestry].
     sizes = study.reference_counts[rows].sum(axis=2)
-    doubt = _allele_variance(frequencies) * (1 / (sizes + 2) + 1 / TAU) * sizes.any(axis=1, keepdims=True)
-
-    people, k = np.maximum(called.sum(axis=1), 1), shares.shape[1]
-    products = (shares[:, :, None] * shares[:, None]).reshape(-1, k * k)
-    ridge = 1e-3 * np.eye(k)
-    normal = (called @ products).reshape(-1, k, k) + ridge
-    inverse = np.linalg.inv(normal)
-    mean, mean_expected = (expected + residual).sum(axis=1) / people, expected.sum(axis=1) / people
-
-    score = (residual @ shares).astype(float)
-    swapped_score = score + (2 * expected - called) @ shares
-    covariance = (variance @ products).reshape(-1, k, k) + normal * doubt[:, None] @ normal + ridge
-    chi_square = _form(score, np.linalg.inv(covariance))
-    misfits = [np.sqrt(_form(each, inverse) / people) for each in (score, swapped_score)]
+    unit = _allele_variance(frequencies, shift) * sizes.any(axis=1)[:, None]
+    doubt, wide_doubt = (unit * (1 / (sizes + 2) + 1 / tau) for tau in (USUAL_TAU, LOW_TAU))
+    covariance = _weighted_products(variance, shares) + normal * wide_doubt[:, None] @ normal
 
     # What local ancestry predicts beyond the shares. Its slope is 1 in place, and 0 anywhere else.
-    fitted = np.einsum("jkl,jl->jk", inverse, expected @ shares).astype(np.float32)
-    lead = expected - fitted @ shares.T * called
+    lead = (
+        expected - np.einsum("jkl,jl->jk", inverse, expected @ shares).astype(np.float32) @ shares.T * called
+    )
     size = np.einsum("ji,ji->j", lead, lead) + 1e-9
-    linkage = 1 + np.einsum("ji,ji->j", lead, residual) / size
     noise = np.einsum("ji,ji,ji->j", lead, lead, variance) + 1e-9
     noise += (np.einsum("ji,kji->jk", lead, ancestry) ** 2 * doubt).sum(axis=1)
-    return np.column_stack([mean, mean_expected, *misfits, chi_square, linkage, np.sqrt(noise) / size])
+    return np.column_stack(
+        [
+            (expected + residual).sum(axis=1) / people,
+            expected.sum(axis=1) / people,
+            np.sqrt(_form(score, inverse) / people),
+            np.sqrt(_form(score + (2 * expected - called) @ shares, inverse) / people),
+            _form(score, np.linalg.inv(covariance)),
+            1 + np.einsum("ji,ji->j", lead, residual) / size,
+            np.sqrt(noise) / size,
+        ]
+    )
 
 
-def _allele_variance(frequency: Floats) -> Floats:
-    """No less than at RARE, or a few carriers of a rare allele would look like a fault."""
-    return np.maximum(frequency * (1 - frequency), RARE * (1 - RARE))
+def _weighted_products(weights: Floats, shares: Floats) -> Floats:
+    """[marker, ancestry, ancestry], invertible even if everyone has the same shares."""
+    k = shares.shape[1]
+    products = (shares[:, :, None] * shares[:, None]).reshape(-1, k * k)
+    return (weights @ products).reshape(-1, k, k) + 1e-3 * np.eye(k)
+
+
+def _allele_variance(frequency: Floats, shift: Floats) -> Floats:
+    """The larger under the references and under the cohort, or a rare allele's carriers look like a fault."""
+    shifted = frequency + shift
+    return np.maximum(frequency * (1 - frequency), shifted * (1 - shifted)).clip(min=RARE * (1 - RARE))
 
 
 def _form(vectors: Floats, matrices: Floats) -> Floats:
