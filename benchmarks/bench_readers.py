@@ -6,6 +6,7 @@ Every program decodes every genotype and counts alleles. Ours is timed after its
 import os
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,6 @@ from admixlab.io.genotypes import open_genotypes
 from benchmarks.timing import time_call, time_command
 
 PEOPLE, MARKERS = 2000, int(os.environ.get("ADMIXLAB_BENCH_MARKERS", 50_000))
-TRIPLES_MARKERS = MARKERS // 10  # a line for each genotype
 
 
 def measure():
@@ -25,26 +25,26 @@ def measure():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _write_every_format(folder)
-        for file, markers, peer, options in [
-            ("x.bed", MARKERS, "plink2", "--bfile x --freq"),
-            ("x.pgen", MARKERS, "plink2", "--pfile x --freq"),
-            ("x.vcf", MARKERS, "plink2", "--vcf x.vcf --freq"),
-            ("x.vcf.gz", MARKERS, "plink2", "--vcf x.vcf.gz --freq"),
-            ("x.vcf.gz", MARKERS, "bcftools", "view x.vcf.gz --min-ac 0 -Ou -o out.bcf"),
-            ("x.bcf", MARKERS, "plink2", "--bcf x.bcf --freq"),
-            ("x.bcf", MARKERS, "bcftools", "view x.bcf --min-ac 0 -Ou -o out.bcf"),
-            ("x.geno", MARKERS, None, None),
-            ("x.packedancestrymapgeno", MARKERS, None, None),
-            ("few.ancestrymapgeno", TRIPLES_MARKERS, None, None),
+        for file, peer, options in [
+            ("x.bed", "plink2", "--bfile x --freq"),
+            ("x.pgen", "plink2", "--pfile x --freq"),
+            ("x.vcf", "plink2", "--vcf x.vcf --freq"),
+            ("x.vcf.gz", "plink2", "--vcf x.vcf.gz --freq"),
+            ("x.vcf.gz", "bcftools", "view x.vcf.gz --min-ac 0 -Ou -o out.bcf"),
+            ("x.bcf", "plink2", "--bcf x.bcf --freq"),
+            ("x.bcf", "bcftools", "view x.bcf --min-ac 0 -Ou -o out.bcf"),
+            ("x.geno", None, None),
+            ("x.packedancestrymapgeno", None, None),
+            ("x.ancestrymapgeno", None, None),
         ]:
-            ours = time_call(lambda path=folder / file: _count_alleles(path), repeats=2)
+            ours = time_call(partial(_count_alleles, folder / file), repeats=2 if peer else 1)
             theirs = peer and time_command(peer, *options.split(), cwd=folder)
             yield {
                 "file": file,
-                "million genotypes": f"{PEOPLE * markers / 1e6:.0f}",
+                "million genotypes": f"{PEOPLE * MARKERS / 1e6:.0f}",
                 "wall s": f"{ours.wall:.2f}",
                 "CPU s": f"{ours.cpu:.2f}",
-                "peer": peer or "none reads it",
+                "peer": peer or "neither reads it",
                 "peer's wall s": f"{theirs.wall:.2f}" if theirs else "",
                 "ratio": f"{ours.wall / theirs.wall:.1f}" if theirs else "",
             }
@@ -75,9 +75,8 @@ def _write_every_format(folder):
     file = open_genotypes(folder / "x.bed")
     counts = file.genotypes.counts(np.arange(MARKERS))
     markers = file.markers[["id", "chrom", "genetic", "bp", "counted", "other"]]
-    for stem, rows in [("x", MARKERS), ("few", TRIPLES_MARKERS)]:
-        markers[:rows].to_csv(folder / f"{stem}.snp", sep=" ", header=False, index=False)
-        (folder / f"{stem}.ind").write_text("".join(f"{name} U Case\n" for name in file.people.index))
+    markers.to_csv(folder / "x.snp", sep=" ", header=False, index=False)
+    (folder / "x.ind").write_text("".join(f"{name} U Case\n" for name in file.people.index))
     digits = np.frombuffer(b"0129", np.uint8)[counts]
     np.column_stack([digits, np.full(MARKERS, ord("\n"), np.uint8)]).tofile(folder / "x.geno")
     packed = (counts.view(np.uint8).reshape(MARKERS, -1, 4) << np.array([6, 4, 2, 0], np.uint8)).sum(
@@ -86,7 +85,7 @@ def _write_every_format(folder):
     header = f"GENO {PEOPLE} {MARKERS} 0 0".encode().ljust(packed.shape[1], b"\0")
     (folder / "x.packedancestrymapgeno").write_bytes(header + packed.tobytes())
     endings = np.array([[f" {name} {count}\n" for name in file.people.index] for count in range(3)], object)
-    with (folder / "few.ancestrymapgeno").open("w") as handle:
-        for marker, row in zip(markers["id"][:TRIPLES_MARKERS], counts, strict=False):
+    with (folder / "x.ancestrymapgeno").open("w") as handle:
+        for marker, row in zip(markers["id"], counts, strict=True):
             called = np.flatnonzero(row < 3)
             handle.write(marker + marker.join(endings[row[called], called]))

@@ -120,6 +120,8 @@ def _describe(table: pd.DataFrame | pd.Series | None, what: str) -> str:
 
 
 def _aligned(table: Table, people: pd.Index, what: str) -> Table:
+    if table.index.name is None and isinstance(table.index, pd.RangeIndex) and table.index.start == 0:
+        raise InputError(f"The {what} is indexed by row number. People are matched by id: index it by id.")
     positions = match_ids(people, table.index.astype(str))
     if (positions < 0).all():
         raise InputError(

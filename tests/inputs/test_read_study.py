@@ -129,6 +129,18 @@ def test_another_build_is_matched_by_id_or_refused(cohort, tmp_path):
     assert error.value.field == "ref"
 
 
+def test_references_in_a_file_for_each_population(cohort, tmp_path):
+    expected = study_of(cohort.take(slice(1, None)), tmp_path)
+    african = cohort.only("YRI")
+    ref = [
+        write_vcf(scrambled(cohort.only("CEU").take(slice(1, None)), flips=False), tmp_path / "CEU"),
+        write_bed(african.take(slice(60)), tmp_path / "YRI_chr1"),
+        write_bed(african.take(slice(60, None)), tmp_path / "YRI_chr2"),
+    ]
+    path = write_bed(cohort.only("ASW"), tmp_path / "cohort")
+    assert_same(al.read_study(path, ref=ref, ancestry=ANCESTRY), expected)
+
+
 def test_references_too_alike_are_refused(tmp_path):
     with pytest.raises(al.InputError, match=r"AFR and EUR .* cannot be told apart"):
         study_of(make_cohort(fst=0.0005, per_population=40), tmp_path)

@@ -101,6 +101,14 @@ def test_bad_traits_get_a_message_that_names_the_file(tmp_path, text, message):
     assert "table.txt" in str(error.value)
 
 
+def test_row_numbers_and_family_numbers_are_not_taken_for_ids(tmp_path):
+    for trait in (pd.Series([1.5, 2.5, 3.5]), pd.Series([1.5, 2.5, 3.5], [1, 2, 3])):
+        with pytest.raises(al.InputError, match="id"):
+            match_people(["p_1", "p_2", "p_3"], trait)
+    path = saved(tmp_path, "1 2 0.5\n2 1 1.5\n3 9 2.5\n")
+    assert al.read_traits(path, ["1", "2", "3"])["trait1"].to_dict() == {"2": 0.5, "1": 1.5}
+
+
 def test_choosing_a_trait():
     table = pd.DataFrame({"BMI": [1], "Height": [2]})
     assert [choose_trait(table, name).name for name in ("height", "BMI", "2")] == ["Height", "BMI", "Height"]

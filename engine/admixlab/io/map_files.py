@@ -83,7 +83,7 @@ def _read_file(path: Path, unit: str | None) -> pd.DataFrame:
 def _layout(table: pd.DataFrame, path: Path) -> tuple[int | None, int, int]:
     """The columns of the chromosome, bp and genetic position, where no header names them."""
     sample = table.iloc[:: len(table) // 500 + 1]
-    numbers = [parse_numbers(column, whole=True) for _, column in sample.items()]
+    numbers = [np.fmin(parse_numbers(cells), parse_numbers(cells, whole=True)) for _, cells in sample.items()]
     sizes = [np.nanmax(column) if np.isfinite(column).mean() > 0.5 else -1 for column in numbers]
     whole = [bool((column == np.rint(column)).mean() > 0.9) for column in numbers]
     # Ids may be numbers too, so PLINK's layout is tried first.

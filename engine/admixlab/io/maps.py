@@ -70,7 +70,8 @@ class GeneticMap:
         if self.build:
             self._require_build(self.build, {chrom: bp[rows] for chrom, rows in rows_of.items()})
         for chrom, rows in covered.items():
-            self._require_reach(chrom, bp[rows])
+            if self.points and not self.build:
+                self._require_reach(chrom, bp[rows])
             cm[rows] = self.cm(chrom, bp[rows])
         return cm
 
@@ -92,7 +93,7 @@ class GeneticMap:
     def _require_reach(self, chrom: str, bp: Integers) -> None:
         first, last = self.span(chrom)
         outside = ((bp < first - FAR_OFF_BP) | (bp > last + FAR_OFF_BP)).sum()
-        if self.rate is None and outside > 0.1 * len(bp) + 1:
+        if outside > 0.1 * len(bp) + 1:
             raise InputError(
                 f"The map {self.name} covers {first:,} to {last:,} bp of chromosome {listed([chrom])}, and"
                 f" {outside:,} of {len(bp):,} positions lie far outside. Give a whole map, of the same"

@@ -98,7 +98,8 @@ def _own_positions(markers: pd.DataFrame, path: Path, unit: str, summary: Summar
     genetic[out_of_order] = np.nan
     scale = centimorgans_per_unit(markers.assign(genetic=genetic).dropna(subset="genetic"), path, unit)
     summary.notes.append(
-        f"Genetic positions come from {path.name}, read as {'cM' if scale == 1 else 'Morgans'}."
+        f"Genetic positions come with the markers of {path.name}, read as"
+        f" {'cM' if scale == 1 else 'Morgans'}."
     )
     return (scale * genetic).clip(0).round(CM_DECIMALS)
 

@@ -89,4 +89,5 @@ def _spellings(
     # One shared id shows that both files spell ids alike; then a looser match would pair strangers.
     if set(people).isdisjoint(ids):
         yield people, undoubled(pd.Series(ids, dtype=object)).tolist()
-        yield without_family(people), ids
+        if not any(map(str.isdigit, ids)):  # bare numbers may be row numbers
+            yield without_family(people), ids

@@ -138,7 +138,8 @@ def _unnamed_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | No
     first, second = table[0], table[1]
     if people is not None:
         alone, paired = people_found(match_ids(people, first)), people_found(match_ids(people, second, first))
-        two_ids = paired > alone or (paired == alone and first.equals(second))
+        # Numeric family ids can find more people than the right column does, so PLINK's layout is favoured.
+        two_ids = paired > 0 and (paired >= alone or (table.shape[1] > 2 and second.is_unique))
     else:
         measured = any(is_missing(cell) or (is_number(cell) and not cell.isdigit()) for cell in second[:200])
         two_ids = table.shape[1] > 2 and not measured and (second.is_unique or not first.is_unique)

@@ -20,6 +20,7 @@ from admixlab.io.genotypes import (
 )
 from admixlab.io.people import STATUS_WORDS
 from admixlab.io.populations import Ancestries, column_names, labelled, populations_of, resolved, spelt
+from admixlab.io.reference_files import ReferenceFiles
 from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource, counts_by_ancestry
 from admixlab.io.selection import Exclusions, kept_people
 from admixlab.io.summary import Summary
@@ -58,7 +59,8 @@ def open_sources(request: Request, summary: Summary) -> tuple[pd.DataFrame, Refe
         )
     if any(map(is_genotype_file, request.ref)):
         with blaming("ref"):
-            files.append(read_people(request.ref))
+            reference_files = ReferenceFiles(request.ref)
+        files.append(reference_files.people)
     files = labelled(files, request.labels)
     people = _eligible(files[0], request.exclusions, summary, "people")
     if len(files) == 1 and (counts := _counts(request)):
@@ -78,7 +80,7 @@ def open_sources(request: Request, summary: Summary) -> tuple[pd.DataFrame, Refe
     if not request.ref:
         return people, ReferencePeople(home, tuple(ancestries), None, references, request.file)
     with blaming("ref"):
-        file = open_genotypes(request.ref, request.settings.autosomes)
+        file = reference_files.open(request.settings.autosomes, summary)
     return people, ReferencePeople(home, tuple(ancestries), file.markers, references, file)
 
 

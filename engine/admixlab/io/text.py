@@ -10,6 +10,7 @@ from typing import IO
 
 from isal import igzip, isal_zlib
 
+from admixlab import progress
 from admixlab.errors import InputError
 from admixlab.memory import available_memory
 from admixlab.outputs import FilePath
@@ -59,6 +60,11 @@ def _require_end_marker(handle: IO[bytes]) -> None:
     handle.seek(0)
 
 
+def _bytes_used(handle: IO[bytes]) -> int:
+    """How far into the file on disk the reading has come."""
+    return getattr(handle, "fileobj", handle).tell()
+
+
 def read_text(path: FilePath) -> str:
     """The whole of a text file, with plain line ends."""
     data = bytearray()
@@ -66,7 +72,7 @@ def read_text(path: FilePath) -> str:
         while block := handle.read(BLOCK_BYTES):
             data += block
             if len(data) > BLOCK_BYTES:
-                require_room(path, len(data))
+                require_room(path, len(data), stored=_bytes_used(handle))
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -77,15 +83,15 @@ def read_text(path: FilePath) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def require_room(path: FilePath, size: int) -> None:
-    """Refuse a file that holds at least `size` bytes of text, if that is absurd or cannot fit in memory."""
-    stored = Path(path).stat().st_size
-    if stored and size > max(MOST_EXPANSION * stored, SMALL_TEXT):
+def require_room(path: FilePath, size: int, stored: int | None = None) -> None:
+    """Refuse a file whose first `stored` bytes hold `size` of text, if that is absurd or cannot fit."""
+    whole = Path(path).stat().st_size
+    if size > max(MOST_EXPANSION * (stored or whole), SMALL_TEXT):
         raise InputError(
-            f"{path} takes {stored / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB, as no real table"
+            f"{path} takes {whole / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB, as no real table"
             " does. Check the file; if it is right, give it as plain text."
         )
-    needed, free = MEMORY_PER_BYTE * max(size, stored), available_memory()
+    needed, free = MEMORY_PER_BYTE * max(size, whole), available_memory()
     if needed > free:
         raise InputError(
             f"Reading {path} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is"
@@ -109,6 +115,7 @@ def line_blocks(path: FilePath) -> Iterator[bytes]:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield block if block.endswith(b"\n") else block + b"\n"
             block = handle.read(BLOCK_BYTES)
+            progress.report("Reading", _bytes_used(handle), Path(path).stat().st_size)
 
 
 def plain_text(text: str) -> str:

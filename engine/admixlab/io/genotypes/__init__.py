@@ -44,7 +44,7 @@ def open_genotypes(paths: GenotypePaths, autosomes: int | None = None) -> Genoty
         file = read_eigenstrat(paths.genotypes, paths.markers, paths.people)
     else:
         paths = _checked(paths)
-        file = _joined(list(parallel.imap(_read, paths, label="Reading genotypes", local=True)))
+        file = _read(paths[0]) if len(paths) == 1 else _joined(paths)
     chromosomes = normalise_chromosomes(file.markers["chrom"], file.markers["bp"].to_numpy(), autosomes)
     genotypes, on_x, males = file.genotypes, chromosomes == X, (file.people["sex"] == "M").to_numpy()
     if is_eigenstrat(paths) and males_coded_once(genotypes, on_x, males):
@@ -108,10 +108,9 @@ def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
     return paths
 
 
-def _joined(files: list[GenotypeFile]) -> GenotypeFile:
+def _joined(paths: list[Path]) -> GenotypeFile:
+    files = list(parallel.imap(_read, paths, label="Reading genotypes", local=True))
     first = files[0]
-    if len(files) == 1:
-        return first
     people, parts = first.people.copy(), []
     for file in files:
         if len(odd := people.index.symmetric_difference(file.people.index)):

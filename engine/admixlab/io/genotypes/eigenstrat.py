@@ -159,9 +159,11 @@ def _read_triples(
 
 
 def _parse_triples(block: bytes, separator: str, path: Path, lines_before: int) -> pd.DataFrame:
+    if b"#" in block:
+        block = re.sub(rb"(?m)^[ \t]*#.*", b"", block)
     try:
         triples = pd.read_csv(
-            io.BytesIO(f"{separator.join('...')}\n".encode() + re.sub(rb"(?m)^[ \t]*#.*", b"", block)),
+            io.BytesIO(f"{separator.join('...')}\n".encode() + block),
             sep=separator if separator in ",;" else r"\s+",
             header=None,
             dtype="category",

@@ -38,7 +38,7 @@ class PackedGenotypes:
         # Mapped afresh each time, so that pages already read do not pile up in this process.
         start, shape = self._offset + first * self._row_bytes, (last - first + 1, self._row_bytes)
         rows = np.memmap(self._handle, np.uint8, "r", start, shape).view(np.ndarray)  # type: ignore[call-overload]
-        return self._byte_values[rows[np.asarray(markers) - first]].view(np.int8)[:, : self._people]
+        return self._byte_values.take(rows[np.asarray(markers) - first]).view(np.int8)[:, : self._people]
 
     def haplotypes(self, markers: Integers) -> Array:
         raise TypeError("These genotypes are not phased.")

@@ -35,6 +35,23 @@ class JoinedGenotypes:
 
 
 @dataclass(frozen=True)
+class StackedGenotypes:
+    """The people of each part in turn, at the same markers."""
+
+    parts: Sequence[Genotypes]
+
+    @property
+    def phased(self) -> bool:
+        return all(part.phased for part in self.parts)
+
+    def counts(self, markers: Integers) -> Array:
+        return np.concatenate([part.counts(markers) for part in self.parts], axis=1)
+
+    def haplotypes(self, markers: Integers) -> Array:
+        return np.concatenate([part.haplotypes(markers) for part in self.parts], axis=1)
+
+
+@dataclass(frozen=True)
 class SwappedGenotypes:
     """The other allele is counted at the `swapped` markers."""
 
