@@ -23,5 +23,9 @@ for module in pkgutil.walk_packages(admixlab.__path__, "admixlab."):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import contextlib, admixlab_dashboard.cli as cli\nwith contextlib.suppress(SystemExit): cli.main(['-h'])"
+    code = """
+import contextlib, admixlab_dashboard.cli
+with contextlib.suppress(SystemExit):
+    admixlab_dashboard.cli.main(["--help"])
+"""
     assert not modules_after(code) & {"numpy", "pandas", "panel", "numba"}

@@ -157,10 +157,10 @@ def given_cohorts(data):
 
     study = keys.read_kg3(data, "ASW", keys.KG3_TWO)
     run = al.infer(study, evidence="markers")
-    key = keys.key_copies(data / "kg3/key.tracts.ASW.tsv", run.people.index, run.grid.loci, "AFR")
-    r2, error = keys.r2(run.grid.dosage(0), key)
-    yield row(
-        "1000 Genomes ASW, marker model: dosage r2 with the key", "at least 0.68", f"{r2:.3f}", f"{error:.3f}"
-    )
+    for where, loci, target in [("SNPs", study.markers, "at least 0.68"), ("1 cM grid", run.grid.loci, "")]:
+        key = keys.key_copies(data / "kg3/key.tracts.ASW.tsv", run.people.index, loci, "AFR")
+        r2, error = keys.r2(keys.dosage_at(run, loci, "AFR"), key)
+        check = f"1000 Genomes ASW, marker model: dosage r2 with the key, at the {where}"
+        yield row(check, target, f"{r2:.3f}", f"{error:.3f}")
     r = run.shares["AFR"].corr(pd.read_csv(data / "kg3/key.global.tsv", sep="\t", index_col="id")["african"])
     yield row("... correlation of African shares with the key", "at least 0.98", f"{r:.3f}")

@@ -1,5 +1,6 @@
 """The main job from the command line, on cohorts with answer keys."""
 
+import gzip
 import json
 
 import numpy as np
@@ -24,8 +25,11 @@ def test_african_americans_of_1000_genomes(data, tmp_path, capsys):
     shares, dosage = exported(tmp_path, "AFR")
     key = pd.read_csv(data / "kg3/key.global.tsv", sep="\t", index_col="id")
     assert shares["AFR"].corr(key["african"]) >= 0.98
-    copies = key_copies(data / "kg3/key.tracts.ASW.tsv", shares.index, dosage, "AFR")
-    assert r2(dosage[shares.index].to_numpy().T, copies)[0] >= 0.68
+    snps = pd.read_csv(
+        data / "kg3/kg3.bim", sep="\t", usecols=[0, 3], names=["chrom", "bp"], dtype={"chrom": str}
+    )
+    copies = key_copies(data / "kg3/key.tracts.ASW.tsv", shares.index, snps, "AFR")
+    assert r2(dosage[shares.index].to_numpy()[nearest_loci(dosage, snps, "bp")].T, copies)[0] >= 0.74
 
 
 def test_the_panel_with_a_planted_locus(data, tmp_path):
@@ -33,7 +37,8 @@ def test_the_panel_with_a_planted_locus(data, tmp_path):
     shares, dosage = exported(tmp_path, "B")
     markers = pd.read_csv(data / "panel/study.snp", sep=r"\s+", header=None, dtype={1: str})
     ids = pd.read_csv(data / "panel/study.ind", sep=r"\s+", header=None)[0]
-    truth = pd.read_fwf(data / "panel/truth.copies.geno.gz", widths=[1] * len(ids), header=None, names=ids)
+    lines = gzip.decompress((data / "panel/truth.copies.geno.gz").read_bytes()).split()
+    truth = pd.DataFrame(np.array([list(line) for line in lines]) - ord("0"), columns=ids)
     rows = nearest_loci(dosage, pd.DataFrame({"chrom": markers[1], "cm": markers[2] * 100}))
     ours = dosage[shares.index].to_numpy()[rows]
     assert np.corrcoef(ours.ravel(), truth[shares.index].to_numpy().ravel())[0, 1] ** 2 >= 0.71

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import gammaln
 
 from admixlab.arrays import Floats
 
@@ -24,31 +23,15 @@ def update_concentration(concentration: Floats, shares: Floats, rng: np.random.G
     def log_density(logs: Floats) -> float:
         values = np.exp(logs).tolist()
         fit = sum(a * total - people * math.lgamma(a) for a, total in zip(values, totals, strict=True))
-        return fit + people * math.lgamma(sum(values)) + _log_prior(values, len(values), decades=1)
-
-    return np.exp(_sweep(log_density, np.log(concentration), _directions(len(concentration), people), 6, rng))
-
-
-def update_x_concentration(
-    concentration: Floats, x_shares: Floats, shares: Floats, rng: np.random.Generator
-) -> Floats:
-    """The paper's a2, b2 and, last, c2: see `x_concentration`."""
-    log_shares = np.log(x_shares)
-
-    def log_density(logs: Floats) -> float:
-        values = np.exp(logs)
-        each = x_concentration(values, shares)
-        fit = (each * log_shares - gammaln(each)).sum() + len(shares) * math.lgamma(values.sum())
-        return fit + _log_prior(values.tolist(), shares.shape[1], decades=2)
+        return (
+            fit + people * math.lgamma(sum(values)) + log_concentration_prior(values, len(values), decades=1)
+        )
 
     return np.exp(
-        _sweep(log_density, np.log(concentration), _directions(len(concentration), len(shares)), 2, rng)
+        sweep(
+            log_density, np.log(concentration), concentration_directions(len(concentration), people), 6, rng
+        )
     )
-
-
-def x_concentration(concentration: Floats, shares: Floats) -> Floats:
-    """Each person's Dirichlet for X, which leans toward their autosomal shares."""
-    return concentration[:-1] + concentration[-1] * shares
 
 
 def update_gamma(gamma: Floats, generations: Floats, rng: np.random.Generator) -> Floats:
@@ -58,15 +41,11 @@ def update_gamma(gamma: Floats, generations: Floats, rng: np.random.Generator) -
     def log_density(logs: Floats) -> float:
         log_shape, log_mean = logs.tolist()
         shape = math.exp(log_shape)
-        if not SHAPES[0] < shape < SHAPES[1]:
-            return -math.inf
         fit = people * (shape * (log_shape - log_mean) - math.lgamma(shape))
-        fit += shape * (log_total - total / math.exp(log_mean))
-        # The paper's flat prior is improper, and runs away in a small cohort.
-        return fit - (log_shape - math.log(8)) ** 2 / 2 - (log_mean - math.log(7)) ** 2 / 2
+        return fit + shape * (log_total - total / math.exp(log_mean)) + log_gamma_prior(log_shape, log_mean)
 
     scales = np.diag([math.sqrt(2 / (people + 2)), math.sqrt(1 / (6 * people + 1))])
-    return np.exp(_sweep(log_density, np.log(gamma), scales, 6, rng))
+    return np.exp(sweep(log_density, np.log(gamma), scales, 6, rng))
 
 
 def matching_concentration(shares: Floats) -> Floats:
@@ -76,7 +55,14 @@ def matching_concentration(shares: Floats) -> Floats:
     return np.maximum(mean * np.clip(total, 1, 30), 2 * LEAST_CONCENTRATION)
 
 
-def _log_prior(values: list[float], bounded: int, decades: float) -> float:
+def log_gamma_prior(log_shape: float, log_mean: float) -> float:
+    """The paper's flat prior is improper, and runs away in a small cohort."""
+    if not SHAPES[0] < math.exp(log_shape) < SHAPES[1]:
+        return -math.inf
+    return -((log_shape - math.log(8)) ** 2 + (log_mean - math.log(7)) ** 2) / 2
+
+
+def log_concentration_prior(values: list[float], bounded: int, decades: float) -> float:
     """log10 of the total is normal with s.d. 1/2, and its split is uniform."""
     if min(values[:bounded]) < LEAST_CONCENTRATION:
         return -math.inf
@@ -84,12 +70,12 @@ def _log_prior(values: list[float], bounded: int, decades: float) -> float:
     return sum(map(math.log, values)) - len(values) * log_total - 2 * (log_total / DECADE - decades) ** 2
 
 
-def _directions(k: int, people: int) -> Floats:
+def concentration_directions(k: int, people: int) -> Floats:
     """Each value alone, and all together."""
     return np.vstack([np.eye(k) * math.sqrt(1 / (2 * people + 1)), np.full(k, math.sqrt(2 / (people + 2)))])
 
 
-def _sweep(
+def sweep(
     log_density: Callable[[Floats], float],
     start: Floats,
     directions: Floats,

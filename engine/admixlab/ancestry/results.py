@@ -18,7 +18,7 @@ from admixlab.run import GRID_CM, Run
 from admixlab.study import MISSING
 
 FINE_CM = 0.25
-UNADMIXED = 0.95  # a parent with this share of one ancestry counts as unadmixed
+UNADMIXED = 0.1  # an unadmixed parent has under this fraction of the cohort's share of other ancestries
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ def _people(subject: Subject, posterior: xr.Dataset) -> pd.DataFrame:
             columns |= _share_columns(
                 f"parent{index + 1}_", parent["parent_share"], parent["parent_generations"]
             )
-        chance = (posterior["parent_share"] > UNADMIXED).any("parent").mean(["chain", "draw"]).to_numpy()
+        others = 1 - posterior["mean_share"].mean(["chain", "draw"])
+        unadmixed = 1 - posterior["parent_share"] < UNADMIXED * others
+        chance = unadmixed.any("parent").mean(["chain", "draw"]).to_numpy()
         likeliest = np.array(subject.ancestries)[chance.argmax(axis=1)]
         columns["unadmixed_parent"] = np.where(chance.max(axis=1) > 0.5, likeliest, "")
     return subject.people.assign(**columns)

@@ -6,6 +6,7 @@ by seed, chain, iteration and block, so the result is the same on one thread, ma
 
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from admixlab.ancestry.evidence import Evidence, MarkerEvidence
 from admixlab.ancestry.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.model import Block, make_blocks
 from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents, to_position
-from admixlab.arrays import Array, Floats, Integers
+from admixlab.ancestry.x_chromosome import PriorGivenX, update_x, x_prior
+from admixlab.arrays import Array, Floats, Integers, slices
 from admixlab.settings.infer import InferSettings
 
 STARTING_GENERATIONS = 6.0
@@ -55,12 +57,15 @@ class Chain:
         return to_parents(self.part(on_x).position[people], self.ancestries)
 
     def prior(self, block: Block) -> Prior:
-        """X listens to the autosomes, but not they to X: a wrong sex cannot disturb them."""
         part = self.part(block.on_x)
-        if not block.on_x:
+        if block.on_x:
+            return x_prior(
+                part.concentration, part.gamma, self.parents(people=block.people)[..., :-1].mean(axis=1)
+            )
+        if not self.x:
             return Prior(part.concentration, *part.gamma)
-        shares = self.parents(people=block.people)[..., :-1].mean(axis=1)
-        return Prior(hyper.x_concentration(part.concentration, shares), *part.gamma)
+        x_shares = self.parents(True, block.people)[:, 0, :-1]
+        return PriorGivenX(part.concentration, part.gamma[0], part.gamma[1], self.x.concentration, x_shares)
 
     def proposal(self, block: Block) -> Proposal:
         part = self.part(block.on_x)
@@ -75,7 +80,7 @@ class Chain:
                 if block.on_x == on_x:
                     fields[name][block.people] = pieces[index]
             parts[on_x] = replace(self.part(on_x), **fields)
-        return Chain(parts[False], parts.get(True), self.frequencies)
+        return Chain(parts.get(False, self.autosomes), parts.get(True, self.x), self.frequencies)
 
 
 class Sampler:
@@ -106,46 +111,69 @@ class Sampler:
     def advance(self, chains: list[Chain], iteration: int) -> list[Chain]:
         if iteration < self.settings.burn_in and iteration >= 4 and iteration.bit_count() == 1:
             chains = self._refit(chains, rounds=1)
-        seed, count = self.settings.seed, len(self.blocks)
-        tasks = []
-        for c, chain in enumerate(chains):
-            for b, (block, table) in enumerate(zip(self.blocks, self._tables(chain), strict=True)):
-                part, key = chain.part(block.on_x), (seed, c, iteration, b + 1)
-                state = part.position[block.people], part.log_likelihood[block.people]
-                tasks.append(
-                    (self._handles[b], table, chain.prior(block), chain.proposal(block), *state, key)
-                )
-        moved = list(parallel.imap(_move_block, *zip(*tasks, strict=True)))
-        by_chain = [moved[c * count : (c + 1) * count] for c in range(len(chains))]
-        keys = [(seed, c, iteration, 0) for c in range(len(chains))]
-        return list(parallel.imap(self._move_shared, chains, by_chain, keys, local=True))
+        tables = [self._tables(chain) for chain in chains]
+        counts: list[list[Array]] = [[] for _ in chains]
+        # The autosomes and X are each in the other's prior, so they take turns.
+        for on_x in sorted({block.on_x for block in self.blocks}):
+            indices = [index for index, block in enumerate(self.blocks) if block.on_x == on_x]
+            tasks = [
+                self._task(chain, b, tables[c][b], (self.settings.seed, c, iteration, b + 1))
+                for c, chain in enumerate(chains)
+                for b in indices
+            ]
+            moved, blocks = (
+                list(parallel.imap(_move_block, *zip(*tasks, strict=True))),
+                [self.blocks[b] for b in indices],
+            )
+            chains = chains.copy()
+            for c, own in enumerate(slices(len(moved), len(blocks))):
+                positions, likelihoods, alleles = map(list, zip(*moved[own], strict=True))
+                chains[c] = chains[c].with_values(blocks, position=positions, log_likelihood=likelihoods)
+                counts[c] += alleles
+        keys = [(self.settings.seed, c, iteration, 0) for c in range(len(chains))]
+        return list(parallel.imap(self._move_shared, chains, counts, keys, local=True))
 
-    def _move_shared(self, chain: Chain, moved: list[tuple[Floats, Floats, Array | None]], key: Key) -> Chain:
+    def _task(self, chain: Chain, index: int, table: Array, key: Key) -> tuple[Any, ...]:
+        block = self.blocks[index]
+        part = chain.part(block.on_x)
+        state = part.position[block.people], part.log_likelihood[block.people]
+        return self._handles[index], table, chain.prior(block), chain.proposal(block), *state, key
+
+    def _move_shared(self, chain: Chain, counts: list[Array], key: Key) -> Chain:
         rng = np.random.default_rng(key)
-        positions, likelihoods, counts = map(list, zip(*moved, strict=True))
-        chain = chain.with_values(self.blocks, position=positions, log_likelihood=likelihoods)
         autosomes, x, frequencies = chain.autosomes, chain.x, chain.frequencies
 
-        parents = chain.parents()
-        flat = parents.reshape(-1, self.ancestries + 1)
+        flat = chain.parents().reshape(-1, self.ancestries + 1)
         autosomes = replace(
             autosomes,
             concentration=hyper.update_concentration(autosomes.concentration, flat[:, :-1], rng),
             gamma=hyper.update_gamma(autosomes.gamma, flat[:, -1], rng),
         )
-        if x:
-            on_x, shares = chain.parents(on_x=True)[:, 0], parents[..., :-1].mean(axis=1)
-            x = replace(
-                x,
-                concentration=hyper.update_x_concentration(x.concentration, on_x[:, :-1], shares, rng),
-                gamma=hyper.update_gamma(x.gamma, on_x[:, -1], rng),
-            )
         if frequencies and self._references is not None:
             alleles = np.zeros(self._references.shape, np.uint32)
             for block, counted in zip(self.blocks, counts, strict=True):
                 alleles[block.rows] += counted
             frequencies = update_frequencies(frequencies, self._references, alleles, rng)
-        return Chain(autosomes, x, frequencies)
+        chain = Chain(autosomes, x, frequencies)
+        return replace(chain, x=self._move_x(chain, x, rng)) if x else chain
+
+    def _move_x(self, chain: Chain, x: People, rng: np.random.Generator) -> People:
+        tables = [(block, block.table(chain.ancestral)) for block in self.blocks if block.on_x]
+
+        def log_likelihoods(parents: Floats) -> Floats:
+            each = np.empty(len(parents))
+            for block, table in tables:
+                each[block.people] = block.log_likelihood(table, parents[block.people])
+            return each
+
+        shares = chain.parents()[..., :-1].mean(axis=1)
+        concentration, gamma, position = update_x(
+            x.concentration, x.gamma, x.position, shares, log_likelihoods, rng
+        )
+        likelihood = log_likelihoods(to_parents(position, self.ancestries))
+        return replace(
+            x, concentration=concentration, gamma=gamma, position=position, log_likelihood=likelihood
+        )
 
     def _tables(self, chain: Chain) -> list[Array]:
         kinds = {(block.on_x, block.haploid): block for block in self.blocks}
