@@ -18,6 +18,7 @@ def measure():
     share = run.shares["A"]
     age = share * 5 + random.normal(size=PEOPLE)
     yield from calibration("No genetic effect", run, noise)
+    yield from calibration("No genetic effect, plain regression", run, noise, polygenic="none")
     yield from calibration("With a covariate", run, noise.add(age + 3 * share, axis=0), age.to_frame("age"))
     polygenic = simulation.draw_traits(traits=TRAITS, h2=0.8, causal=5000, seed=2).table
     yield from calibration("Polygenic, h2 0.8", run, polygenic)

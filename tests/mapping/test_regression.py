@@ -123,7 +123,13 @@ def test_a_polygenic_trait_is_calibrated_by_default_and_a_large_locus_is_still_f
         return np.mean([scan.table.z**2 for scan in scans.values()])
 
     assert mean_square(al.scan(run, traits, **QUICK)) > 1.8
-    assert 0.85 < mean_square(al.scan(run, traits)) < 1.1
+    scans = al.scan(run, traits)
+    assert 0.85 < mean_square(scans) < 1.1
+    # The threshold must follow the decay of correlation that the scores really have.
+    steps = np.concatenate([scan.table.groupby("chrom").z.diff().dropna() for scan in scans.values()])
+    assert np.mean([scan.generations for scan in scans.values()]) == pytest.approx(
+        50 * np.mean(steps**2), rel=0.1
+    )
     scan = al.scan(run, noise(run) + 0.4 * dosage[:, 100])
     assert scan.peaks.start_cm[0] <= scan.table.cm[100] <= scan.peaks.end_cm[0]
     assert scan.polygenic < 0.02

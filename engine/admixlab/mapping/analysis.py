@@ -64,9 +64,9 @@ class Analysis:
             people=len(self.trait.y),
             cases=len(cases.cases) if cases else None,
             controls=len(cases.controls) if cases else None,
-            generations=self.excess.generations,
+            generations=self._generations,
             p_threshold=self._p_threshold,
-            p_threshold_simulated=self.p_threshold_simulated,
+            p_threshold_simulated=self._simulated_threshold(),
             withheld=pd.DataFrame(withheld, columns=PEAK_COLUMNS),
             genome_lod_se=lods.genome_error(scored) if lods and scored.any() else None,
             polygenic=self.regression.polygenic if self.regression else None,
@@ -124,7 +124,12 @@ class Analysis:
 
     @cached_property
     def _p_threshold(self) -> float:
-        return analytic_threshold(self._finder.loci, self.excess.generations)
+        return analytic_threshold(self._finder.loci, self._generations)
+
+    @cached_property
+    def _generations(self) -> float:
+        """Those that would make plain scores as rough as the regression's are."""
+        return self.excess.generations * (self.regression.roughness if self.regression else 1)
 
     @cached_property
     def _case_z(self) -> Floats:
@@ -136,11 +141,18 @@ class Analysis:
         names = self.excess.run.ancestries
         if not self.regression or len(names) == 2:
             return {}
-        threshold = analytic_threshold(self._finder.loci, self.excess.generations, len(names) - 1)
+        threshold = analytic_threshold(self._finder.loci, self._generations, len(names) - 1)
         p = self.regression.table["p_joint"].to_numpy()
         peaks = self._finder.in_p(p, -special.ndtri(p / 2), threshold)
         peaks = peaks.join(self._finder.loci.assign(p=p, found_by="joint"), on="locus")
         return {"p_threshold_joint": threshold, "joint_peaks": peaks.reindex(columns=PEAK_COLUMNS)}
+
+    def _simulated_threshold(self) -> float | None:
+        """The simulated scans have no background, so they are moved as far as the analytic threshold is."""
+        if self.p_threshold_simulated is None or not self.regression:
+            return None
+        plain = analytic_threshold(self._finder.loci, self.excess.generations)
+        return self.p_threshold_simulated * self._p_threshold / plain
 
     def _table(self, lods: Lods | None) -> pd.DataFrame:
         names, parts = self.excess.run.ancestries, [self._finder.loci[["chrom", "bp", "cm"]]]

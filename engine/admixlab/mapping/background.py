@@ -72,11 +72,13 @@ class Background:
 
         squares = model.residual @ model.residual - shrinkage @ rotated**2
         needed = special.chdtri(len(scores), p_threshold)
+        current = deviance(squares)
         for candidate in np.argsort(-plain[best]):
-            if deviance(squares).min() - deviance(squares - gains[candidate]).min() < needed:
+            with_locus = current + deviance(squares - gains[candidate]) - deviance(squares)
+            if current.min() - with_locus.min() < needed:
                 break
-            squares = squares - gains[candidate]
-        return float(ratios[deviance(squares).argmin()])
+            current = with_locus
+        return float(ratios[current.argmin()])
 
     def scores(self, trait: int, model: NullModel, ratio: float, other_chromosomes: bool) -> Scores:
         """Generalised least squares, by Woodbury's identity."""

@@ -29,11 +29,13 @@ class Regression:
 
     `models` are the null models of the autosomes (False) and of X (True).
     `polygenic` is the part of the residual variance that the background takes.
+    `roughness` is how much faster z changes along the genome once the background has taken its smooth part.
     """
 
     table: pd.DataFrame
     models: dict[bool, NullModel]
     polygenic: float
+    roughness: float
 
 
 def regress(
@@ -47,7 +49,7 @@ def regress(
     models = [_null_models(excess, trait, list(parts), pairs) for trait in traits]
     tables: list[list[pd.DataFrame]] = [[] for _ in traits]
     ratios: dict[int, float] = {}
-    variances: dict[int, float] = {}
+    effects: dict[int, tuple[float, float]] = {}
     for on_x, loci in parts.items():
         for group in _sharing_a_design([model[on_x] for model in models]):
             products = accumulate(excess, [models[trait][on_x] for trait in group], loci, polygenic != "none")
@@ -56,13 +58,23 @@ def regress(
                 model = models[trait][on_x]
                 if trait not in ratios:  # X takes the autosomes' ratio
                     ratios[trait] = 0 if polygenic == "none" else background.fit(row, model, threshold)
-                    variances[trait] = ratios[trait] * np.einsum("aal->", products.information) / model.df
                 scores = background.scores(row, model, ratios[trait], polygenic == "other-chromosomes")
+                effects.setdefault(trait, _effects_of_background(ratios[trait], products, scores, model))
                 tables[trait].append(_Tests(excess, model, loci, products, scores).table(ancestry))
     return [
-        Regression(pd.concat(table, ignore_index=True), model, variances[trait] / (1 + variances[trait]))
+        Regression(pd.concat(table, ignore_index=True), model, *effects[trait])
         for trait, (table, model) in enumerate(zip(tables, models, strict=True))
     ]
+
+
+def _effects_of_background(
+    ratio: float, products: Products, scores: Scores, model: NullModel
+) -> tuple[float, float]:
+    """`Regression.polygenic` and `Regression.roughness`."""
+    if not ratio:
+        return 0.0, 1.0
+    plain, left = (float(np.einsum("aal->", each.information)) for each in (products, scores))
+    return ratio * plain / (model.df + ratio * plain), plain / left
 
 
 def _null_models(

@@ -46,6 +46,7 @@ class Scan:
 
     table: a row for each locus. peaks: the significant ones, best first.
     withheld: peaks that rested on one marker. joint_peaks: those of the joint test of all ancestries.
+    generations: the mean, raised as far as a polygenic background roughens the scores. It sets the threshold.
     polygenic, familial: the parts of the trait's residual variance that regression took as such.
     risk_weights: of each risk model, by its column of `table`.
     """
