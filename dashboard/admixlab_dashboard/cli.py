@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 from admixlab import cli
 
-COMMANDS = cli.COMMANDS
+COMMANDS = cli.COMMANDS | {
+    "serve": "admixlab_dashboard.commands.serve",
+    "report": "admixlab_dashboard.commands.report",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

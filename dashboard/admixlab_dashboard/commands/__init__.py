@@ -1,0 +1,1 @@
+"""The commands that need the dashboard. They import it only when they run."""

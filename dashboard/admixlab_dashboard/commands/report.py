@@ -1,0 +1,57 @@
+"""Write one self-contained HTML file with a run's figures, settings, versions and citations."""
+
+import argparse
+from copy import copy
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.errors import InputError
+from admixlab.outputs import check_writable
+from admixlab.settings import Settings, WorkerSettings
+from admixlab.settings.h2 import HeritabilitySettings
+from admixlab.settings.scan import ScanSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="A file from infer or import.")
+    parser.add_argument("--pheno", metavar="FILE", help="Traits by id (default: the status in the run).")
+    parser.add_argument(
+        "--trait",
+        metavar="NAME",
+        help="Default: the first status for the scan, and the first other trait for h2.",
+    )
+    parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
+    parser.add_argument("--out", required=True, metavar="FILE.html", help="The report to write.")
+    add_settings(parser, ReportSettings)
+
+
+class ReportSettings(Settings):
+    ancestry = copy(ScanSettings.param.ancestry)
+    risk = copy(ScanSettings.param.risk)
+    method = copy(HeritabilitySettings.param.method)
+    fstc = copy(HeritabilitySettings.param.fstc)
+    prevalence = copy(HeritabilitySettings.param.prevalence)
+
+
+def run(args: argparse.Namespace) -> None:
+    from admixlab.traits import choose_trait
+    from admixlab_dashboard.report import write_report
+    from admixlab_dashboard.state.jobs import WORKERS
+    from admixlab_dashboard.state.workbench import Workbench
+
+    settings = ReportSettings(**settings_from(args, ReportSettings))
+    check_writable(args.out)
+    WORKERS.update(settings_from(args, WorkerSettings))
+    bench = Workbench(args.run, pheno=args.pheno, covar=args.covar)
+    bench.check_tables()
+    opened, traits = bench.run, bench.traits()
+    assert opened is not None
+    print(f"Read {args.run}: {opened!r}.")
+    bench.ancestry = opened.ancestries[opened.ancestry_index(settings.ancestry)]
+    if args.trait:
+        if traits is None:
+            raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
+        bench.scan_trait = bench.h2_trait = choose_trait(traits, args.trait).name
+    bench.scan_settings.risk = settings.risk
+    bench.h2_settings.param.update(method=settings.method, fstc=settings.fstc, prevalence=settings.prevalence)
+    write_report(bench, args.out)
+    print(f"Wrote {args.out}.")

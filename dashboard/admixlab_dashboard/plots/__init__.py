@@ -1,0 +1,1 @@
+"""Plots as plain functions: each takes results and returns a `Figure`."""

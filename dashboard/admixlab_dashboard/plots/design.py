@@ -1,0 +1,76 @@
+"""Power and precision of a study that has not been done yet."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from bokeh.models import NumeralTickFormatter
+
+from admixlab.design import power
+from admixlab.h2.planning import expected_se
+from admixlab_dashboard.plots.figure import Figure
+from admixlab_dashboard.plots.heritability import H2
+from admixlab_dashboard.plots.style import ACCENT, SERIES, dots, framed, line, rule
+
+METHODS = {"admixture": "Admixture", "haplotype": "Haplotype", "linkage": "Linkage"}
+PEOPLE = np.geomspace(500, 500_000, 60).round()
+SAMPLES = (30, 1e6)
+
+
+def _counts() -> Any:
+    return NumeralTickFormatter(format="0,0")
+
+
+def _methods(table: pd.DataFrame, x: str) -> list[Any]:
+    finite = table.replace(np.inf, np.nan)
+    return [
+        line(finite[x], finite[method], colour, label, line_width=2)
+        for (method, label), colour in zip(METHODS.items(), SERIES, strict=False)
+        if method in table
+    ]
+
+
+def power_curve(settings: dict[str, Any]) -> Figure:
+    """Power: the chance of a significant peak. Haplotype mapping and linkage count pairs of people."""
+    table = power.power_by_cases(**settings)
+    span = (table["cases"].min(), table["cases"].max())
+    needed = power.power(**settings).loc["admixture", "samples"]
+    layers = [*_methods(table, "cases"), rule(span, settings["power"])]
+    plot = framed(layers, "Cases", "Power", logx=True, xlim=span, ylim=(0, 1.02), xformatter=_counts())
+    caption = f"Admixture mapping needs {needed:,.0f} cases for {settings['power']:.0%} power."
+    return Figure(plot, table, caption if np.isfinite(needed) else "With no effect there is no power.")
+
+
+def cases_by_risk(settings: dict[str, Any]) -> Figure:
+    """Cases needed, by risk: small effects need many more, whatever the method."""
+    table = power.samples_by_risk(**settings)
+    span = (table["risk"].min(), table["risk"].max())
+    layers = [*_methods(table, "risk"), rule(settings["risk"], SAMPLES)]
+    plot = framed(
+        layers, "Relative risk per copy", "Cases", logy=True, xlim=span, ylim=SAMPLES, yformatter=_counts()
+    )
+    return Figure(plot, table)
+
+
+def cases_by_share(settings: dict[str, Any]) -> Figure:
+    """Cases needed, by share: admixture mapping works best when neither ancestry is rare."""
+    table = power.samples_by_share(**settings)
+    layers = [*_methods(table, "share"), rule(settings["share"], SAMPLES)]
+    plot = framed(
+        layers, "Share of the ancestry", "Cases", logy=True, xlim=(0, 1), ylim=SAMPLES, yformatter=_counts()
+    )
+    return Figure(plot, table)
+
+
+def precision_curve(settings: dict[str, Any]) -> Figure:
+    """Precision of heritability: the standard error to expect when local ancestry is known well."""
+    errors = [expected_se(**settings | {"people": int(people)}) for people in PEOPLE]
+    here = expected_se(**settings)
+    layers = [
+        line(PEOPLE, errors, ACCENT, line_width=2),
+        dots({"x": [settings["people"]], "y": [here]}, ACCENT, size=9),
+    ]
+    axes = {"xlim": (PEOPLE[0], PEOPLE[-1]), "ylim": (0, 1.05 * errors[0]), "xformatter": _counts()}
+    plot = framed(layers, "People", f"Standard error of {H2}", logx=True, **axes)
+    caption = f"{settings['people']:,} people give a standard error of {here:.3f}."
+    return Figure(plot, pd.DataFrame({"people": PEOPLE, "h2_se": errors}), caption)

@@ -1,0 +1,79 @@
+"""What a plot function returns, and how it is drawn for paper."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import holoviews as hv
+import holoviews.plotting.bokeh  # registers the backend
+import pandas as pd
+from bokeh.document import Document
+from bokeh.themes import Theme
+
+from admixlab_dashboard.formatting import as_text
+
+# HoloViews keeps every plot's options in one global store, which two threads must not write at once.
+DRAWING = threading.RLock()
+PAPER = Theme(
+    json={
+        "attrs": {
+            "Plot": {"background_fill_color": "white", "border_fill_color": "white", "outline_line_alpha": 0},
+            "Axis": {
+                "axis_label_text_font_style": "normal",
+                "axis_label_text_color": "black",
+                "major_label_text_font_size": "12px",
+                "minor_tick_line_color": None,
+                "major_tick_in": 0,
+            },
+            "Legend": {"border_line_alpha": 0, "label_text_font_size": "12px"},
+            "BaseColorBar": {"title_text_font_style": "normal"},
+        }
+    }
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Figure:
+    """A HoloViews `plot`, the `table` of its numbers, and a `caption` about these data."""
+
+    plot: Any
+    table: pd.DataFrame
+    caption: str = ""
+
+    def for_paper(self, width: int = 900) -> Any:
+        """A Bokeh figure of fixed size, drawn as vectors. Give its document the `PAPER` theme."""
+        sized = self.plot.opts(responsive=False, width=width, toolbar=None, clone=True, backend="bokeh")
+        drawn = hv.renderer("bokeh").get_plot(sized, doc=Document()).state
+        drawn.update(output_backend="svg", min_border_right=20)
+        return drawn
+
+    def zoomed(self, x: tuple[float, float], y: tuple[float, float]) -> "Figure":
+        return replace(self, plot=self.plot.opts(xlim=x, ylim=y, clone=True, backend="bokeh"))
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        from admixlab_dashboard.notebook import shown
+
+        return shown(self.plot, include, exclude)
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """The whole `table` for download, and what is `shown` of it, where the `marked` rows stand out."""
+
+    table: pd.DataFrame
+    shown: pd.DataFrame
+    caption: str = ""
+    marked: tuple[Any, ...] = ()
+
+    def _repr_html_(self) -> str:
+        return as_text(self.shown).to_html(index=False, border=0)
+
+
+Plotter = Callable[..., Figure]
+
+
+def title_and_help(function: Callable[..., Any]) -> tuple[str, str]:
+    """A plot function's doc string starts with "Title: one line of help."."""
+    title, help_line = " ".join(str(function.__doc__).split("\n\n")[0].split()).split(": ", 1)
+    return title, help_line[:1].upper() + help_line[1:]

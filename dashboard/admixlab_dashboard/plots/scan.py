@@ -1,0 +1,211 @@
+"""Admixture scans."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab.arrays import Floats
+from admixlab_dashboard.formatting import ABSENT, fixed, interval, number
+from admixlab_dashboard.plots.figure import Figure, Listing
+from admixlab_dashboard.plots.style import (
+    ACCENT,
+    GREY,
+    TRUTH,
+    GenomeAxis,
+    band,
+    dots,
+    framed,
+    line,
+    padded,
+    rule,
+)
+
+LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
+DRIVERS_SHOWN = 10
+
+
+def has(scan: Any, column: str) -> bool:
+    """Whether a statistic applies to this scan's trait."""
+    return scan is not None and column in scan.table and bool(scan.table[column].notna().any())
+
+
+def lod_scores(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
+    """Locus-genome LOD: evidence that cases' ancestry here departs from their usual. Click for a region."""
+    return _along_genome(scan, "lod", "LOD", scan.lod_threshold, colour, truth, pinned)
+
+
+def associations(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
+    """Regression on local ancestry: the trait against copies here, given shares and covariates."""
+    return _along_genome(scan, "p", LOG_P, -np.log10(scan.p_threshold), colour, truth, pinned)
+
+
+def case_control(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
+    """Case-control statistic: above zero, cases have more of the ancestry here than controls do."""
+    threshold = scan.z_threshold
+    return _along_genome(
+        scan, "case_control_t", "t (cases against controls)", threshold, colour, truth, pinned
+    )
+
+
+def joint_test(scan: Any, truth: Any = None, pinned: Any = None) -> Figure:
+    """Joint test of all ancestries: whether any of them matters here."""
+    return _along_genome(scan, "p_joint", LOG_P, -np.log10(scan.p_threshold_joint), ACCENT, truth, pinned)
+
+
+def _scores(table: pd.DataFrame, column: str) -> Floats:
+    values = table[column].to_numpy(float)
+    return -np.log10(values.clip(1e-300)) if column in ("p", "p_joint") else values
+
+
+def _limits(column: str, threshold: float, *scores: Floats) -> tuple[float, float]:
+    low, high = padded(0, threshold, *scores, margin=0.08)
+    if column == "case_control_t":
+        return min(low, -1.15 * threshold), high
+    # A LOD falls without bound where there is no effect, which would flatten the peaks.
+    return (max(low, -high) if column == "lod" else 0), high
+
+
+def _along_genome(
+    scan: Any, column: str, label: str, threshold: float, colour: str, truth: Any, pinned: Any
+) -> Figure:
+    table, axis = scan.table, GenomeAxis(scan.table)
+    scores = _scores(table, column)
+    layers, extent = [], [scores]
+    if has(pinned, column):
+        shared = pinned.table[pinned.table["chrom"].isin(list(axis.rows))]
+        extent.append(_scores(shared, column))
+        layers.append(axis.curve(shared, extent[1], GREY, "Pinned", alpha=0.8))
+    limits = _limits(column, threshold, *extent)
+    layers.append(
+        axis.curve(
+            table, scores, colour, f"{scan.trait}, {scan.ancestry}" if column != "p_joint" else scan.trait
+        )
+    )
+    levels = [threshold, threshold, np.nan, -threshold, -threshold]
+    count = 5 if column == "case_control_t" else 2
+    layers.append(rule([*axis.span, np.nan, *axis.span][:count], levels[:count], "Genome-wide threshold"))
+    peaks = scan.joint_peaks if column == "p_joint" else scan.peaks
+    x = axis.x(peaks)
+    summits = {"x": x, "y": np.interp(x, axis.x(table), scores)}
+    layers.append(dots(summits, colour, "Peak", size=9, marker="diamond"))
+    if (risk_loci := _risk_loci(truth, scan)) is not None:
+        true = {"x": axis.x(risk_loci), "y": np.full(len(risk_loci), limits[0] + 0.03 * np.ptp(limits))}
+        layers.append(dots(true, TRUTH, "True risk locus", size=11, marker="triangle"))
+    return Figure(axis.framed(layers, label, limits, height=260), table)
+
+
+def _risk_loci(truth: Any, scan: Any) -> pd.DataFrame | None:
+    """A simulation's risk loci act on its `status` alone."""
+    return truth.risk_loci if truth and len(truth.risk_loci) and scan.trait == "status" else None
+
+
+def best_locus(scan: Any) -> tuple[str, float]:
+    if len(scan.peaks):
+        best = scan.peaks.iloc[0]
+    else:
+        best = scan.table.iloc[np.nanargmax(_scores(scan.table, _main_score(scan)))]
+    return str(best["chrom"]), float(best["cm"])
+
+
+def nearest_summit(scan: Any, chrom: str, cm: float, reach: float) -> tuple[str, float]:
+    """The best locus within `reach` cM, since a click on the whole genome is not exact."""
+    table = scan.table[scan.table["chrom"] == chrom]
+    distances = (table["cm"] - cm).abs().to_numpy()
+    near = table[distances <= distances.min() + reach]
+    return chrom, float(
+        near["cm"].iloc[np.nan_to_num(_scores(near, _main_score(scan)), nan=-np.inf).argmax()]
+    )
+
+
+def _main_score(scan: Any) -> str:
+    return "lod" if has(scan, "lod") else "p"
+
+
+def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = None) -> Figure:
+    """Region: one chromosome's scores, with the 95% interval of any peak. Click to move the chosen locus."""
+    table, column = scan.table[scan.table["chrom"] == chrom], _main_score(scan)
+    threshold = scan.lod_threshold if column == "lod" else -np.log10(scan.p_threshold)
+    scores, span = _scores(table, column), padded(table["cm"], margin=0)
+    limits = _limits(column, threshold, scores)
+    peaks = scan.peaks[scan.peaks["chrom"] == chrom]
+    intervals = [([peak.start_cm, peak.end_cm], *limits) for peak in peaks.itertuples()]
+    layers = [
+        band(intervals or [([cm, cm], *limits)], colour, "95% interval", alpha=0.18),
+        line(table["cm"], scores, colour, line_width=2),
+        rule(span, threshold),
+        rule(cm, limits, "Chosen", dash="solid"),
+    ]
+    if (risk_loci := _risk_loci(truth, scan)) is not None:
+        true = risk_loci.loc[risk_loci["chrom"] == chrom, "cm"].to_numpy(float)
+        floor = np.full(len(true), limits[0] + 0.03 * np.ptp(limits))
+        layers.append(dots({"x": true, "y": floor}, TRUTH, "Truth", size=11, marker="triangle"))
+    label = "LOD" if column == "lod" else LOG_P
+    plot = framed(layers, f"Position on chromosome {chrom} (cM)", label, 320, xlim=span, ylim=limits)
+    here = table.iloc[(table["cm"] - cm).abs().argmin()]
+    place = f"Chromosome {chrom}, {here['cm']:.0f} cM ({here['bp'] / 1e6:.1f} Mb)"
+    return Figure(plot, table, f"{place}: LOD {fixed(here['lod'])}, p {number(here['p'], 2)}")
+
+
+def qq(scan: Any, colour: str = ACCENT) -> Figure:
+    """QQ plot: regression p-values against those of no effect. Linkage makes it wander."""
+    table = scan.qq()
+    points = table.set_axis(["x", "y"], axis=1).round(2).drop_duplicates()
+    reach = (0, float(table["expected"].max()) * 1.05)
+    layers = [rule(reach, reach), dots(points, colour, size=4)]
+    limits = (0, padded(reach, table["observed"])[1])
+    plot = framed(layers, f"Expected {LOG_P}", f"Observed {LOG_P}", 260, xlim=reach, ylim=limits)
+    return Figure(plot, table, f"Inflation factor {fixed(scan.inflation)}")
+
+
+def peak_table(scan: Any) -> Listing:
+    """Peaks: significant regions, best first, with the score when the best marker is left out. Click one."""
+    rows = [
+        {
+            "Chr.": peak.chrom,
+            "cM": fixed(peak.cm, 0),
+            "Mb": fixed(peak.bp / 1e6, 1),
+            "95% interval (Mb)": interval(peak.start_bp / 1e6, peak.end_bp / 1e6, 1),
+            "LOD": _with_error(peak.lod, peak.lod_se),
+            "p": number(peak.p, 2),
+            "Effect per copy": _with_error(peak.beta, peak.se),
+            "Risk per copy (95% interval)": ABSENT
+            if pd.isna(peak.risk)
+            else f"{peak.risk:.2f} ({interval(peak.risk_low, peak.risk_high)})",
+            "Marker left out": peak.left_out_marker,
+            "LOD without it": fixed(peak.lod_without_marker),
+            "p without it": number(peak.p_without_marker, 2),
+        }
+        for peak in scan.peaks.itertuples()
+    ]
+    shown = pd.DataFrame(rows).replace(["", ABSENT], None).dropna(axis=1, how="all")
+    caption = "" if rows else "No region passes the genome-wide threshold."
+    if len(scan.withheld):
+        caption += f" Withheld because they rest on one marker: {len(scan.withheld)}."
+    return Listing(scan.peaks, shown, caption.strip())
+
+
+def _with_error(value: float, error: float) -> str:
+    return fixed(value) if pd.isna(value) or pd.isna(error) else f"{fixed(value)} ± {fixed(error)}"
+
+
+def driver_table(drivers: pd.DataFrame) -> Listing:
+    """People who drive it: those who add most to the score at the chosen locus. Click one for their track."""
+    names = {"id": "Id", "trait": "Trait", "share": "Share", "dosage": "Copies", "lod": "LOD", "z": "z"}
+    table = drivers.rename_axis("id").reset_index()
+    shown = table.set_index(drivers.index).head(DRIVERS_SHOWN)[list(names)].rename(columns=names)
+    if drivers["trait"].isin([0, 1]).all():
+        shown["Trait"] = shown["Trait"].map({0: "control", 1: "case"})
+    return Listing(table, shown.dropna(axis=1, how="all"))
+
+
+def scan_facts(scan: Any) -> list[tuple[str, str, str]]:
+    groups = f"{scan.cases:,} cases, {scan.controls:,} controls" if scan.cases else "quantitative trait"
+    facts = [("People", f"{scan.people:,}", groups)]
+    if scan.genome_lod is not None:
+        facts.append(("Genome-wide LOD", fixed(scan.genome_lod), "above 2 is significant"))
+    if has(scan, "p"):
+        facts.append(
+            ("Smallest p", number(scan.table["p"].min(), 2), f"threshold {number(scan.p_threshold, 2)}")
+        )
+    return [*facts, ("Peaks", str(len(scan.peaks)), f"{scan.trait}, copies of {scan.ancestry}")]

@@ -1,0 +1,36 @@
+"""Tables about the data that went in."""
+
+from typing import Any
+
+import pandas as pd
+
+from admixlab_dashboard.formatting import sentence
+from admixlab_dashboard.plots.figure import Listing
+
+
+def what_was_read(loaded: Any) -> Listing:
+    """What was read: people and markers, and why any were dropped."""
+    table = pd.DataFrame(
+        {"What": [sentence(name) for name in loaded.summary], "Count": loaded.summary.values()}
+    )
+    return Listing(table, table, "\n".join(loaded.notes))
+
+
+def check_counts(check: Any) -> Listing:
+    """Check results: how many people or markers each check could test, and how many it flagged."""
+    table = check.counts[["tested", "flagged"]].rename_axis("check").reset_index()
+    shown = table.assign(check=table["check"].map(sentence)).rename(columns=sentence)
+    return Listing(table, shown, "\n".join(check.notes))
+
+
+def flags(check: Any) -> Listing:
+    """Flagged: people and markers to look at, or to leave out."""
+    return Listing(check.flags, check.flags.rename(columns=sentence))
+
+
+def runs_table(earlier: list[Any]) -> pd.DataFrame:
+    rows = [
+        (data.label, len(data.run.people), ", ".join(data.run.ancestries), data.run.settings.get("draws"))
+        for data in earlier
+    ]
+    return pd.DataFrame(rows, columns=["Data", "People", "Ancestries", "Draws"]).convert_dtypes()

@@ -1,0 +1,156 @@
+"""One self-contained HTML file: figures, tables, settings, versions and citations."""
+
+import platform
+import re
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from bokeh.embed import components
+from bokeh.models import SaveTool
+from bokeh.resources import Resources
+
+from admixlab import progress
+from admixlab.ancestry.diagnostics import verdict
+from admixlab.errors import InputError
+from admixlab.outputs import FilePath, replacing
+from admixlab_dashboard.formatting import as_text, setting_text
+from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
+from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Listing, title_and_help
+from admixlab_dashboard.plots.style import ancestry_colours
+from admixlab_dashboard.state import recipe
+from admixlab_dashboard.state.summaries import chosen_locus
+from admixlab_dashboard.state.workbench import Workbench
+
+PACKAGES = ["admixlab", "numpy", "scipy", "pandas", "xarray", "numba", "holoviews", "bokeh"]
+# A part of a section: a paragraph, a list of facts, or a plot or table function with its arguments.
+Part = str | list[tuple[str, str, str]] | tuple[Any, ...]
+
+
+def write_report(bench: Workbench, path: FilePath) -> None:
+    """The workbench's run, with a scan and heritability if it has a trait."""
+    assert bench.data is not None
+    makers = {
+        "Data": _data,
+        "Sampler": _sampler,
+        "Ancestry": _ancestry,
+        "Scan": _scan,
+        "Heritability": _heritability,
+    }
+    sections = {}
+    for done, (title, maker) in enumerate(makers.items()):
+        progress.report("Writing the report", done, len(makers))
+        sections[title] = [_block(part) for part in _or_reason(maker, bench) if part]
+    progress.report("Writing the report", len(makers), len(makers))
+    drawn = [block for blocks in sections.values() for block in blocks if "figure" in block]
+    script, places = components([block["figure"] for block in drawn], theme=PAPER)
+    for block, place in zip(drawn, places, strict=True):
+        block["place"] = place
+    settings = {name: bench.files.shown(setting_text(value)) for name, value in bench.choices().items()}
+    if bench.trait_name("scan_trait") is None:
+        settings = {name: value for name, value in settings.items() if ":" not in name}
+    page = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
+    ).render(
+        label=bench.data.label,
+        sections={title: blocks for title, blocks in sections.items() if blocks},
+        settings=settings,
+        command=recipe.as_command(bench),
+        versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        bokeh=Resources(mode="inline", components=["bokeh"]).render_js(),
+        script=script,
+    )
+    with replacing(path) as (draft,):
+        draft.write_text(page, encoding="utf-8")
+
+
+def _or_reason(maker: Callable[[Any], Iterator[Part]], bench: Workbench) -> Iterator[Part]:
+    """An analysis that does not apply, such as heritability in cases alone, says why."""
+    try:
+        yield from maker(bench)
+    except InputError as error:
+        yield f"This could not be done. {bench.files.shown(str(error))}"
+
+
+def _block(part: Part) -> dict[str, Any]:
+    if not isinstance(part, tuple):
+        return {"text" if isinstance(part, str) else "facts": part}
+    function, *arguments = part
+    title, help_line = title_and_help(function)
+    with DRAWING:
+        content: Figure | Listing = function(*arguments)
+        # What a click does in the dashboard means nothing here.
+        block = {"title": title, "help": re.split(r" Click ", help_line)[0], "caption": content.caption}
+        if isinstance(content, Listing):
+            return block | {"table": as_text(content.shown)}
+        figure = content.for_paper()
+    figure.toolbar.update(tools=[*figure.toolbar.tools, SaveTool()], logo=None)
+    figure.toolbar_location = "right"
+    return block | {"figure": figure}
+
+
+def _data(bench: Any) -> Iterator[Part]:
+    run = bench.run
+    shares = [(name, f"{share:.1%}", "mean share") for name, share in run.shares.mean().items()]
+    yield [("People", f"{len(run.people):,}", f"{len(bench.chromosomes)} chromosomes"), *shares]
+    if run.summary or run.notes:
+        yield study.what_was_read, run
+
+
+def _sampler(bench: Any) -> Iterator[Part]:
+    trace = bench.run.trace
+    if trace is not None:
+        table = bench.results["convergence"].get().table
+        yield verdict(table)
+        traces = sampler.series(trace)
+        for label in ("Log-likelihood", f"Mean share, {bench.ancestry_name}", "Mean generations"):
+            yield sampler.trace, traces[label], label, int(trace.attrs["burn_in"])
+        yield sampler.diagnostics_table, table
+
+
+def _ancestry(bench: Any) -> Iterator[Part]:
+    run, ancestry, people = bench.run, bench.ancestry_name, bench.shown_people
+    yield cohort.share_bars, run, ancestry
+    if run.people["generations"].notna().any():
+        yield cohort.shares_and_generations, run, ancestry
+    yield person.tracks, run, people, bench.shown_chromosome, ancestry, bench.truth
+    yield person.karyogram, run, people[0]
+    profile = bench.results["profile"].get()
+    yield cohort.mean_ancestry, run, profile
+    yield cohort.information, profile
+
+
+def _scan(bench: Any) -> Iterator[Part]:
+    result = bench.scan
+    if result is None:
+        return
+    colour = ancestry_colours(bench.run.ancestries)[result.ancestry]
+    yield scan.scan_facts(result)
+    for column, plot in {
+        "lod": scan.lod_scores,
+        "case_control_t": scan.case_control,
+        "p": scan.associations,
+    }.items():
+        if scan.has(result, column):
+            yield plot, result, colour, bench.truth
+    if scan.has(result, "p_joint"):
+        yield scan.joint_test, result, bench.truth
+    yield scan.peak_table, result
+    yield scan.region, result, *chosen_locus(bench, result), colour, bench.truth
+    if scan.has(result, "p"):
+        yield scan.qq, result, colour
+    yield "\n".join(result.notes)
+
+
+def _heritability(bench: Any) -> Iterator[Part]:
+    result = bench.heritability
+    if result is None:
+        return
+    yield heritability.heritability_facts(result)
+    truth = bench.truth if result.trait != "status" else None
+    yield heritability.chromosomes_by_length, result, truth
+    yield heritability.sensitivity, result, truth
+    yield heritability.haseman_elston, bench.results["pairs"].get(), result.h2_local
+    yield "\n".join(result.notes)

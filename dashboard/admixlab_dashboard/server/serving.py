@@ -1,0 +1,53 @@
+"""`admixlab serve`: a server on loopback."""
+
+import html
+import secrets
+import signal
+import socket
+import tempfile
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+from panel.io.server import get_server
+
+from admixlab.errors import InputError
+from admixlab_dashboard.server.app import announce, page
+from admixlab_dashboard.server.visitors import VISITORS
+
+LOOPBACK, USUAL_PORT = "127.0.0.1", 5006
+
+
+def serve(port: int | None, browser: bool) -> None:
+    port = _free_port(port)
+    server = get_server(
+        page,
+        port=port,
+        address=LOOPBACK,
+        websocket_origin=[f"localhost:{port}", f"{LOOPBACK}:{port}"],
+        title="admixlab",
+        location=False,
+        sign_sessions=True,
+        secret_key=secrets.token_urlsafe(32),
+    )
+    address = f"http://localhost:{server.port}/"
+    announce(address)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
+    with tempfile.TemporaryDirectory() as folder:
+        if browser:
+            # Other users can read a browser's command line, so the token reaches it through a private file.
+            opener = Path(folder, "admixlab.html")
+            target = html.escape(f"{address}?token={VISITORS.token}")
+            opener.write_text(f'<meta http-equiv="refresh" content="0; url={target}">')
+            threading.Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
+        server.start()
+        with suppress(KeyboardInterrupt):
+            server.io_loop.start()
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [USUAL_PORT, 0] if wanted is None else [wanted]:
+        with suppress(OSError, OverflowError), socket.create_server((LOOPBACK, port)) as probe:
+            return probe.getsockname()[1]
+    raise InputError(f"Port {wanted} is in use, or not allowed. Choose another with --port.", "port")

@@ -1,0 +1,180 @@
+"""A run, the choices made about it, and the results that follow from them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import param
+
+import admixlab as al
+from admixlab.run import Run
+from admixlab.settings.h2 import HeritabilitySettings
+from admixlab.settings.scan import RISK_SETTINGS, ScanSettings
+from admixlab_dashboard.state.result import Result
+from admixlab_dashboard.state.sources import Data
+
+CONVERSION_SETTINGS = ("fstc", "fstc_se")  # these rescale a fit, and never repeat it
+
+
+class Analysis(param.Parameterized):
+    """Results are lazy: `scan` and `heritability` wait for them, and views ask through `results`."""
+
+    data = param.ClassSelector(class_=Data, doc="The run on show, and where it came from.")
+    pheno = param.Parameter(label="Traits", doc="A table with ids and a column for each trait.")
+    covar = param.Parameter(label="Covariates", doc="A table with ids and a column for each covariate.")
+    ancestry = param.String(None, doc="The ancestry whose copies are counted.")
+    scan_trait = param.String(None, label="Trait", doc="A status, or a quantitative trait.")
+    h2_trait = param.String(None, label="Trait", doc="A quantitative trait, or a status.")
+    covariates = param.List(None, doc="The columns of the covariate table to adjust for.")
+    kinship = param.String(None, doc="Relatives to allow for: GCTA's .grm.bin, or a KING table.")
+    snps = param.List(label="SNP genotypes", doc="For SNP heritability, or SNPs to condition on.")
+    regions = param.String(None, doc="A BED file of regions to estimate one by one.")
+
+    def __init__(self, changed: Callable[[], None], **params: Any) -> None:
+        super().__init__(**params)
+        self.changed = changed
+        self.scan_settings, self.h2_settings = ScanSettings(), HeritabilitySettings()
+        self.results: dict[str, Result] = {}
+        self.add_result(
+            "traits", "Reading traits", read_table, lambda: self._table("read_traits", self.pheno)
+        )
+        self.add_result(
+            "covariates", "Reading covariates", read_table, lambda: self._table("read_covariates", self.covar)
+        )
+        self.add_result("first scan", "Scanning", engine_call("scan"), self._scan_inputs)
+        self.add_result("scan", "Scoring the risk models", _with_risks, self._risk_inputs)
+        self.add_result("fit", "Fitting heritability", engine_call("heritability"), self.h2_inputs)
+
+    def add_result(
+        self, name: str, label: str, compute: Callable[..., Any], inputs: Callable[[], Any]
+    ) -> None:
+        self.results[name] = Result(label, compute, inputs, self.changed)
+
+    @property
+    def run(self) -> Run | None:
+        return self.data.run if self.data else None
+
+    @property
+    def scan(self) -> Any:
+        """The Scan for the current choices; None without a run or a trait."""
+        return self.results["scan"].get()
+
+    @property
+    def heritability(self) -> Any:
+        """The Heritability for the current choices; None without a run or a trait."""
+        return self.converted(self.results["fit"].get())
+
+    def converted(self, fit: Any) -> Any:
+        """A heritability fit at the chosen F_STC."""
+        settings = self.h2_settings
+        return fit.at(settings.fstc, settings.fstc_se) if fit and settings.fstc else fit
+
+    @property
+    def ancestry_name(self) -> str | None:
+        """The chosen ancestry if this run has it, else the rarest."""
+        run = self.run
+        if run is None:
+            return None
+        return self.ancestry if self.ancestry in run.ancestries else run.ancestries[run.ancestry_index()]
+
+    def traits(self) -> pd.DataFrame | None:
+        """The latest table of traits: the chosen file's, or else those that came with the data."""
+        return self.results["traits"].request() if self.pheno is not None else self.data and self.data.traits
+
+    def check_tables(self) -> None:
+        """Wait for the traits and covariates, and raise if either cannot be read."""
+        self.results["traits"].get()
+        self.results["covariates"].get()
+
+    def trait_name(self, choice: str) -> str | None:
+        """The value of `scan_trait` or `h2_trait`. Unless chosen, a scan takes a status and h2 does not."""
+        traits = self.traits()
+        if traits is None or not traits.shape[1]:
+            return None
+        if getattr(self, choice) in traits:
+            return getattr(self, choice)
+        numeric = traits.select_dtypes("number")
+        suited = (name for name in numeric if is_status(numeric[name]) == (choice == "scan_trait"))
+        return next(suited, [*numeric, *traits][0])
+
+    def covariate_names(self) -> list[str]:
+        table = self.results["covariates"].request()
+        names = [] if table is None else list(table.columns)
+        return names if self.covariates is None else [name for name in names if name in self.covariates]
+
+    def h2_inputs(self) -> tuple[Any, ...] | None:
+        settings = self.h2_settings.changed()
+        options = {name: value for name, value in settings.items() if name not in CONVERSION_SETTINGS}
+        return self._inputs("h2_trait", options | self.h2_files())
+
+    def h2_files(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("snps", "regions") if getattr(self, name)}
+
+    def scan_files(self) -> dict[str, Any]:
+        files = {"kinship": self.kinship, "snps": self.snps if self.scan_settings.condition else None}
+        return {name: value for name, value in files.items() if value}
+
+    def choices(self) -> dict[str, Any]:
+        """Everything that decides the results, for comparing two analyses."""
+        run = {"data": self.data.label} | (self.run.settings if self.run else {})
+        chosen = {"ancestry": self.ancestry_name, "covariates": self.covariate_names()}
+        scan = {"trait": self.trait_name("scan_trait")} | self.scan_settings.as_dict() | self.scan_files()
+        h2 = {"trait": self.trait_name("h2_trait")} | self.h2_settings.as_dict() | self.h2_files()
+        prefixed = {f"scan: {name}": value for name, value in scan.items()}
+        return run | chosen | prefixed | {f"heritability: {name}": value for name, value in h2.items()}
+
+    def frozen(self) -> "Analysis":
+        """A copy that later choices leave alone."""
+        copy = Analysis(
+            self.changed, **{name: getattr(self, name) for name in Analysis.param if name != "name"}
+        )
+        copy.scan_settings.param.update(self.scan_settings.as_dict())
+        copy.h2_settings.param.update(self.h2_settings.as_dict())
+        for name, result in copy.results.items():
+            result.take_over(self.results[name])
+        return copy
+
+    def _table(self, reader: str, table: Any) -> tuple[Any, ...] | None:
+        return None if self.run is None or table is None else (reader, table, self.run.people.index)
+
+    def _inputs(self, choice: str, options: dict[str, Any]) -> tuple[Any, ...] | None:
+        self.results["traits"].needed()
+        covariates = self.results["covariates"].needed()
+        trait = self.trait_name(choice)
+        if self.run is None or trait is None:
+            return None
+        options = options | {"ancestry": self.ancestry_name}
+        return self.run, self.traits(), trait, covariates, self.covariate_names(), options
+
+    def _scan_inputs(self) -> tuple[Any, ...] | None:
+        options = {
+            name: value for name, value in self.scan_settings.changed().items() if name not in RISK_SETTINGS
+        }
+        return self._inputs("scan_trait", options | self.scan_files())
+
+    def _risk_inputs(self) -> tuple[Any, ...] | None:
+        scan = self.results["first scan"].needed()
+        risks = {name: value for name, value in self.scan_settings.changed().items() if name in RISK_SETTINGS}
+        return None if scan is None else (scan, risks)
+
+
+def is_status(trait: pd.Series) -> bool:
+    return bool(trait.dropna().isin([0, 1]).all())
+
+
+def read_table(reader: str, table: Any, ids: pd.Index) -> pd.DataFrame:
+    """A table is given as a path, for the engine's `reader`, or from Python as it is."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        return pd.DataFrame(table).rename(columns=str)
+    return getattr(al, reader)(table, ids)
+
+
+def engine_call(function: str) -> Callable[..., Any]:
+    def call(run: Run, traits: Any, trait: Any, covariates: Any, names: list[str], options: Any) -> Any:
+        return getattr(al, function)(run, traits[trait], covariates[names] if names else None, **options)
+
+    return call
+
+
+def _with_risks(scan: Any, risks: dict[str, Any]) -> Any:
+    return scan.with_risks(**risks) if risks else scan

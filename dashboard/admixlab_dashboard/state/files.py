@@ -1,0 +1,95 @@
+"""The files that one visitor may use: their uploads and, with the token, a folder on the server."""
+
+import os
+import re
+import shutil
+import tempfile
+import weakref
+from functools import cached_property
+from pathlib import Path
+
+from admixlab.errors import InputError
+
+UPLOAD_LIMIT = 500_000_000  # bytes, over all of one visitor's files
+MOST_UPLOADS = 200
+MOST_LISTED = 500
+
+
+class Files:
+    """Forms offer `choices()` and nothing else, so a path never comes from a browser without the token."""
+
+    def __init__(self, trusted: bool) -> None:
+        self.trusted = trusted
+        self.folder: Path | None = None
+        self.subfolders: list[str] = []
+        self.uploaded: dict[str, Path] = {}
+        self._listed: dict[str, Path] = {}
+
+    def choices(self) -> dict[str, str]:
+        """Paths by the names to show."""
+        listed = {
+            f"(server) {name}" if name in self.uploaded else name: path for name, path in self._listed.items()
+        }
+        return {name: str(path) for name, path in (self.uploaded | listed).items()}
+
+    def browse(self, folder: str) -> None:
+        path = self.on_server(folder)
+        try:
+            entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+            self._listed = {entry.name: entry for entry in entries[:MOST_LISTED] if entry.is_file()}
+            self.subfolders = [entry.name for entry in entries[:MOST_LISTED] if entry.is_dir()]
+        except OSError as error:
+            raise InputError(f"Cannot list {path}: {error.strerror}. Give a folder.", "folder") from None
+        self.folder = path
+
+    def on_server(self, path: str) -> Path:
+        if not self.trusted:
+            raise InputError("The server's files need the token that it printed when it started.", "folder")
+        return ((self.folder or Path.cwd()) / Path(path).expanduser()).resolve()
+
+    def shown(self, text: str) -> str:
+        """A path or a message as the visitor should see it: uploads go by their bare names."""
+        if not self.uploaded:
+            return text
+        folder = f"{self._uploads}{os.sep}"
+        return text.replace(folder, "").replace(repr(folder)[1:-1], "")
+
+    def check_room(self, sizes: dict[str, int]) -> None:
+        """Refuse these uploads before any of them is sent."""
+        held = {path.name: path.stat().st_size for path in self._uploads.iterdir()}
+        after = held | {_plain_name(name): size for name, size in sizes.items()}
+        if sum(after.values()) > UPLOAD_LIMIT:
+            raise InputError(
+                f"That would make {sum(after.values()) / 1e6:,.0f} MB of uploads, and the limit is "
+                f"{UPLOAD_LIMIT / 1e6:,.0f} MB. Put large files on the server and choose them there."
+            )
+        if len(after) > MOST_UPLOADS:
+            raise InputError(f"The limit is {MOST_UPLOADS} uploaded files. Remove the uploads first.")
+
+    def receive(self, name: str, chunk: bytes, first: bool, last: bool) -> None:
+        """A file is offered, and replaces one of its name, only once it is whole."""
+        name = _plain_name(name)
+        partial = self._uploads / ".partial"
+        self.check_room({name: len(chunk)})
+        with partial.open("wb" if first else "ab") as handle:
+            handle.write(chunk)
+        if last:
+            self.uploaded[name] = partial.replace(self._uploads / name)
+
+    def is_upload(self, path: object) -> bool:
+        return isinstance(path, str) and Path(path) in self.uploaded.values()
+
+    def remove_uploads(self) -> None:
+        self.uploaded = {}
+        for path in self._uploads.iterdir():
+            path.unlink()
+
+    @cached_property
+    def _uploads(self) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix="admixlab-"))  # readable by this user alone
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return folder
+
+
+def _plain_name(name: str) -> str:
+    return re.sub(r'[\x00-\x1f/\\:*?"<>|#]', "_", name)[-120:].lstrip(".-") or "file"

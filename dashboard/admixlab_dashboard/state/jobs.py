@@ -1,0 +1,103 @@
+"""Work done off the event loop, in queues of bounded length."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from admixlab import parallel, progress
+from admixlab.errors import InputError
+
+WORKERS: dict[str, Any] = {}  # `threads` and `scheduler`, as given to `admixlab serve`
+
+
+class Cancelled(Exception):
+    """Raised inside a job that is no longer wanted."""
+
+
+class Job:
+    """`work(job)` on a thread of its own. `changed` is called, from that thread, as it goes."""
+
+    def __init__(self, label: str, work: Callable[["Job"], None], changed: Callable[[], None]) -> None:
+        self.status = label
+        self.fraction = 0.0
+        self.error: InputError | None = None
+        self.cancelled = False
+        self.finished = threading.Event()
+        self._label, self._work, self._changed = label, work, changed
+
+    def report(self, status: str, fraction: float) -> None:
+        if status != self.status or abs(fraction - self.fraction) >= 0.02:
+            self.status, self.fraction = status, fraction
+            self._changed()
+
+    def execute(self) -> None:
+        try:
+            self._listen(self._label, 0, 1)
+            with parallel.workers(**WORKERS), progress.listening(self._listen):
+                self._work(self)
+        except Cancelled:
+            pass
+        except Exception as error:
+            self.error = explained(error)
+
+    def finish(self) -> None:
+        self.finished.set()
+        self._changed()
+
+    def _listen(self, label: str, done: int, total: int) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.report(label, done / max(total, 1))
+
+
+class Queue:
+    """Runs jobs in order of arrival, `at_once` at a time, and refuses more than `waiting` others."""
+
+    def __init__(self, at_once: int, waiting: int) -> None:
+        self._at_once, self._capacity = at_once, at_once + waiting
+        self._jobs: list[Job] = []
+        self._turn = threading.Condition()
+
+    def submit(self, job: Job) -> Job:
+        with self._turn:
+            if len(self._jobs) >= self._capacity:
+                raise InputError(
+                    f"The server already has {self._capacity} jobs going or waiting. Try again shortly."
+                )
+            self._jobs.append(job)
+        # A daemon, so that Ctrl-C never waits for a long job.
+        threading.Thread(target=self._serve, args=[job], daemon=True).start()
+        return job
+
+    def cancel(self, job: Job) -> None:
+        with self._turn:
+            job.cancelled = True
+            self._turn.notify_all()
+
+    def _serve(self, job: Job) -> None:
+        with self._turn:
+            while (place := self._jobs.index(job) - self._at_once + 1) > 0 and not job.cancelled:
+                job.report(f"Waiting for the server: number {place} in the queue", 0)
+                self._turn.wait()
+        job.execute()
+        with self._turn:
+            self._jobs.remove(job)
+            self._turn.notify_all()
+        job.finish()
+
+
+def explained(error: Exception) -> InputError:
+    """Any failure as a message for the page, without the traceback that would keep its data alive."""
+    if isinstance(error, InputError):
+        return InputError(str(error), error.field)
+    if isinstance(error, MemoryError):
+        return InputError("The server ran out of memory. Use fewer people or markers.")
+    if isinstance(error, OSError) and error.filename:
+        return InputError(f"{error.filename}: {error.strerror}.")
+    logging.getLogger(__name__).error("A job failed", exc_info=error)
+    return InputError(f"This failed unexpectedly ({type(error).__name__}). The server's log has the details.")
+
+
+RUNS = Queue(at_once=2, waiting=8)
+ANALYSES = Queue(at_once=4, waiting=400)

@@ -1,0 +1,153 @@
+"""Where the data come from: what the Data form holds, and reading it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import param
+
+import admixlab as al
+from admixlab.io.genotypes import is_genotype_file
+from admixlab.run import Run
+from admixlab.settings.calls import ImportSettings
+from admixlab.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
+from admixlab.settings.study import StudySettings
+from admixlab.study import Study
+
+BUILDS = ["GRCh37", "GRCh38"]
+FINISHED = ("calls", "run")  # kinds that need no inference
+
+HINTS = {"labels": "label|pop|panel", "calls": r"\.(msp|fb|anc|lanc)\b"}
+COMPANIONS = (".bim", ".fam", ".pvar", ".psam", ".snp", ".tbi", ".csi", ".nc")
+
+
+class Source(NamedTuple):
+    """A kind of data, and the keywords of the engine's call that reads it."""
+
+    kind: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """What a source gave. `settings` were asked for, if `run` was inferred here."""
+
+    source: Source
+    label: str
+    study: Study | None = None
+    run: Run | None = None
+    traits: pd.DataFrame | None = None
+    truth: Any = None
+    settings: dict[str, Any] | None = None
+
+    @property
+    def bytes(self) -> int:
+        """Roughly: genotypes at a byte each, and local ancestry and draws."""
+        size = len(self.study.people) * len(self.study.markers) if self.study else 0
+        if run := self.run:
+            size += run.local.codes.size + sum(
+                part.nbytes for part in (run.posterior, run.frequencies) if part
+            )
+        return size
+
+
+class Inputs(param.Parameterized):
+    """The Data form. Its names are those of `admixlab.read_study`."""
+
+    kind = param.Selector(objects=["example", "genotypes", "calls", "run", "simulation", "given"])
+    example = param.Selector(objects=["simulated", "real"], doc="Built in, and fitted in seconds.")
+    genotypes = param.List(doc="The .bed, .pgen, .vcf.gz or .geno file, or one for each chromosome.")
+    ref = param.List(label="References", doc="Unadmixed people, if they are not among the genotypes.")
+    labels = param.String(None, doc="A table of each person's id and population.")
+    map = param.List(label="Genetic map", doc="The build of the positions, or map files.")
+    ancestry = param.Dict({}, doc="Each ancestry's reference populations, by its name.")
+    cohort = param.List(doc="The admixed populations (default: everyone who is not a reference).")
+    keep = param.String(None, label="Keep only", doc="A list of the cohort's people to keep.")
+    exclude = param.String(None, doc="A list of markers or people to leave out.")
+    calls = param.List(doc="Output of RFMix, Gnomix or FLARE, a .lanc file, or a table of tracts.")
+    run_file = param.String(None, doc="A run saved here, or by admixlab infer or import.")
+    given = param.Parameter(doc="A Study, Run or Simulation from Python.")
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        self.study_settings, self.import_settings = StudySettings(), ImportSettings()
+        self.simulation = SimulateSettings(risk_loci=["8:84:2"])
+        self.simulation.param.watch(self._follow_design, "design")
+
+    def source(self) -> Source | None:
+        """None until the form names some data."""
+        genetic_map = self.map[0] if len(self.map) == 1 else self.map
+        if self.kind == "genotypes":
+            named = {name: getattr(self, name) for name in ("genotypes", "ref", "labels", "cohort", "keep")}
+            named |= {"ancestry": self.ancestry, "map": genetic_map, "exclude": self.exclude}
+            arguments = {name: value for name, value in named.items() if value}
+            return Source(self.kind, arguments | self.study_settings.changed()) if self.genotypes else None
+        if self.kind == "calls":
+            arguments = {"calls": self.calls} | ({"map": genetic_map} if self.map else {})
+            return Source(self.kind, arguments | self.import_settings.changed()) if self.calls else None
+        if self.kind == "simulation":
+            return Source(self.kind, self.simulation.changed())
+        name = {"example": "example", "run": "run_file", "given": "given"}[self.kind]
+        return None if getattr(self, name) is None else Source(self.kind, {name: getattr(self, name)})
+
+    def suggest(self, files: dict[str, str]) -> None:
+        """Fill the form's empty fields with files whose names leave no doubt."""
+        for role in {"genotypes": ("genotypes", "labels"), "calls": ("calls",), "run": ("run_file",)}.get(
+            self.kind, ()
+        ):
+            found = [
+                path
+                for name, path in files.items()
+                if suits(role, name) and re.search(HINTS.get(role, ""), name, re.I)
+            ]
+            if len(found) == 1 and not getattr(self, role):
+                setattr(self, role, found if isinstance(getattr(self, role), list) else found[0])
+
+    def _follow_design(self, event: Any) -> None:
+        usual = {name: SimulateSettings.param[name].default for name in DESIGN_DEFAULTS.get(event.old, {})}
+        self.simulation.param.update(usual | DESIGN_DEFAULTS.get(event.new, {}))
+
+
+def suits(role: str, name: str) -> bool:
+    """Whether a file of this name is worth offering for a field."""
+    if role in ("genotypes", "ref", "snps"):
+        return is_genotype_file(Path(name))
+    if role == "run_file":
+        return not is_genotype_file(Path(name)) and not name.endswith(COMPANIONS[:-1])
+    return not name.endswith(COMPANIONS) and (role == "calls" or not is_genotype_file(Path(name)))
+
+
+def load(source: Source) -> Data:
+    kind, arguments = source
+    if kind == "example":
+        simulated = arguments["example"] == "simulated"
+        label = "Simulated example (exaggerated)" if simulated else "1000 Genomes admixed Americans"
+        return wrapped(source, label, al.example() if simulated else al.real_example())
+    if kind == "genotypes":
+        return wrapped(source, _named(arguments["genotypes"]), al.read_study(**arguments))
+    if kind == "calls":
+        return wrapped(source, _named(arguments["calls"]), al.import_calls(**arguments))
+    if kind == "run":
+        return wrapped(source, _named([arguments["run_file"]]), al.open_run(arguments["run_file"]))
+    if kind == "simulation":
+        return wrapped(source, "Simulated cohort", al.simulate(**arguments))
+    return wrapped(source, "Data from Python", arguments["given"])
+
+
+def wrapped(source: Source, label: str, loaded: Any) -> Data:
+    if isinstance(loaded, Run):
+        return Data(source, label, run=loaded, traits=_status(loaded.people))
+    if isinstance(loaded, Study):
+        return Data(source, label, loaded, traits=_status(loaded.people))
+    traits = loaded.traits.dropna(axis=1, how="all")
+    return Data(source, label, loaded.study, traits=traits, truth=loaded.truth)
+
+
+def _status(people: pd.DataFrame) -> pd.DataFrame | None:
+    return people[["status"]] if "status" in people and (people["status"] == 1).any() else None
+
+
+def _named(paths: list[str]) -> str:
+    return Path(paths[0]).name + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")

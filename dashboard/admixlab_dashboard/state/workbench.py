@@ -1,0 +1,280 @@
+"""The one state object. On a server it belongs to a visitor, not to a browser tab."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import param
+
+import admixlab as al
+from admixlab.errors import InputError
+from admixlab.genome import chromosome_slices
+from admixlab.io.writing import table_text
+from admixlab.settings.design import PowerSettings, PrecisionSettings
+from admixlab.settings.infer import InferSettings
+from admixlab_dashboard.formatting import duration
+from admixlab_dashboard.state import summaries
+from admixlab_dashboard.state.analysis import Analysis, is_status, read_table
+from admixlab_dashboard.state.files import Files
+from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job
+from admixlab_dashboard.state.result import same
+from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load
+
+TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
+TICK = 0.5  # seconds between looks at a running fit
+MOST_TRACKS = 6
+EARLIER_RUNS = 3
+FLAGGED = "flagged.tsv"  # the name under which the table of flags downloads
+
+
+class Workbench(Analysis):
+    """`source` is a Study, a Run, a Simulation or the path of a run file; by default, the built-in example.
+
+    Views follow its parameters, and those of `inputs`, `settings`, `scan_settings` and `h2_settings`.
+    """
+
+    tab = param.Selector(objects=TABS)
+    section = param.Selector(objects=["People", "Cohort"], doc="The part of the Ancestry view on show.")
+    people = param.List(doc="The ids whose tracks are shown.")
+    chromosome = param.String(None, doc="The chromosome of the tracks.")
+    locus = param.Tuple(
+        None, length=2, doc="The chromosome and cM looked at in the scan (default: the best)."
+    )
+    parameter = param.String(None, doc="Any quantity that the sampler draws.")
+    show_truth = param.Boolean(True, doc="Overlay what was simulated.")
+    all_traits = param.Boolean(False, label="Fit every trait", doc="Add every trait to the forest plot.")
+    other_cohorts = param.List(doc="Their .h2.json files, to combine with this cohort.")
+    pinned = param.ClassSelector(class_=Analysis, doc="An earlier analysis, overlaid for comparison.")
+
+    def __init__(self, source: Any = None, trusted: bool = True, **params: Any) -> None:
+        self._listeners: list[Callable[[], None]] = []
+        super().__init__(self._notify, **params)
+        self.files, self.inputs, self.settings = Files(trusted), Inputs(), InferSettings()
+        self.power, self.precision = PowerSettings(), PrecisionSettings(people=10_000)
+        self.earlier: deque[Data] = deque(maxlen=EARLIER_RUNS if trusted else 0)
+        self.job: Job | None = None
+        self.fit: Any = None
+        self.refusal: InputError | None = None
+        self.admit: Callable[[Workbench], None] = lambda _: None
+        self.others: Callable[[], list[Data]] = list
+        self.checked: Data | None = None
+        self.add_result("loaded", "Reading the data", self._load, self._chosen_source)
+        summaries.add_to(self)
+        forms: list[Any] = [
+            self.inputs,
+            self.inputs.study_settings,
+            self.inputs.import_settings,
+            self.inputs.simulation,
+            self.power,
+            self.precision,
+        ]
+        for owner in [self, self.settings, self.scan_settings, self.h2_settings, *forms]:
+            owner.param.watch(lambda *_: self._notify(), list(owner.param))
+        if source is not None:
+            self.open(source)
+
+    def open(self, source: Any) -> None:
+        """Take up a Study, a Run, a Simulation, the path of a run file, or `Data`."""
+        if isinstance(source, str) or hasattr(source, "__fspath__"):
+            source = load(Source("run", {"run_file": str(source)}))
+        if not isinstance(source, Data):
+            self.inputs.param.update(kind="given", given=source)
+            source = load(Source("given", {"given": source}))
+        if source.run:
+            self._adopt(source)
+            self.tab = "Ancestry"
+
+    def start(self) -> None:
+        """Run on the chosen data, in the background. Calls and saved runs are just opened."""
+        source, settings = self.inputs.source(), self.settings.as_dict()
+        if source is None:
+            self._refuse(InputError("Choose the data first, in the Data view."))
+        else:
+            self._submit(lambda job: self._start(job, source, settings))
+
+    def stop(self) -> None:
+        """End the fit, and keep its draws."""
+        if self.job:
+            RUNS.cancel(self.job)
+
+    def resume(self) -> None:
+        """Add `settings.draws` more draws to the run on show."""
+        data, draws = self.data, self.settings.draws
+        if self.can_resume:
+            self._submit(lambda job: self._fit(job, data, data.run, {"draws": draws}))
+
+    def wait(self) -> None:
+        """Block until the fit is done."""
+        if job := self.job:
+            job.finished.wait()
+        if self.error:
+            raise self.error
+
+    def pin(self) -> None:
+        self.pinned = self.frozen()
+
+    def take_uploads(self) -> None:
+        """New uploads may replace or complete files that were read, so those are read again."""
+        for name in ("populations", "traits", "covariates"):
+            self.results[name].forget()
+        if self.inputs.kind in ("genotypes", *FINISHED):
+            self.results["loaded"].forget()
+        self.inputs.suggest({name: str(path) for name, path in self.files.uploaded.items()})
+        self._notify()
+
+    def remove_uploads(self) -> None:
+        for owner in (self, self.inputs):
+            for name, value in owner.param.values().items():
+                if any(map(self.files.is_upload, value if isinstance(value, list) else [value])):
+                    setattr(owner, name, [] if isinstance(value, list) else None)
+        self.files.remove_uploads()
+        self._notify()
+
+    def exclude_flagged(self) -> None:
+        """Leave out the people and markers that the checks flagged."""
+        flags = self.results["checks"].value.flags
+        self.files.receive(FLAGGED, table_text(flags).encode(), first=True, last=True)
+        self.inputs.exclude = str(self.files.uploaded[FLAGGED])
+
+    def choose_person(self, person: str, add: bool = False) -> None:
+        shown = self.shown_people if add else []
+        others = [each for each in shown if each != person]
+        self.people = others if others and person in shown else [*others, person][-MOST_TRACKS:]
+
+    def show_track(self, person: str, chromosome: str | None = None) -> None:
+        chromosome = chromosome or self.chromosome
+        self.param.update(people=[person], chromosome=chromosome, section="People", tab="Ancestry")
+
+    @property
+    def running(self) -> bool:
+        return self.job is not None and not self.job.finished.is_set()
+
+    @property
+    def can_resume(self) -> bool:
+        return not self.running and self.run is not None and self.run.sampler_state is not None
+
+    @property
+    def error(self) -> InputError | None:
+        return self.refusal or (self.job.error if self.job else None)
+
+    @property
+    def out_of_date(self) -> list[str]:
+        """What has changed since the run on show was inferred."""
+        if self.data is None or self.data.settings is None:
+            return []
+        changed = [
+            name for name, value in self.settings.as_dict().items() if value != self.data.settings[name]
+        ]
+        return ([] if same(self.inputs.source(), self.data.source) else ["data"]) + changed
+
+    @property
+    def truth(self) -> Any:
+        return self.data.truth if self.data and self.show_truth else None
+
+    @property
+    def chromosomes(self) -> list[str]:
+        return list(chromosome_slices(self.run.grid.loci)) if self.run else []
+
+    @property
+    def shown_chromosome(self) -> str:
+        chromosomes = self.chromosomes
+        return self.chromosome if self.chromosome in chromosomes else chromosomes[0]
+
+    @property
+    def shown_people(self) -> list[str]:
+        """The chosen people who are in this run; by default its first three."""
+        everyone = self.run.people.index if self.run else pd.Index([])
+        return [person for person in self.people if person in everyone] or list(everyone[:3])
+
+    @property
+    def held_bytes(self) -> int:
+        """Roughly what this workbench's studies and runs take."""
+        held = {self.data, self.pinned and self.pinned.data, self.results["loaded"].value}
+        return sum(data.bytes for data in held if data)
+
+    @property
+    def watched(self) -> bool:
+        return bool(self._listeners)
+
+    def subscribe(self, listener: Callable[[], None]) -> Callable[[], None]:
+        """`listener` is called after any change, from any thread. Returns the way to end that."""
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def _notify(self) -> None:
+        for listener in list(self._listeners):
+            listener()
+
+    def _chosen_source(self) -> tuple[Source] | None:
+        source = self.inputs.source()
+        return None if source is None else (source,)
+
+    def _load(self, source: Source) -> Data:
+        self.admit(self)
+        return load(source)
+
+    def _refuse(self, error: InputError) -> None:
+        self.refusal = InputError(str(error), error.field)
+        self._notify()
+
+    def _submit(self, work: Callable[[Job], None]) -> None:
+        if self.running:
+            return
+        try:
+            self.admit(self)
+            self.job, self.refusal = RUNS.submit(Job("Starting", work, self._notify)), None
+        except InputError as error:
+            self._refuse(error)
+        self._notify()
+
+    def _start(self, job: Job, source: Source, settings: dict[str, Any]) -> None:
+        job.report("Reading the data", 0)
+        data = self.results["loaded"].get()
+        if data is None or not same(data.source, source):
+            data = load(source)
+        if data.study is None:
+            self.open(data)
+        elif not job.cancelled:
+            self._fit(job, replace(data, settings=settings), data.study, settings)
+
+    def _fit(self, job: Job, data: Data, subject: Any, settings: dict[str, Any]) -> None:
+        fit = self.fit = al.start(
+            subject, self._status_to_watch(data, subject.people.index), **WORKERS, **settings
+        )
+        if self.tab in ("Data", "Design"):
+            self.tab = "Sampler"
+        try:
+            while fit.running:
+                if job.cancelled:
+                    fit.stop()
+                left = "" if fit.seconds_left is None else f", about {duration(fit.seconds_left)} left"
+                job.status, job.fraction = fit.status + left, fit.progress
+                self._notify()
+                time.sleep(TICK)
+            self._adopt(replace(data, run=fit.result()), continued=subject is data.run)
+        finally:
+            self.fit = None
+
+    def _status_to_watch(self, data: Data, people: pd.Index) -> pd.Series | None:
+        """For the trace of the genome-wide LOD. A fault in the traits must not stop a fit."""
+        traits: Any = data.traits
+        if self.pheno is not None:
+            try:
+                traits = read_table("read_traits", self.pheno, people)
+            except InputError:
+                return None
+        names = [] if traits is None else [name for name in traits if is_status(traits[name])]
+        return traits[self.scan_trait if self.scan_trait in names else names[0]] if names else None
+
+    def _adopt(self, data: Data, continued: bool = False) -> None:
+        if data in self.earlier:
+            self.earlier.remove(data)
+        if self.data and not continued and self.data is not data:
+            self.earlier.appendleft(self.data)
+        for name, result in self.results.items():
+            if name not in ("loaded", "populations", "checks"):
+                result.forget()
+        self.param.update(data=data, locus=None)

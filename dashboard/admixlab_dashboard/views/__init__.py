@@ -1,0 +1,1 @@
+"""One file for each view. A view only looks at the workbench and sets its parameters."""

@@ -1,0 +1,133 @@
+"""What every view shares: it follows the workbench, and redraws only what has changed."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, TypeVar
+
+import panel as pn
+
+from admixlab.run import Run
+from admixlab_dashboard import notebook
+from admixlab_dashboard.plots.figure import DRAWING
+from admixlab_dashboard.state.jobs import explained
+from admixlab_dashboard.state.workbench import Workbench
+from admixlab_dashboard.widgets.card import Card, grid, stack
+from admixlab_dashboard.widgets.parts import Note
+
+AnyCard = TypeVar("AnyCard", bound=Card)
+NO_RUN = "There is no run yet. Choose data in the Data view, and press Run."
+NO_TRAIT = "These data have no trait. Choose a table of traits in the Data view."
+
+
+class View(pn.viewable.Viewer):
+    """`source` is a Workbench to share with other views, or anything that a Workbench opens.
+
+    A subclass lays out its parts in `build`, and in `refresh` tells them what to show.
+    """
+
+    def __init__(self, source: Any = None, **choices: Any) -> None:
+        super().__init__()
+        self.state = source if isinstance(source, Workbench) else Workbench(source)
+        self.state.param.update(choices)
+        self.cards: list[Card] = []
+        self.empty = Note(kind="empty")
+        self._following = self._scheduled = False
+
+    def build(self) -> list[Any]:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def card(self, card: AnyCard) -> AnyCard:
+        self.cards.append(card)
+        return card
+
+    @cached_property
+    def layout(self) -> Any:
+        self.body = grid(*self.build())
+        return stack(self.empty, self.body, gap=0)
+
+    @property
+    def run(self) -> Run:
+        """The run on show, once `missing` has found one."""
+        assert self.state.run is not None
+        return self.state.run
+
+    def is_empty(self, message: str | None) -> bool:
+        """Show `message`, if there is one, in place of the whole view."""
+        self.empty.text, self.body.visible = message or "", not message
+        if message:
+            for card in self.cards:
+                card.show(None)
+        return bool(message)
+
+    def missing(self, trait: str | None = None) -> str | None:
+        """What to do before this view has anything to show."""
+        state = self.state
+        if state.run is None:
+            return "This view fills when the run ends, or when you press Stop." if state.running else NO_RUN
+        return NO_TRAIT if trait and state.pheno is None and state.trait_name(trait) is None else None
+
+    def update(self) -> bool:
+        """Refresh, and draw up to one new plot, so that the page stays responsive. True if more remain."""
+        self.refresh()
+        for card in self.cards:
+            if card.due and _draw(card):
+                break
+        return any(card.due for card in self.cards)
+
+    def __panel__(self) -> Any:
+        layout = self.layout
+        if not self._following:
+            self._following = True
+            self._follow()
+        return layout
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        return notebook.shown(self.__panel__(), include, exclude)
+
+    def _follow(self) -> None:
+        document = pn.state.curdoc
+        if document and document.session_context:
+            self._later: Callable[[Callable[[], None]], Any] = document.add_next_tick_callback
+            self._scheduled = True  # until the page has loaded, so that plots never delay its first paint
+            unsubscribe = self.state.subscribe(self._schedule)
+            document.on_session_destroyed(lambda _: unsubscribe())
+            self.refresh()
+            pn.state.onload(self._start_drawing)
+            return
+        while self.update():
+            pass
+        with suppress(RuntimeError):  # a script has no event loop, and nothing on screen to keep up to date
+            self._later = asyncio.get_running_loop().call_soon_threadsafe
+            self.state.subscribe(self._schedule)
+            self._schedule()
+
+    def _start_drawing(self) -> None:
+        self._scheduled = False
+        self._schedule()
+
+    def _schedule(self) -> None:
+        if not self._scheduled:
+            self._scheduled = True
+            self._later(self._tick)
+
+    def _tick(self) -> None:
+        self._scheduled = False
+        with pn.io.hold():
+            more = self.update()
+        if more:
+            self._schedule()
+
+
+def _draw(card: Card) -> bool:
+    """One plot's failure is shown in its card, and leaves the others working."""
+    try:
+        with DRAWING:
+            return card.draw()
+    except Exception as error:
+        card.fail(str(explained(error)))
+        return False

@@ -1,0 +1,73 @@
+"""The whole dashboard: the sidebar, and one view at a time."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import panel_material_ui as ui
+
+from admixlab_dashboard.state.workbench import TABS
+from admixlab_dashboard.views.ancestry import AncestryView
+from admixlab_dashboard.views.base import View
+from admixlab_dashboard.views.data import DataView
+from admixlab_dashboard.views.design import DesignView
+from admixlab_dashboard.views.export import ExportView
+from admixlab_dashboard.views.heritability import HeritabilityView
+from admixlab_dashboard.views.sampler import SamplerView
+from admixlab_dashboard.views.scan import ScanView
+from admixlab_dashboard.views.sidebar import Sidebar
+from admixlab_dashboard.widgets.card import Deck, stack
+
+VIEWS = [DataView, SamplerView, AncestryView, ScanView, HeritabilityView, DesignView, ExportView]
+PAGE_STYLE = {
+    ".MuiAppBar-root": {"background": "#2b3354", "color": "white", "boxShadow": "none"},
+    ".MuiAppBar-root .MuiLinearProgress-root": {"display": "none"},  # work shows its own progress
+}
+TAB_COLOURS = {".MuiTab-root": {"color": "#c3c9e2"}, ".MuiTab-root.Mui-selected": {"color": "white"}}
+COMPONENTS = {
+    "MuiButton": {"styleOverrides": {"root": {"textTransform": "none", "whiteSpace": "nowrap"}}},
+    "MuiToggleButton": {"styleOverrides": {"root": {"textTransform": "none", "whiteSpace": "nowrap"}}},
+    "MuiTab": {"styleOverrides": {"root": {"textTransform": "none", "fontSize": 15, "minWidth": 0}}},
+    "MuiButtonBase": {"defaultProps": {"disableRipple": True}},
+    "MuiFormHelperText": {
+        "styleOverrides": {
+            "root": {"margin": "3px 2px 0", "lineHeight": 1.3, "fontSize": 11.5, "letterSpacing": 0}
+        }
+    },
+}
+THEME = {
+    mode: {"palette": {"primary": {"main": colour}}, "typography": {"fontSize": 13}, "components": COMPONENTS}
+    for mode, colour in {"light": "#4a5bb0", "dark": "#9fadf0"}.items()
+}
+
+
+class Dashboard(View):
+    """`Dashboard()`, `Dashboard(study)` or `Dashboard(run, pheno=traits)`. Its `state` is a Workbench."""
+
+    @cached_property
+    def layout(self) -> Any:
+        self._sidebar = Sidebar(self.state)
+        self._views = {name: view(self.state) for name, view in zip(TABS, VIEWS, strict=True)}
+        self._deck = Deck({name: partial(getattr, view, "layout") for name, view in self._views.items()})
+        self._tabs = ui.TabMenu(
+            items=TABS, active=TABS.index(self.state.tab), margin=(0, 0, 0, 96), sx=TAB_COLOURS
+        )
+        self._tabs.param.watch(lambda event: setattr(self.state, "tab", TABS[event.new]), "active")
+        return ui.Page(
+            title="admixlab",
+            site_url="",
+            header=[self._tabs],
+            sidebar=[stack(self._sidebar.layout, margin=(8, 14))],
+            main=[stack(self._deck.layout, margin=(8, 16, 24, 16))],
+            sidebar_width=280,
+            sidebar_resizable=False,
+            theme_config=THEME,
+            sx=PAGE_STYLE,
+        )
+
+    def refresh(self) -> None:
+        tab = self.state.tab
+        self._tabs.active = TABS.index(tab)
+        self._sidebar.refresh()
+        self._deck.show(tab)
+        self._views[tab].refresh()
+        self.cards = self._views[tab].cards

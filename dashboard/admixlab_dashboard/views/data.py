@@ -1,0 +1,205 @@
+"""Choosing the data, and seeing what was matched, dropped and flagged before running."""
+
+from functools import partial
+from typing import Any
+
+import panel_material_ui as ui
+
+from admixlab.errors import InputError
+from admixlab_dashboard.plots import study
+from admixlab_dashboard.state.sources import BUILDS, FINISHED, Data, suits
+from admixlab_dashboard.views.base import View
+from admixlab_dashboard.views.file_picker import FilePicker
+from admixlab_dashboard.views.populations import AncestryRows
+from admixlab_dashboard.widgets.card import TableCard, box, grid, stack
+from admixlab_dashboard.widgets.form import CELL, Choice, Choices, Field, Form, button, folding, row
+from admixlab_dashboard.widgets.parts import Heading, Note, Table
+
+KINDS = {"Example": "example", "Genotypes": "genotypes", "Other tools' calls": "calls", "Saved run": "run"}
+OCCASIONAL_KINDS = {"simulation": "Simulated", "given": "From Python"}
+EXAMPLES = {
+    "Simulated: a risk locus and a heritable trait": "simulated",
+    "Real: admixed Americans of the 1000 Genomes Project": "real",
+}
+# An error about one of these fields is shown beside it, and any other below the form.
+IN_SIGHT = {
+    "genotypes": ("genotypes", "ref", "labels", "map", "ancestry", "cohort"),
+    "calls": ("calls", "map"),
+}
+HALF = {"styles": CELL | {"flex": "1 1 40%"}}
+
+
+class DataView(View):
+    def build(self) -> list[Any]:
+        state = self.state
+        self._kind = Field(state.inputs, "kind", ui.RadioButtonGroup, options=self._kinds(), label="")
+        self._fields: list[Field] = []
+        self._settings: list[Form] = []
+        self._picker: FilePicker | None = None
+        self._ancestries: AncestryRows | None = None
+        self._forms: dict[str, Any] = {}
+        self._picker_slot, self._form_slot, self._status = stack(gap=0), stack(gap=0), Note()
+        self._go = button("Run", state.start, variant="contained")
+        self._check = button(
+            "Check the data",
+            self._ask_for_checks,
+            description="Sex, duplicates, missingness and faulty markers.",
+        )
+        self._exclude = button("Leave these out", state.exclude_flagged)
+        self._summary = self.card(TableCard(study.what_was_read, wide=False))
+        self._counts = self.card(TableCard(study.check_counts, wide=False))
+        self._flags = self.card(TableCard(study.flags, row(self._exclude)))
+        self._earlier = Table(self._open_earlier)
+        self._earlier_box = box(
+            Heading(title="Earlier runs", help="Still in the server's memory. Click one to open it."),
+            self._earlier,
+        )
+        self._traits = box(
+            Heading(
+                title="Traits and covariates",
+                help="A new trait never reruns the chains. The data's own status is the default.",
+            ),
+            folding(
+                "Choose tables of traits and covariates", self._build_traits, opened=state.pheno is not None
+            ),
+        )
+        source = box(self._form_slot, self._status, row(self._go, self._check))
+        cards = [card.layout for card in self.cards]
+        return [self._kind.widget, self._picker_slot, source, *cards, self._traits, self._earlier_box]
+
+    def refresh(self) -> None:
+        state, kind = self.state, self.state.inputs.kind
+        self._kind.refresh(choices=self._kinds())
+        self._show_form(kind)
+        loading, checking = state.results["loaded"], state.results["checks"]
+        data = loading.request()
+        error = loading.error or state.results["populations"].error
+        error = error and InputError(state.files.shown(str(error)), error.field)
+        self._refresh_fields(error)
+        check = checking.request()
+        if error:
+            self._status.say("" if error.field in IN_SIGHT.get(kind, ()) else error, "error")
+        else:
+            self._status.follow(loading if loading.job else checking)
+        self._go.label = {"calls": "Import these calls", "run": "Open this run"}.get(
+            kind, "Run on these data"
+        )
+        self._go.disabled = state.running or state.inputs.source() is None or bool(loading.error)
+        self._check.visible, self._check.disabled = (
+            kind not in FINISHED,
+            not (data and data.study) or loading.stale,
+        )
+        loaded = data and (data.study or data.run)
+        self._summary.show(
+            loaded, when=bool(loaded and (loaded.summary or loaded.notes)), stale=loading.stale
+        )
+        self._counts.show(check, stale=checking.stale)
+        self._flags.show(check, when=bool(check and len(check.flags)), stale=checking.stale)
+        self._exclude.visible = kind == "genotypes" and not state.inputs.exclude
+        self._show_earlier()
+
+    def _kinds(self) -> dict[str, str]:
+        inputs = self.state.inputs
+        offered = [
+            kind
+            for kind in OCCASIONAL_KINDS
+            if kind == inputs.kind or (kind == "given" and inputs.given is not None)
+        ]
+        return KINDS | {OCCASIONAL_KINDS[kind]: kind for kind in offered}
+
+    def _show_form(self, kind: str) -> None:
+        if kind not in self._forms:
+            self._forms[kind] = stack(*self._build_form(kind), gap=4)
+            self._form_slot.append(self._forms[kind])
+        for name, form in self._forms.items():
+            form.visible = name == kind
+        if kind in ("genotypes", *FINISHED):
+            self._show_picker()
+
+    def _show_picker(self) -> None:
+        if self._picker is None:
+            self._picker = FilePicker(self.state)
+            self._picker_slot.append(self._picker.layout)
+
+    def _build_form(self, kind: str) -> list[Any]:
+        inputs = self.state.inputs
+        field = partial(self._field, inputs)
+        if kind == "example":
+            return [
+                Heading(title="Built-in examples", help="Press Run, and the other views fill."),
+                field("example"),
+            ]
+        if kind == "genotypes":
+            self._ancestries = AncestryRows(inputs)
+            files = grid(field("genotypes"), field("ref"), field("labels"), field("map"))
+            self._settings.append(
+                Form(inputs.study_settings, arrange=grid, extra=[field("keep"), field("exclude")])
+            )
+            heading = Heading(title="Genotypes", help="PLINK 1 or 2, VCF, BCF or EIGENSTRAT; phased or not.")
+            return [heading, files, self._ancestries.layout, field("cohort"), self._settings[-1].details]
+        if kind == "calls":
+            self._settings.append(Form(inputs.import_settings, arrange=grid, folded=["ancestry"]))
+            heading = Heading(title="Other tools' calls", help="Every view but the sampler's works on them.")
+            return [heading, grid(field("calls"), field("map")), self._settings[-1].details]
+        if kind == "run":
+            return [Heading(title="Saved run", help="Save one in the Export view."), field("run_file")]
+        origin = (
+            "Set it up in the Design view." if kind == "simulation" else "They were handed to the dashboard."
+        )
+        return [Heading(title=f"Data: {OCCASIONAL_KINDS[kind].lower()}", help=origin)]
+
+    def _build_traits(self) -> Any:
+        self._show_picker()
+        self.state.changed()
+        return grid(*(self._field(self.state, name) for name in ("pheno", "covar", "snps", "kinship")))
+
+    def _field(self, owner: Any, name: str) -> Any:
+        many = isinstance(getattr(owner, name), list)
+        self._fields.append(
+            (Choices if many else Choice)(
+                owner, name, **({} if name in ("example", "cohort", "run_file") else HALF)
+            )
+        )
+        return self._fields[-1].widget
+
+    def _refresh_fields(self, error: InputError | None) -> None:
+        state, files = self.state, self.state.files.choices()
+        counts = state.results["populations"].request() or {}
+        populations = {f"{name} ({count:,})": name for name, count in counts.items()}
+        for field in self._fields:
+            fault = error
+            if field.name in ("pheno", "covar"):
+                table = state.results["traits" if field.name == "pheno" else "covariates"]
+                table.request()
+                fault = table.error and InputError(state.files.shown(str(table.error)), field.name)
+            field.refresh(fault, self._choices(field, files, populations))
+        for form in self._settings:
+            form.refresh(error)
+        if self._ancestries:
+            self._ancestries.refresh(populations, error)
+        if self._picker:
+            self._picker.refresh()
+
+    def _choices(self, field: Field, files: dict[str, str], populations: dict[str, str]) -> dict[str, str]:
+        if field.name in ("example", "cohort"):
+            return EXAMPLES if field.name == "example" else populations
+        fitting = {name: path for name, path in files.items() if suits(field.name, name)}
+        if field.name == "map":
+            return {build: build for build in BUILDS} | fitting
+        return fitting if isinstance(field, Choices) else {"None": ""} | fitting
+
+    def _ask_for_checks(self) -> None:
+        self.state.checked = self.state.results["loaded"].value
+        self.state.changed()
+
+    def _earlier_runs(self) -> list[Data]:
+        runs = dict.fromkeys([*self.state.earlier, *self.state.others()])
+        return [data for data in runs if data is not self.state.data]
+
+    def _show_earlier(self) -> None:
+        self._listed = self._earlier_runs()
+        self._earlier.show(study.runs_table(self._listed))
+        self._earlier_box.visible = bool(self._listed)
+
+    def _open_earlier(self, position: int, add: bool) -> None:
+        self.state.open(self._listed[position])

@@ -1,0 +1,94 @@
+"""Taking it away: the commands and Python that reproduce the screen, and files."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import panel_material_ui as ui
+
+from admixlab.errors import InputError
+from admixlab_dashboard.state import recipe, saving
+from admixlab_dashboard.state.jobs import ANALYSES, Job
+from admixlab_dashboard.views.base import View
+from admixlab_dashboard.widgets.card import box
+from admixlab_dashboard.widgets.form import CELL, STYLE, button, row
+from admixlab_dashboard.widgets.parts import Code, Heading, Note
+
+
+class ExportView(View):
+    def build(self) -> list[Any]:
+        self._job: Job | None = None
+        self._file: tuple[str, bytes] | None = None
+        self._outcome, self._status = "", Note()
+        self._command = Code(
+            title="command",
+            help="Gives the numbers on screen. Run it in the folder of any files you uploaded.",
+        )
+        self._python = Code(title="Python", help="The same, as a script or a notebook cell.")
+        self._files = Heading(
+            title="Files",
+            help="The report is one HTML file with the figures, settings, versions and citations.",
+        )
+        self._buttons = {
+            what: button(what, partial(self._download, what))
+            for what in ["Report", "Run", "Scan", "Heritability", *saving.EXPORTS]
+        }
+        for what, each in self._buttons.items():
+            each.label, each.icon = (
+                {"Run": "Run file", "Scan": "Scan tables", "Heritability": "Heritability tables"}.get(
+                    what, what
+                ),
+                "download",
+            )
+        own, others = (row(*list(self._buttons.values())[part]) for part in (slice(4), slice(4, None)))
+        parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]
+        if self.state.files.trusted:
+            self._path = ui.TextInput(label="File on the server", value="run.nc", styles=CELL, **STYLE)
+            parts.append(row(self._path, button("Save the run there", self._save)))
+        return [box(*parts, self._status), box(self._command), box(self._python)]
+
+    def refresh(self) -> None:
+        if self.is_empty(self.missing()):
+            return
+        state, job = self.state, self._job
+        self._command.text = (
+            recipe.as_command(state) or "# The run is in its file, and has no trait to analyse."
+        )
+        self._python.text = recipe.as_python(state)
+        busy = job is not None and not job.finished.is_set()
+        for what, each in self._buttons.items():
+            each.disabled = busy or (
+                what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None
+            )
+        if job and busy:
+            self._status.say(job.status, "plain", job.fraction)
+        elif job and job.error:
+            self._status.say(job.error, "error")
+        else:
+            self._status.say(self._outcome, "good")
+        if self._file:
+            self._files.send_file(*self._file)
+            self._file = None
+
+    def _download(self, what: str) -> None:
+        def work() -> None:
+            self._file = saving.download(self.state, what)
+
+        self._begin("Preparing the file", work)
+
+    def _save(self) -> None:
+        run, path = self.run, self.state.files.on_server(self._path.value)
+
+        def work() -> None:
+            if path.exists():
+                raise InputError(f"{path} already exists. Give another name.")
+            run.save(path)
+            self._outcome = f"Saved {path}."
+
+        self._begin("Saving the run", work)
+
+    def _begin(self, label: str, work: Callable[[], None]) -> None:
+        if self._job is None or self._job.finished.is_set():
+            self._outcome = ""
+            self._job = ANALYSES.submit(Job(label, lambda _: work(), self.state.changed))
+            self.state.changed()

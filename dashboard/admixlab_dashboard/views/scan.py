@@ -1,0 +1,91 @@
+"""From the genome to a region, to the people who drive it, to their tracks."""
+
+from typing import Any
+
+from admixlab_dashboard.plots import scan as plots
+from admixlab_dashboard.plots.style import ACCENT, GenomeAxis, ancestry_colours
+from admixlab_dashboard.state.summaries import chosen_locus
+from admixlab_dashboard.views.base import View
+from admixlab_dashboard.views.traits import TraitControls
+from admixlab_dashboard.widgets.card import PlotCard, TableCard, grid, stack
+from admixlab_dashboard.widgets.form import Form, button, row
+from admixlab_dashboard.widgets.parts import Facts, Note
+
+CLICK_REACH = 0.006  # of the genome's width
+
+
+class ScanView(View):
+    def build(self) -> list[Any]:
+        self._traits = TraitControls(self.state, "scan_trait")
+        self._form = Form(self.state.scan_settings, arrange=grid, unfolded=["condition"])
+        self._status, self._facts, self._notes = Note(), Facts(), Note(kind="help")
+        self._lod = self.card(PlotCard(plots.lod_scores, on_tap=self._choose_region))
+        self._case_control = self.card(PlotCard(plots.case_control, on_tap=self._choose_region))
+        self._regression = self.card(PlotCard(plots.associations, on_tap=self._choose_region))
+        self._joint = self.card(PlotCard(plots.joint_test, on_tap=self._choose_region))
+        self._peaks = self.card(TableCard(plots.peak_table, on_click=self._choose_peak))
+        conditioning = row(button("Condition on this locus", self._condition, variant="text"))
+        self._region = self.card(PlotCard(plots.region, conditioning, wide=False, on_tap=self._choose_locus))
+        self._drivers = self.card(TableCard(plots.driver_table, wide=False, on_click=self._choose_person))
+        self._qq = self.card(PlotCard(plots.qq, wide=False))
+        controls = grid(*self._traits.widgets, *self._form.basic)
+        order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
+        order += [self._regression, self._joint, self._qq]
+        self.cards = list(order)
+        top = stack(controls, self._form.details, self._status, self._facts, gap=2)
+        return [top, *(card.layout for card in order), self._notes]
+
+    def refresh(self) -> None:
+        if self.is_empty(self.missing("scan_trait")):
+            return
+        state, result = self.state, self.state.results["scan"]
+        scan, stale = result.request(), result.stale
+        self._traits.refresh(result.error)
+        self._form.refresh(result.error)
+        self._status.follow(result)
+        self._facts.facts = plots.scan_facts(scan) if scan else []
+        self._notes.text = "\n".join(scan.notes) if scan else ""
+        if scan is None:
+            for card in self.cards:
+                card.show(None)
+            return
+        colour = ancestry_colours(self.run.ancestries).get(scan.ancestry, ACCENT)
+        pinned = state.pinned.results["scan"].request() if state.pinned else None
+        overlays = state.truth, None if pinned is scan else pinned
+        has_lod = plots.has(scan, "lod")
+        # A trait without cases has regression as its main result, in the LOD's place at the top.
+        self._lod.use(plots.lod_scores if has_lod else plots.associations)
+        self._lod.show(scan, colour, *overlays, stale=stale)
+        self._case_control.show(scan, colour, *overlays, when=plots.has(scan, "case_control_t"), stale=stale)
+        self._regression.show(scan, colour, *overlays, when=has_lod and plots.has(scan, "p"), stale=stale)
+        self._joint.show(scan, *overlays, when=plots.has(scan, "p_joint"), stale=stale)
+        self._peaks.show(scan, stale=stale)
+        self._region.show(scan, *chosen_locus(state, scan), colour, state.truth, stale=stale)
+        drivers = state.results["drivers"]
+        self._drivers.show(drivers.request(), stale=drivers.stale)
+        self._qq.show(scan, colour, when=plots.has(scan, "p"), stale=stale)
+
+    @property
+    def _scan(self) -> Any:
+        return self.state.results["scan"].value
+
+    def _choose_region(self, x: float, y: float) -> None:
+        axis = GenomeAxis(self._scan.table)
+        self.state.locus = plots.nearest_summit(self._scan, *axis.locus(x), CLICK_REACH * axis.span[1])
+        self._region.heading.bring_into_view()
+
+    def _choose_peak(self, position: int, add: bool) -> None:
+        peak = self._scan.peaks.iloc[position]
+        self.state.locus = str(peak["chrom"]), float(peak["cm"])
+        self._region.heading.bring_into_view()
+
+    def _choose_locus(self, x: float, y: float) -> None:
+        self.state.locus = plots.nearest_summit(self._scan, chosen_locus(self.state, self._scan)[0], x, 0)
+
+    def _choose_person(self, person: str, add: bool) -> None:
+        self.state.show_track(person, chosen_locus(self.state, self._scan)[0])
+
+    def _condition(self) -> None:
+        chrom, cm = chosen_locus(self.state, self._scan)
+        settings = self.state.scan_settings
+        settings.condition = list(dict.fromkeys([*settings.condition, f"{chrom}:{cm:g}cM"]))

@@ -1,0 +1,104 @@
+"""Run, Stop and Continue, the sampler's settings, and the choices that hold in every view."""
+
+from typing import Any
+
+import pandas as pd
+import panel_material_ui as ui
+
+from admixlab_dashboard.formatting import setting_text
+from admixlab_dashboard.state.analysis import Analysis
+from admixlab_dashboard.state.sources import FINISHED
+from admixlab_dashboard.views.base import View
+from admixlab_dashboard.widgets.card import stack
+from admixlab_dashboard.widgets.form import Choice, Field, Form, button, row
+from admixlab_dashboard.widgets.parts import Heading, Note, Table
+
+
+class Sidebar(View):
+    def build(self) -> list[Any]:
+        state = self.state
+        wide = {"sizing_mode": "stretch_width", "size": "medium"}
+        self._run = button("Run", state.start, variant="contained", **wide)
+        self._stop = button("Stop", state.stop, description="End now, and keep the draws.", **wide)
+        self._continue = button("Continue", state.resume, description="Add as many draws again.", **wide)
+        self._status, self._dated = Note(), Note()
+        self._form = Form(state.settings)
+        self._ancestry = Choice(state, "ancestry")
+        self._truth = Field(state, "show_truth", ui.Switch, label="Show the simulated truth")
+        self._pin = button("Pin", self._toggle_pin, sizing_mode="stretch_width")
+        self._pinning, self._differences = Note(kind="help"), Table()
+        self._on_show = Heading(title="On show")
+        self._results = stack(
+            self._on_show,
+            self._ancestry.widget,
+            self._truth.widget,
+            self._pin,
+            self._pinning,
+            self._differences,
+            gap=6,
+        )
+        controls = row(self._run, self._stop, self._continue, wrap=False)
+        settings = stack(Heading(title="Sampler"), self._form.layout, gap=6)
+        return [stack(controls, self._status, self._dated, gap=4), settings, self._results]
+
+    def refresh(self) -> None:
+        state, job = self.state, self.state.job
+        self._run.label = "Open" if state.inputs.kind in FINISHED else "Run"
+        self._run.disabled = state.running
+        self._stop.disabled = not state.running or bool(job and job.cancelled)
+        self._continue.disabled = not state.can_resume
+        self._form.refresh(state.error)
+        if job and state.running:
+            self._status.say(job.status, "plain", job.fraction)
+        elif state.error:
+            self._status.say(state.files.shown(str(state.error)), "error")
+        else:
+            self._status.say(self._outcome(), "help")
+        changed = [] if state.running else state.out_of_date
+        names = ", ".join(name.replace("_", " ") for name in changed)
+        self._dated.say(changed and f"The run is out of date: {names} changed. Press Run.", "warning")
+        self._results.visible = state.run is not None
+        if state.run:
+            self._on_show.help = f"{state.data.label}\n{len(state.run.people):,} people"
+            self._ancestry.refresh(
+                choices={name: name for name in state.run.ancestries}, shown=state.ancestry_name
+            )
+            self._truth.refresh()
+            self._truth.widget.visible = state.data.truth is not None
+            self._show_pinned()
+
+    def _outcome(self) -> str:
+        run = self.state.run
+        if run is None:
+            return "Press Run to infer ancestry in the chosen data."
+        if run.trace is None:
+            return "Ready."
+        return f"Ready: {run.settings['chains']} chains of {run.settings['draws']:,} draws."
+
+    def _toggle_pin(self) -> None:
+        if self.state.pinned:
+            self.state.pinned = None
+        else:
+            self.state.pin()
+
+    def _show_pinned(self) -> None:
+        pinned = self.state.pinned
+        table = differences(pinned, self.state) if pinned else pd.DataFrame()
+        self._pin.label = "Unpin" if pinned else "Pin"
+        self._differences.show(table)
+        if not pinned:
+            self._pinning.text = "Keep these results, to overlay them on the next."
+        else:
+            self._pinning.text = (
+                "The pinned results are drawn in grey." if len(table) else "Pinned. Now change a setting."
+            )
+
+
+def differences(pinned: Analysis, current: Analysis) -> pd.DataFrame:
+    before, after = pinned.choices(), current.choices()
+    rows = [
+        (name.replace("_", " "), setting_text(before.get(name)), setting_text(after.get(name)))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]
+    return pd.DataFrame(rows, columns=["Setting", "Pinned", "Now"])

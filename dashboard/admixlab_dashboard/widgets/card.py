@@ -1,0 +1,190 @@
+"""Cards: a plot or a table, with its title, its line of help and its downloads."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import holoviews as hv
+import pandas as pd
+import panel as pn
+from bokeh.embed import json_item
+
+from admixlab.io.writing import table_text
+from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Plotter, title_and_help
+from admixlab_dashboard.state.result import same
+from admixlab_dashboard.widgets.parts import Heading, Table
+
+BORDER = {"border": "1px solid rgba(128, 134, 148, 0.3)", "border-radius": "10px", "padding": "12px 14px"}
+
+# A shelved layout keeps its width, so that its plots need no redrawing when it comes back.
+SHELVED = {"height": "0", "overflow": "hidden", "visibility": "hidden"}
+IN_VIEW = {"height": "auto", "overflow": "visible", "visibility": "inherit"}
+
+
+def box(*parts: Any, wide: bool = True) -> pn.Column:
+    """A bordered cell of a `grid`: a whole row, or a half."""
+    place = {
+        "flex": "1 1 100%" if wide else "1 1 max(340px, 40%)",
+        "min-width": "0",
+        "gap": "6px",
+        "align-self": "stretch",
+    }
+    return pn.Column(
+        *parts, styles=BORDER | place, css_classes=["card"], margin=0, sizing_mode="stretch_width"
+    )
+
+
+def grid(*cells: Any, gap: int = 12) -> pn.Row:
+    """Cells side by side, on as many lines as they need. One with no `flex` style has a line to itself."""
+    for cell in cells:
+        cell.styles = {"flex": "1 1 100%", "min-width": "0"} | cell.styles
+    styles = {"flex-wrap": "wrap", "gap": f"{gap}px", "align-content": "flex-start", "align-items": "stretch"}
+    return pn.Row(*cells, styles=styles, margin=0, sizing_mode="stretch_width")
+
+
+def stack(*parts: Any, gap: int = 10, **params: Any) -> pn.Column:
+    return pn.Column(
+        *parts, styles={"gap": f"{gap}px"}, **{"margin": 0} | params, sizing_mode="stretch_width"
+    )
+
+
+class Card:
+    """Shows what `function` makes of the arguments given to `show`, and calls it only when they change."""
+
+    def __init__(self, function: Callable[..., Any], controls: Any, content: Any, wide: bool) -> None:
+        self._content, self._function = content, function
+        title, help_line = title_and_help(function)
+        self.heading = Heading(self._download, title=title, help=help_line)
+        self.layout = box(self.heading, *controls, content, wide=wide)
+        self.layout.visible = False
+        self._wanted: tuple[Any, ...] | None = None
+        self._drawn: tuple[Any, ...] | None = None
+        self._table = pd.DataFrame()
+
+    def use(self, function: Callable[..., Any]) -> None:
+        if function is not self._function:
+            self._function, self._drawn = function, None
+            self.heading.title, self.heading.help = title_and_help(function)
+
+    def show(self, *arguments: Any, when: bool = True, stale: bool = False) -> None:
+        """The card is hidden while its first argument is None, and dimmed while it is `stale`."""
+        self._wanted = arguments if when and arguments[0] is not None else None
+        self.layout.styles = self.layout.styles | {"opacity": "0.4" if stale else "1"}
+        if self._wanted is None:
+            self.layout.visible, self._drawn = False, None
+
+    @property
+    def due(self) -> bool:
+        return self._wanted is not None and not same(self._wanted, self._drawn)
+
+    def draw(self) -> bool:
+        """Bring the card up to date, and say whether that was slow work."""
+        self._drawn = self._wanted
+        slow = self._draw(self._function(*self._wanted or ()))
+        self.layout.visible = self._content.visible = True
+        return slow
+
+    def fail(self, message: str) -> None:
+        self.heading.caption, self.layout.visible = message, True
+        self._content.visible = False
+
+    def _draw(self, content: Any) -> bool:
+        raise NotImplementedError
+
+    def _file_name(self, suffix: str) -> str:
+        return re.sub(r"\W+", "-", self.heading.title.lower()).strip("-") + suffix
+
+    def _download(self, label: str) -> None:
+        self.heading.send_file(self._file_name(".tsv"), table_text(self._table).encode())
+
+
+class TableCard(Card):
+    """`function` returns a `Listing`."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *controls: Any,
+        wide: bool = True,
+        on_click: Callable[[Any, bool], None] | None = None,
+    ) -> None:
+        self._rows = Table(on_click)
+        super().__init__(function, controls, self._rows, wide)
+
+    def _draw(self, content: Any) -> bool:
+        self._table = content.table
+        self._rows.show(content.shown, content.marked)
+        self.heading.param.update(caption=content.caption, downloads=["Table"] if len(content.table) else [])
+        return False
+
+
+class PlotCard(Card):
+    """`function` returns a `Figure`. One with the same layers as the last only updates their data."""
+
+    def __init__(
+        self,
+        function: Plotter,
+        *controls: Any,
+        wide: bool = True,
+        on_tap: Callable[[float, float], None] | None = None,
+    ) -> None:
+        self._pane = pn.pane.HoloViews(
+            sizing_mode="stretch_width", linked_axes=False, margin=0, backend="bokeh"
+        )
+        super().__init__(function, controls, self._pane, wide)
+        self.heading.downloads = ["SVG", "PNG", "Table"]
+        self._on_tap = on_tap
+        self._width = 900 if wide else 560
+        self._layers: Any = None
+        self._pipe: Any = None
+        self._on_screen: Any = None
+
+    def _draw(self, content: Figure) -> bool:
+        self._figure, self._table = content, content.table
+        self.heading.caption = content.caption
+        layers = (list(content.plot.keys()), _options(content.plot)["height"])
+        if layers == self._layers:
+            self._pipe.send(content.plot)
+            return False
+        self._layers, self._pipe = layers, hv.streams.Pipe(data=content.plot)
+        plot = hv.DynamicMap(self._watched, streams=[self._pipe])
+        if on_tap := self._on_tap:
+            self._tap = hv.streams.Tap(source=plot)
+            self._tap.add_subscriber(lambda x, y: on_tap(x, y))
+        self._pane.object = plot
+        return True
+
+    def _watched(self, data: Any) -> Any:
+        return data.opts(
+            hooks=[lambda plot, _: setattr(self, "_on_screen", plot)], clone=True, backend="bokeh"
+        )
+
+    def _download(self, label: str) -> None:
+        if label == "Table":
+            super()._download(label)
+            return
+        x, y = self._on_screen.state.x_range, self._on_screen.state.y_range
+        with DRAWING:
+            figure = self._figure.zoomed((x.start, x.end), (y.start, y.end))
+            item = json_item(figure.for_paper(self._width), theme=PAPER)
+        self.heading.send_figure(self._file_name(f".{label.lower()}"), json.dumps(item))
+
+
+def _options(plot: Any) -> dict[str, Any]:
+    return plot.opts.get("plot", backend="bokeh").kwargs
+
+
+class Deck:
+    """Shows one of several layouts. Each is made when it is first wanted."""
+
+    def __init__(self, makers: dict[str, Callable[[], Any]]) -> None:
+        self._makers = makers
+        self._slots = {name: stack(gap=0) for name in makers}
+        self.layout = stack(*self._slots.values(), gap=0)
+
+    def show(self, chosen: str) -> None:
+        for name, slot in self._slots.items():
+            slot.styles = IN_VIEW if name == chosen else SHELVED
+        if not len(self._slots[chosen]):
+            self._slots[chosen].append(self._makers[chosen]())

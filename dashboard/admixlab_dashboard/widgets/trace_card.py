@@ -1,0 +1,46 @@
+"""A trace that grows while the chains run."""
+
+from typing import Any
+
+import numpy as np
+
+from admixlab_dashboard.plots import sampler
+from admixlab_dashboard.widgets.card import PlotCard
+
+
+class TraceCard(PlotCard):
+    """While a fit runs, new points go straight to Bokeh's data sources: HoloViews would slow the fit."""
+
+    def __init__(self, title: str, help_line: str, *controls: Any) -> None:
+        super().__init__(sampler.trace, *controls, wide=False)
+        self.heading.param.update(title=title, help=help_line)
+        self._frame: Any = None
+
+    def draw(self) -> bool:
+        assert self._wanted is not None
+        values, label, burn_in, length, pinned = self._wanted
+        frame = (len(values), label, burn_in, length, pinned)
+        if frame != self._frame or not length or self._drawn is None or self._on_screen is None:
+            self._frame = frame
+            return super().draw()
+        self._drawn = self._wanted
+        self._grow(*sampler.chain_points(values), pinned)
+        return False
+
+    def _grow(self, steps: Any, drawn: Any, pinned: float | None) -> None:
+        figure = self._on_screen.state
+        sources = [renderer.data_source for renderer in figure.renderers if hasattr(renderer, "data_source")]
+        for source, chain in zip(sources, drawn, strict=False):
+            known = len(source.data["x"])
+            if np.array_equal(source.data["x"], steps[:known]) and known:
+                source.stream({"x": steps[known:], "y": chain[known:]})
+            else:
+                source.data = {"x": steps, "y": chain}
+        low, high = sampler.trace_limits(drawn, pinned)
+        figure.y_range.update(start=low, end=high, reset_start=low, reset_end=high)
+        self._on_screen.push()
+
+    def _download(self, label: str) -> None:
+        self._figure = sampler.trace(*self._drawn or ())
+        self._table = self._figure.table
+        super()._download(label)
