@@ -157,3 +157,9 @@ def test_windows_without_a_varying_marker_are_refused(dense):
 def test_very_few_markers_and_people_still_give_evidence(markers):
     result = prepare(simulate(markers=markers, people=2, references=5).study)
     assert all(0 <= r2 <= 1 for r2 in result.details["expected_r2"].values())
+
+
+def test_a_chromosome_that_the_references_lack_is_named():
+    study = simulate(chromosomes=2, markers=600, people=2).study
+    counts = study.reference_counts * (study.markers["chrom"] == "1").to_numpy()[:, None, None]
+    assert "Chromosome 2 is left out" in prepare(replace(study, reference_counts=counts)).notes[-1]

@@ -16,9 +16,9 @@ announce_compiling()
 
 ORDERS = (2, 6, 14)  # each order's estimate is the prior of the next
 PRIOR = np.float32(2)  # the weight of that prior, in haplotypes
-BEAM = 8
-DELAY = 14  # markers to read beyond one before settling it
-NEGLIGIBLE = 0.03  # of a person's best candidate
+BEAM = 4
+DELAY = 10  # markers to read beyond one before settling it
+NEGLIGIBLE = 0.08  # of a person's best candidate
 SWEEPS = 2
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -12,6 +12,7 @@ from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
 from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, score
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
+from admixlab.genome import chromosome_order
 from admixlab.settings.infer import InferSettings
 from admixlab.study import Genotypes, Study
 
@@ -60,7 +61,7 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
             "markers left out of windows as rare, redundant or poorly typed": len(study.markers) - used,
             "reference people in windows": len(panel.ancestry),
         },
-        notes=_notes(study.ancestries, r2, mistaken_for),
+        notes=_accuracy_notes(study.ancestries, r2, mistaken_for) + _lost_chromosomes(study, panel),
         details={
             "expected_r2": dict(zip(study.ancestries, r2.round(3).tolist(), strict=True)),
             "windows": asdict(fit.recipe)
@@ -94,7 +95,7 @@ def _folds(panel: Panel) -> list[Integers]:
     return [np.flatnonzero((rank % FOLDS == fold) & (rank < MOST_HELD_OUT)) for fold in range(FOLDS)]
 
 
-def _notes(names: tuple[str, ...], r2: Floats, mistaken_for: Integers) -> tuple[str, ...]:
+def _accuracy_notes(names: tuple[str, ...], r2: Floats, mistaken_for: Integers) -> tuple[str, ...]:
     accuracy = ", ".join(f"{name} {value:.2f}" for name, value in zip(names, r2, strict=True))
     notes = [
         f"Accuracy to expect (r2 of copies with the truth): {accuracy}. It comes from mosaics of held-out "
@@ -108,3 +109,11 @@ def _notes(names: tuple[str, ...], r2: Floats, mistaken_for: Integers) -> tuple[
             "markers. Merge them into one ancestry, or add markers or reference people."
         )
     return tuple(notes)
+
+
+def _lost_chromosomes(study: Study, panel: Panel) -> tuple[str, ...]:
+    lost = chromosome_order(set(study.markers["chrom"].unique()) - set(panel.markers["chrom"].unique()))
+    return tuple(
+        f"Chromosome {name} is left out: no marker on it varies and is well typed in the references."
+        for name in lost
+    )
