@@ -13,6 +13,7 @@ from admixlab.arrays import Floats, Integers, slices
 # The share of the sum of squared eigenvalues, and so of the information about h2, that may be dropped.
 TOLERANCE = 3e-5
 COARSE = 1e-3
+FINE = 1e-8
 ROUNDING = 1e-6  # float32 cannot tell a smaller eigenvalue, relative to the largest, from zero
 NO_VARIANCE = 1e-10
 BLOCK_PEOPLE = 2048
@@ -102,22 +103,24 @@ class Factors:
 
 
 def factorise(
-    read: Callable[[Integers], Floats], groups: Mapping[str, Integers], tolerance: float = TOLERANCE
+    read: Callable[[Integers], Floats], groups: Mapping[str, Integers], tolerance: float, spare: int = 0
 ) -> Factors:
     """Compress each group of loci. `read` gives their columns of Z, as float32 [person, locus].
 
-    A group in which nothing varies is left out.
+    Up to `spare` directions in all are kept although the tolerance would drop them. A group in which nothing
+    varies is left out.
     """
-    task = partial(_compress, read, tolerance)
+    task = partial(_compress, read, tolerance, spare / sum(map(len, groups.values())))
     parts: Iterable[Part] = parallel.imap(task, groups.values(), label="Reading ancestry", local=True)
     return Factors({name: part for name, part in zip(groups, parts, strict=True) if len(part.values)})
 
 
-def _compress(read: Callable[[Integers], Floats], tolerance: float, loci: Integers) -> Part:
+def _compress(read: Callable[[Integers], Floats], tolerance: float, spare: float, loci: Integers) -> Part:
     columns = read(loci)
     values, vectors = eigh(columns.T @ columns, driver="evd", check_finite=False)
     values = values[::-1].astype(np.float64)
-    rank = _rank(values, tolerance) if values[0] > NO_VARIANCE * len(columns) else 0
+    rank = max(_rank(values, tolerance), min(_rank(values, FINE), int(spare * len(loci))))
+    rank *= bool(values[0] > NO_VARIANCE * len(columns))
     basis = np.ascontiguousarray(vectors[:, ::-1][:, :rank])
     return Part(loci, basis, basis.T @ columns.T, values[:rank], values[rank:].sum() / len(columns))
 

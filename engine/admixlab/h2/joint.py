@@ -7,6 +7,8 @@ from admixlab.h2.factors import Factors
 from admixlab.h2.spectrum import decompose
 
 ITERATIONS = 50
+DAMPING = 0.8
+SMALLEST_RESIDUAL = 0.05
 SETTLED = 1e-3  # standard errors
 
 
@@ -29,18 +31,19 @@ def fit_jointly(factors: Factors, data: Floats, method: str) -> tuple[Floats, Fl
     for _ in range(ITERATIONS):
         excess = np.zeros(factors.rank)
         if method != "reml":
-            noise = len(data) * data[:, -1] ** 2 - variances @ diagonals
+            genetic = ratios @ diagonals
+            noise = len(data) * data[:, -1] ** 2 - genetic / (1 + genetic.mean())
             excess = np.concatenate([spectrum.averages(noise - noise.mean()) for spectrum in spectra])
         information, squares = _equations(gram, trait, freedom, member, member @ ratios, excess)
         inverse = np.linalg.pinv(information, hermitian=True)
         solution = inverse @ squares
-        residual = max(solution[-1], 0.05)
+        residual = max(solution[-1], SMALLEST_RESIDUAL)
         errors = residual * np.sqrt(2 * inverse.diagonal()[:-1].clip(0))
         change, variances = solution[:-1] - variances, solution[:-1]
         if np.all(np.abs(change) <= SETTLED * errors):
             break
         if method != "he":
-            ratios += 0.8 * (variances.clip(0) / residual - ratios)
+            ratios += DAMPING * (variances.clip(0) / residual - ratios)
     return variances, errors
 
 

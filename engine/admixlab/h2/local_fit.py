@@ -23,7 +23,8 @@ from admixlab.h2.x_chromosome import XModel, x_model
 from admixlab.memory import require_memory
 from admixlab.settings.h2 import HeritabilitySettings
 
-MOST_ALWAYS_EXACT = 2000  # people; so few are quick without compression
+MOST_ALWAYS_EXACT = 3000  # people; so few are quick without compression
+SPARE_DIRECTIONS = 1500  # so few are quick whatever the people
 DRIVING = 0.2  # the share of the estimate that a locus must carry
 
 
@@ -85,7 +86,7 @@ def _model(kinship: AncestryKinship, tolerance: float) -> _Model:
 
 
 def _partition(kinship: AncestryKinship, groups: dict[str, Integers], tolerance: float) -> Partition:
-    factors = factorise(kinship.deviations, groups, tolerance)
+    factors = factorise(kinship.deviations, groups, tolerance, SPARE_DIRECTIONS)
     if not factors.parts:
         raise InputError(
             "Local ancestry does not vary around these people's shares. Heritability needs admixed people."

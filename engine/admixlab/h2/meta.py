@@ -74,7 +74,7 @@ class Meta:
     __repr__ = describe
 
 
-def meta(results: Iterable[Any] | pd.DataFrame | FilePath) -> Any:
+def meta(results: Iterable[Any] | pd.DataFrame | str | Path) -> Any:
     """Combine cohorts that share no people. Heritability gives a `Meta`, and scans give a `Scan`.
 
     Each of `results` is a result, its file, or a table with h2 and h2_se (and cohort and trait) in columns.

@@ -65,7 +65,7 @@ class Rotated:
         """From Fisher's information, were h the truth."""
         slopes = (self.signal - self.noise) / self.variances(np.clip(h, 0, LARGEST_REGULAR * self.largest))
         centred = slopes - np.average(slopes, weights=self.count)
-        return float(max(self.count @ centred**2 / 2, 1e-12) ** -0.5)
+        return max(float(self.count @ centred**2) / 2, 1e-12) ** -0.5
 
     def average_se(self, h: float) -> float:
         """From the average of the observed and the expected information, as GCTA has it."""

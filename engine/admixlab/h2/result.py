@@ -13,7 +13,7 @@ from admixlab.h2.files import save_files
 from admixlab.h2.fstc import PAPER_FSTC
 from admixlab.h2.lines import length_fits
 from admixlab.h2.notes import notes_on
-from admixlab.h2.reml import Estimate
+from admixlab.h2.reml import Z95, Estimate
 from admixlab.outputs import FilePath
 
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
@@ -160,7 +160,7 @@ class Heritability:
         return self._converted(self.local_regions)
 
     def length_fits(self, regions: bool = False) -> pd.DataFrame:
-        """Lines through h2 against cM, or through h2_local when F_STC is unknown. The first is the default."""
+        """Lines of h2 (h2_local when F_STC is unknown) against cM. The first is the default."""
         return length_fits(self.regions if regions else self.chromosomes)
 
     def sensitivity(self, values: Sequence[float] = SENSITIVITY) -> pd.DataFrame:
@@ -294,9 +294,9 @@ def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Est
     """An estimate times a factor, which may have an error of its own."""
     value, se, low, high = estimate.value, estimate.se, estimate.low, estimate.high
     added = value * relative_se
-    below, above = np.hypot([value - low, high - value], 1.96 * added).tolist()
-    bounds = [value, float(np.hypot(se, added)), value - below, value + above]
-    return Estimate(*(factor * bound for bound in bounds), lrt=estimate.lrt, p=estimate.p)
+    below, above = np.hypot([value - low, high - value], Z95 * added).tolist()
+    se, low, high = float(np.hypot(se, added)), value - below, value + above
+    return replace(estimate, value=factor * value, se=factor * se, low=factor * low, high=factor * high)
 
 
 def _keys(name: str, estimate: Estimate | None) -> dict[str, float | None]:

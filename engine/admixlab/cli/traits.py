@@ -1,0 +1,57 @@
+"""The options that choose traits and covariates."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from admixlab.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def add_trait_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--pheno", metavar="FILE", help="Traits by id (default: the status in the run).")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--trait", metavar="NAME", nargs="+", help="The trait or traits of --pheno to use.")
+    which.add_argument("--all-traits", action="store_true", help="Use every trait of --pheno.")
+    parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
+    parser.add_argument(
+        "--covar-names", metavar="A[,B]", help="The columns of --covar to use (default: all)."
+    )
+
+
+def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.DataFrame | None":
+    """One trait, a table of several, or None for the status in the run."""
+    import pandas as pd
+
+    import admixlab as al
+    from admixlab.traits import choose_trait
+
+    if not args.pheno:
+        if args.all_traits or args.trait not in (None, ["status"]):
+            raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
+        return None
+    table = al.read_traits(args.pheno, ids)
+    if args.all_traits:
+        return table
+    chosen = [choose_trait(table, name, args.pheno) for name in args.trait or [None]]
+    return chosen[0] if len(chosen) == 1 else pd.concat(chosen, axis=1)
+
+
+def covariates_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.DataFrame | None":
+    import admixlab as al
+    from admixlab.io.text import listed
+
+    if not args.covar:
+        if args.covar_names:
+            raise InputError("Covariates are chosen from a file. Give it with --covar.", "covar")
+        return None
+    table = al.read_covariates(args.covar, ids)
+    if not args.covar_names:
+        return table
+    names = list(dict.fromkeys(name.strip() for name in args.covar_names.split(",")))
+    if unknown := [name for name in names if name not in table]:
+        raise InputError(
+            f"{args.covar} has no covariate {listed(unknown)}. Choose from: {listed(table.columns)}.", "covar"
+        )
+    return table[names]
