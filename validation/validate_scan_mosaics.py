@@ -15,6 +15,7 @@ NULL_REPLICATES = {"markers": 200, "windows": 40}
 PLANTED_REPLICATES = {"markers": 30, "windows": 12}
 ALLELES = 5
 PEOPLE = 2000
+CASES = {"cases alone": PEOPLE, "half of them controls": PEOPLE // 2}
 
 
 def measure():
@@ -41,40 +42,41 @@ def mosaics(study, seed, **settings):
     return al.simulate(study, design="mosaic", references=60, shares=[0.8, 0.2], seed=seed, **settings)
 
 
+def null_replicate(study, evidence, seed):
+    """For each design: whether the genome LOD passes, whether the paper's does, and if there is a peak."""
+    run = short_run(mosaics(study, seed, people=PEOPLE), evidence=evidence)
+    scans = [al.scan(run, trait, simulations=0) for trait in (pd.Series(1, run.people.index), None)]
+    return [[scan.genome_lod > 2, scan.genome_lod_unadjusted > 2, len(scan.peaks) > 0] for scan in scans]
+
+
 def null(study, evidence):
-    outcomes = {"cases alone": [], "half of them controls": []}
-    for seed in range(NULL_REPLICATES[evidence]):
-        run = short_run(mosaics(study, seed, people=PEOPLE), evidence=evidence)
-        for trait, results in zip([pd.Series(1, run.people.index), None], outcomes.values(), strict=True):
-            scan = al.scan(run, trait, simulations=0)
-            results.append([scan.genome_lod > 2, scan.genome_lod_unadjusted > 2, len(scan.peaks) > 0])
-    for design, results in outcomes.items():
-        adjusted, unadjusted, any_peak = np.transpose(results)
+    results = [null_replicate(study, evidence, seed) for seed in range(NULL_REPLICATES[evidence])]
+    for design, (adjusted, unadjusted, any_peak) in zip(CASES, np.moveaxis(results, 0, -1), strict=True):
         name = f"No locus, {evidence}, {design}"
         yield count_row(f"{name}: genome LOD above 2", "at most 1.5%", adjusted)
         yield count_row(f"{name}: the same without the allowance for bias", "", unadjusted)
-        if "controls" in design:
+        if CASES[design] < PEOPLE:
             yield count_row(f"{name}: any peak, regression's included", "about 5%", any_peak)
+
+
+def planted_replicate(study, evidence, cases, seed):
+    """Whether the locus is found, and whether the peak's interval covers it."""
+    cm = np.random.default_rng(seed).integers(10, study.markers["cm"].max() - 10)
+    simulation = mosaics(study, 1000 + seed, people=PEOPLE, cases=cases, risk_loci=[f"2:{cm}:1.5"])
+    scan = al.scan(short_run(simulation, evidence=evidence), simulations=0)
+    return scan.genome_lod > 2 and (abs(scan.peaks.cm - cm) <= 15).any(), covers(scan, "2", cm)
 
 
 def planted(study, evidence):
     covered = []
-    for design, cases in [("cases alone", PEOPLE), ("half of them controls", PEOPLE // 2)]:
-        found = []
-        for seed in range(PLANTED_REPLICATES[evidence]):
-            cm = np.random.default_rng(seed).integers(10, study.markers["cm"].max() - 10)
-            simulation = mosaics(study, 1000 + seed, people=PEOPLE, cases=cases, risk_loci=[f"2:{cm}:1.5"])
-            scan = al.scan(short_run(simulation, evidence=evidence), simulations=0)
-            found.append(scan.genome_lod > 2 and (abs(scan.peaks.cm - cm) <= 15).any())
-            covered.append(covers(scan, "2", cm))
-        yield count_row(
-            f"1.5-fold locus, {evidence}, {design}: genome LOD above 2, peak within 15 cM",
-            "at least 80%",
-            found,
-        )
-    yield count_row(
-        f"1.5-fold locus, {evidence}: interval covers it", "95%", [c for c in covered if c is not None]
-    )
+    for design, cases in CASES.items():
+        results = [
+            planted_replicate(study, evidence, cases, seed) for seed in range(PLANTED_REPLICATES[evidence])
+        ]
+        name = f"1.5-fold locus, {evidence}, {design}: genome LOD above 2, peak within 15 cM"
+        yield count_row(name, "at least 80%", [found for found, _ in results])
+        covered += [inside for _, inside in results if inside is not None]
+    yield count_row(f"1.5-fold locus, {evidence}: interval covers it", "95%", covered)
 
 
 def chosen_carriers(study):

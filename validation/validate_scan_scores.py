@@ -27,14 +27,24 @@ def measure():
     yield from recovery("Recessive, 4-fold", "2:100:1:4", {}, {"risk": [1], "risk_two": [4]})
 
 
-def replicate(seed, cases=200, controls=200, **settings):
-    return al.scan(
-        short_run(al.simulate(people=cases + controls, cases=cases, seed=seed, **settings)), **SCAN
-    )
+def replicate(seed, scenario=1, controls=200, planted=False):
+    """The statistics of one study of 200 cases."""
+    loci = LOCUS if planted else []
+    cohort = al.simulate(people=200 + controls, cases=200, seed=seed, scenario=scenario, risk_loci=loci)
+    scan = al.scan(short_run(cohort), **SCAN)
+    peak = next(scan.peaks.query("chrom == '8'").itertuples(), None)
+    return {
+        "genome LOD": scan.genome_lod_unadjusted,
+        "best locus": scan.table.lod_unadjusted.max(),
+        "best t": scan.table.case_control_t.abs().max(),
+        "adjusted": scan.genome_lod,
+        "position covered": covers(scan, "8", 131),
+        "risk covered": peak and peak.risk_low <= 2 <= peak.risk_high,
+    }
 
 
-def statistics(scan):
-    return scan.genome_lod_unadjusted, scan.table.lod_unadjusted.max(), scan.table.case_control_t.abs().max()
+def replicates(count, first_seed=0, **design):
+    return pd.DataFrame([replicate(first_seed + index, **design) for index in range(count)])
 
 
 def percentiles(values, points):
@@ -48,39 +58,25 @@ def percentiles(values, points):
 
 def table_2_under_the_null():
     for scenario, published in TABLE_2.items():
-        seeds = range(1000 * scenario, 1000 * scenario + TABLE_2_REPLICATES)
-        results = np.transpose([statistics(replicate(seed, scenario=scenario)) for seed in seeds])
-        for name, paper, values in zip(STATISTICS, published, results, strict=True):
-            yield row(
-                f"Table 2, scenario {scenario}: 95th percentile, {name}", paper, *percentiles(values, [95])
-            )
+        results = replicates(TABLE_2_REPLICATES, 1000 * scenario, scenario=scenario)
+        for name, paper in zip(STATISTICS, published, strict=True):
+            check = f"Table 2, scenario {scenario}: 95th percentile, {name}"
+            yield row(check, paper, *percentiles(results[name], [95]))
 
 
 def planted_locus():
-    results, intervals, risks = [], [], []
-    for seed in range(TABLE_2_REPLICATES):
-        scan = replicate(seed, risk_loci=LOCUS)
-        results.append([*statistics(scan), scan.genome_lod])
-        intervals.append(covers(scan, "8", 131))
-        risks += [
-            peak.risk_low <= 2 <= peak.risk_high for peak in scan.peaks.query("chrom == '8'").itertuples()
-        ]
-    *unadjusted, adjusted = np.transpose(results)
-    for name, paper, values in zip(
-        STATISTICS, ["0.3 to 7.3", "2.3 to 10.4", "2.7 to 5.5"], unadjusted, strict=True
-    ):
-        yield row(
-            f"Table 2, 2-fold locus: 5th to 95th percentile, {name}", paper, *percentiles(values, [5, 95])
-        )
-    yield count_row(
-        "2-fold locus: the peak's interval covers it", "95%", [c for c in intervals if c is not None]
-    )
-    yield count_row("2-fold locus: the risk's interval covers 2, at significant peaks", "95%", risks)
-    yield mean_row("2-fold locus: genome LOD lost to the allowance for bias", "", unadjusted[0] - adjusted)
-    yield mean_row("Mean genome LOD, 200 cases and 200 controls", 1.95, unadjusted[0])
+    results = replicates(TABLE_2_REPLICATES, planted=True)
+    for name, paper in zip(STATISTICS, ["0.3 to 7.3", "2.3 to 10.4", "2.7 to 5.5"], strict=True):
+        check = f"Table 2, 2-fold locus: 5th to 95th percentile, {name}"
+        yield row(check, paper, *percentiles(results[name], [5, 95]))
+    for what in ("position", "risk"):
+        covered = results[f"{what} covered"].dropna().astype(bool)
+        yield count_row(f"2-fold locus: at significant peaks, the interval covers the {what}", "95%", covered)
+    lods = results["genome LOD"]
+    yield mean_row("2-fold locus: genome LOD lost to the allowance for bias", "", lods - results["adjusted"])
+    yield mean_row("Mean genome LOD, 200 cases and 200 controls", 1.95, lods)
     for controls, paper in [(0, 1.88), (2000, 2.15)]:
-        scans = (replicate(seed, controls=controls, risk_loci=LOCUS) for seed in range(CONTROL_REPLICATES))
-        lods = [scan.genome_lod_unadjusted for scan in scans]
+        lods = replicates(CONTROL_REPLICATES, controls=controls, planted=True)["genome LOD"]
         yield mean_row(f"Mean genome LOD, 200 cases and {controls:,} controls", paper, lods)
 
 

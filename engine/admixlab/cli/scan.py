@@ -5,9 +5,8 @@ import logging
 import re
 from collections.abc import Iterable
 
-from admixlab.cli.covariates import add_covariate_options, covariates_from
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.errors import InputError
+from admixlab.cli.traits import add_trait_options, covariates_from, traits_from
 from admixlab.outputs import check_writable
 from admixlab.settings.scan import ScanSettings
 
@@ -16,11 +15,7 @@ log = logging.getLogger(__name__)
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="A file from infer or import.")
-    parser.add_argument("--pheno", metavar="FILE", help="Traits by id (default: the status in the run).")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--trait", metavar="NAME", nargs="+", help="The trait or traits of --pheno to scan.")
-    which.add_argument("--all-traits", action="store_true", help="Scan every trait of --pheno.")
-    add_covariate_options(parser)
+    add_trait_options(parser)
     parser.add_argument(
         "--kinship",
         metavar="FILE",
@@ -42,19 +37,12 @@ def run(args: argparse.Namespace) -> None:
     import pandas as pd
 
     import admixlab as al
-    from admixlab.traits import choose_trait
 
-    if not args.pheno and (args.all_traits or args.trait not in (None, ["status"])):
-        raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
     check_writable(f"{args.out}.scan.tsv")
     opened = al.open_run(args.run)
     log.info(f"Read {args.run}: {opened!r}.")
-    ids, traits = opened.people.index, None
-    if args.pheno:
-        traits = al.read_traits(args.pheno, ids)
-        if not args.all_traits:
-            chosen = [choose_trait(traits, name, args.pheno) for name in args.trait or [None]]
-            traits = chosen[0] if len(chosen) == 1 else pd.concat(chosen, axis=1)
+    ids = opened.people.index
+    traits = traits_from(args, ids)
     prefixes = _prefixes(args.out, traits.columns) if isinstance(traits, pd.DataFrame) else [args.out]
     covariates = covariates_from(args, ids)
     settings = settings_from(args, ScanSettings)

@@ -25,6 +25,7 @@ from admixlab.traits import Matched
 LOD_WITHOUT_MARKER = 1.0  # a peak that falls below this rests on one marker
 MOST_MARKERS_WITHHELD = 20
 EFFECTS = ["beta", "se", "z", "p"]
+Peak = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +43,7 @@ class Analysis:
 
     def scan(self, settings: ScanSettings) -> Scan:
         models = RiskModels.from_settings(settings)
-        lods = self._locus_genome.score(models, settings.prevalence) if self._locus_genome else None
-        withheld: list[dict[str, Any]] = []
-        while True:
-            table = self._table(lods)
-            found = self._finder.in_table(table, self._case_z, self._p_threshold).to_dict("records")
-            examined = [self._examine(peak, lods, settings.prevalence, withheld) for peak in found]
-            fragile = next(((peak, rest) for peak, rest in examined if _rests_on_one_marker(peak)), None)
-            if fragile is None or len(withheld) == MOST_MARKERS_WITHHELD:
-                break
-            withheld.append(fragile[0])
-            lods = fragile[1]
-        peaks = [peak for peak, _ in examined if not _rests_on_one_marker(peak)]
+        lods, table, peaks, withheld = self._search(models, settings.prevalence)
         scored, cases = table["lod"].notna().to_numpy(), self._locus_genome
         model = next(iter(self.regression.models.values())) if self.regression else None
         return Scan(
@@ -73,7 +63,7 @@ class Analysis:
             familial=model.familial if model else None,
             risk_weights=dict(zip(models.columns, models.weights.tolist(), strict=True)) if lods else {},
             settings=settings.as_dict(),
-            notes=self._notes(withheld, settings),
+            notes=self._notes(table, withheld, settings),
             analysis=self,
             **self._joint,
         )
@@ -111,12 +101,10 @@ class Analysis:
 
     @cached_property
     def _locus_genome(self) -> LocusGenome | None:
+        if not self.trait.binary:
+            return None
         people, y = self.trait.positions, self.trait.y
-        return (
-            LocusGenome(self.excess, self.ancestry, people[y == 1], people[y == 0])
-            if self.trait.binary
-            else None
-        )
+        return LocusGenome(self.excess, self.ancestry, people[y == 1], people[y == 0])
 
     @cached_property
     def _finder(self) -> PeakFinder:
@@ -164,13 +152,31 @@ class Analysis:
         table = pd.concat(parts, axis=1)
         return table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
 
+    def _search(
+        self, models: RiskModels, prevalence: float | None
+    ) -> tuple[Lods | None, pd.DataFrame, list[Peak], list[Peak]]:
+        """The scores, their table, its peaks, and the peaks withheld. Each of those loses its marker."""
+        lods = self._locus_genome.score(models, prevalence) if self._locus_genome else None
+        withheld: list[Peak] = []
+        while True:
+            table = self._table(lods)
+            found = self._finder.in_table(table, self._case_z, self._p_threshold).to_dict("records")
+            examined = [self._examine(peak, lods, prevalence, withheld) for peak in found]
+            fragile = next(((peak, rest) for peak, rest in examined if _rests_on_one_marker(peak)), None)
+            if fragile is None or len(withheld) == MOST_MARKERS_WITHHELD:
+                break
+            withheld.append(fragile[0])
+            lods = fragile[1]
+        peaks = [peak for peak, _ in examined if not _rests_on_one_marker(peak)]
+        return lods, table, peaks, withheld
+
     def _examine(
         self,
-        peak: dict[str, Any],
+        peak: Peak,
         lods: Lods | None,
         prevalence: float | None,
-        withheld: list[dict[str, Any]],
-    ) -> tuple[dict[str, Any], Lods | None]:
+        withheld: list[Peak],
+    ) -> tuple[Peak, Lods | None]:
         """The peak with its risk and its leave-one-out scores, and the LODs without its strongest marker."""
         locus, cases = peak["locus"], self._locus_genome
         if cases and not np.isnan(peak["lod"]):
@@ -196,7 +202,7 @@ class Analysis:
             self._left_out[locus, by_lod] = left_out
         return self._left_out[locus, by_lod]
 
-    def _notes(self, withheld: list[dict[str, Any]], settings: ScanSettings) -> tuple[str, ...]:
+    def _notes(self, table: pd.DataFrame, withheld: list[Peak], settings: ScanSettings) -> tuple[str, ...]:
         notes = list(self.trait.notes)
         notes += [
             f"A LOD of {peak['lod']:.1f} at {peak['chrom']}:{peak['bp']:,} rests on the marker "
@@ -212,16 +218,12 @@ class Analysis:
         if self.regression:
             if any(model.unequal_variance for model in self.regression.models.values()):
                 notes.append("The trait's variance depends on ancestry, so people are weighted by it.")
-            if (
-                untested := self.regression.table[f"p_{self.excess.run.ancestries[self.ancestry]}"]
-                .isna()
-                .sum()
-            ):
+            if untested := table["p"].isna().sum():
                 notes.append(
-                    f"{untested:,} loci have no p: given the covariates, ancestry does not vary there."
+                    f"{untested:,} loci have no p: given the covariates, ancestry is constant there."
                 )
         return tuple(notes)
 
 
-def _rests_on_one_marker(peak: dict[str, Any]) -> bool:
+def _rests_on_one_marker(peak: Peak) -> bool:
     return peak["found_by"] != "regression" and peak.get("lod_without_marker", np.inf) < LOD_WITHOUT_MARKER

@@ -47,7 +47,8 @@ class Bias:
         return (log_factors - np.outer(self.information * self.mean, log_risks)) / self.inflation[:, None]
 
     def z(self, cases: ExcessSums) -> Floats:
-        variance = self.information * self.retained * self.inflation
+        """For judging shoulders. A strong locus raises its own information, which would flatten its top."""
+        variance = np.minimum(self.information, np.median(self.information)) * self.retained * self.inflation
         return (cases.total - self.information * self.mean) / np.sqrt(variance)
 
 
@@ -57,7 +58,7 @@ def estimate_bias(
     """Size the bias from the spread along the genome and the held-out references; locate it by controls."""
     information = cases.squares + NO_INFORMATION
     z = cases.total / np.sqrt(information * retained)
-    spread = max(_spread(excess, z), 1)
+    spread = max(_spread(excess, z, np.sqrt(information * retained)), 1)
     variance = (spread - 1 + _narrow_fault(excess, z, spread)) * retained / information
     if excess.run.held_out is not None:
         variance = np.maximum(variance, _held_out_fault(excess, ancestry) / (information / cases.people) ** 2)
@@ -69,7 +70,7 @@ def estimate_bias(
     return Bias(mean, variance, information, retained)
 
 
-def _spread(excess: Excess, z: Floats) -> float:
+def _spread(excess: Excess, z: Floats, sd: Floats) -> float:
     """The variance of `z` along the genome, less the tents that true risk loci would raise.
 
     A true locus lifts its neighbours by their correlation with it. A narrow artefact does not, so
@@ -82,7 +83,13 @@ def _spread(excess: Excess, z: Floats) -> float:
         best = rows.start + np.abs(z[rows]).argmax()
         if z[best] ** 2 > outlying or best == np.abs(z).argmax():
             tent = correlation(loci["cm"].to_numpy()[rows] - loci["cm"].iloc[best], excess.generations)
-            residual[rows] -= z[best] * tent
+            # Shares are means over X or over the autosomes, so a peak also lowers the rest of its own.
+            own = excess.on_x == excess.on_x[best]
+            absorbed = min(tent.sum() / own.sum(), 0.5)
+            height = z[best] * sd[best] / (1 - absorbed)
+            scale = np.maximum(sd, np.median(sd))
+            residual[rows] -= height * tent / scale[rows]
+            residual[own] += height * absorbed / scale[own]
             variance[rows] -= tent**2
     return float(residual.var() * len(z) / max(variance.sum(), 1))
 

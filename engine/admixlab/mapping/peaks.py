@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from admixlab.arrays import Floats
-from admixlab.genome import chromosome_slices
+from admixlab.genome import X, chromosome_slices
 from admixlab.mapping.bias import correlation
 from admixlab.mapping.thresholds import GENOME_LOD, z_from_p
 from admixlab.run import GRID_CM
@@ -18,6 +18,7 @@ REGION_CM = 20.0
 # People with few generations carry a peak further than the mean would, so shoulders are judged generously.
 SHOULDER_GENERATIONS = 0.7
 POSITION = ["locus", "start_bp", "end_bp", "start_cm", "end_cm", "drop_start_cm", "drop_end_cm"]
+Passes = Callable[[float, Floats], bool]  # given the log weights of a locus and of its region
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,11 @@ class PeakFinder:
         deviates = np.where(p < 1e-300, np.maximum(deviates, np.abs(z)), deviates)
         return self._find(deviates**2 / 2, z, p_threshold, lambda top, _: top > needed)
 
-    def _find(
-        self, log_weights: Floats, z: Floats, p_threshold: float, passes: Callable[[float, Floats], bool]
-    ) -> pd.DataFrame:
+    def _find(self, log_weights: Floats, z: Floats, p_threshold: float, passes: Passes) -> pd.DataFrame:
         found = []
         for rows in chromosome_slices(self.loci).values():
             cm, bp = self.loci["cm"].to_numpy()[rows], self.loci["bp"].to_numpy()[rows]
-            tops = self._tops(cm, log_weights[rows], np.nan_to_num(z[rows]), z_from_p(p_threshold), passes)
+            tops = self._tops(rows, log_weights[rows], np.nan_to_num(z[rows]), z_from_p(p_threshold), passes)
             for index, top in enumerate(tops):
                 own = np.abs(cm[:, None] - cm[tops]).argmin(axis=1) == index
                 start, end = _credible_interval(cm[own], log_weights[rows][own], cm[top])
@@ -71,30 +70,25 @@ class PeakFinder:
         return pd.DataFrame(found, columns=POSITION).astype(float).astype(dict.fromkeys(POSITION[:3], int))
 
     def _tops(
-        self,
-        cm: Floats,
-        log_weights: Floats,
-        z: Floats,
-        z_needed: float,
-        passes: Callable[[float, Floats], bool],
+        self, rows: slice, log_weights: Floats, z: Floats, z_needed: float, passes: Passes
     ) -> list[int]:
         """A further peak must be the top of its region, and significant over the shoulders of the others."""
+        cm, on_x = self.loci["cm"].to_numpy()[rows], (self.loci["chrom"] == X).to_numpy()
         tops: list[int] = []
-        shoulders, variance = np.zeros((2, len(z))), np.ones(len(z))
+        shoulders, variance, offset = np.zeros(len(z)), np.ones(len(z)), 0.0
         for top in np.argsort(-log_weights, kind="stable"):
-            near = log_weights[np.abs(cm - cm[top]) <= REGION_CM]
-            if not passes(log_weights[top], near):
+            near = np.abs(cm - cm[top]) <= REGION_CM
+            if not passes(log_weights[top], log_weights[near]):
                 break
-            beyond = min(np.sign(z[top]) * (z[top] - shoulders[:, top])) > z_needed * np.sqrt(variance[top])
-            if not tops or (
-                beyond and log_weights[top] == near.max() and np.abs(cm[tops] - cm[top]).min() > REGION_CM
-            ):
+            own = z[top] - shoulders[top]
+            apart = log_weights[top] == log_weights[near].max() and not near[tops].any()
+            if not tops or (apart and np.sign(z[top]) * own - offset > z_needed * np.sqrt(variance[top])):
                 tops.append(top)
                 tent = correlation(cm - cm[top], SHOULDER_GENERATIONS * self.generations)
-                # Where shares come from this chromosome alone, as on X, a peak also lowers the rest of it.
-                shapes = np.array([tent, (tent - tent.mean()) / max(1 - tent.mean(), 1e-6)])
-                shoulders += shapes * (z[top] - shoulders[:, [top]])
+                shoulders += tent * own
                 variance *= 1 - tent**2
+                # A peak raises the shares, and so shifts the rest of X, or of the autosomes.
+                offset += abs(own) * tent.sum() / np.count_nonzero(on_x == on_x[rows.start])
         return tops
 
 
