@@ -144,6 +144,13 @@ def test_shares_and_generations_recover_the_truth(tmp_path):
         assert 0.8 < error.std() < 1.3
 
 
+def test_spellings_of_one_ancestry_are_merged(tmp_path):
+    run = tracts_run(
+        tmp_path, "a A 1 1 9000000 afr.\na B 1 1 9000000 AFR\nb A 1 1 9000000 EUR\nb B 1 1 9000000 afr\n"
+    )
+    assert run.shares.to_dict("list") == {"AFR": [1, 0.5], "EUR": [0, 0.5]}
+
+
 def test_phase_errors_are_not_switches(tmp_path):
     traded = "a A 1 1 50000000 P\na A 1 50000001 99000000 Q\na B 1 1 50100000 Q\na B 1 50100001 99000000 P\n"
     run = tracts_run(tmp_path, traded + "b A 1 1 99000000 P\nb B 1 1 99000000 Q\n")
@@ -160,6 +167,7 @@ SAVED_AS = {
     "windows": lambda old: "\ufeff" + old.replace("\n", "\r\n"),
     "title and blank rows": lambda old: "My calls\n\n" + old.replace("\n", "\n\n"),
     "lower case": str.lower,
+    "padded cells": lambda old: old.replace("\t", " \t "),
 }
 
 

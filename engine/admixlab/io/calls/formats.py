@@ -1,5 +1,7 @@
 """Telling the formats of calls apart, by their content."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 from admixlab.errors import InputError
@@ -12,7 +14,11 @@ from admixlab.io.calls.tables import TractFile
 from admixlab.io.text import open_bytes
 
 MOST_TITLES = 20
-_BY_HEADER = [(MSP_HEADER, MspFile), (FB_HEADER, FbFile), (FLARE_HEADER, FlareFile)]
+_BY_HEADER: list[tuple[re.Pattern[str], Callable[..., CallFile]]] = [
+    (MSP_HEADER, MspFile),
+    (FB_HEADER, FbFile),
+    (FLARE_HEADER, FlareFile),
+]
 
 
 def open_calls(path: Path) -> CallFile:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.arrays import Floats
+from admixlab.arrays import Floats, Integers
 from admixlab.io.calls.chromosome import Chromosome, by_person_and_ancestry
 
 USUAL_GENERATIONS = 6
@@ -55,7 +55,7 @@ def _bases(chromosome: Chromosome) -> Floats:
     return (chromosome.tracts["end_bp"] - chromosome.tracts["start_bp"] + 1).to_numpy(float)
 
 
-def _switches(chromosome: Chromosome, people: int) -> Floats:
+def _switches(chromosome: Chromosome, people: int) -> Integers:
     """Where a person's two haplotypes trade ancestries, the phase went wrong and nothing switched."""
     rows, labels = chromosome.rows, chromosome.labels
     at = 1 + np.flatnonzero((np.diff(rows) == 0) & (np.diff(labels) != 0))
@@ -65,4 +65,4 @@ def _switches(chromosome: Chromosome, people: int) -> Floats:
     traded &= (labels[this] == labels[following - 1]) & (labels[this - 1] == labels[following])
     real = np.ones(len(at), bool)
     real[:-1][traded] = real[1:][traded] = False
-    return np.bincount(rows[at] // 2, real, people)
+    return np.bincount(rows[at[real]] // 2, minlength=people)

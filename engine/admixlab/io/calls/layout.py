@@ -34,8 +34,8 @@ class Layout:
 
     def labels(self, ancestries: Sequence[str]) -> Array:
         """The label of each of a file's ancestries, and then UNCALLED, so that index -1 keeps its meaning."""
-        known = [name.casefold() for name in self.ancestries]
-        return np.array([*(known.index(name.casefold()) for name in ancestries), UNCALLED], np.int8)
+        known = [ancestry_key(name) for name in self.ancestries]
+        return np.array([*(known.index(ancestry_key(name)) for name in ancestries), UNCALLED], np.int8)
 
     def map_name(self, chrom: str) -> str | None:
         """What the map calls a chromosome, or None if it has no such one."""
@@ -74,10 +74,19 @@ class CallFile(Protocol):
     path: Path
     kind: str
     sex: pd.Series
-    ancestries: Sequence[str]
+    ancestries: list[str]
     has_cm: bool
 
     def parts(self, layout: Layout) -> Iterator[Part]: ...
+
+
+def ancestry_key(name: str) -> str:
+    """What two spellings of one ancestry share."""
+    return name.casefold().rstrip(".")
+
+
+def spelling_order(name: str) -> tuple[str, str]:
+    return ancestry_key(name), name
 
 
 def unknown_sex(ids: Sequence[str]) -> pd.Series:

@@ -38,9 +38,8 @@ class Lines:
     def require_cells(self, expected: int) -> None:
         """Before memory is taken for them."""
         if len(self.rest) < len(self.leading) * expected:
-            self.require_parsed(
-                np.diff(np.flatnonzero(self.rest == 10), prepend=-1).argmin() * expected, expected
-            )
+            lengths = np.diff(np.flatnonzero(self.rest == ord("\n")), prepend=-1)
+            self.require_parsed(int(lengths.argmin()) * expected, expected)
 
     def require_parsed(self, parsed: int, expected: int) -> None:
         if parsed < len(self.leading) * expected:
@@ -97,8 +96,8 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
         table, start = pd.DataFrame(cells, numbers, dtype=object), 0
         for chrom, group in groupby(names[row[0]] for row in cells):
             stop = start + len(list(group))
-            rest = np.frombuffer(b"\n".join([*rests[start:stop], b""]), np.uint8)
-            yield Lines(path, chrom, table.iloc[start:stop], rest)
+            joined = np.frombuffer(b"\n".join([*rests[start:stop], b""]), np.uint8)
+            yield Lines(path, chrom, table.iloc[start:stop], joined)
             start = stop
 
 

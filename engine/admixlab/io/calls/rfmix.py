@@ -17,8 +17,8 @@ from admixlab.io.calls.tracts import UNCALLED, largest
 from admixlab.io.numbers import to_whole_numbers
 from admixlab.io.text import shown
 
-MSP_HEADER = re.compile(r'[\s"#]*chm"?([\t,;| ])[\s"]*spos', re.IGNORECASE)
-FB_HEADER = re.compile(r'[\s"#]*chromosome"?([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)
+MSP_HEADER = re.compile(r'[\s"#]*chm[ "]*([\t,;| ])[\s"]*spos', re.IGNORECASE)
+FB_HEADER = re.compile(r'[\s"#]*chromosome[ "]*([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)
 _MSP_COLUMN = re.compile(r"(?P<id>.+)\.(?P<haplotype>[01])")
 _FB_COLUMN = re.compile(r"(?P<id>.+):::hap(?P<haplotype>[12]):::(?P<ancestry>.+)", re.IGNORECASE)
 

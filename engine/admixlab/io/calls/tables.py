@@ -8,7 +8,7 @@ import pandas as pd
 
 from admixlab.arrays import Integers
 from admixlab.errors import InputError
-from admixlab.io.calls.layout import Layout, Part, unknown_sex
+from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
 from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, tract_table
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.numbers import is_missing, is_number, to_numbers, to_whole_numbers
@@ -39,12 +39,12 @@ class TractFile:
         people, ids = pd.factorize(cells["id"])
         self.sex = unknown_sex(ids)
         self.rows = 2 * people + _haplotypes(cells["haplotype"], path)
-        codes, names = pd.factorize(cells["ancestry"], sort=True)
+        names = pd.Index(sorted(cells["ancestry"].unique(), key=spelling_order))
         known = np.array(
             [not is_missing(name) and name.lower() not in ("unknown", "unk", "-1") for name in names]
         )
         self.ancestries = list(names[known])
-        self.calls = np.where(known, known.cumsum() - 1, UNCALLED)[codes]
+        self.calls = np.where(known, known.cumsum() - 1, UNCALLED)[names.get_indexer(cells["ancestry"])]
         self.chromosomes = cells["chrom"].map({name: plain_name(name) for name in cells["chrom"].unique()})
 
         counted = MARKER_COLUMNS if set(MARKER_COLUMNS) <= set(cells) else []
@@ -86,7 +86,7 @@ def _named_cells(path: Path) -> tuple[pd.DataFrame, bool]:
     found = {name: find_column(table, pattern) for name, pattern in (_REQUIRED | _OPTIONAL).items()}
     if absent := [name for name in _REQUIRED if found[name] is None]:
         raise InputError(
-            f"{path} is not a file of calls from RFMix, Gnomix, FLARE or admix-kit,"
+            f"{path} does not have the columns that RFMix, Gnomix or FLARE write, in their order,"
             f" and as a table of tracts it lacks the column(s) {listed(absent)}. Give it a header with:"
             f" {' '.join(_REQUIRED)}."
         )
