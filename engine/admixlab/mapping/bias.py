@@ -91,6 +91,8 @@ def _spread(excess: Excess, z: Floats, sd: Floats) -> float:
             residual[rows] -= height * tent / scale[rows]
             residual[own] += height * absorbed / scale[own]
             variance[rows] -= tent**2
+    if excess.on_x.any():  # an inferred share on X leans on the autosomes, so it absorbs less
+        residual[excess.on_x] -= residual[excess.on_x].mean()
     return float(residual.var() * len(z) / max(variance.sum(), 1))
 
 

@@ -88,7 +88,8 @@ class PeakFinder:
                 shoulders += tent * own
                 variance *= 1 - tent**2
                 # A peak raises the shares, and so shifts the rest of X, or of the autosomes.
-                offset += abs(own) * tent.sum() / np.count_nonzero(on_x == on_x[rows.start])
+                absorbed = min(tent.sum() / np.count_nonzero(on_x == on_x[rows.start]), 0.5)
+                offset += abs(own) * absorbed / (1 - absorbed)
         return tops
 
 
