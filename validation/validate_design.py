@@ -1,6 +1,7 @@
 """Patterson's power calculations (table 3, figures 6 to 10), beside ours."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def measure():
             f"{key}: paper, ours": f"{paper[key]:,}, {ours[key]:,.0f}" for key in paper
         }
     panel = al.simulate(people=2).study
-    for check, paper, ours, error in [*theory(), *figure_6(panel), *figure_7(panel)]:
+    for check, paper, ours, error in chain(theory(), figure_6(panel), figure_7(panel)):
         yield {"check": check, "paper": paper, "ours": ours, "sampling error": error}
 
 

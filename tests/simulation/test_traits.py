@@ -63,3 +63,16 @@ def test_zaitlens_second_design_hides_the_uncommon_variants():
     common, uncommon = classes["fstc"].mean()
     assert uncommon > 1.3 * common
     assert simulation.truth.fstc == pytest.approx(0.75 * common + 0.25 * uncommon)
+
+
+def test_balanced_chromosomes_explain_variance_in_proportion_to_length():
+    simulation = al.simulate(people=2000, markers=20, chromosomes=4, shares=[0.45], share_sd=0, causal=1)
+    run = simulation.true_run(spacing=5)
+    copies = run.local.dosage(0)[:, run.local.loci["chrom"] == "1"]
+    basis = np.linalg.qr(copies - copies.mean(axis=0))[0]
+    plain, balanced = (
+        ((basis.T @ simulation.draw_traits(traits=40, causal=400, fst=0.7, balanced=b).genetic) ** 2).sum()
+        for b in (False, True)
+    )
+    assert balanced.std() < plain.std() / 2
+    assert balanced.mean() == pytest.approx(plain.mean(), rel=0.25)

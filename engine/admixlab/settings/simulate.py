@@ -29,7 +29,7 @@ class TraitSettings(Settings):
     balanced = param.Boolean(
         False,
         precedence=ADVANCED,
-        doc="Scale each chromosome's effects, so that its ancestry explains just the expected variance.",
+        doc="Choose effects with which each chromosome's ancestry explains just the expected variance.",
     )
     noise_ratio = param.Number(
         1.0,

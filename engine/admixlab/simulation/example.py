@@ -6,19 +6,20 @@ from admixlab.simulation.cohort import Simulation, simulate
 
 SETTINGS = {
     "design": "unselected",
-    "people": 3000,
+    "people": 4000,
     "markers": 2000,
     "ancestries": ["North", "South"],
-    "shares": [0.4],
-    "fst": 0.6,
-    "h2": 0.8,
+    "shares": [0.45],
+    "share_sd": 0.1,
+    "fst": 0.68,
+    "h2": 0.9,
     "causal": 2000,
     "balanced": True,
     "risk_loci": ["8:84:1.5"],
 }
 
 
-def example(seed: int = 1) -> Simulation:
+def example(seed: int = 3) -> Simulation:
     """A cohort with a risk locus for `status`, and a heritable `trait`.
 
     Its markers are drawn like the trait's causal variants, so a run can learn F_STC from the references.
@@ -26,6 +27,6 @@ def example(seed: int = 1) -> Simulation:
     simulation = simulate(None, None, seed=seed, **SETTINGS)
     note = (
         f"This example is simulated and exaggerated: its F_STC is {simulation.truth.fstc:.2f}, where African "
-        "Americans have about 0.18, and each chromosome's effect on the trait is scaled to its length."
+        "Americans have about 0.18, and each chromosome's effect on the trait is made to fit its length."
     )
     return replace(simulation, study=replace(simulation.study, notes=(note,)))

@@ -47,6 +47,11 @@ def write_simulation(simulation: Simulation, prefix: FilePath, **values: Any) ->
     return words
 
 
+def infer_arguments(study: Study, prefix: FilePath, **values: Any) -> list[str]:
+    """What `write_simulation` returns, without writing."""
+    return _genotype_writers(study, str(prefix), FileSettings(**values).format)[1]
+
+
 def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, list[str]]:
     cohort = formats.Sample(study.people, study.markers, study.genotypes)
     references, counted = study.references, study.reference_counts.any()

@@ -18,6 +18,7 @@ from admixlab.study import MISSING, Genotypes
 
 TRAIT_STREAM = 1
 RAREST_CAUSAL = 0.01
+BALANCING_TRIES = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +75,7 @@ def draw_traits(truth: Truth, genotypes: Genotypes, settings: TraitSettings) -> 
     standard_difference = (causal.frequencies[:, rarest] - overall) / (1 - shares[rarest]) / spread
     effects = rng.standard_normal((len(overall), settings.traits)) * np.sqrt(causal.weights)[:, None]
     if settings.balanced:
-        effects *= _balance(truth, causal, effects, standard_difference, rarest)
+        _balance(truth, causal, effects, standard_difference, rarest, rng)
     genetic = _genetic_values(truth, genotypes, causal, (effects / spread[:, None]).astype(np.float32), rng)
     genetic -= genetic.mean(axis=0)
     genetic *= np.sqrt(settings.h2) / genetic.std(axis=0).clip(1e-12)
@@ -147,17 +148,32 @@ def _genetic_values(
     return values
 
 
-def _balance(truth: Truth, causal: _Causal, effects: Floats, differences: Floats, ancestry: int) -> Floats:
-    """Factors for the effects. By chance, a chromosome's few tracts explain half or twice their due."""
-    sample = slice(0, 2000)
-    copies = truth.copies(truth.genome.loci(causal.places), ancestry, sample)
-    excess = copies - 2 * truth.shares.to_numpy()[sample, [ancestry]]
-    chromosomes, factors = truth.genome.chromosomes(causal.places), np.ones_like(effects)
+def _balance(
+    truth: Truth,
+    causal: _Causal,
+    effects: Floats,
+    of_ancestry: Floats,
+    ancestry: int,
+    rng: np.random.Generator,
+) -> None:
+    """Flip effects' signs, so that each chromosome's ancestry explains the variance due to its length.
+
+    By chance, a chromosome's few tracts often explain half or twice that. `of_ancestry` is the change in
+    each standardised genotype for a copy of the ancestry.
+    """
+    sample, genome = slice(0, 2000), truth.genome
+    excess = (
+        truth.copies(genome.loci(causal.places), ancestry, sample)
+        - 2 * truth.shares.to_numpy()[sample, [ancestry]]
+    )
+    due = excess.var(axis=0) @ (causal.weights * of_ancestry**2) * genome.sizes / genome.x_start
+    chromosomes = genome.chromosomes(causal.places)
     for chromosome in np.unique(chromosomes):
         rows = chromosomes == chromosome
-        explained = (excess[:, rows] @ (effects[rows] * differences[rows, None])).var(axis=0)
-        factors[rows] = np.sqrt(truth.genome.sizes[chromosome] / explained.clip(1e-12))
-    return factors
+        covariance = np.atleast_2d(np.cov((excess[:, rows] * of_ancestry[rows]).T))
+        for own in effects.T:
+            tries = own[rows] * rng.choice([-1, 1], (BALANCING_TRIES, rows.sum()))
+            own[rows] = tries[np.abs(((tries @ covariance) * tries).sum(axis=1) - due[chromosome]).argmin()]
 
 
 def _status(liability: Floats, settings: TraitSettings, rng: np.random.Generator) -> Floats:
