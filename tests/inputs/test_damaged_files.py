@@ -87,7 +87,7 @@ VCF_HEADER = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\n"
 @pytest.mark.parametrize(
     ("name", "start", "unit", "message"),
     [
-        ("labels.gz", b"", b"a b\n", r"expands to over \d+ MB"),
+        ("labels.gz", b"", b"a b\n", r"expands to over \d\d\d? MB"),
         ("z.vcf.gz", b"", b"\n", "no #CHROM"),
         ("z.vcf.gz", VCF_HEADER, b"1\t5\t.\tA\tG\t.\t.\t.\tGT\t0/1\n", "lines at one position"),
         ("x.geno.gz", b"", b"0" * 15 + b"\n", "over 24 lines"),

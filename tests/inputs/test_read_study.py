@@ -260,7 +260,8 @@ def test_references_alone_or_none_must_be_asked_for(cohort, tmp_path):
         ({"keep": "absent.tsv"}, "keep", "absent.tsv"),
         ({"ref": "absent.bed"}, "ref", "absent.bed"),
         ({"map": "GRCh36"}, "map", "no map GRCh36"),
-        ({"no_references": True}, "no_references", "Leave one"),
+        ({"write": write_vcf}, "map", "no genetic positions"),
+        ({"no_references": True}, "no_references", "Leave one out"),
     ],
 )
 def test_mistakes_name_their_argument(cohort, tmp_path, options, field, message):

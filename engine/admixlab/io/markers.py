@@ -79,10 +79,14 @@ def placed(
     return summary.drop(markers, unmapped, "markers dropped: no sound genetic position")
 
 
+def no_map(path: Path) -> InputError:
+    return InputError(f"{path} has no genetic positions. {_GIVE_A_MAP}", "map")
+
+
 def _own_positions(markers: pd.DataFrame, path: Path, unit: str, summary: Summary) -> Floats:
     genetic, bp = markers["genetic"].to_numpy(copy=True), markers["bp"].to_numpy()
     if not genetic.any():
-        raise InputError(f"{path} has no genetic positions. {_GIVE_A_MAP}", "map")
+        raise no_map(path)
     out_of_order = np.zeros(len(markers), bool)
     for rows in chromosome_slices(markers).values():
         if np.ptp(genetic[rows]) == 0 and np.ptp(bp[rows]) > 5e6:

@@ -1,5 +1,6 @@
 """Opening the cohort and its references. People are chosen first, since reading genotypes can take long."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,7 @@ from admixlab.io.reference_files import ReferenceFiles
 from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource, counts_by_ancestry
 from admixlab.io.selection import Exclusions, kept_people
 from admixlab.io.summary import Summary
-from admixlab.io.text import blaming, listed
+from admixlab.io.text import blaming, listed, loosely
 from admixlab.outputs import FilePath
 from admixlab.settings.study import StudySettings
 
@@ -49,39 +50,34 @@ class Request:
             return open_genotypes(self.genotypes, self.settings.autosomes)
 
 
-def open_sources(request: Request, summary: Summary) -> tuple[pd.DataFrame, ReferenceSource]:
-    """The cohort's people, and the references."""
+def choose_people(request: Request, summary: Summary) -> tuple[pd.DataFrame, Callable[[], ReferenceSource]]:
+    """The cohort's people, and a call that reads the references."""
     with blaming("genotypes"):
         path, files = main_path(request.genotypes), [read_people(request.genotypes)]
     if request.settings.no_references and (request.ref or any(request.ancestries.values())):
-        raise InputError(
-            "References were given with --no-references. Leave one of them out.", "no_references"
-        )
-    if any(map(is_genotype_file, request.ref)):
-        with blaming("ref"):
-            reference_files = ReferenceFiles(request.ref)
-        files.append(reference_files.people)
-    files = labelled(files, request.labels)
-    people = _eligible(files[0], request.exclusions, summary, "people")
-    if len(files) == 1 and (counts := _counts(request)):
-        return _cohort(people, pd.Index([]), request, summary), counts
-    candidates, home = people, path
-    if request.ref:
-        candidates, home = (
-            _eligible(files[1], request.exclusions, summary, "people of the references"),
-            request.ref[0],
-        )
+        raise InputError("References were given with --no-references. Leave one out.", "no_references")
+    with blaming("ref"):
+        apart = ReferenceFiles(request.ref) if any(map(is_genotype_file, request.ref)) else None
+    files = labelled([*files, apart.people] if apart else files, request.labels)
+    people = candidates = _eligible(files[0], request.exclusions, summary, "people")
+    if apart:
+        candidates = _eligible(files[1], request.exclusions, summary, "people in reference files")
+    elif counts := _counts(request):
+        return _cohort(people, pd.Index([]), request, summary), lambda: counts
     elif not request.ancestries:
         raise _no_references(path, people)
-    known = [name for name in populations_of(candidates) if request.ancestries or name not in request.cohort]
+    home = request.ref[0] if apart else path
+    known = populations_of(candidates)
+    if not request.ancestries:
+        known = [name for name in known if loosely(name) not in map(loosely, request.cohort)]
     ancestries = resolved(request.ancestries, known, home)
     references = _reference_people(candidates, ancestries, summary)
-    people = _cohort(people, references.index, request, summary)
-    if not request.ref:
-        return people, ReferencePeople(home, tuple(ancestries), None, references, request.file)
-    with blaming("ref"):
-        file = reference_files.open(request.settings.autosomes, summary)
-    return people, ReferencePeople(home, tuple(ancestries), file.markers, references, file)
+
+    def read_references() -> ReferencePeople:
+        file = apart.open(request.settings.autosomes, summary) if apart else request.file
+        return ReferencePeople(home, tuple(ancestries), file.markers if apart else None, references, file)
+
+    return _cohort(people, references.index, request, summary), read_references
 
 
 def _eligible(people: pd.DataFrame, exclusions: Exclusions, summary: Summary, kind: str) -> pd.DataFrame:
@@ -113,6 +109,8 @@ def _cohort(people: pd.DataFrame, references: pd.Index, request: Request, summar
         )
     else:
         chosen = ~is_reference
+        if request.ref:
+            summary.count("people dropped: their ids are those of reference people", is_reference.sum())
     if keep is not None:
         kept = kept_people(people.index, keep)
         summary.count("people dropped: not in the list to keep", (chosen & ~kept).sum())

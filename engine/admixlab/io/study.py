@@ -12,14 +12,12 @@ from admixlab.errors import InputError
 from admixlab.genome import X
 from admixlab.io import populations
 from admixlab.io.frequencies import contradictions, counts_commoner_allele, require_distinct
-from admixlab.io.genotypes import (
-    GenotypeFile,
-    GenotypePaths,
-)
+from admixlab.io.genotypes import GenotypeFile, GenotypePaths, is_vcf, main_path
 from admixlab.io.genotypes.views import SwappedGenotypes
 from admixlab.io.harmonise import paired, without_ambiguous
 from admixlab.io.maps import GeneticMap, MapSpec, read_map
 from admixlab.io.markers import (
+    no_map,
     placed,
     two_allele_snps,
     unique_ids,
@@ -30,7 +28,7 @@ from admixlab.io.markers import (
 from admixlab.io.parameter_file import ParameterFile
 from admixlab.io.references import ReferenceSource, people_at
 from admixlab.io.selection import Exclusions, read_exclusions
-from admixlab.io.sources import Request, open_sources
+from admixlab.io.sources import Request, choose_people
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths, blaming, listed
 from admixlab.outputs import FilePath
@@ -67,10 +65,13 @@ def read_study(
     request = Request(
         genotypes, as_paths(ref or []), labels, ancestries, wanted, cohort_needed, keep, exclusions, options
     )
-    people, source = open_sources(request, summary)
+    people, read_references = choose_people(request, summary)
+    if genetic_map is None and is_vcf(genotypes):
+        raise no_map(main_path(genotypes))
     file = request.file
     markers = _placed_markers(file, genetic_map, exclusions, options.map_unit, summary)
     with blaming("ref"):
+        source = read_references()
         markers = _shared_markers(markers, file, source, summary)
     study = _assembled(file, people, source, markers, summary)
     if not options.no_references:

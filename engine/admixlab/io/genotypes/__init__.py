@@ -57,7 +57,7 @@ def read_people(paths: GenotypePaths) -> pd.DataFrame:
     if isinstance(paths, EigenstratFiles):
         return read_ind(paths.people)
     path = _checked(paths)[0]
-    if _format(path) in ("vcf", "bcf"):
+    if is_vcf(path):
         return read_vcf_people(path)
     return read_plink_people(path) if _format(path) in _READERS else read_ind(companion(path, ".ind"))
 
@@ -65,6 +65,10 @@ def read_people(paths: GenotypePaths) -> pd.DataFrame:
 def main_path(paths: GenotypePaths) -> Path:
     """The file to name in messages."""
     return paths.genotypes if isinstance(paths, EigenstratFiles) else _checked(paths)[0]
+
+
+def is_vcf(paths: GenotypePaths) -> bool:
+    return _READERS.get(_format(main_path(paths))) is read_vcf
 
 
 def is_eigenstrat(paths: GenotypePaths) -> bool:
