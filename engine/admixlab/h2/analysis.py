@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions, read_bed
 from admixlab.h2.result import Heritability
+from admixlab.h2.reuse import reused
 from admixlab.h2.snp_fit import SnpModel
 from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
 from admixlab.io.text import blaming, listed
@@ -151,7 +153,8 @@ class _Analysis:
             return result.at(settings.fstc, settings.fstc_se)
         shares = run.shares.to_numpy(np.float64)[cohort.people].mean(axis=0)
         try:
-            classes = fstc_by_class(run.reference_sample, shares, self.ancestry)
+            find = partial(fstc_by_class, run.reference_sample, shares, self.ancestry)
+            classes = reused(run, "fstc", (self.ancestry, shares.tobytes()), find)
             return replace(result, fstc_classes=classes).at(*weighted_fstc(classes, settings.class_shares))
         except UnknownFstc as reason:
             return replace(result, why_no_fstc=str(reason))

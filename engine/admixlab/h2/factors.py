@@ -90,8 +90,10 @@ class Factors:
     def combine(self, weights: Floats) -> Floats:
         """[person, column]: S' times [direction, column]."""
         narrow = weights.astype(np.float32)
-        products = [part.scores.T @ narrow[self.rows[name]] for name, part in self.parts.items()]
-        return np.sum(products, axis=0, dtype=np.float64)
+        total = np.zeros((self.people, weights.shape[1]))
+        for name, part in self.parts.items():
+            total += part.scores.T @ narrow[self.rows[name]]
+        return total
 
     def leading(self, tolerance: float) -> "Factors":
         """The same with fewer directions."""

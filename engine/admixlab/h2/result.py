@@ -15,6 +15,7 @@ from admixlab.h2.lines import length_fits
 from admixlab.h2.notes import notes_on
 from admixlab.h2.reml import Z95, Estimate
 from admixlab.outputs import FilePath
+from admixlab.settings.h2 import HeritabilitySettings
 
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
 OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the population
@@ -143,6 +144,7 @@ class Heritability:
 
     def at(self, fstc: float, fstc_se: float = 0.0) -> "Heritability":
         """The same fits, converted with another F_STC."""
+        HeritabilitySettings(fstc=fstc, fstc_se=fstc_se)
         conversion = self.conversion and replace(self.conversion, fstc=fstc, fstc_se=fstc_se)
         return replace(self, conversion=conversion)
 
