@@ -25,6 +25,8 @@ from admixlab.simulation.truth import Truth
 from admixlab.simulation.variants import random_words, to_words
 from admixlab.study import MISSING, GenotypeArray, Study
 
+FROM_SOURCE = {"markers", "chromosomes", "x", "ancestries", "difference"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation:
@@ -132,6 +134,10 @@ def _check(settings: SimulateSettings, cases: int, source: Study | None) -> None
         raise InputError("Mosaics are made of real haplotypes. Give phased reference people.", "design")
     if source and settings.design not in ("panel", "mosaic"):
         raise InputError(f"The design {settings.design} makes its own markers. Give no genotypes.", "design")
+    if source and not source.reference_counts.any():
+        raise InputError("A panel's frequencies come from reference people or counts. Give either.", "ref")
+    if source and (unused := sorted(FROM_SOURCE & set(settings.changed()))):
+        raise InputError(f"The genotypes settle {' and '.join(unused)}. Leave that setting out.", unused[0])
     check_traits(settings, settings.people)
 
 
