@@ -11,6 +11,7 @@ from admixlab.ancestry import hyperparameters as hyper
 from admixlab.ancestry.diagnostics import converged, diagnose
 from admixlab.ancestry.model import make_blocks
 from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents
+from admixlab.study import MISSING, GenotypeArray
 from tests.ancestry.test_hmm import random_case
 
 
@@ -164,3 +165,14 @@ def test_swapped_references_do_not_bend_local_ancestry(simulation, run):
     flagged = faulty.evidence.loci["id"][faulty.frequencies["outlier"].to_numpy() > 0.5]
     assert list(flagged) == [simulation.study.markers["id"][worst]]
     assert np.abs(faulty.local.dosage(0).mean(axis=0) - run.local.dosage(0).mean(axis=0)).max() < 0.03
+
+
+def test_without_genotypes_the_chains_draw_from_the_prior():
+    study = al.simulate(people=6, markers=10, chromosomes=1, x=True, seed=1).study
+    blank = GenotypeArray(np.full((len(study.markers), 6), MISSING, np.int8))
+    run = al.infer(replace(study, genotypes=blank), chains=1, draws=1200, parents="separate", threads=1)
+    for name, centre in [("mean_generations", 7), ("x_mean_generations", 7), ("generations_shape", 8)]:
+        logs = np.log(run.posterior[name].to_numpy() / centre)
+        assert abs(logs.mean()) < 0.35
+        assert 0.75 < logs.std() < 1.25
+    assert np.log10(run.posterior["share_concentration"]).mean() == pytest.approx(1, abs=0.2)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from admixlab.ancestry.chain import Chain, People
 from admixlab.ancestry.frequencies import Frequencies
-from admixlab.ancestry.sampler import Chain, People
 from admixlab.ancestry.smoothing import Parameters
 from admixlab.ancestry.starting import spread
 from admixlab.arrays import Array

@@ -13,7 +13,7 @@ from admixlab.arrays import Floats
 # The paper's bound is 1, which cannot describe a cohort where many people lack an ancestry.
 LEAST_CONCENTRATION = 0.25
 SHAPES = (0.5, 1000.0)
-DECADE = math.log(10)
+DECADES = 1  # the prior mean of log10(a1 + b1)
 
 
 def update_concentration(concentration: Floats, shares: Floats, rng: np.random.Generator) -> Floats:
@@ -23,9 +23,7 @@ def update_concentration(concentration: Floats, shares: Floats, rng: np.random.G
     def log_density(logs: Floats) -> float:
         values = np.exp(logs).tolist()
         fit = sum(a * total - people * math.lgamma(a) for a, total in zip(values, totals, strict=True))
-        return (
-            fit + people * math.lgamma(sum(values)) + log_concentration_prior(values, len(values), decades=1)
-        )
+        return fit + people * math.lgamma(sum(values)) + log_concentration_prior(values, len(values), DECADES)
 
     return np.exp(
         sweep(
@@ -67,7 +65,9 @@ def log_concentration_prior(values: list[float], bounded: int, decades: float) -
     if min(values[:bounded]) < LEAST_CONCENTRATION:
         return -math.inf
     log_total = math.log(sum(values))
-    return sum(map(math.log, values)) - len(values) * log_total - 2 * (log_total / DECADE - decades) ** 2
+    return (
+        sum(map(math.log, values)) - len(values) * log_total - 2 * (log_total / math.log(10) - decades) ** 2
+    )
 
 
 def concentration_directions(k: int, people: int) -> Floats:

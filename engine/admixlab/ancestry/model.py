@@ -41,6 +41,10 @@ class Block:
     def has_markers(self) -> bool:
         return self.codes.ndim == 3
 
+    @cached_property
+    def morgans(self) -> float:
+        return float(self.track[1].sum())
+
     def table(self, frequencies: Floats | None) -> Array:
         """The kernels' `table`, given the frequencies [marker, ancestry] of all the evidence's markers."""
         if frequencies is None:

@@ -12,11 +12,12 @@ from itertools import combinations
 import numpy as np
 
 from admixlab.ancestry.model import Block
-from admixlab.arrays import Array, Floats
+from admixlab.arrays import Array, Floats, Mask
 
 TAIL = 5  # degrees of freedom of the proposal
 WIDEST = 2.0  # its largest scale, and the longest Newton step
 GENERATIONS = (0.01, 5000.0)
+FARTHEST = 30.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Proposal:
 
 def to_parents(position: Floats, ancestries: int) -> Floats:
     """[person, 1 or 2, K + 1]: shares, then generations."""
-    values = np.exp(position.clip(-30, 30)).reshape(len(position), -1, ancestries)
+    values = np.exp(position.clip(-FARTHEST, FARTHEST)).reshape(len(position), -1, ancestries)
     parents = np.empty((*values.shape[:2], ancestries + 1))
     parents[..., -2] = 1 / (1 + values[..., :-1].sum(axis=2))
     parents[..., :-2] = values[..., :-1] * parents[..., -2:-1]
@@ -64,6 +65,13 @@ def to_position(parents: Floats) -> Floats:
     return np.concatenate([logs[..., :-2] - logs[..., -2:-1], logs[..., -1:]], axis=2).reshape(
         len(parents), -1
     )
+
+
+def in_range(position: Floats, parents: Floats) -> Mask:
+    """Where the priors are cut off, far beyond anything plausible."""
+    generations = parents[..., -1]
+    plausible = (generations > GENERATIONS[0]) & (generations < GENERATIONS[1])
+    return plausible.all(axis=1) & (np.abs(position) < FARTHEST).all(axis=1)
 
 
 def move(
@@ -92,8 +100,7 @@ def move(
     proposed_likelihood = block.log_likelihood(table, new)
     gain = proposed_likelihood - log_likelihood + prior.log_density(new) - prior.log_density(old)
     gain += (TAIL + dimensions) / 2 * np.log((TAIL + np.square(there).sum(axis=1)) / distance)
-    allowed = ((new[..., -1] > GENERATIONS[0]) & (new[..., -1] < GENERATIONS[1])).all(axis=1)
-    accepted = allowed & (np.abs(proposed).max(axis=1) < 30) & (gain > -rng.standard_exponential(people))
+    accepted = in_range(proposed, new) & (gain > -rng.standard_exponential(people))
     return np.where(accepted[:, None], proposed, position), np.where(
         accepted, proposed_likelihood, log_likelihood
     )

@@ -4,83 +4,27 @@ An iteration moves each block of people, then each chain's shared parameters. Ev
 by seed, chain, iteration and block, so the result is the same on one thread, many, or a cluster.
 """
 
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from admixlab import parallel
 from admixlab.ancestry import hyperparameters as hyper
+from admixlab.ancestry import x_chromosome
+from admixlab.ancestry.carrying import carry
+from admixlab.ancestry.chain import Chain, People
 from admixlab.ancestry.evidence import Evidence, MarkerEvidence
 from admixlab.ancestry.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.model import Block, make_blocks
 from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents, to_position
-from admixlab.ancestry.x_chromosome import PriorGivenX, update_x, x_prior
-from admixlab.arrays import Array, Floats, Integers, slices
+from admixlab.arrays import Array, Floats, slices
 from admixlab.settings.infer import InferSettings
 
 STARTING_GENERATIONS = 6.0
+SHORT_MORGANS = 10  # a part of the genome shorter than this needs `carry`, and can afford it
 Key = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class People:
-    """One chain's people on the autosomes or on X, their hyperparameters, and their proposal."""
-
-    position: Floats
-    log_likelihood: Floats
-    concentration: Floats
-    gamma: Floats
-    centre: Floats
-    axes: Floats
-
-
-@dataclass(frozen=True)
-class Chain:
-    autosomes: People
-    x: People | None
-    frequencies: Frequencies | None
-
-    @property
-    def ancestries(self) -> int:
-        return len(self.autosomes.concentration)
-
-    @property
-    def ancestral(self) -> Floats | None:
-        return self.frequencies.ancestral if self.frequencies else None
-
-    def part(self, on_x: bool) -> People:
-        return self.x if on_x and self.x else self.autosomes
-
-    def parents(self, on_x: bool = False, people: Integers | slice = slice(None)) -> Floats:
-        return to_parents(self.part(on_x).position[people], self.ancestries)
-
-    def prior(self, block: Block) -> Prior:
-        part = self.part(block.on_x)
-        if block.on_x:
-            return x_prior(
-                part.concentration, part.gamma, self.parents(people=block.people)[..., :-1].mean(axis=1)
-            )
-        if not self.x:
-            return Prior(part.concentration, *part.gamma)
-        x_shares = self.parents(True, block.people)[:, 0, :-1]
-        return PriorGivenX(part.concentration, part.gamma[0], part.gamma[1], self.x.concentration, x_shares)
-
-    def proposal(self, block: Block) -> Proposal:
-        part = self.part(block.on_x)
-        return Proposal(part.centre[block.people], part.axes[block.people])
-
-    def with_values(self, blocks: list[Block], **values: list[Array]) -> "Chain":
-        """This chain with new fields of `People`, each given block by block."""
-        parts = {}
-        for on_x in {block.on_x for block in blocks}:
-            fields = {name: getattr(self.part(on_x), name).copy() for name in values}
-            for (name, pieces), (index, block) in product(values.items(), enumerate(blocks)):
-                if block.on_x == on_x:
-                    fields[name][block.people] = pieces[index]
-            parts[on_x] = replace(self.part(on_x), **fields)
-        return Chain(parts.get(False, self.autosomes), parts.get(True, self.x), self.frequencies)
 
 
 class Sampler:
@@ -89,6 +33,7 @@ class Sampler:
     def __init__(self, evidence: Evidence, ancestries: int, settings: InferSettings) -> None:
         self.ancestries, self.settings = ancestries, settings
         self.blocks = make_blocks(evidence, ancestries)
+        self._parts = {on_x: list(blocks) for on_x, blocks in groupby(self.blocks, lambda block: block.on_x)}
         self._handles = [parallel.share(block) for block in self.blocks]
         self._references = evidence.reference_counts if isinstance(evidence, MarkerEvidence) else None
 
@@ -111,20 +56,17 @@ class Sampler:
     def advance(self, chains: list[Chain], iteration: int) -> list[Chain]:
         if iteration < self.settings.burn_in and iteration >= 4 and iteration.bit_count() == 1:
             chains = self._refit(chains, rounds=1)
-        tables = [self._tables(chain) for chain in chains]
+        tables = [_tables(self.blocks, chain) for chain in chains]
         counts: list[list[Array]] = [[] for _ in chains]
         # The autosomes and X are each in the other's prior, so they take turns.
-        for on_x in sorted({block.on_x for block in self.blocks}):
-            indices = [index for index, block in enumerate(self.blocks) if block.on_x == on_x]
+        for blocks in self._parts.values():
             tasks = [
                 self._task(chain, b, tables[c][b], (self.settings.seed, c, iteration, b + 1))
                 for c, chain in enumerate(chains)
-                for b in indices
+                for b, block in enumerate(self.blocks)
+                if block.on_x == blocks[0].on_x
             ]
-            moved, blocks = (
-                list(parallel.imap(_move_block, *zip(*tasks, strict=True))),
-                [self.blocks[b] for b in indices],
-            )
+            moved = list(parallel.imap(_move_block, *zip(*tasks, strict=True)))
             chains = chains.copy()
             for c, own in enumerate(slices(len(moved), len(blocks))):
                 positions, likelihoods, alleles = map(list, zip(*moved[own], strict=True))
@@ -137,55 +79,46 @@ class Sampler:
         block = self.blocks[index]
         part = chain.part(block.on_x)
         state = part.position[block.people], part.log_likelihood[block.people]
-        return self._handles[index], table, chain.prior(block), chain.proposal(block), *state, key
+        return (
+            self._handles[index],
+            table,
+            chain.prior(block.on_x, block.people),
+            chain.proposal(block),
+            *state,
+            key,
+        )
 
     def _move_shared(self, chain: Chain, counts: list[Array], key: Key) -> Chain:
         rng = np.random.default_rng(key)
-        autosomes, x, frequencies = chain.autosomes, chain.x, chain.frequencies
-
-        flat = chain.parents().reshape(-1, self.ancestries + 1)
-        autosomes = replace(
-            autosomes,
-            concentration=hyper.update_concentration(autosomes.concentration, flat[:, :-1], rng),
-            gamma=hyper.update_gamma(autosomes.gamma, flat[:, -1], rng),
-        )
-        if frequencies and self._references is not None:
+        if chain.frequencies and self._references is not None:
             alleles = np.zeros(self._references.shape, np.uint32)
             for block, counted in zip(self.blocks, counts, strict=True):
                 alleles[block.rows] += counted
-            frequencies = update_frequencies(frequencies, self._references, alleles, rng)
-        chain = Chain(autosomes, x, frequencies)
-        return replace(chain, x=self._move_x(chain, x, rng)) if x else chain
-
-    def _move_x(self, chain: Chain, x: People, rng: np.random.Generator) -> People:
-        tables = [(block, block.table(chain.ancestral)) for block in self.blocks if block.on_x]
-
-        def log_likelihoods(parents: Floats) -> Floats:
-            each = np.empty(len(parents))
-            for block, table in tables:
-                each[block.people] = block.log_likelihood(table, parents[block.people])
-            return each
-
-        shares = chain.parents()[..., :-1].mean(axis=1)
-        concentration, gamma, position = update_x(
-            x.concentration, x.gamma, x.position, shares, log_likelihoods, rng
-        )
-        likelihood = log_likelihoods(to_parents(position, self.ancestries))
-        return replace(
-            x, concentration=concentration, gamma=gamma, position=position, log_likelihood=likelihood
-        )
-
-    def _tables(self, chain: Chain) -> list[Array]:
-        kinds = {(block.on_x, block.haploid): block for block in self.blocks}
-        tables = {kind: block.table(chain.ancestral) for kind, block in kinds.items()}
-        return [tables[block.on_x, block.haploid] for block in self.blocks]
+            chain = replace(
+                chain, frequencies=update_frequencies(chain.frequencies, self._references, alleles, rng)
+            )
+        for on_x, blocks in self._parts.items():
+            part, parents = chain.part(on_x), chain.parents(on_x).reshape(-1, self.ancestries + 1)
+            if on_x:
+                shares = chain.parents()[..., :-1].mean(axis=1)
+                concentration = x_chromosome.update_x_concentration(
+                    part.concentration, shares, parents[:, :-1], rng
+                )
+            else:
+                concentration = hyper.update_concentration(part.concentration, parents[:, :-1], rng)
+            gamma = hyper.update_gamma(part.gamma, parents[:, -1], rng)
+            chain = chain.with_part(on_x, concentration=concentration, gamma=gamma)
+            if blocks[0].morgans < SHORT_MORGANS:
+                chain = _carried(chain, blocks, rng)
+        return chain
 
     def _refit(self, chains: list[Chain], rounds: int) -> list[Chain]:
         """Fit the proposals, which all chains share, to the first chain's parameters."""
         first = chains[0]
         for _ in range(rounds):
-            priors, proposals = map(first.prior, self.blocks), map(first.proposal, self.blocks)
-            fits = list(parallel.imap(refit, self._handles, self._tables(first), priors, proposals))
+            priors = [first.prior(block.on_x, block.people) for block in self.blocks]
+            proposals = map(first.proposal, self.blocks)
+            fits = list(parallel.imap(refit, self._handles, _tables(self.blocks, first), priors, proposals))
             centres, axes = [fit.centre for fit in fits], [fit.axes for fit in fits]
             first = first.with_values(self.blocks, centre=centres, axes=axes)
         return [chain.with_values(self.blocks, centre=centres, axes=axes) for chain in chains]
@@ -202,6 +135,30 @@ class Sampler:
         concentration = hyper.matching_concentration(chain.parents()[..., :-1].reshape(-1, self.ancestries))
         x = chain.x and replace(chain.x, gamma=gamma)
         return Chain(replace(chain.autosomes, gamma=gamma, concentration=concentration), x, chain.frequencies)
+
+
+def _carried(chain: Chain, blocks: list[Block], rng: np.random.Generator) -> Chain:
+    on_x, tables = blocks[0].on_x, _tables(blocks, chain)
+    part, decades = chain.part(on_x), x_chromosome.DECADES if on_x else hyper.DECADES
+
+    def log_likelihood(parents: Floats) -> Floats:
+        each = np.empty(len(parents))
+        for block, table in zip(blocks, tables, strict=True):
+            each[block.people] = block.log_likelihood(table, parents[block.people])
+        return each
+
+    moved = carry(
+        part.concentration, part.gamma, part.position, decades, chain.prior_maker(on_x), log_likelihood, rng
+    )
+    return chain.with_part(
+        on_x, **dict(zip(("concentration", "gamma", "position", "log_likelihood"), moved, strict=True))
+    )
+
+
+def _tables(blocks: list[Block], chain: Chain) -> list[Array]:
+    kinds = {(block.on_x, block.haploid): block for block in blocks}
+    tables = {kind: block.table(chain.ancestral) for kind, block in kinds.items()}
+    return [tables[block.on_x, block.haploid] for block in blocks]
 
 
 def _people_at(position: Floats, concentration: Floats) -> People:
@@ -225,7 +182,7 @@ def _move_block(
     # Window evidence never changes, so the last likelihood still holds and no ancestry need be drawn.
     if block.has_markers or np.isnan(likelihood[0]):
         likelihood = block.log_likelihood(table, to_parents(position, block.ancestries))
-    for _ in range(position.shape[1] // 2):
+    for _ in range((position.shape[1] + 1) // 2):
         position, likelihood = move(block, table, prior, proposal, position, likelihood, rng)
     if not block.has_markers:
         return position, likelihood, None

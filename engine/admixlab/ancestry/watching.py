@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from admixlab.ancestry.chain import Chain
 from admixlab.ancestry.model import make_blocks
 from admixlab.ancestry.replay import replay_blocks
 from admixlab.ancestry.results import Subject
-from admixlab.ancestry.sampler import Chain
 from admixlab.ancestry.smoothing import Parameters
 from admixlab.arrays import Floats
 from admixlab.genome import even_grid
