@@ -8,6 +8,7 @@ import numpy as np
 import admixlab as al
 from admixlab.ancestry.markers import information
 from admixlab.ancestry.starting import reference_frequencies
+from admixlab.checks.duplicates import MARKERS, find_duplicates
 from admixlab.study import MISSING, GenotypeArray
 from benchmarks.tables import data_folder
 
@@ -76,6 +77,22 @@ def _row(name, studies, among):
     }
 
 
+def _biobank_duplicates(people=100_000, pairs=1000):
+    rng = np.random.default_rng(1)
+    genotypes = np.array([rng.binomial(2, p, people).astype(np.int8) for p in rng.uniform(0.2, 0.8, MARKERS)])
+    genotypes[:, pairs : 2 * pairs] = genotypes[:, :pairs]
+    for row in genotypes:
+        row[rng.integers(people, size=people // 100)] = rng.integers(3, size=people // 100)
+        row[rng.integers(people, size=people // 20)] = MISSING
+    found = find_duplicates(genotypes)
+    right = ((found["first"] < pairs) & (found["second"] == found["first"] + pairs)).sum()
+    return {
+        "people": f"{people:,}",
+        "duplicates found": f"{right:,} of {pairs:,}",
+        "false": len(found) - right,
+    }
+
+
 def measure():
     for people in (1000, 200):
         options = {"people": people, "x": True, "missing": 0.02, "risk_loci": ["8:84:2"]}
@@ -91,3 +108,4 @@ def measure():
             map="GRCh37",
         )
         yield _row("1000 Genomes ASW, 61 people", [study] * REPLICATES, 1500)
+    yield _biobank_duplicates()

@@ -151,6 +151,18 @@ def test_spellings_of_one_ancestry_are_merged(tmp_path):
     assert run.shares.to_dict("list") == {"AFR": [1, 0.5], "EUR": [0, 0.5]}
 
 
+def test_scan_and_heritability_work_on_imported_calls(simulation, tmp_path):
+    exact = simulation.true_run()
+    run = al.import_calls(al.export(exact, tmp_path / "out", format="msp"))
+    peak = al.scan(run, simulation.traits["status"]).peaks.iloc[0]
+    assert peak["chrom"] == "2"
+    assert abs(peak["cm"] - 100) < 10
+    exact = replace(exact, shares=run.shares)  # a simulation's are parameters, not averages
+    ours, theirs = (al.heritability(each, simulation.traits["trait"]) for each in (run, exact))
+    assert ours.h2 is None
+    assert ours.h2_local == pytest.approx(theirs.h2_local, abs=1e-3)
+
+
 def test_phase_errors_are_not_switches(tmp_path):
     traded = "a A 1 1 50000000 P\na A 1 50000001 99000000 Q\na B 1 1 50100000 Q\na B 1 50100001 99000000 P\n"
     run = tracts_run(tmp_path, traded + "b A 1 1 99000000 P\nb B 1 1 99000000 Q\n")
@@ -199,6 +211,7 @@ def test_other_ways_of_saving(kind, way, calls, tmp_path):
         ("tracts", lambda old: old.replace("\tB\t", "\tC\t", 1), "haplotypes A, C, B"),
         ("tracts", lambda old: re.sub("EUR|NAT", "AFR", old), "1 ancestries"),
         ("tracts", lambda old: "", "empty"),
+        ("tracts", lambda old: "l\x1b\x01", "PLINK genotypes"),
     ],
 )
 def test_bad_input_names_the_file_and_the_cause(kind, change, message, calls, tmp_path):

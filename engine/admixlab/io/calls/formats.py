@@ -11,6 +11,7 @@ from admixlab.io.calls.layout import CallFile
 from admixlab.io.calls.lines import top_lines
 from admixlab.io.calls.rfmix import FB_HEADER, MSP_HEADER, FbFile, MspFile
 from admixlab.io.calls.tables import TractFile
+from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.text import open_bytes
 
 MOST_TITLES = 20
@@ -23,8 +24,11 @@ _BY_HEADER: list[tuple[re.Pattern[str], Callable[..., CallFile]]] = [
 
 def open_calls(path: Path) -> CallFile:
     with open_bytes(path) as handle:
-        if handle.read(3) == b"BCF":
-            raise InputError(f"{path} is BCF. Convert FLARE's calls back with bcftools view -Oz.")
+        start = handle.read(len(BED_MAGIC))
+    if start == b"BCF":
+        raise InputError(f"{path} is BCF. Convert FLARE's calls back with bcftools view -Oz.")
+    if start[:2] == BED_MAGIC[:2]:
+        raise InputError(f"{path} holds PLINK genotypes, not calls of ancestry. Use admixlab infer.")
     if path.name.lower().removesuffix(".gz").endswith(".lanc"):
         return LancFile(path)
     top: dict[int, str] = {}

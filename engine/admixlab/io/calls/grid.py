@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from admixlab.arrays import Array, Floats, Integers
+from admixlab.arrays import Array, Floats, Integers, Mask
 from admixlab.io.calls.chromosome import Chromosome
 from admixlab.io.calls.history import History
 from admixlab.io.calls.rows import encode_haplotypes
@@ -24,25 +24,21 @@ def paint_codes(chromosome: Chromosome, history: History, ploidy: Array, codes: 
         first, second = calls[::2] == label, calls[1::2] == label
         one[:], two[:] = (first ^ second) * np.uint8(CERTAIN), (first & second) * np.uint8(CERTAIN)
 
+    absent = _absent_haplotypes(ploidy, rows)
     uncalled = (calls == UNCALLED).reshape(len(ploidy), 2, -1)
-    absent = np.zeros((len(ploidy), 2), bool)  # a male's other X
-    absent[ploidy == 1, 1] = True
-    absent[(ploidy == 1) & np.isin(np.arange(len(ploidy)) * 2 + 1, rows)] = True, False
     uncalled[absent] = False
     person, locus = np.divmod(np.flatnonzero(uncalled[:, 0] | uncalled[:, 1]), len(bp))
-    chances = []
+    stride, chances = len(bp) + 1, []
     for haplotype in (0, 1):
-        before = np.searchsorted(
-            rows * (len(bp) + 1) + firsts, (2 * person + haplotype) * (len(bp) + 1) + locus, "right"
-        )
-        chance = _between(
-            chromosome, history, 2 * (people.start + person) + haplotype, locus, block.start + before - 1
-        )
+        row = 2 * person + haplotype
+        left = block.start + np.searchsorted(rows * stride + firsts, row * stride + locus, "right") - 1
+        chance = _between(chromosome, history, 2 * people.start + row, locus, left)
         chances.append(chance * ~absent[person, haplotype])
     codes[:, :, people.start + person, locus] = encode_haplotypes(*chances)
 
 
 def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) -> None:
+    """Where a file gave probabilities, they replace its calls."""
     first = round(chromosome.loci["cm"].iloc[0] / spacing)
     for given in chromosome.probabilities:
         start = max(given.first, first)
@@ -50,6 +46,12 @@ def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) 
         theirs, ours = slice(start - given.first, stop - given.first), slice(start - first, stop - first)
         painted = codes[:, :, given.people, ours]
         codes[:, :, given.people, ours] = np.where(given.known[:, theirs], given.codes[..., theirs], painted)
+
+
+def _absent_haplotypes(ploidy: Array, called_rows: Integers) -> Mask:
+    """[person, haplotype]: the X that a male lacks. It is his second, unless that is the one with calls."""
+    second_called = np.isin(2 * np.arange(len(ploidy)) + 1, called_rows)
+    return (ploidy == 1)[:, None] & np.column_stack([second_called, ~second_called])
 
 
 def _between(
