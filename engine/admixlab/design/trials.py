@@ -15,6 +15,7 @@ from admixlab.design.information import panel_information, planned_shares, usabl
 from admixlab.design.power import ancestry_risks
 from admixlab.errors import InputError
 from admixlab.genome import X, nearest_loci
+from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
 from admixlab.settings.design import TrialSettings
 from admixlab.simulation.cohort import simulate
@@ -123,6 +124,7 @@ def _trial(seed: int, panel: Study, cohort: dict[str, Any], settings: dict[str, 
     result = scan(
         run, ancestry=cohort["risk_ancestry"], risk=settings["scan_risks"], polygenic="none", simulations=0
     )
+    assert isinstance(result, Scan)
     return {
         "genome_lod": result.genome_lod,
         "genome_lod_unadjusted": result.genome_lod_unadjusted,
