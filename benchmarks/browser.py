@@ -14,7 +14,10 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 240  # seconds; only a failure waits this long
+PATIENCE = int(os.environ.get("ADMIXLAB_PATIENCE", 240))  # seconds; only a failure waits this long
+LAST_ITERATION = """Math.max(0, ...Bokeh.documents.flatMap((document) => [...document.all_models])
+    .filter((model) => model.left?.[0]?.axis_label === "Log-likelihood")
+    .flatMap((plot) => plot.renderers.map((renderer) => renderer.data_source?.data.x?.at(-1) ?? 0)))"""
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -134,6 +137,17 @@ class Visit:
     def wait_for_plots(self, *titles):
         for title in titles:
             expect(self.card(title).locator("canvas").first).to_be_visible()
+
+    def wait_for_study(self):
+        expect(self.card("What was read")).not_to_contain_text("simulated")
+        expect(self.card("What was read")).to_have_css("opacity", "1")
+        expect(self.card("What was read")).to_be_visible()
+
+    def wait_for_growing_traces(self):
+        self.text("Stop keeps the draws").wait_for()
+        self.wait_for_plots("Log-likelihood")
+        points = self.page.wait_for_function(LAST_ITERATION).json_value()
+        self.page.wait_for_function(f"{LAST_ITERATION} > {points}")
 
     def close(self):
         self.context.close()

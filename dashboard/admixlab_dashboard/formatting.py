@@ -48,4 +48,6 @@ def as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def is_numeric(column: pd.Series) -> bool:
-    return pd.api.types.is_numeric_dtype(column)
+    """Whether a column is aligned as numbers are, though it may already be text. Ids are not numbers."""
+    measured = column.map(number).astype(str).str.fullmatch(f"-?[\\d,]*[.%][\\d.e%+-]*|{ABSENT}")
+    return pd.api.types.is_numeric_dtype(column) or bool(measured.mean() > 0.5)

@@ -27,7 +27,7 @@ from admixlab_dashboard.plots.style import (
 MOST_BARS = 500
 HEAT_ROWS, HEAT_COLUMNS = 200, 1200
 SCREEN_CELLS = 64  # along each axis of a scatter plot
-MOST_DOTS = 2000
+MOST_DOTS = 3000
 
 
 def share_bars(run: Run, ancestry: str | None = None) -> Figure:
@@ -169,10 +169,13 @@ def heat_map(heat: HeatMap) -> Figure:
         cmap=[f"{colour}{alpha:02x}" for alpha in range(0, 256, 5)],
         clim=(0, 2),
         colorbar=True,
-        colorbar_opts={"title": f"Copies of {heat.ancestry}", "width": 10},
+        clabel=f"Copies of {heat.ancestry}",
+        colorbar_opts={"width": 10},
         backend="bokeh",
     )
-    plot = axis.framed([image], f"People, ranked by {heat.ancestry} share", (0, rows), height=340)
+    plot = axis.framed(
+        [image], f"People, ranked by {heat.ancestry} share", (0, rows), shaded=False, height=340
+    )
     table = pd.DataFrame(heat.copies.T, columns=run.people.index[heat.people])
     table = pd.concat([run.grid.loci.iloc[heat.loci].reset_index(drop=True), table], axis=1)
     sampled = (

@@ -7,14 +7,13 @@ import pandas as pd
 from bokeh.models import NumeralTickFormatter
 
 from admixlab.design import power
-from admixlab.h2.planning import expected_se
 from admixlab_dashboard.plots.figure import Figure
 from admixlab_dashboard.plots.heritability import H2
 from admixlab_dashboard.plots.style import ACCENT, SERIES, dots, framed, line, rule
 
 METHODS = {"admixture": "Admixture", "haplotype": "Haplotype", "linkage": "Linkage"}
 PEOPLE = np.geomspace(500, 500_000, 60).round()
-SAMPLES = (30, 1e6)
+SAMPLES = (10, 1e6)
 
 
 def _counts() -> Any:
@@ -64,8 +63,8 @@ def cases_by_share(settings: dict[str, Any]) -> Figure:
 
 def precision_curve(settings: dict[str, Any]) -> Figure:
     """Precision of heritability: the standard error to expect when local ancestry is known well."""
-    errors = [expected_se(**settings | {"people": int(people)}) for people in PEOPLE]
-    here = expected_se(**settings)
+    errors = [power.h2_precision(**settings | {"people": int(people)}) for people in PEOPLE]
+    here = power.h2_precision(**settings)
     layers = [
         line(PEOPLE, errors, ACCENT, line_width=2),
         dots({"x": [settings["people"]], "y": [here]}, ACCENT, size=9),

@@ -41,9 +41,9 @@ def chromosomes_by_length(
     tips = hover(("Chromosome", "@chrom"), ("Length (cM)", "@x{0}"), (H2, "@y{0.000}"))
     layers += [
         strokes(cm, low, cm, high, ACCENT, alpha=0.45, line_width=1.5),
-        dots(points, ACCENT, "Chromosome", ["chrom"], size=8, **tips),
+        dots(points, ACCENT, "Chromosome", ["chrom"], size=17, line_color="white", line_width=0.5, **tips),
         hv.Labels(points, ["x", "y"], "chrom").opts(
-            text_color=GREY, text_font_size="10px", text_align="left", xoffset=span[1] / 160, backend="bokeh"
+            text_color="white", text_font_size="10px", backend="bokeh"
         ),
     ]
     fits = result.length_fits()

@@ -10,12 +10,13 @@ import pandas as pd
 from admixlab.arrays import Floats
 from admixlab.genome import chromosome_slices
 from admixlab.run import Run
+from admixlab_dashboard.formatting import fixed
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import GREY, ancestry_colours, band, framed
 
 LANE = 1.3  # from one person's track to the next, where a track is 1 high
 MOST_TICKS = 600
-LISTED = 10
+LISTED = 12
 
 
 def tracks(
@@ -42,7 +43,7 @@ def tracks(
         floor = place * pitch
         _stack(stacks, table["cm"].to_numpy(), table[["p0", "p1", "p2"]].to_numpy(), floor, 1)
         ticks.append((floor + 0.5, label[-28:]))
-        ticks += [(floor, "0"), (floor + 1, "1")] if len(lanes) < 4 else []
+        ticks += [(floor, "0"), (floor + 1, "1")] if len(lanes) < 4 and not truth else []
         if truth:
             position = truth.people.index.get_indexer(table["id"][:1])
             copies = truth.copies(table, name, position)[0]
@@ -53,7 +54,7 @@ def tracks(
         band(stacks[1], colour, "1 copy", alpha=0.45),
         band(stacks[0], GREY, "No copy", alpha=0.16),
     ]
-    bottom = -0.1 - (0.2 if truth else 0)
+    bottom = -0.1 - (0.3 if truth else 0)
     rug = 0.06 * len(lanes) ** 0.8
     if run.evidence is not None:
         loci = run.evidence.loci
@@ -65,7 +66,7 @@ def tracks(
     plot = framed(
         layers,
         f"Position on chromosome {chrom} (cM)",
-        "Probability",
+        "Probability (0 to 1 in each track)",
         height=340,
         yticks=sorted(ticks),
         xlim=(table["cm"].min(), max(table["cm"].max(), table["cm"].min() + 1)),
@@ -139,9 +140,14 @@ def people_found(run: Run, search: str = "", chosen: Sequence[str] = (), page: i
     shown = run.shares.iloc[listed].map("{:.0%}".format)
     shown.insert(0, "Id", shown.index, allow_duplicates=True)
     people = run.people.iloc[listed]
-    shown.insert(shown.shape[1], "Generations", people["generations"].round(1), allow_duplicates=True)
+    shown.insert(
+        shown.shape[1],
+        "Generations",
+        people["generations"].map(lambda value: fixed(value, 1)),
+        allow_duplicates=True,
+    )
     if "flag" in people and people["flag"].astype(bool).any():
         shown.insert(shown.shape[1], "Flag", people["flag"], allow_duplicates=True)
     caption = f"{start + 1:,} to {start + len(listed):,} of {len(rows):,}" if len(rows) else "No id matches."
-    table = run.shares.join(run.people, rsuffix="_person").iloc[rows].rename_axis("id").reset_index()
+    table = pd.concat([run.shares, run.people], axis=1).iloc[rows].rename_axis("id").reset_index()
     return Listing(table, shown, caption, tuple(chosen))

@@ -41,10 +41,16 @@ def framed(layers: Iterable[Any], x: str, y: str, height: int = 280, **options: 
         "show_title": False,
         "toolbar": "right",
         "legend_position": "top",
-        "legend_opts": {"location": "top_left", "margin": 0, "padding": 4, "click_policy": "hide"},
+        "legend_opts": {
+            "location": "top_left",
+            "margin": 0,
+            "padding": 6,
+            "border_line_width": 0,
+            "click_policy": "hide",
+        },
         "autohide_toolbar": True,
         "active_tools": ["box_zoom"],
-        "backend_opts": {"plot.toolbar.logo": None},
+        "backend_opts": {"plot.toolbar.logo": None, "plot.outline_line_color": None},
         "default_tools": TOOLS,
     }
     overlay = hv.Overlay(
@@ -139,8 +145,10 @@ class GenomeAxis:
     def span(self) -> tuple[float, float]:
         return 0, float(self._edges[-1])
 
-    def framed(self, layers: list[Any], y: str, limits: tuple[float, float], **options: Any) -> Any:
-        """The layers over a shade on every other chromosome."""
+    def framed(
+        self, layers: list[Any], y: str, limits: tuple[float, float], shaded: bool = True, **options: Any
+    ) -> Any:
+        """The layers over a shade on every other chromosome, or else with lines between chromosomes."""
         starts, ends = self._edges[:-1], self._edges[1:]
         if len(self.rows) == 1:
             ((chrom, shift),) = self._shift.items()
@@ -150,7 +158,8 @@ class GenomeAxis:
             ticks = list(zip((starts + ends) / 2, self.rows, strict=True))
             label = "Chromosome (width in proportion to cM)"
             shade = [([start, end], *limits) for start, end in zip(starts[1::2], ends[1::2], strict=True)]
-            layers = [band(shade, GREY, alpha=0.1), *layers]
+            borders = strokes(starts[1:], limits[0], starts[1:], limits[1], GREY)
+            layers = [band(shade, GREY, alpha=0.1), *layers] if shaded else [*layers, borders]
         return framed(
             layers,
             label,

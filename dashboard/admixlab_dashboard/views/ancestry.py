@@ -18,7 +18,15 @@ PAGES = [("Previous", -1), ("Next", 1)]
 class AncestryView(View):
     def build(self) -> list[Any]:
         sections = list(self.state.param["section"].objects)
-        self._section = Field(self.state, "section", ui.RadioButtonGroup, options=sections, width=220)
+        self._section = Field(
+            self.state,
+            "section",
+            ui.RadioButtonGroup,
+            options=sections,
+            width=220,
+            label="",
+            description=None,
+        )
         self._chromosome = Choice(self.state, "chromosome", width=130, helper_text="")
         self._deck = Deck({"People": self._build_people, "Cohort": self._build_cohort})
         self._page = 0

@@ -23,9 +23,10 @@ PAGE_STYLE = {
     ".MuiAppBar-root .MuiLinearProgress-root": {"display": "none"},  # work shows its own progress
 }
 TAB_COLOURS = {".MuiTab-root": {"color": "#c3c9e2"}, ".MuiTab-root.Mui-selected": {"color": "white"}}
+BUTTON = {"textTransform": "none", "whiteSpace": "nowrap", "fontSize": "13px !important", "letterSpacing": 0}
 COMPONENTS = {
-    "MuiButton": {"styleOverrides": {"root": {"textTransform": "none", "whiteSpace": "nowrap"}}},
-    "MuiToggleButton": {"styleOverrides": {"root": {"textTransform": "none", "whiteSpace": "nowrap"}}},
+    "MuiButton": {"styleOverrides": {"root": BUTTON}},
+    "MuiToggleButton": {"styleOverrides": {"root": BUTTON}},
     "MuiTab": {"styleOverrides": {"root": {"textTransform": "none", "fontSize": 15, "minWidth": 0}}},
     "MuiButtonBase": {"defaultProps": {"disableRipple": True}},
     "MuiFormHelperText": {
@@ -35,7 +36,12 @@ COMPONENTS = {
     },
 }
 THEME = {
-    mode: {"palette": {"primary": {"main": colour}}, "typography": {"fontSize": 13}, "components": COMPONENTS}
+    mode: {
+        "palette": {"primary": {"main": colour}},
+        "typography": {"fontSize": 13},
+        "chart_style": "standard",
+        "components": COMPONENTS,
+    }
     for mode, colour in {"light": "#4a5bb0", "dark": "#9fadf0"}.items()
 }
 

@@ -40,11 +40,7 @@ class DataView(View):
         self._forms: dict[str, Any] = {}
         self._picker_slot, self._form_slot, self._status = stack(gap=0), stack(gap=0), Note()
         self._go = button("Run", state.start, variant="contained")
-        self._check = button(
-            "Check the data",
-            self._ask_for_checks,
-            description="Sex, duplicates, missingness and faulty markers.",
-        )
+        self._check = button("Check the data", self._ask_for_checks)
         self._exclude = button("Leave these out", state.exclude_flagged)
         self._summary = self.card(TableCard(study.what_was_read, wide=False))
         self._counts = self.card(TableCard(study.check_counts, wide=False))

@@ -87,6 +87,7 @@ class HeritabilityView(View):
         self._fstc.refresh(shown=(result and result.fstc) or PAPER_FSTC)
         self._fstc.widget.show_value = bool(result and result.fstc)
         self._own.visible = bool(fit and fit.fstc)
+        self._own.disabled = not state.h2_settings.fstc
         self._paper.visible = bool(fit and not fit.fstc)
         self._every.refresh()
         self._cohorts.refresh(choices={name: path for name, path in files.items() if name.endswith(".json")})

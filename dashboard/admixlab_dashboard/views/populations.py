@@ -8,7 +8,7 @@ from admixlab.errors import InputError
 from admixlab.io.populations import MOST_ANCESTRIES
 from admixlab_dashboard.state.sources import Inputs
 from admixlab_dashboard.widgets.card import grid, stack
-from admixlab_dashboard.widgets.form import CELL, STYLE, button, row
+from admixlab_dashboard.widgets.form import CELL, MANY_STYLE, STYLE, button, row
 from admixlab_dashboard.widgets.parts import Note
 
 HELP = "Name each ancestry and choose its populations. By default, each one in the references is an ancestry."
@@ -53,7 +53,7 @@ class AncestryRows:
         number = len(self._rows) + 1
         name = ui.TextInput(label=f"Ancestry {number}", styles={"flex": "0 0 150px"}, **STYLE)
         populations = ui.MultiChoice(
-            label=f"Populations of ancestry {number}", options=self._choices, styles=CELL, **STYLE
+            label=f"Populations of ancestry {number}", options=self._choices, styles=CELL, **MANY_STYLE
         )
         for widget in (name, populations):
             widget.param.watch(self._edited, "value")

@@ -28,6 +28,7 @@ class ScanView(View):
         self._region = self.card(PlotCard(plots.region, conditioning, wide=False, on_tap=self._choose_locus))
         self._drivers = self.card(TableCard(plots.driver_table, wide=False, on_click=self._choose_person))
         self._qq = self.card(PlotCard(plots.qq, wide=False))
+        self._qq.layout.styles = self._qq.layout.styles | {"max-width": "calc(50% - 6px)"}
         controls = grid(*self._traits.widgets, *self._form.basic)
         order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
         order += [self._regression, self._joint, self._qq]

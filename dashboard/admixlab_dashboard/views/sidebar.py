@@ -19,8 +19,8 @@ class Sidebar(View):
         state = self.state
         wide = {"sizing_mode": "stretch_width", "size": "medium"}
         self._run = button("Run", state.start, variant="contained", **wide)
-        self._stop = button("Stop", state.stop, description="End now, and keep the draws.", **wide)
-        self._continue = button("Continue", state.resume, description="Add as many draws again.", **wide)
+        self._stop = button("Stop", state.stop, **wide)
+        self._continue = button("Continue", state.resume, **wide)
         self._status, self._dated = Note(), Note()
         self._form = Form(state.settings)
         self._ancestry = Choice(state, "ancestry")
@@ -49,7 +49,7 @@ class Sidebar(View):
         self._continue.disabled = not state.can_resume
         self._form.refresh(state.error)
         if job and state.running:
-            self._status.say(job.status, "plain", job.fraction)
+            self._status.say(f"{job.status}\nStop keeps the draws so far.", "plain", job.fraction)
         elif state.error:
             self._status.say(state.files.shown(str(state.error)), "error")
         else:
@@ -73,7 +73,8 @@ class Sidebar(View):
             return "Press Run to infer ancestry in the chosen data."
         if run.trace is None:
             return "Ready."
-        return f"Ready: {run.settings['chains']} chains of {run.settings['draws']:,} draws."
+        drawn = f"{run.settings['chains']} chains of {run.settings['draws']:,} draws"
+        return f"Ready: {drawn}. Continue adds {self.state.settings.draws:,} more."
 
     def _toggle_pin(self) -> None:
         if self.state.pinned:

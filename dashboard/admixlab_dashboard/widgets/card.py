@@ -24,14 +24,14 @@ IN_VIEW = {"height": "auto", "overflow": "visible", "visibility": "inherit"}
 
 def box(*parts: Any, wide: bool = True) -> pn.Column:
     """A bordered cell of a `grid`: a whole row, or a half."""
-    place = {
-        "flex": "1 1 100%" if wide else "1 1 max(340px, 40%)",
-        "min-width": "0",
-        "gap": "6px",
-        "align-self": "stretch",
-    }
+    place = {"flex": "1 1 100%" if wide else "1 1 max(340px, 40%)", "min-width": "0", "gap": "6px"}
     return pn.Column(
-        *parts, styles=BORDER | place, css_classes=["card"], margin=0, sizing_mode="stretch_width"
+        *parts,
+        styles=BORDER | place,
+        css_classes=["card"],
+        stylesheets=[":host { align-self: stretch !important; height: auto !important; }"],
+        margin=0,
+        sizing_mode="stretch_width",
     )
 
 
@@ -141,7 +141,7 @@ class PlotCard(Card):
         self._on_screen: Any = None
 
     def _draw(self, content: Figure) -> bool:
-        self._figure, self._table = content, content.table
+        self.figure, self._table = content, content.table
         self.heading.caption = content.caption
         layers = (list(content.plot.keys()), _options(content.plot)["height"])
         if layers == self._layers:
@@ -166,7 +166,7 @@ class PlotCard(Card):
             return
         x, y = self._on_screen.state.x_range, self._on_screen.state.y_range
         with DRAWING:
-            figure = self._figure.zoomed((x.start, x.end), (y.start, y.end))
+            figure = self.figure.zoomed((x.start, x.end), (y.start, y.end))
             item = json_item(figure.for_paper(self._width), theme=PAPER)
         self.heading.send_figure(self._file_name(f".{label.lower()}"), json.dumps(item))
 

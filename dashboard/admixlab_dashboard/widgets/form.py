@@ -12,7 +12,8 @@ from admixlab.settings import ADVANCED, Settings
 from admixlab_dashboard.formatting import sentence
 from admixlab_dashboard.widgets.card import stack
 
-STYLE = {"sizing_mode": "stretch_width", "margin": (6, 0, 0, 0), "size": "small"}
+_PLACE = {"sizing_mode": "stretch_width", "margin": (6, 0, 0, 0)}
+STYLE, MANY_STYLE = _PLACE | {"size": "small"}, _PLACE | {"visual_size": "small"}
 CELL = {"flex": "1 1 200px", "min-width": "0"}
 
 FROM_PYTHON = "(given in Python)"
@@ -39,7 +40,9 @@ class Field:
         self._help = options.get("helper_text", declared.doc or "")
         self._fault = ""
         self._refreshing = False
-        defaults = STYLE | {"label": LABELS.get(name, sentence(declared.label))}
+        defaults = (MANY_STYLE if kind is ui.MultiChoice else STYLE) | {
+            "label": LABELS.get(name, sentence(declared.label))
+        }
         defaults |= {"helper_text" if "helper_text" in kind.param else "description": self._help}
         self.widget = kind(**defaults | ({"sizing_mode": None} if "width" in options else {}) | options)
         self._shown: Any = object()

@@ -7,7 +7,7 @@ function make(tag, properties = {}, ...children) {
 
 // An element whose children are `draw()`, again whenever one of the named parameters changes.
 function following(model, names, draw) {
-  const root = make("div")
+  const root = make("div", {style: "width: 100%"})
   const update = () => root.replaceChildren(...draw().filter(Boolean))
   names.forEach((name) => model.on(name, update))
   update()

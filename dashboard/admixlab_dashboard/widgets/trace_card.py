@@ -41,6 +41,6 @@ class TraceCard(PlotCard):
         self._on_screen.push()
 
     def _download(self, label: str) -> None:
-        self._figure = sampler.trace(*self._drawn or ())
-        self._table = self._figure.table
+        self.figure = sampler.trace(*self._drawn or ())
+        self._table = self.figure.table
         super()._download(label)

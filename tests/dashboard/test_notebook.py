@@ -1,0 +1,47 @@
+"""The tutorial, in a real JupyterLab."""
+
+import json
+import shutil
+from pathlib import Path
+
+from benchmarks.browser import expect, serving
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.ipynb"
+
+
+def test_the_tutorial_runs_and_its_dashboard_shows_live_traces(visit, tmp_path):
+    cells = [cell for cell in json.loads(TUTORIAL.read_text())["cells"] if cell["cell_type"] == "code"]
+    assert not any(cell["outputs"] for cell in cells)
+    shutil.copy(TUTORIAL, tmp_path)
+    settings = tmp_path / "config" / "lab" / "user-settings" / "@jupyterlab" / "notebook-extension"
+    settings.mkdir(parents=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name.lower()) for name in ("CONFIG", "DATA", "RUNTIME")}
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--expose-app-in-browser",
+        "--LabApp.news_url=None",
+    ]
+    options.append("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
+    with serving(
+        "jupyter-lab", *options, path="/doc/tree/tutorial.ipynb", cwd=tmp_path, env=folders
+    ) as server:
+        browser = visit(server.with_token)
+        page = browser.page
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+        )
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        expect(page.locator(".jp-InputPrompt").get_by_text(f"[{len(cells)}]:")).to_be_attached()
+        expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+        browser.wait_for_plots("Ancestry tracks", "Karyogram")
+
+        browser.fill("Draws", 100_000)
+        browser.button("Run").click()
+        browser.tab("Sampler")
+        browser.wait_for_growing_traces()
+        browser.button("Stop").click()
+        browser.text("Ready:").wait_for()
+        browser.close()

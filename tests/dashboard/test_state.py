@@ -1,0 +1,167 @@
+"""The workbench, the queue and the rules of access, without a browser."""
+
+import threading
+
+import pandas as pd
+import pytest
+
+import admixlab as al
+from admixlab_dashboard import Workbench
+from admixlab_dashboard.cli import main
+from admixlab_dashboard.server import visitors
+from admixlab_dashboard.state import files, recipe
+from admixlab_dashboard.state.jobs import Job, Queue
+from admixlab_dashboard.state.result import Result
+from admixlab_dashboard.widgets.form import Form
+
+
+def ignore():
+    pass
+
+
+def test_only_what_a_setting_affects_is_recomputed(run, simulation, monkeypatch):
+    calls = []
+    for name in ("scan", "heritability"):
+        real = getattr(al, name)
+
+        def counted(*arguments, name=name, real=real, **options):
+            calls.append(name)
+            return real(*arguments, **options)
+
+        monkeypatch.setitem(vars(al), name, counted)
+    state = Workbench(run, pheno=simulation.traits)
+    first = state.scan, state.heritability
+
+    state.scan_settings.risk = [3]
+    state.h2_settings.fstc = 0.3
+    second = state.scan, state.heritability
+    assert calls == ["scan", "heritability"]
+    assert second[0].genome_lod != first[0].genome_lod
+    assert second[1].h2 == pytest.approx(al.heritability(run, simulation.traits["trait"], fstc=0.3).h2)
+
+    calls.clear()
+    state.scan_trait = "trait"
+    assert state.scan.trait == "trait" and state.heritability.fstc == 0.3
+    assert calls == ["scan"]
+
+
+def test_a_superseded_result_is_never_shown_as_current():
+    asked, gate = [1], threading.Event()
+    result = Result("", lambda value: gate.wait() and value, lambda: (asked[0],), ignore)
+    assert result.request() is None and result.stale
+    asked[0] = 2
+    result.request()
+    gate.set()
+    assert result.get() == 2 and not result.stale
+
+
+def test_a_bad_trait_file_fails_the_scan_until_it_is_mended(run, tmp_path):
+    state = Workbench(run, pheno=str(tmp_path / "absent.tsv"))
+    with pytest.raises(al.InputError, match=r"absent\.tsv"):
+        state.scan  # noqa: B018
+    state.pheno = None
+    assert state.scan.trait == "status"
+
+
+def test_the_queue_is_bounded_and_a_waiting_job_can_leave():
+    queue, gate, ran = Queue(at_once=1, waiting=2), threading.Event(), []
+
+    def job(number):
+        return Job("", lambda _: gate.wait() and ran.append(number), ignore)
+
+    jobs = [queue.submit(job(number)) for number in range(3)]
+    with pytest.raises(al.InputError, match="already has 3 jobs"):
+        queue.submit(job(3))
+    queue.cancel(jobs[1])
+    jobs[1].finished.wait()
+    jobs.append(queue.submit(job(4)))
+    gate.set()
+    for each in jobs:
+        each.finished.wait()
+    assert ran == [0, 2, 4]
+
+
+def test_the_copied_command_reproduces_a_continued_simulation(tmp_path, monkeypatch):
+    state = Workbench()
+    state.inputs.kind = "simulation"
+    state.inputs.simulation.param.update(people=60, markers=120, chromosomes=3, risk_loci=[])
+    state.settings.param.update(chains=2, burn_in=4, draws=6)
+    for step in (state.start, state.resume):
+        step()
+        state.wait()
+
+    monkeypatch.chdir(tmp_path)
+    for line in recipe.as_command(state).splitlines():
+        assert main(line.split()[1:]) == 0
+
+    assert state.run.settings["draws"] == 12
+    pd.testing.assert_frame_equal(al.open_run("run.nc").shares, state.run.shares)
+
+
+def test_a_guest_cannot_reach_the_server_or_gain_the_tokens_rights(run, tmp_path):
+    server = visitors.Visitors()
+    server.opening = Workbench(run).data
+    guest = server.receive("chosen-by-the-browser", "wrong é")
+    assert guest.key != "chosen-by-the-browser" and server.receive(guest.key, "") is guest
+    assert guest.bench.run is None and guest.bench.others() == []
+    with pytest.raises(al.InputError, match="token"):
+        guest.bench.files.browse(str(tmp_path))
+
+    owner = server.receive(guest.key, server.token)
+    assert owner.trusted and owner.bench.run is run and server.receive(owner.key, "") is owner
+    assert not server.receive(guest.key, "").trusted
+
+
+def test_forms_have_no_field_in_which_to_type_a_path():
+    assert "risk_ancestry" not in [field.name for field in Form(Workbench().inputs.simulation).fields]
+
+
+def test_guests_are_bounded_in_number_memory_and_size(run, monkeypatch):
+    monkeypatch.setattr(visitors, "MOST_GUESTS", 2)
+    server = visitors.Visitors()
+    left, stays = server.receive("", ""), server.receive("", "")
+    stays.bench.subscribe(ignore)
+    server.receive("", "").bench.subscribe(ignore)
+    with pytest.raises(al.InputError, match="busy"):
+        server.receive(left.key, "")
+    assert server.receive("", server.token).trusted
+
+    bench = stays.bench
+    bench.settings.draws = 1_000_000
+    bench.start()
+    assert "limit without the server's token" in str(bench.error)
+    bench.settings.draws = 1
+    bench.open(run)
+    monkeypatch.setattr(visitors, "GUESTS_MEMORY", bench.held_bytes)
+    bench.start()
+    assert "already holds" in str(bench.error) and not bench.running
+
+
+def test_uploads_stay_in_their_folder_and_under_the_limit(monkeypatch):
+    monkeypatch.setattr(files, "UPLOAD_LIMIT", 10)
+    own = files.Files(trusted=False)
+    own.receive("a.txt", b"123", first=True, last=True)
+    own.receive("../../b.txt", b"123", first=True, last=True)
+    assert len({path.parent for path in own.uploaded.values()}) == 1
+    assert own.shown(str(own.uploaded["a.txt"])) == "a.txt"
+
+    own.receive("c.txt", b"123", first=True, last=False)
+    with pytest.raises(al.InputError, match="limit"):
+        own.receive("c.txt", b"123", first=False, last=True)
+    assert "c.txt" not in own.choices()
+
+
+def test_the_report_command(run, simulation, tmp_path, capsys):
+    run.save(tmp_path / "run.nc")
+    simulation.traits.to_csv(tmp_path / "traits.csv")
+    words = ["report", str(tmp_path / "run.nc"), "--pheno", str(tmp_path / "traits.csv")]
+    words += ["--out", str(tmp_path / "report.html")]
+
+    assert main([*words, "--trait", "height"]) == 1
+    assert "no trait 'height'" in capsys.readouterr().err and not (tmp_path / "report.html").exists()
+    assert main([*words, "--fstc", "0.2"]) == 0
+
+    page = (tmp_path / "report.html").read_text()
+    h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2).h2
+    for expected in (f"{al.scan(run).genome_lod:.2f}", f"{h2:.3f}", "Patterson", "Zaitlen", al.__version__):
+        assert expected in page

@@ -1,0 +1,136 @@
+"""Every view, drawn without a browser, on each kind of run."""
+
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from bokeh.core.serialization import Serializer
+from bokeh.document import Document
+
+import admixlab as al
+from admixlab_dashboard import AncestryView, Dashboard, HeritabilityView, SamplerView, ScanView, Workbench
+from admixlab_dashboard.plots import cohort, person
+from admixlab_dashboard.plots.style import ancestry_colours
+from admixlab_dashboard.state.workbench import TABS
+
+
+def busy(state):
+    results = [*state.results.values(), *(state.pinned.results.values() if state.pinned else [])]
+    return [result.job for result in results if result.job and not result.job.finished.is_set()]
+
+
+def settle(view):
+    """Draw until nothing is being computed. Returns the cards on show by title."""
+    changed = threading.Event()
+    unsubscribe = view.state.subscribe(changed.set)
+    while view.update() or changed.is_set() or busy(view.state):
+        changed.clear()
+        for job in busy(view.state):
+            job.finished.wait()
+            changed.set()
+    unsubscribe()
+    shown = {card.heading.title: card for card in view.cards if card.layout.visible}
+    assert not [card.heading.caption for card in shown.values() if "failed" in card.heading.caption]
+    return shown
+
+
+def everything(state):
+    """The cards of every tab, rendered to a Bokeh document."""
+    dashboard = Dashboard(state)
+    dashboard.__panel__().get_root(Document())
+    shown = {}
+    for tab, section in [*((tab, "People") for tab in TABS), ("Ancestry", "Cohort")]:
+        state.param.update(tab=tab, section=section)
+        shown |= settle(dashboard)
+    return shown
+
+
+def test_a_simulation_fills_every_view_and_a_pinned_run_is_overlaid(simulation):
+    state = Workbench(simulation)
+    state.settings.param.update(chains=2, burn_in=10, draws=20)
+    state.start()
+    state.wait()
+    state.pin()
+    state.settings.seed = 2
+    assert state.out_of_date == ["seed"]
+    state.start()
+    state.wait()
+    assert state.out_of_date == []
+
+    shown = everything(state)
+
+    traces = {"Log-likelihood", "Mean share", "Mean generations", "Tau", "Genome-wide LOD", "Autocorrelation"}
+    ancestry = {"Ancestry tracks", "Karyogram", "People by position", "Shares against the truth"}
+    scan = {"Locus-genome LOD", "Case-control statistic", "Peaks", "Region", "People who drive it", "QQ plot"}
+    others = {"Heritability by chromosome", "Haseman-Elston plot", "Forest plot", "Power"}
+    assert traces | ancestry | scan | others <= set(shown)
+    for title in ("Locus-genome LOD", "Shares and generations", "Heritability by chromosome"):
+        assert "Pinned" in [layer.label for layer in shown[title].figure.plot]
+    pd.testing.assert_frame_equal(shown["Locus-genome LOD"].figure.table, al.scan(state.run).table)
+
+
+def test_five_ancestries_with_x_and_no_chains():
+    simulation = al.simulate(people=150, markers=60, chromosomes=3, x=True, shares=[0.2] * 5, cases=0)
+
+    shown = everything(Workbench(simulation.true_run(), pheno=simulation.traits[["trait"]]))
+
+    assert {"Regression on local ancestry", "Joint test of all ancestries", "Ancestry shares"} <= set(shown)
+    assert not {"Log-likelihood", "Locus-genome LOD"} & set(shown)
+    assert [layer.label for layer in shown["Karyogram"].figure.plot] == list("ABCDE")
+
+
+@pytest.mark.parametrize(
+    ("view", "advice"),
+    [(SamplerView, "no chains"), (ScanView, "no trait"), (HeritabilityView, "no trait")],
+)
+def test_an_empty_view_says_what_to_do(view, advice):
+    without_run, without_trait = view(), view(al.simulate(people=20, markers=44, cases=0).true_run())
+    for each in (without_run, without_trait):
+        each.__panel__()
+    assert "press Run" in without_run.empty.text
+    assert advice in without_trait.empty.text
+
+
+def test_tracks_are_the_runs_probabilities(run):
+    who = run.people.index[7]
+    table = person.tracks(run, [who], "2", "A").table
+    on_two = np.flatnonzero(run.local.loci["chrom"] == "2")
+    expected = run.local.probabilities(0)[7, on_two]
+    np.testing.assert_array_equal(table[["p0", "p1", "p2"]], expected)
+
+
+def test_a_heat_maps_rows_are_the_people_it_names(run):
+    heat = cohort.read_heat_map(run, "B")
+    np.testing.assert_array_equal(heat.copies, run.grid.dosage(1)[heat.people][:, heat.loci])
+    assert run.shares["B"].iloc[heat.people].is_monotonic_increasing
+
+
+def test_the_page_does_not_grow_with_the_cohort():
+    run = al.simulate(people=100_000, markers=4, chromosomes=1, causal=1, cases=0).true_run(spacing=10)
+    view = AncestryView(run)
+    root = view.__panel__().get_root(Document())
+    settle(view)
+    view.state.section = "Cohort"
+    assert "People by position" in settle(view)
+
+    sent = str(Serializer(deferred=False).encode(root))
+    assert 0 < sent.count(run.people.index[0][:2]) < 10_000
+    assert len(sent) < 2_000_000
+
+
+def test_an_ancestry_keeps_its_colour():
+    assert ancestry_colours(["AFR", "EUR"]).items() <= ancestry_colours(["EAS", "EUR", "x", "AFR"]).items()
+    assert ancestry_colours(["b", "a"]) == ancestry_colours(["a", "b"])
+    assert len(set(ancestry_colours(["EUR", "a", "b", "c", "SAS"]).values())) == 5
+
+
+def test_the_command_line_loads_no_dashboard_library_until_it_serves():
+    script = (
+        "import sys; from admixlab import cli; from admixlab_dashboard.cli import COMMANDS;"
+        "cli.build_parser(COMMANDS); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not {"panel", "holoviews", "bokeh", "numpy"} & set(loaded.split())
