@@ -175,6 +175,15 @@ def tests_under_the_null():
         yield fact(f"{check}: false positives", "5%", f"{rate:.1%}", f"{np.sqrt(0.0475 / len(p)):.1%}")
 
 
+def compression():
+    simulation = al.simulate(people=5000, cases=0, markers=44, h2=0.8, seed=10)
+    run, traits = simulation.true_run(), simulation.draw_traits(traits=100).table
+    quick, exact = (al.heritability(run, traits, method="reml", exact=exact).table for exact in (False, True))
+    errors = (quick["h2_local"] / exact["h2_local"] - 1).abs()
+    ours = f"median {errors.median():.2%}, largest {errors.max():.2%}"
+    yield fact("Compressed against exact REML, 5,000 people, 100 traits", "within 1%", ours)
+
+
 def rare_markers():
     rng, shares = np.random.default_rng(9), np.array([0.2, 0.8])
     common = drifted_frequencies(50_000, 2, 0.15, lambda drawn: np.abs(drawn @ shares - 0.5) < 0.45, rng=rng)
@@ -194,6 +203,7 @@ CHECKS = [
     dense_ancestry,
     ascertainment,
     tests_under_the_null,
+    compression,
     rare_markers,
 ]
 

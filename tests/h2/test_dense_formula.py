@@ -133,6 +133,15 @@ def test_robust_estimate_has_no_diagonal_in_its_equation(people):
     assert fit.value == pytest.approx(optimize.minimize_scalar(loss, bounds=(0, 0.8)).x, abs=1e-3)
 
 
+def test_pooling_minor_eigenvectors_hardly_changes_the_robust_estimate(monkeypatch):
+    simulation = al.simulate(people=9000, cases=0, markers=44, chromosomes=3, h2=0.5, seed=2)
+    traits = simulation.draw_traits(traits=4, noise_ratio=10).table
+    pooled = al.heritability(simulation.true_run(), traits).table
+    monkeypatch.setattr("admixlab.h2.spectrum.MANY_PEOPLE", 10_000)
+    whole = al.heritability(simulation.true_run(), traits).table
+    assert 0 < ((pooled["h2_local"] - whole["h2_local"]) / whole["h2_local_se"]).abs().max() < 0.02
+
+
 def test_joint_fit_maximises_the_dense_likelihood():
     columns, groups, factors, y = random_parts(200, 2)
     y = (y - y.mean()) / y.std(ddof=1)

@@ -78,7 +78,8 @@ def fit_ancestry(
 
 def _model(kinship: AncestryKinship, tolerance: float) -> _Model:
     people, loci = len(kinship.people), len(kinship.loci)
-    size = 4 * people * loci + 16 * min(people, loci) ** 2
+    # The scores and their squares, of which compression keeps about half, and the eigendecomposition.
+    size = (5 if tolerance else 8) * people * loci + 16 * min(people, loci) ** 2
     require_memory(size, f"Heritability of {people:,} people", "Use fewer people, or a larger machine.")
     chromosomes = _partition(kinship, by_chromosome(kinship.run.grid.loci, kinship.loci), tolerance)
     chromosomes.labels = chromosomes.labels[["chrom", "cm"]]

@@ -21,9 +21,6 @@ from admixlab.io.writing import write_json, write_table
 from admixlab.mapping.result import Scan
 from admixlab.outputs import FilePath, replacing
 
-# h2_local grows with each cohort's own admixture, so it is combined only when no h2 is known.
-KEYS = [key for key in LABELS if not key.startswith("h2_local")]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Meta:
@@ -136,32 +133,10 @@ def _read_rows(path: str) -> list[dict[str, Any]]:
 def _combine(rows: list[dict[str, Any]]) -> Meta:
     if len(rows) < 2:
         raise InputError("A meta-analysis needs at least two cohorts. Give a result for each.")
-    notes, traits = [], [str(row["trait"]) for row in rows]
-    cohorts = {str(row["cohort"]) for row in rows}
-    if len({trait.lower() for trait in traits}) == len(rows) == len(cohorts):
-        notes.append(f"The traits {listed(traits)} were taken to be one.")
-        traits = traits[:1] * len(rows)
-    spelling = {trait.lower(): trait for trait in reversed(traits)}
-    lacking = [
-        str(row["cohort"])
-        for row in rows
-        if "h2_local" in row and pd.isna(row.get("h2")) and not pd.isna(row["h2_local"])
-    ]
-    keys = ["h2_local", *KEYS] if len(lacking) == len(rows) else KEYS
-    if 0 < len(lacking) < len(rows):
-        raise InputError(
-            f"{listed(lacking)} has no h2, as its F_STC is unknown. Run admixlab h2 with --fstc."
-        )
-    if lacking:
-        notes.append(
-            "No cohort has h2, so h2_local was combined. That suits only cohorts with like admixture."
-        )
+    traits, trait_notes = _traits(rows)
+    keys, key_notes = _keys(rows)
     table = pd.DataFrame(
-        [
-            [spelling[trait.lower()], *found]
-            for trait, row in zip(traits, rows, strict=True)
-            for found in _estimates(row, keys)
-        ],
+        [[trait, *found] for trait, row in zip(traits, rows, strict=True) for found in _estimates(row, keys)],
         columns=["trait", "key", "cohort", "value", "se"],
     )
     if table.empty:
@@ -170,7 +145,27 @@ def _combine(rows: list[dict[str, Any]]) -> Meta:
     table = _with_intervals(table).assign(weight=table["se"] ** -2)
     table["weight"] /= table.groupby(by)["weight"].transform("sum")
     combined = table.groupby(by, sort=False)[["value", "se"]].apply(_pooled).reset_index()
-    return Meta(table, _with_intervals(combined).astype({"cohorts": int}), tuple(notes))
+    return Meta(table, _with_intervals(combined).astype({"cohorts": int}), (*trait_notes, *key_notes))
+
+
+def _traits(rows: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
+    """Each row's trait, in one spelling, and notes. Cohorts with a trait each may name it as they like."""
+    traits = [str(row["trait"]) for row in rows]
+    spellings = {trait.lower(): trait for trait in reversed(traits)}
+    if len(spellings) == len(rows) == len({str(row["cohort"]) for row in rows}):
+        return traits[:1] * len(rows), [f"The traits {listed(traits)} were taken to be one."]
+    return [spellings[trait.lower()] for trait in traits], []
+
+
+def _keys(rows: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
+    """What to combine, and notes. h2_local grows with a cohort's own admixture, so it is a last resort."""
+    keys = [key for key in LABELS if not key.startswith("h2_local")]
+    lacking = [row["cohort"] for row in rows if row.get("h2_local") is not None and pd.isna(row.get("h2"))]
+    if not lacking:
+        return keys, []
+    if len(lacking) < len(rows):
+        raise InputError(f"{listed(lacking)} has no h2, as F_STC is unknown. Run admixlab h2 with --fstc.")
+    return ["h2_local", *keys], ["No cohort has h2, so h2_local was combined. That needs like admixture."]
 
 
 def _estimates(row: dict[str, Any], keys: list[str]) -> Iterator[tuple[str, str, float, float]]:

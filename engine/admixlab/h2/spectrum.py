@@ -9,6 +9,9 @@ from admixlab import parallel
 from admixlab.arrays import ALL, Floats, slices
 from admixlab.h2.factors import BLOCK_PEOPLE, ROUNDING, Factors
 
+MANY_PEOPLE = 8000
+LEADING_TRACE = 0.9
+
 
 class Spectrum:
     """`scale` multiplies the kinship, so that a part of the genome can have a diagonal near 1 too."""
@@ -64,21 +67,36 @@ class _OnePart(Spectrum):
 
 
 class _LocusSpace(Spectrum):
+    """Squaring U costs twice what the kinship did, so with many people only its leading vectors are squared.
+
+    The rest share one average. Weighted by eigenvalue, which is how they enter a fit, it is exact.
+    """
+
     def __init__(self, factors: Factors, scale: float) -> None:
         values, vectors = eigh(factors.gram, driver="evd", check_finite=False)
         first = np.searchsorted(values, ROUNDING * values[-1])
         self._rotation = (vectors[:, first:] / np.sqrt(values[first:])).T
         super().__init__(factors, values[first:], scale)
+        minor = np.searchsorted(self.values.cumsum(), (1 - LEADING_TRACE) * self.values.sum())
+        self._pooled = int(minor) if factors.people > max(MANY_PEOPLE, 2 * factors.rank) else 0
+
+    def averages(self, per_person: Floats) -> Floats:
+        leading = super().averages(per_person)
+        if not self._pooled:
+            return leading
+        rest = self.diagonal @ per_person - self.values[self._pooled :] @ leading
+        return np.append(np.full(self._pooled, rest / self.values[: self._pooled].sum()), leading)
 
     def coordinates(self, columns: Floats, projected: Floats) -> Floats:
         return (self._rotation @ projected.astype(np.float32)).astype(np.float64)
 
     @cached_property
     def squares(self) -> Floats:
-        squares = np.empty((len(self.values), self.factors.people), np.float32)
+        rotation = self._rotation[self._pooled :]
+        squares = np.empty((len(rotation), self.factors.people), np.float32)
 
         def fill(people: slice) -> None:
-            np.square(self._rotation @ self.factors.scores(people), out=squares[:, people])
+            np.square(rotation @ self.factors.scores(people), out=squares[:, people])
 
         blocks = slices(self.factors.people, BLOCK_PEOPLE // 2)
         list(parallel.imap(fill, blocks, label="Allowing for unequal variances", local=True))
