@@ -47,6 +47,15 @@ def test_unknown_fstc_is_never_guessed(run, true_run, simulation, trait):
         assert not any("unknown" in note for note in result.at(0.182).notes)
 
 
+def test_uncertain_ancestry_is_measured_and_noted(run, simulation, true_run, trait):
+    result = al.heritability(run, simulation.traits["trait"])
+    truth = simulation.truth.copies(run.grid.loci, 0)
+    r2 = np.corrcoef(truth.ravel(), run.grid.dosage(0).ravel())[0, 1] ** 2
+    assert result.certainty == pytest.approx(r2, abs=0.03)
+    assert any("uncertain" in note for note in result.notes)
+    assert al.heritability(true_run, trait).certainty == pytest.approx(1)
+
+
 def test_lines_are_weighted_least_squares(true_run, trait):
     result = al.heritability(true_run, trait)
     table, fits = result.chromosomes, result.length_fits()

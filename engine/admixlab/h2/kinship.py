@@ -10,6 +10,7 @@ from admixlab.genome import X
 from admixlab.run import Run
 
 READ_PEOPLE = 4096
+SAMPLED_PEOPLE = 200
 SMALLEST_SHARE = 1e-3
 
 
@@ -49,6 +50,14 @@ class AncestryKinship:
         dosage -= 2 * self.shares.astype(np.float32)[:, None]
         dosage *= self.scale
         return dosage
+
+    def certainty(self) -> float:
+        """The r2 of the dosages with true ancestry, by the run's own probabilities for its first people."""
+        chances = self.run.grid.probabilities(self.ancestry, slice(0, SAMPLED_PEOPLE))[:, self.loci]
+        copies = np.arange(3, dtype=np.float32)
+        dosage, squares = chances @ copies, chances @ copies**2
+        doubt = float(np.mean(squares - dosage**2, dtype=np.float64))
+        return 1 - doubt / max(doubt + float(dosage.var(dtype=np.float64)), 1e-12)
 
 
 def ancestry_kinship(

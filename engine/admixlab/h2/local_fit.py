@@ -35,6 +35,7 @@ class _Model:
     genome: Spectrum
     chromosomes: Partition
     x: XModel | None
+    certainty: float
 
 
 def fit_ancestry(
@@ -60,7 +61,7 @@ def fit_ancestry(
         local=local,
         conversion=_conversion(kinship.shares),
         local_chromosomes=chromosomes,
-        certainty=_certainty(model.genome, kinship),
+        certainty=model.certainty,
         driver=_driver(model.genome, kinship, cohort, projected, local, method),
         bin_pairs=cache(partial(bin_pairs, kinship, groups, data[:, -1].copy())),
     )
@@ -83,7 +84,7 @@ def _model(kinship: AncestryKinship, tolerance: float) -> _Model:
     require_memory(size, f"Heritability of {people:,} people", "Use fewer people, or a larger machine.")
     chromosomes = _partition(kinship, by_chromosome(kinship.run.grid.loci, kinship.loci), tolerance)
     chromosomes.labels = chromosomes.labels[["chrom", "cm"]]
-    return _Model(decompose(chromosomes.factors), chromosomes, x_model(kinship))
+    return _Model(decompose(chromosomes.factors), chromosomes, x_model(kinship), kinship.certainty())
 
 
 def _partition(kinship: AncestryKinship, groups: dict[str, Integers], tolerance: float) -> Partition:
@@ -93,12 +94,6 @@ def _partition(kinship: AncestryKinship, groups: dict[str, Integers], tolerance:
             "Local ancestry does not vary around these people's shares. Heritability needs admixed people."
         )
     return Partition(factors, describe(kinship.run.grid.loci, groups), len(kinship.loci))
-
-
-def _certainty(genome: Spectrum, kinship: AncestryKinship) -> float:
-    """The variance of the dosages, over the variance that true ancestry has around people's shares."""
-    expected = 1 - kinship.shares.var() / (kinship.theta * (1 - kinship.theta))
-    return min(float((genome.diagonal.mean() + genome.factors.dropped) / expected), 1.0)
 
 
 def _conversion(shares: Floats, fstc: float | None = None) -> Conversion:

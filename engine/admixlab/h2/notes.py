@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 HUMAN_AUTOSOMES = 22
 USELESS_SE = 0.5
-UNCERTAIN = 0.8
+UNCERTAIN = 0.9
 
 
 def notes_on(result: "Heritability") -> Iterator[str]:
