@@ -122,8 +122,8 @@ class Visit:
     def choose(self, label, *options):
         self.page.get_by_role("combobox", name=re.compile(f"^{label}")).click()
         for option in options:
-            self.page.get_by_role("option", name=re.compile(f"^{re.escape(option)}( \\(|$)")).click()
-        self.page.keyboard.press("Escape")
+            self.page.get_by_role("listbox").get_by_text(re.compile(f"^{re.escape(option)}( \\(|$)")).click()
+        self.page.mouse.click(1000, 30)  # an empty spot, to close a list of several choices
         expect(self.page.get_by_role("listbox")).to_have_count(0)
 
     def upload(self, *paths):

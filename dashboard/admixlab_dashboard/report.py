@@ -59,7 +59,7 @@ def write_report(bench: Workbench, path: FilePath) -> None:
         settings=settings,
         command=recipe.as_command(bench),
         versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
-        bokeh=Resources(mode="inline", components=["bokeh"]).render_js(),
+        bokeh=Resources(mode="inline", components=["bokeh"]).js_raw,
         script=script,
     )
     with replacing(path) as (draft,):

@@ -44,6 +44,17 @@ def upload_cohort(browser, cohort):
     browser.wait_for_study()
 
 
+def sent_to_a_guest(browser):
+    """All that the server sends when the Data view is loaded afresh."""
+    frames = []
+    browser.page.on(
+        "websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame))
+    )
+    browser.page.reload()
+    browser.text("open the address with the token").wait_for()
+    return str(frames)
+
+
 def table_of(browser, title):
     _, content = browser.download(browser.card(title).get_by_role("button", name="Table"))
     return pd.read_csv(io.BytesIO(content), sep="\t", dtype={"chrom": str})
@@ -100,8 +111,8 @@ def test_stop_continue_reload_and_a_second_browser(server, visit, cohort):
     expect(second.page.get_by_role("textbox", name="Draws")).not_to_have_value("49000")
     second.button("Genotypes").click()
     second.text("open the address with the token").wait_for()
-    for private in ("cohort.bed", "Folder on the server", "Earlier runs"):
-        expect(second.page.get_by_text(private).filter(visible=True)).to_have_count(0)
+    sent = sent_to_a_guest(second)
+    assert "Remove uploads" in sent and "cohort.bed" not in sent and "Folder on the server" not in sent
 
     first.button("Stop").click()
     drawn = int(re.search(r"chains of ([\d,]+)", first.text("Ready:").inner_text())[1].replace(",", ""))
@@ -126,7 +137,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     browser.text("Ready:").wait_for()
 
     browser.tab("Heritability")
-    browser.choose("Covariates", "batch")  # unticks it
+    browser.button("batch").locator("svg").click()  # removes this covariate
     browser.button("Use 0.182").click()
     expect(browser.fact("F_STC")).to_have_text("0.182")
     expect(browser.card("Heritability by chromosome")).to_have_css("opacity", "1")
@@ -180,7 +191,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
         (tmp_path / f"downloaded-{files[label][0]}").write_bytes(files[label][1])
     pd.testing.assert_frame_equal(al.open_run(tmp_path / "downloaded-run.nc").shares, script["run"].shares)
     report = visit((tmp_path / "downloaded-report.html").as_uri())
-    expect(report.page.locator("svg").get_by_text("Chromosome length (cM)")).to_be_visible()
+    expect(report.page.locator("svg").get_by_text("Chromosome length (cM)").first).to_be_visible()
     expect(report.page.locator("body")).to_contain_text(h2)
 
 
@@ -276,4 +287,4 @@ def test_panel_serve_shows_server_files_only_with_the_token(visit, cohort):
         stranger = visit(f"{started.address}?token=wrong")
         stranger.button("Saved run").click()
         stranger.text("open the address with the token").wait_for()
-        assert "cohort.truth" not in stranger.page.evaluate("JSON.stringify(Bokeh.documents[0].to_json())")
+        assert "cohort.truth" not in sent_to_a_guest(stranger)

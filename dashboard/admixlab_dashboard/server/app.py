@@ -1,9 +1,11 @@
 """The page for one visit. `admixlab serve` and `panel serve dashboard` both use it."""
 
+import logging
 import re
 from typing import Any
 
 import panel as pn
+from tornado.websocket import WebSocketClosedError
 
 from admixlab.errors import InputError
 from admixlab_dashboard.server.visitors import VISITORS
@@ -21,6 +23,16 @@ address.searchParams.delete("token")
 history.replaceState(null, "", address)
 </script>{{% endblock %}}
 {{% block loader_script %}}{{% endblock %}}"""
+
+
+def _worth_logging(record: logging.LogRecord) -> bool:
+    """Closing a tab while it is being updated is no fault."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, WebSocketClosedError) and "connection was closed" not in record.getMessage()
+
+
+for logger in ("asyncio", "bokeh.server.views.ws"):
+    logging.getLogger(logger).addFilter(_worth_logging)
 
 
 def page() -> Any:

@@ -73,11 +73,11 @@ class Visitors:
         bench.admit = self._admit
         return Visitor(bench)
 
-    def _admit(self, bench: Workbench) -> None:
+    def _admit(self, bench: Workbench, iterations: int) -> None:
         """Refuse a guest's work if it is too large, or if the server holds too much for guests already."""
-        settings, simulation = bench.settings, bench.inputs.simulation
+        simulation = bench.inputs.simulation
         asked = {
-            "iterations": settings.chains * (settings.burn_in + settings.draws),
+            "iterations": iterations,
             "simulated genotypes": 0,
         }
         if bench.inputs.kind == "simulation":

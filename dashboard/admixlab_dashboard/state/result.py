@@ -46,8 +46,9 @@ class Result:
             try:
                 self._follow(self._inputs())
             except Pending as pending:
-                self.job, self.error = pending.result.job, pending.result.error
-                self._started = None
+                if self.job and self._started is not None:
+                    ANALYSES.cancel(self.job)
+                self.job, self.error, self._started = pending.result.job, pending.result.error, None
                 if self.error:
                     self.value = self._settled = None
             return self.value

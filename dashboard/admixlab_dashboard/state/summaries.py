@@ -1,6 +1,7 @@
 """The further results that views show, each with what it depends on."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import xarray as xr
 
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
+from admixlab.errors import InputError
 from admixlab.io.populations import list_populations
 from admixlab.run import Run
 from admixlab_dashboard.plots.cohort import read_heat_map
@@ -28,6 +30,8 @@ class Convergence:
 
 
 def add_to(bench: "Workbench") -> None:
+    diagnosed = 0.0
+
     def given(first: Any, *rest: Any) -> tuple[Any, ...] | None:
         return (first, *rest) if first else None
 
@@ -36,8 +40,14 @@ def add_to(bench: "Workbench") -> None:
         return given(data.study) if data and data is bench.checked else None
 
     def convergence() -> Any:
+        nonlocal diagnosed
         if fit := bench.fit:
-            return fit, int(time.monotonic() / SECONDS_BETWEEN_DIAGNOSES)
+            if (
+                not bench.results["convergence"].stale
+                and time.monotonic() > diagnosed + SECONDS_BETWEEN_DIAGNOSES
+            ):
+                diagnosed = time.monotonic()
+            return fit, diagnosed
         return given(bench.run and bench.run.posterior is not None and bench.run, 0)
 
     def drivers() -> Any:
@@ -90,10 +100,15 @@ def genome_profile(run: Run, ancestry: str | None) -> pd.DataFrame:
 
 
 def _populations(genotypes: list[str], references: list[str], labels: str | None) -> dict[str, int]:
-    return list_populations(genotypes, labels) | (list_populations(references, labels) if references else {})
+    """Labels may cover only some of the files. Reading the study reports any real fault."""
+    found: dict[str, int] = {}
+    for paths in filter(None, [genotypes, references]):
+        with suppress(InputError):
+            found |= list_populations(paths, labels)
+    return found
 
 
-def _convergence(subject: Any, _moment: int) -> Convergence | None:
+def _convergence(subject: Any, _moment: float) -> Convergence | None:
     draws = subject.posterior if isinstance(subject, Run) else subject.draws()
     return None if draws is None else Convergence(draws, diagnose(draws))
 

@@ -58,7 +58,7 @@ class Workbench(Analysis):
         self.job: Job | None = None
         self.fit: Any = None
         self.refusal: InputError | None = None
-        self.admit: Callable[[Workbench], None] = lambda _: None
+        self.admit: Callable[[Workbench, int], None] = lambda bench, iterations: None
         self.others: Callable[[], list[Data]] = list
         self.checked: Data | None = None
         self.add_result("loaded", "Reading the data", self._load, self._chosen_source)
@@ -83,6 +83,8 @@ class Workbench(Analysis):
         if not isinstance(source, Data):
             self.inputs.param.update(kind="given", given=source)
             source = load(Source("given", {"given": source}))
+        if source.source.kind == "run":
+            self.inputs.param.update(kind="run", **source.source.arguments)
         if source.run:
             self._adopt(source)
             self.tab = "Ancestry"
@@ -213,7 +215,7 @@ class Workbench(Analysis):
         return None if source is None else (source,)
 
     def _load(self, source: Source) -> Data:
-        self.admit(self)
+        self.admit(self, 0)
         return load(source)
 
     def _refuse(self, error: InputError) -> None:
@@ -224,7 +226,7 @@ class Workbench(Analysis):
         if self.running:
             return
         try:
-            self.admit(self)
+            self.admit(self, self.settings.chains * (self.settings.burn_in + self.settings.draws))
             self.job, self.refusal = RUNS.submit(Job("Starting", work, self._notify)), None
         except InputError as error:
             self._refuse(error)
@@ -232,6 +234,8 @@ class Workbench(Analysis):
 
     def _start(self, job: Job, source: Source, settings: dict[str, Any]) -> None:
         job.report("Reading the data", 0)
+        if self.results["loaded"].error:
+            self.results["loaded"].forget()  # its cause may have been mended since
         data = self.results["loaded"].get()
         if data is None or not same(data.source, source):
             data = load(source)

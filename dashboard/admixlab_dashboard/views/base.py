@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from contextvars import copy_context
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import panel as pn
@@ -34,6 +35,8 @@ class View(pn.viewable.Viewer):
         self.cards: list[Card] = []
         self.empty = Note(kind="empty")
         self._following = self._scheduled = False
+        self._document: Any = None
+        self._soon: Callable[..., Any] | None = None
 
     def build(self) -> list[Any]:
         raise NotImplementedError
@@ -92,28 +95,35 @@ class View(pn.viewable.Viewer):
     def _follow(self) -> None:
         document = pn.state.curdoc
         if document and document.session_context:
-            self._later: Callable[[Callable[[], None]], Any] = document.add_next_tick_callback
-            self._scheduled = True  # until the page has loaded, so that plots never delay its first paint
+            self._document = document
             unsubscribe = self.state.subscribe(self._schedule)
             document.on_session_destroyed(lambda _: unsubscribe())
             self.refresh()
-            pn.state.onload(self._start_drawing)
+            pn.state.onload(self._start_drawing)  # so that plots never delay the first paint
             return
         while self.update():
             pass
         with suppress(RuntimeError):  # a script has no event loop, and nothing on screen to keep up to date
-            self._later = asyncio.get_running_loop().call_soon_threadsafe
+            self._start_drawing()
             self.state.subscribe(self._schedule)
-            self._schedule()
 
     def _start_drawing(self) -> None:
-        self._scheduled = False
+        # The context is the page's, and not that of whichever job reports a change.
+        self._soon = partial(asyncio.get_running_loop().call_soon_threadsafe, context=copy_context())
         self._schedule()
 
     def _schedule(self) -> None:
-        if not self._scheduled:
+        if self._soon and not self._scheduled:
             self._scheduled = True
-            self._later(self._tick)
+            self._soon(self._wake)
+
+    def _wake(self) -> None:
+        if self._document is None:
+            self._tick()
+        elif (context := self._document.session_context) and context.session.connection_count:
+            self._document.add_next_tick_callback(self._tick)
+        else:  # a closed tab's session lingers for a while, and may yet reconnect
+            self._scheduled = False
 
     def _tick(self) -> None:
         self._scheduled = False

@@ -28,6 +28,13 @@ COMPONENTS = {
     "MuiButton": {"styleOverrides": {"root": BUTTON}},
     "MuiToggleButton": {"styleOverrides": {"root": BUTTON}},
     "MuiTab": {"styleOverrides": {"root": {"textTransform": "none", "fontSize": 15, "minWidth": 0}}},
+    # Every kind of field is 40 pixels high.
+    "MuiOutlinedInput": {"styleOverrides": {"root": {"minHeight": 40}}},
+    "MuiSelect": {"styleOverrides": {"select": {"paddingBlock": "6px !important"}}},
+    "MuiChip": {"styleOverrides": {"root": {"height": 24}}},
+    "MuiInputLabel": {
+        "styleOverrides": {"root": {"&[data-shrink=false]": {"transform": "translate(14px, 10px)"}}}
+    },
     "MuiButtonBase": {"defaultProps": {"disableRipple": True}},
     "MuiFormHelperText": {
         "styleOverrides": {

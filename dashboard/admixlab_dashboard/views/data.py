@@ -69,8 +69,7 @@ class DataView(View):
         self._show_form(kind)
         loading, checking = state.results["loaded"], state.results["checks"]
         data = loading.request()
-        error = loading.error or state.results["populations"].error
-        error = error and InputError(state.files.shown(str(error)), error.field)
+        error = loading.error and InputError(state.files.shown(str(loading.error)), loading.error.field)
         self._refresh_fields(error)
         check = checking.request()
         if error:

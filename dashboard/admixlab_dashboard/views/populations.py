@@ -46,8 +46,14 @@ class AncestryRows:
             for (name, populations), entry in zip(self._rows, entries, strict=False):
                 name.value, populations.value = entry
         self._filling = False
-        at_fault = error is not None and error.field == "ancestry"
-        self._note.say(error if at_fault else HELP, "error" if at_fault else "help")
+        if error is None or error.field != "ancestry":
+            self._note.say(HELP, "help")
+        elif len(wanted) < 2 and choices:
+            self._note.say(
+                "Next, name two or more ancestries and choose their reference populations.", "info"
+            )
+        else:
+            self._note.say(error, "error")
 
     def _add_row(self) -> None:
         number = len(self._rows) + 1

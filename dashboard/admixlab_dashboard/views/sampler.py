@@ -73,7 +73,10 @@ class SamplerView(View):
 
     def _show_convergence(self, convergence: Convergence | None, fit: Any) -> None:
         if convergence is None or convergence.draws.sizes["draw"] < FEWEST_DRAWS:
-            self._verdict.say("Too few draws to judge convergence.", "info")
+            waiting = convergence is None and not fit
+            self._verdict.say(
+                "Judging convergence…" if waiting else "Too few draws to judge convergence.", "info"
+            )
             for card in (self._table, self._any, self._autocorrelation):
                 card.show(None)
             return

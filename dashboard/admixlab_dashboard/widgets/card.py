@@ -9,6 +9,7 @@ import holoviews as hv
 import pandas as pd
 import panel as pn
 from bokeh.embed import json_item
+from bokeh.events import Tap
 
 from admixlab.io.writing import table_text
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Plotter, title_and_help
@@ -148,17 +149,16 @@ class PlotCard(Card):
             self._pipe.send(content.plot)
             return False
         self._layers, self._pipe = layers, hv.streams.Pipe(data=content.plot)
-        plot = hv.DynamicMap(self._watched, streams=[self._pipe])
-        if on_tap := self._on_tap:
-            self._tap = hv.streams.Tap(source=plot)
-            self._tap.add_subscriber(lambda x, y: on_tap(x, y))
-        self._pane.object = plot
+        self._pane.object = hv.DynamicMap(self._hooked, streams=[self._pipe])
         return True
 
-    def _watched(self, data: Any) -> Any:
-        return data.opts(
-            hooks=[lambda plot, _: setattr(self, "_on_screen", plot)], clone=True, backend="bokeh"
-        )
+    def _hooked(self, data: Any) -> Any:
+        return data.opts(hooks=[self._take_hold], clone=True, backend="bokeh")
+
+    def _take_hold(self, plot: Any, _: Any) -> None:
+        if plot is not self._on_screen and (on_tap := self._on_tap):
+            plot.state.on_event(Tap, lambda event: on_tap(event.x, event.y))
+        self._on_screen = plot
 
     def _download(self, label: str) -> None:
         if label == "Table":

@@ -2,7 +2,7 @@ export function render({model}) {
   return following(model, ["text", "kind", "fraction"], () => {
     if (!model.text) return []
     const role = model.kind === "error" ? "alert" : "status"
-    const note = make("div", {className: `note ${model.kind}`, role}, make("p", {}, model.text))
+    const note = make("div", {className: `note is-${model.kind}`, role}, make("p", {}, model.text))
     if (model.fraction != null) {
       const percent = Math.round(100 * model.fraction)
       const done = make("div", {style: `width: ${percent}%`})
