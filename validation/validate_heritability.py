@@ -184,6 +184,16 @@ def compression():
     yield fact("Compressed against exact REML, 5,000 people, 100 traits", "within 1%", ours)
 
 
+def principal_components():
+    simulation = al.simulate(design="zaitlen2", seed=2)
+    run, traits = simulation.true_run(2), simulation.draw_traits(traits=80, causal=5000, seed=4).table
+    without, fitted = (
+        al.heritability(run, traits, genotypes=simulation.study, pcs=pcs).table for pcs in (0, 20)
+    )
+    change = fitted["h2"] - without["h2"]
+    yield fact("Change in h2 from 20 needless components", "0", f"{change.mean():.3f}", f"{change.sem():.3f}")
+
+
 def rare_markers():
     rng, shares = np.random.default_rng(9), np.array([0.2, 0.8])
     common = drifted_frequencies(50_000, 2, 0.15, lambda drawn: np.abs(drawn @ shares - 0.5) < 0.45, rng=rng)
@@ -204,6 +214,7 @@ CHECKS = [
     ascertainment,
     tests_under_the_null,
     compression,
+    principal_components,
     rare_markers,
 ]
 

@@ -7,6 +7,7 @@ import pytest
 
 import admixlab as al
 from admixlab.h2.fits import orthonormal
+from admixlab.h2.kinship import ancestry_kinship
 from admixlab.h2.reml import fit_reml, with_remainder
 from admixlab.h2.snp_fit import SnpModel, relationships
 from admixlab.h2.snps import open_snps
@@ -91,6 +92,16 @@ def test_components_find_a_batch_and_not_a_block_in_disequilibrium(cohort):
         return np.sum((components.T @ (values - values.mean())) ** 2) / (600 * values.var())
 
     assert explained(batch) > 0.7 and explained(shares[:, 0]) > 0.5 and explained(block) < 0.1
+
+
+def test_components_do_not_absorb_local_ancestry(cohort, true_run):
+    kinship = ancestry_kinship(true_run)
+    snps, local = prune(open_snps(cohort.study), kinship.shares[:, None]), kinship.deviations(kinship.loci)
+    plain, ours = (
+        np.sum((principal_components(snps, 10, given).T @ local) ** 2) / np.sum(local**2)
+        for given in (None, kinship)
+    )
+    assert plain > 0.2 and ours < 0.03
 
 
 def test_components_come_from_the_runs_own_markers(run, simulation):

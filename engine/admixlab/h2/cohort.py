@@ -11,6 +11,7 @@ import pandas as pd
 from admixlab.arrays import Floats, Integers, Mask
 from admixlab.errors import InputError
 from admixlab.h2.fits import orthonormal
+from admixlab.h2.kinship import AncestryKinship, ancestry_kinship
 from admixlab.h2.reuse import reused
 from admixlab.h2.snps import Snps
 from admixlab.h2.structure import principal_components, prune, unrelated
@@ -103,14 +104,10 @@ def with_shares(cohort: Cohort, run: Run, ancestry: int, settings: HeritabilityS
 def with_structure(cohort: Cohort, snps: Snps, run: Run | None, settings: HeritabilitySettings) -> Cohort:
     """Drop relatives, then add principal components. `snps` has a column for each position."""
     cohort = cohort.keeping(snps.columns[cohort.people] >= 0, "who are not in the genotypes")
-    find = partial(
-        _structure,
-        snps.among(cohort.people),
-        cohort.fixed_effects[:, cohort.covariates :],
-        settings,
-        run is None,
-    )
-    key = (snps.identity, cohort.people.tobytes(), settings.pcs, settings.max_relatedness)
+    kinship = ancestry_kinship(run, settings.ancestry, cohort.people) if run else None
+    shares = cohort.fixed_effects[:, cohort.covariates :]
+    find = partial(_structure, snps.among(cohort.people), shares, kinship, settings)
+    key = (snps.identity, cohort.people.tobytes(), settings.ancestry, settings.pcs, settings.max_relatedness)
     kept, components, threshold = reused(run, "structure", key, find) if run else find()
     if settings.max_relatedness:
         log.info(f"{np.sum(~kept):,} people have a relative above {threshold:.3g}.")
@@ -125,15 +122,16 @@ def with_structure(cohort: Cohort, snps: Snps, run: Run | None, settings: Herita
 
 
 def _structure(
-    snps: Snps, shares: Floats, settings: HeritabilitySettings, unknown_ancestry: bool
+    snps: Snps, shares: Floats, kinship: AncestryKinship | None, settings: HeritabilitySettings
 ) -> tuple[Mask, Floats, float]:
     pruned = prune(snps, shares)
     log.info(f"{len(pruned.counts):,} of {len(snps.markers):,} SNPs are common and unlinked, and were used.")
     kept, threshold = np.ones(len(shares), bool), 0.0
     if settings.max_relatedness:
         # Without a run, two components stand in for the shares of three ancestries.
-        ancestry = principal_components(pruned, 2) if unknown_ancestry else shares
+        ancestry = shares if kinship else principal_components(pruned, 2)
         kept, threshold = unrelated(pruned, ancestry, settings.max_relatedness)
     if not settings.pcs:
         return kept, np.empty((kept.sum(), 0)), threshold
-    return kept, principal_components(pruned.keeping(kept), settings.pcs), threshold
+    kinship = kinship and replace(kinship, people=kinship.people[kept])
+    return kept, principal_components(pruned.keeping(kept), settings.pcs, kinship), threshold

@@ -1,14 +1,18 @@
 """Principal components and relatives, from common SNPs that were pruned for linkage disequilibrium."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from admixlab import parallel
 from admixlab.arrays import Array, Floats, Integers, Mask, slices
 from admixlab.errors import InputError
+from admixlab.genome import nearest_loci
+from admixlab.h2.kinship import AncestryKinship, read_dosage
 from admixlab.h2.snps import Snps, frequencies, standardised
 from admixlab.study import MISSING
 
@@ -29,9 +33,10 @@ class PrunedSnps:
 
     counts: Array
     frequency: Floats
+    markers: pd.DataFrame
 
     def keeping(self, people: Mask) -> "PrunedSnps":
-        return self if people.all() else PrunedSnps(self.counts[:, people], self.frequency)
+        return self if people.all() else replace(self, counts=self.counts[:, people])
 
     def standardised(self, people: slice) -> Floats:
         return standardised(self.counts[:, people], self.frequency)
@@ -46,17 +51,19 @@ def prune(snps: Snps, shares: Floats) -> PrunedSnps:
     sample = slice(None, None, ceil(len(shares) / LD_PEOPLE))
     sample_ancestry = _basis(shares[sample])
 
-    def independent(rows: Integers) -> Array:
+    def independent(rows: Integers) -> tuple[Integers, Array]:
         counts = snps.counts(rows)
         frequency = frequencies(counts)
         usable = np.flatnonzero((np.abs(frequency - 0.5) < 0.45) & (np.mean(counts == MISSING, axis=1) < 0.1))
         values = standardised(counts[usable, sample], frequency[usable])
-        return counts[usable[_unlinked(values - values @ sample_ancestry @ sample_ancestry.T)]]
+        kept = usable[_unlinked(values - values @ sample_ancestry @ sample_ancestry.T)]
+        return rows[kept], counts[kept]
 
     rows = snps.markers.index.to_numpy()
     rows = rows[:: ceil(len(rows) / min(MOST_CANDIDATES, MOST_CELLS // len(shares)))]
     windows = [rows[window] for window in slices(len(rows), LD_WINDOW)]
-    counts = np.concatenate(list(parallel.imap(independent, windows, label="Pruning SNPs", local=True)))
+    found = parallel.imap(independent, windows, label="Pruning SNPs", local=True)
+    rows, counts = map(np.concatenate, zip(*found, strict=True))
     if len(counts) < FEWEST_MARKERS:
         raise InputError(
             f"Only {len(counts)} common, unlinked SNPs are left, too few for principal components or "
@@ -64,14 +71,39 @@ def prune(snps: Snps, shares: Floats) -> PrunedSnps:
             "genotypes",
         )
     frequency = np.concatenate([frequencies(counts[block]) for block in slices(len(counts), LD_WINDOW)])
-    return PrunedSnps(counts, frequency)
+    return PrunedSnps(counts, frequency, snps.markers.loc[rows])
 
 
-def principal_components(snps: PrunedSnps, number: int) -> Floats:
+def _without_local_ancestry(snps: PrunedSnps, kinship: AncestryKinship) -> Callable[[slice], Floats]:
+    """Standardised genotypes, less their regression on local ancestry's excess over each person's share.
+
+    Even pruned SNPs give minor components that follow local ancestry, and those bias h2 down.
+    """
+    grid = kinship.run.grid.loci.iloc[kinship.loci]
+    placed = snps.markers["chrom"].isin(grid["chrom"]).to_numpy()
+    nearest = np.zeros(len(placed), np.int64)
+    nearest[placed] = nearest_loci(grid, snps.markers[placed], "bp")
+    expected = 2 * kinship.shares.astype(np.float32)
+
+    def excess(people: slice) -> Floats:
+        dosage = read_dosage(kinship.run, kinship.ancestry, kinship.people[people], kinship.loci)
+        return np.ascontiguousarray(dosage.T - expected[people])[nearest]
+
+    def sums(people: slice) -> Floats:
+        local = excess(people)
+        return np.array([np.vecdot(local, snps.standardised(people)), np.vecdot(local, local)])
+
+    products, squares = np.sum(list(parallel.imap(sums, snps.blocks, local=True)), axis=0)
+    slopes = (placed * products / squares.clip(1e-6))[:, None]
+    return lambda people: snps.standardised(people) - slopes * excess(people)
+
+
+def principal_components(snps: PrunedSnps, number: int, kinship: AncestryKinship | None = None) -> Floats:
     """[person, component], by subspace iteration from a fixed start."""
+    read = _without_local_ancestry(snps, kinship) if kinship else snps.standardised
 
     def step(people: slice) -> tuple[Floats, Floats]:
-        values = snps.standardised(people)
+        values = read(people)
         scores = values.T @ loadings
         return scores, values @ scores
 
