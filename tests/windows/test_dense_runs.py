@@ -70,6 +70,15 @@ def test_hapmap_cohorts_match_their_keys(data, name, key, target):
     assert against_key(al.infer(study, **QUICK), study.markers, data / f"chr2/{key}.tsv")[0] >= target
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_generations_are_recovered_from_a_tenth_of_the_snps(data, seed):
+    simulation = keys.donor_mosaics(data, people=256, shares=[0.8])
+    ids = simulation.study.markers["id"]
+    run = al.infer(simulation.study.without(markers=ids[ids.index % 10 != 3]), seed=seed, **QUICK)
+    truth = simulation.truth.people["generations"].mean()
+    assert run.people["generations"].mean() == pytest.approx(truth, rel=0.15)
+
+
 def test_exome_snps_with_unphased_references_match_their_key(data):
     study = keys.read_kg3(data, "ASW", keys.KG3_TWO)
     assert against_key(al.infer(study, **QUICK), study.markers, data / "kg3/key.tracts.ASW.tsv")[0] >= 0.74

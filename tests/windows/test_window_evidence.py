@@ -6,6 +6,8 @@ import pytest
 import admixlab as al
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.windows import is_dense, scoring, window_evidence
+from admixlab.ancestry.windows.mosaics import make_mosaics
+from admixlab.ancestry.windows.panel import make_panel
 from admixlab.settings.infer import InferSettings
 from admixlab.study import MISSING, GenotypeArray, GenotypeSubset, References
 
@@ -134,13 +136,29 @@ def test_the_warning_names_the_pair_that_is_alike():
 def test_windows_are_the_default_only_for_dense_data_with_reference_people(dense):
     assert is_dense(dense.study)
     assert not is_dense(replace(dense.study, references=None))
-    assert not is_dense(simulate(references=6).study)
+    assert not is_dense(simulate(references=4).study)
     assert not is_dense(al.simulate(people=10).study)
 
 
 def test_at_middling_density_windows_need_ld():
     assert is_dense(simulate(markers=4000).study)
     assert not is_dense(simulate(markers=4000, design="unselected").study)
+
+
+def test_a_small_reference_needs_more_markers():
+    assert not is_dense(simulate(markers=4000, references=10).study)
+    assert is_dense(simulate(markers=8000, references=7).study)
+
+
+def test_a_small_reference_lends_everyone_to_the_mosaics_but_never_to_their_panel():
+    study, rng = simulate(references=10).study, np.random.default_rng(1)
+    panel = make_panel(study, study.references, rng)
+    mosaics = make_mosaics(panel, [np.arange(fold, 20, 5) for fold in range(5)], study.genotypes, rng)
+    assert sorted(np.concatenate([group.left_out for group in mosaics.groups])) == list(range(20))
+    pairs = panel.haplotypes(slice(None)).reshape(len(panel.markers), -1, 2).sum(axis=2)
+    for group in mosaics.groups:
+        same = (mosaics.genotypes[:, group.columns, None] == pairs[:, None]).mean(axis=0)
+        assert np.isin(same.argmax(axis=1), group.left_out).mean() > 0.9
 
 
 def test_windows_without_reference_people_are_refused(dense):

@@ -11,9 +11,10 @@ from admixlab.ancestry.windows.panel import standardised, usable_markers
 from admixlab.arrays import Integers
 from admixlab.study import References, Study
 
-FEWEST_REFERENCES = 10  # people of each ancestry
+FEWEST_REFERENCES = 5  # people of each ancestry
 FEWEST_PER_CM = 3
 PLENTY_PER_CM = 20
+FULL_PANEL = 60  # people; a smaller reference needs more markers, in proportion
 LEAST_LD = 0.025  # between these two densities
 _SHORTEST_CM = 30  # so that a handful of close markers is not taken for dense data
 _SAMPLE_PAIRS = 4000
@@ -21,15 +22,16 @@ _COMMON = 0.1
 
 
 def is_dense(study: Study) -> bool:
-    if study.references is None or reference_sizes(study).min() < FEWEST_REFERENCES:
+    people = reference_sizes(study).min()
+    if study.references is None or people < FEWEST_REFERENCES:
         return False
     cm, usable = study.markers["cm"].to_numpy(), [rows for rows in usable_markers(study) if len(rows)]
     per_cm = sum(map(len, usable)) / max(sum(np.ptp(cm[rows]) for rows in usable), _SHORTEST_CM)
-    if per_cm < FEWEST_PER_CM:
+    if per_cm >= PLENTY_PER_CM:
+        return True
+    if per_cm < FEWEST_PER_CM * max(FULL_PANEL / people, 1):
         return False
-    return bool(
-        per_cm >= PLENTY_PER_CM or _neighbour_ld(study, study.references, np.concatenate(usable)) >= LEAST_LD
-    )
+    return _neighbour_ld(study, study.references, np.concatenate(usable)) >= LEAST_LD
 
 
 def reference_sizes(study: Study) -> pd.Series:

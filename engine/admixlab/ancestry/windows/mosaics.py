@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from admixlab.ancestry.evidence import WindowEvidence, encode_likelihoods
-from admixlab.ancestry.smoothing import smooth
+from admixlab.ancestry.smoothing import log_likelihood, smooth
 from admixlab.ancestry.windows.panel import Panel
 from admixlab.ancestry.windows.scoring import LONGEST_GAP_CM, Grid, Group, Recipe, make_grid, score
 from admixlab.arrays import Array, Floats, Integers, slices
@@ -16,6 +16,7 @@ from admixlab.study import MISSING, Genotypes
 PEOPLE = 96
 GENERATIONS = 7.0
 WRONG_ALLELES = 0.001
+_DONORS = 12  # of each ancestry, if there are so many; with fewer, learning fits their quirks
 _CONCENTRATION = 10  # of the shares, which are equal on average
 _SAMPLE_CM, _SAMPLE_MARKERS = 200, 8000
 _DIPLOID = np.full(PEOPLE, 2, np.int8)
@@ -24,13 +25,14 @@ _DIPLOID = np.full(PEOPLE, 2, np.int8)
 @dataclass(frozen=True)
 class Mosaics:
     """
+    groups: the mosaics of each fold of donors, which is left out while they are scored.
     genotypes: [marker, person], at the panel's first markers.
     copies: the truth, [ancestry, person, cell].
     weights: [cell], its share of the markers.
     """
 
     panel: Panel
-    donors: Integers
+    groups: list[Group]
     grid: Grid
     genotypes: Array
     shares: Floats
@@ -38,12 +40,19 @@ class Mosaics:
     weights: Floats
 
     def log_likelihoods(self, recipe: Recipe) -> Floats:
-        everyone = Group(slice(None), self.donors, _DIPLOID)
-        return score(self.panel, self.grid, recipe, self.genotypes.__getitem__, [everyone])
+        return score(self.panel, self.grid, recipe, self.genotypes.__getitem__, self.groups)
 
     def posterior(self, log_likelihoods: Floats) -> Floats:
-        evidence = WindowEvidence(self.grid.loci, encode_likelihoods(log_likelihoods), _DIPLOID)
+        evidence = self._evidence(log_likelihoods)
         return smooth(evidence, self.shares, np.full(PEOPLE, GENERATIONS), self.grid.loci)
+
+    def pull_on_generations(self, log_likelihoods: Floats) -> float:
+        """The slope of the likelihood at the true generations. Zero means no bias."""
+        evidence = self._evidence(log_likelihoods)
+        more, fewer = (
+            log_likelihood(evidence, self.shares, np.full(PEOPLE, GENERATIONS * 1.1**way)) for way in (1, -1)
+        )
+        return float((more - fewer).sum())
 
     def brier_score(self, posterior: Floats) -> float:
         """Half the squared error of P(0, 1 and 2 copies). It rewards both accuracy and calibration."""
@@ -59,15 +68,19 @@ class Mosaics:
         r2 = covariance.diagonal(k)[:k] ** 2 / (variances[:k] * variances[k : 2 * k])
         return r2, covariance[2 * k :, 2 * k :].argmin(axis=1)
 
+    def _evidence(self, log_likelihoods: Floats) -> WindowEvidence:
+        return WindowEvidence(self.grid.loci, encode_likelihoods(log_likelihoods), _DIPLOID)
 
-def make_mosaics(panel: Panel, donors: Integers, cohort: Genotypes, rng: np.random.Generator) -> Mosaics:
+
+def make_mosaics(panel: Panel, folds: list[Integers], cohort: Genotypes, rng: np.random.Generator) -> Mosaics:
     """Each has one donor of each ancestry, so that a stretch of one ancestry needs no phase to be right."""
     markers, k = panel.markers.iloc[: _sample_size(panel)], panel.ancestries
     grid, genome = make_grid(markers), Genome(markers)
     shares = rng.dirichlet(np.full(k, _CONCENTRATION / k), PEOPLE) * (1 - 0.01 * k) + 0.01
     starts = draw_starts(genome, np.full((2 * PEOPLE, 2), GENERATIONS), rng)
     tracts = draw_ancestry(genome, starts, shares.repeat(4, axis=0).reshape(-1, 2, k), rng)
-    chosen = [rng.choice(donors[panel.ancestry[donors] == ancestry], PEOPLE) for ancestry in range(k)]
+    groups = _groups(panel, folds)
+    chosen = np.hstack([_draw_donors(panel, group, rng) for group in groups])
     columns = 2 * np.repeat(chosen, 2, axis=1) + np.arange(2 * PEOPLE) % 2  # [ancestry, haplotype]
     # A donor's haplotypes change places at random across long gaps. Phasing there has only ancestry to go
     # by, and makes one haplotype too typical of it and the other too little.
@@ -87,7 +100,20 @@ def make_mosaics(panel: Panel, donors: Integers, cohort: Genotypes, rng: np.rand
     truth = tracts.at(genome.places(grid.loci)).reshape(PEOPLE, 2, -1)
     copies = np.stack([(truth == ancestry).sum(axis=1, dtype=np.int8) for ancestry in range(k)])
     weights = np.bincount(grid.cells).astype(np.float32) / len(markers)
-    return Mosaics(panel, donors, grid, genotypes, shares, copies, weights)
+    return Mosaics(panel, groups, grid, genotypes, shares, copies, weights)
+
+
+def _groups(panel: Panel, folds: list[Integers]) -> list[Group]:
+    """The mosaics, shared among as many folds as it takes to have enough donors."""
+    used = folds[: -(-_DONORS // np.bincount(panel.ancestry[folds[0]]).min())]
+    parts = np.array_split(np.arange(PEOPLE), len(used))
+    return [Group(part, fold, _DIPLOID[part]) for part, fold in zip(parts, used, strict=True)]
+
+
+def _draw_donors(panel: Panel, group: Group, rng: np.random.Generator) -> list[Integers]:
+    """For each ancestry, a donor for each of the group's mosaics."""
+    sources = panel.ancestry[group.left_out]
+    return [rng.choice(group.left_out[sources == k], len(group.x_ploidy)) for k in range(panel.ancestries)]
 
 
 def _sample_size(panel: Panel) -> int:

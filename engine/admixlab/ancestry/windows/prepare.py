@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, encode_likelihoods, x_ploidy
-from admixlab.ancestry.windows.density import reference_sizes
+from admixlab.ancestry.windows.density import FEWEST_REFERENCES, reference_sizes
 from admixlab.ancestry.windows.learning import learn
 from admixlab.ancestry.windows.mosaics import GENERATIONS, make_mosaics
 from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
@@ -16,7 +16,7 @@ from admixlab.genome import chromosome_order
 from admixlab.settings.infer import InferSettings
 from admixlab.study import Genotypes, Study
 
-FOLDS = 5
+FOLDS = FEWEST_REFERENCES  # so that each has someone of every ancestry
 MOST_HELD_OUT = 100  # of each ancestry
 POOR_R2 = 0.7
 
@@ -29,7 +29,7 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     panel = make_panel(study, study.references, rng)
     grid = make_grid(panel.markers)
     folds = _folds(panel)
-    mosaics = make_mosaics(panel, folds[0], study.genotypes, rng)
+    mosaics = make_mosaics(panel, folds, study.genotypes, rng)
     fit = learn(mosaics)
     r2, mistaken_for = mosaics.accuracy(fit.posterior)
     rows = panel.markers["row"].to_numpy()
@@ -76,10 +76,10 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
 
 def _check(study: Study) -> None:
     sizes = reference_sizes(study)
-    if sizes.min() < FOLDS:
+    if sizes.min() < FEWEST_REFERENCES:
         raise InputError(
-            f"Windows need the genotypes of at least {FOLDS} reference people of each ancestry, and "
-            f"{sizes.idxmin()} has {sizes.min()}. Add reference people, or use --evidence markers.",
+            f"Windows need the genotypes of at least {FEWEST_REFERENCES} reference people of each ancestry, "
+            f"and {sizes.idxmin()} has {sizes.min()}. Add reference people, or use --evidence markers.",
             "evidence",
         )
     if not any(map(len, usable_markers(study))):
