@@ -60,3 +60,9 @@ def test_held_out_people_are_scored_without_their_own_alleles():
     np.testing.assert_allclose(
         (codes[:, 0] / codes[:, 1]) ** 4, homozygous[:, 0] / homozygous[:, 1], rtol=0.04
     )
+
+
+def test_ld_is_pruned_with_very_few_references():
+    study = al.simulate(people=300, markers=300, chromosomes=6, references=4, seed=1).study
+    rows, _ = choose_markers(doubled(study), InferSettings())
+    assert len(set(rows // 2)) == len(rows) > 270

@@ -27,6 +27,7 @@ from admixlab.study import MISSING, Genotypes, GenotypeSubset, Study
 LEAST_INFORMATION = 0.004  # about a frequency difference of 0.08
 CROWD_CM, CROWD = 0.1, 4  # of markers this close together, only this many are candidates
 LD_CM, LD_BP = 0.5, 500_000  # LD is looked for within either distance
+FEWEST_FOR_LD = 40  # reference people of each ancestry; fewer cannot tell LD from chance
 PEOPLE_FOR_LD = 1000
 HELD_OUT = 128  # reference people of each ancestry
 
@@ -90,7 +91,9 @@ def _unlinked(study: Study, frequencies: Floats, score: Floats, max_ld: float, r
         return rows
     rows = rows[_best_of_each_crowd(study.markers["cm"].to_numpy()[rows], score[rows])]
     cm, bp = (study.markers[unit].to_numpy()[rows] for unit in ("cm", "bp"))
-    measure = _ReferenceLinkage(study, rows) if study.references else _CohortLinkage(study, rows, frequencies)
+    references = study.references.people["ancestry"].value_counts().min() if study.references else 0
+    enough = references >= min(FEWEST_FOR_LD, len(study.people))
+    measure = _ReferenceLinkage(study, rows) if enough else _CohortLinkage(study, rows, frequencies)
     linked: list[Integers] = []
     for chunk in slices(len(rows), 128):
         near = (np.abs(cm[chunk, None] - cm) <= LD_CM) | (np.abs(bp[chunk, None] - bp) <= LD_BP) & (bp > 0)
@@ -136,7 +139,7 @@ class _ReferenceLinkage:
 
 
 class _CohortLinkage:
-    """Without reference people: LD in the cohort, less the part that admixture itself makes."""
+    """Without enough reference people: LD in the cohort, less the part that admixture itself makes."""
 
     def __init__(self, study: Study, rows: Integers, frequencies: Floats) -> None:
         self.centred, mean = _centred(_some_of_cohort(study).counts(rows))

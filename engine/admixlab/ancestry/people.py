@@ -71,7 +71,7 @@ def in_range(position: Floats, parents: Floats) -> Mask:
     """Where the priors are cut off, far beyond anything plausible."""
     generations = parents[..., -1]
     plausible = (generations > GENERATIONS[0]) & (generations < GENERATIONS[1])
-    return plausible.all(axis=1) & (np.abs(position) < FARTHEST).all(axis=1)
+    return np.logical_and(plausible.all(axis=1), (np.abs(position) < FARTHEST).all(axis=1))
 
 
 def move(

@@ -43,7 +43,8 @@ def options_for(settings: Settings) -> list[str]:
 
 def _parsing(declared: param.Parameter) -> dict[str, Any]:
     if isinstance(declared, param.Boolean):
-        return {"action": argparse.BooleanOptionalAction}
+        # argparse reads any option that starts with --no- as the false half of a pair.
+        return {"action": "store_true" if declared.name.startswith("no_") else argparse.BooleanOptionalAction}
     if isinstance(declared, param.Selector):
         return {"choices": list(declared.objects)}
     if isinstance(declared, param.Integer):
