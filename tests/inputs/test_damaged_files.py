@@ -81,24 +81,20 @@ def test_damage_never_crashes_a_parser(folder, name, edits, cut):
         (folder / name).write_bytes(sound)
 
 
-VCF_HEADER = b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\n"
-
-
 @pytest.mark.parametrize(
-    ("name", "start", "unit", "message"),
+    ("name", "unit", "message"),
     [
-        ("labels.gz", b"", b"a b\n", r"expands to over \d\d\d? MB"),
-        ("z.vcf.gz", b"", b"\n", "no #CHROM"),
-        ("z.vcf.gz", VCF_HEADER, b"1\t5\t.\tA\tG\t.\t.\t.\tGT\t0/1\n", "lines at one position"),
-        ("x.geno.gz", b"", b"0" * 15 + b"\n", "over 24 lines"),
-        ("x.geno.gz", b"", b"0", "a line of over"),
-        ("y.geno.gz", b"", b"rs1 p1 0\n", "360 at most"),
+        ("labels.gz", b"a b\n", r"expands to over \d\d\d? MB"),
+        ("z.vcf.gz", b"\n", "no #CHROM"),
+        ("x.geno.gz", b"0" * 15 + b"\n", "over 24 lines"),
+        ("x.geno.gz", b"0", "a line of over"),
+        ("y.geno.gz", b"rs1 p1 0\n", "360 at most"),
     ],
 )
-def test_small_files_that_expand_hugely_are_refused(folder, name, start, unit, message, monkeypatch):
+def test_small_files_that_expand_hugely_are_refused(folder, name, unit, message, monkeypatch):
     monkeypatch.setattr("admixlab.io.text.LONGEST_LINE", 10**7)
     member = gzip.compress(unit * (10**6 // len(unit)))
-    (folder / name).write_bytes(gzip.compress(start) + member * 5000)
+    (folder / name).write_bytes(member * 5000)
     with pytest.raises(al.InputError, match=message):
         (al.read_labels if "labels" in name else open_genotypes)(folder / name)
 
@@ -119,6 +115,9 @@ def test_input_that_cannot_fit_is_refused_with_the_figure(folder, tmp_path, monk
     for module in ("admixlab.memory", "admixlab.io.text"):
         monkeypatch.setattr(f"{module}.available_memory", partial(int, 100))
     (tmp_path / "big").write_text("id y\n" * 2_000_000)
-    for read, path in [(al.read_traits, tmp_path / "big"), (open_genotypes, folder / "y.geno")]:
+    vcf = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a\n" + "1 5 . A G . . . GT 0/1\n" * 1000
+    (tmp_path / "z.vcf").write_text(vcf.replace(" ", "\t"))
+    genotypes = [(open_genotypes, path) for path in (folder / "y.geno", tmp_path / "z.vcf")]
+    for read, path in [(al.read_traits, tmp_path / "big"), *genotypes]:
         with pytest.raises(al.InputError, match=r"needs .* GB of memory.* free\. \w"):
             read(path)

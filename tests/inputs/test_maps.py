@@ -41,6 +41,12 @@ def test_each_layout_gives_the_same_map(tmp_path, layout):
     assert genetic_map.bp("7", [4.5]).tolist() == [5_000_000]
 
 
+@pytest.mark.parametrize("name", ["map.7.txt", "genetic_map_b37_7.txt", "7.map"])
+def test_a_bare_number_in_the_name_is_the_chromosome(tmp_path, name):
+    (tmp_path / name).write_text("position rate cM\n1000000 1 0\n21000000 1 20\n")
+    assert read_map(tmp_path / name).cm("7", 11_000_000) == 10
+
+
 def test_a_map_that_decreases_is_refused_with_its_line(tmp_path):
     path = write_lines(tmp_path / "x.map", [(7, bp, rate) for bp, rate, _ in POINTS])
     with pytest.raises(al.InputError, match=r"x\.map, line 2: the map decreases"):

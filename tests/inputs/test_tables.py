@@ -69,6 +69,54 @@ def test_status_in_any_coding(tmp_path, codes):
     assert np.array_equal(al.read_traits(saved(tmp_path, text))["ill"], [0, 1, np.nan, 1], equal_nan=True)
 
 
+@pytest.mark.parametrize("header", ["", "FID IID children\n"])
+def test_a_count_of_0_1_or_2_keeps_its_zeros(tmp_path, header):
+    counts = [0, 1, 1, 2] * 10
+    text = header + "".join(f"f p{row} {count}\n" for row, count in enumerate(counts))
+    assert al.read_traits(saved(tmp_path, text)).iloc[:, 0].tolist() == counts
+
+
+def test_a_short_title_may_hold_a_number(tmp_path):
+    table = read_table(saved(tmp_path, "Panel 2\nm1 1 0.1 100\nm2 1 0.2 200\n"))
+    assert table[0].tolist() == ["m1", "m2"]
+
+
+def test_a_column_named_status_takes_0_for_missing(tmp_path):
+    trait = al.read_traits(saved(tmp_path, "id,Status\na,0\nb,0\nc,1\nd,2\n"))["Status"]
+    assert trait.dropna().to_dict() == {"c": 0, "d": 1}
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "# FID IID y\nf a 1.5\nf b 2\nf c 3",
+        "Table 1\nFID IID y\nf a 1.5\nf b 2\nf c 3",
+        "Exported on 12 03 2024\nid y\na 1.5\nb 2\nc 3",
+        "Sample list\nid y\na 1.5\nb 2\nc 3",
+        '"id" "y"\n"1" "a" 1.5\n"2" "b" 2\n"3" "c" 3',
+        "y\tz\na\t1.5\t0\nb\t2\t0\nc\t3\t0",
+        "y,who\n1.5,a\n2,b\n3,c",
+        "barcode,name,y\na,Al,1.5\nb,Bo,2\nc,Cy,3",
+    ],
+)
+def test_columns_keep_their_names_and_ids_are_found(tmp_path, top):
+    assert al.read_traits(saved(tmp_path, top), list("abc"))["y"].to_dict() == {"a": 1.5, "b": 2, "c": 3}
+
+
+@pytest.mark.parametrize("header", [False, "id", "Sample ID"])
+@pytest.mark.parametrize("separator", "\t,;")
+def test_ids_with_spaces(tmp_path, header, separator):
+    trait = pd.Series({"A 1": 1.5, "A 2": 2.5, "B 1": 3.5}, name="y")
+    path = saved(tmp_path, trait.to_csv(sep=separator, header=bool(header), index_label=header))
+    assert choose_trait(al.read_traits(path, trait.index)).to_dict() == trait.to_dict()
+
+
+@pytest.mark.parametrize("header", ["", "id sex group\n"])
+def test_sex_is_not_taken_for_the_population(tmp_path, header):
+    path = saved(tmp_path, header + "a M YRI\nb F CEU\nc U YRI\n")
+    assert al.read_labels(path, list("abc")).tolist() == ["YRI", "CEU", "YRI"]
+
+
 def test_people_are_matched_by_id_in_any_spelling(tmp_path):
     path = saved(tmp_path, "1 11 0.5\n2 21 1.5\n11 111 2.5\n")
     for ids in (["111", "11", "21"], ["11_111", "1_11", "2_21"], ["11:111", "1:11", "2:21"]):
@@ -87,6 +135,7 @@ def test_people_are_matched_by_id_in_any_spelling(tmp_path):
         ("id,y\n3,1.5\n4,inf\n", "not a number"),
         ("id,y\n3,1.5\n4,2,5\n007,3\n", "line 3"),
         ("id x y\n3 1.5 1\n4 2\n007 3 1\n", "line 3"),
+        ("id,y,z\n3,1,1\n4,5,2\n007,1", "ends in the middle of line 4"),
         ("id,y,z\n3,1,1\n4,5,2\n", "several traits.*y, z"),
         ("id,y,y\n3,1,1\n4,5,2\n", "two columns named y"),
         ("id\n3\n4\n", "only ids"),

@@ -10,9 +10,7 @@ from admixlab.errors import InputError
 from admixlab.study import MISSING, Genotypes
 
 GENOTYPES_PER_BLOCK = 1_000_000
-LEAST_FST = (
-    0.005  # between the nearest European populations and East Asian ones (CEU-IBS 0.002, CHB-JPT 0.007)
-)
+LEAST_FST = 0.005  # CEU and IBS differ by 0.002, and CHB and JPT by 0.007
 SAMPLE_MARKERS = 500
 
 

@@ -98,7 +98,7 @@ def _fits(ours: pd.DataFrame, theirs: pd.DataFrame) -> Mask:
 
 
 def _oriented(cohort: pd.DataFrame, theirs: pd.DataFrame, fits: Mask, summary: Summary) -> pd.DataFrame:
-    direct, reverse = fits.any(axis=1)
+    direct, reverse = fits[:, 0] | fits[:, 1]
     ambiguous = direct & reverse & (fits[0, 1] != fits[1, 1])
     only_direct, only_reverse = (direct & ~reverse).sum(), (reverse & ~direct).sum()
     flipped = reverse & (~direct | (ambiguous & (only_reverse > only_direct)))

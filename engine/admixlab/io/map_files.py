@@ -19,6 +19,7 @@ _CHROM, _BP = r"chr.*|chm|lg", r".*\bbp\b.*|.*_bp|(phys.*)?pos(ition)?"
 _CM, _MORGANS = r"(?!.*(/|rate|per)).*(\b|_)cm\b.*|.*centimorgan.*", r"(.*[^i])?morgans?\b.*|.*\(m\)|m"
 _GENETIC = r"(?!.*(/|rate|per))(gen.*|map|dist.*)"
 _CHROM_IN_NAME = re.compile(r"chr(?:om(?:osome)?)?[_-]?(\d+|[XYZW])(?![a-z\d])", re.IGNORECASE)
+_NUMBER_IN_NAME = re.compile(r"(?<![^._-])(\d\d?|X)(?![^._-])")
 _PAR_IN_NAME = re.compile(r"X[._-]par[12]", re.IGNORECASE)
 
 
@@ -105,6 +106,8 @@ def _layout(table: pd.DataFrame, path: Path) -> tuple[int | None, int, int]:
 def _chromosome_in_name(path: Path) -> str:
     if found := _CHROM_IN_NAME.findall(path.name):
         return found[-1]
+    if len(found := _NUMBER_IN_NAME.findall(path.name)) == 1:
+        return found[0]
     raise InputError(
         f"The map {path} names no chromosome. Add a column chrom, or put it in the file's name, as in"
         " chr7.map."

@@ -15,6 +15,7 @@ from admixlab.outputs import FilePath
 
 _FILES = ("genotypename", "snpname", "indivname")
 _SETTINGS = {"numburn": "burn_in", "numiters": "draws", "seed": "seed"}
+_KEYS = (*_FILES, *_SETTINGS, "badsnpname", "risk")
 _LINE = re.compile(r"\s*(\w+)\s*:(.*)")
 LONGEST_VALUE = 4096
 
@@ -53,7 +54,7 @@ def read_parameter_file(path: FilePath) -> ParameterFile:
                 if key in values
             },
             risks=to_numbers(words("risk"), path, "risk").tolist() if "risk" in values else None,
-            unused=[key for key in values if key not in (*_FILES, *_SETTINGS, "badsnpname", "risk")],
+            unused=[key for key in values if key not in _KEYS],
         )
 
 
@@ -71,7 +72,7 @@ def _entries(path: Path) -> tuple[dict[str, str], dict[str, int]]:
         key, value = entry[1].lower(), entry[2].strip()
         for macro in sorted(macros, key=len, reverse=True):
             value = value.replace(macro, macros[macro])[:LONGEST_VALUE]
-        if entry[1].isupper() and key not in (*_FILES, *_SETTINGS, "badsnpname", "risk"):
+        if entry[1].isupper() and key not in _KEYS:
             macros[entry[1]] = value
         elif values.setdefault(key, value) != value:
             raise InputError(f"{path} gives {key} twice, on lines {lines[key]} and {number}. Keep one.")

@@ -46,8 +46,8 @@ def read_sexes(cells: pd.Series) -> Array:
 def match_ids(people: Iterable[str], ids: Iterable[str], family: Iterable[str] | None = None) -> Integers:
     """For each row of a table, the position of its person in `people`, or -1.
 
-    Converters join family and person ids as FID_IID or FID:IID, so these spellings are tried too, and
-    another letter case. The one spelling that finds most people is used for every row.
+    Converters join family and person ids as FID_IID or FID:IID, and a space may have cut an id in two,
+    so these spellings are tried too, and another letter case. The one that finds most people is used.
     """
     people, ids = list(people), list(ids)
     best, most = np.full(len(ids), -1), 0
@@ -82,7 +82,7 @@ def _spellings(
     people: list[str], ids: list[str], family: list[str] | None
 ) -> Iterator[tuple[list[str], list[str]]]:
     if family is not None:
-        for joint in "_:":
+        for joint in "_: ":
             yield people, [f"{first}{joint}{second}" for first, second in zip(family, ids, strict=True)]
     yield people, ids
     yield [name.lower() for name in people], [name.lower() for name in ids]

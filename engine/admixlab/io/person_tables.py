@@ -1,6 +1,7 @@
 """Tables with a row per person: traits, covariates, labels, and lists of people."""
 
 import logging
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,9 @@ from admixlab.outputs import FilePath
 log = logging.getLogger(__name__)
 
 MISSING_CODE = -9
+MOST_MISSING_STATUS = 0.15  # with more zeros than this, a column of 0, 1 and 2 is a count
+_SEXES = ("m", "f", "u", "male", "female", "unknown")
+_STATUS_NAME = re.compile(r"status|affection|affected|case([\s_./]?control)?|disease", re.IGNORECASE)
 _PERSON_ID = r"iid|(sample|subject|person|individual|participant|patient|ind)?[\s_.]?(id|name)|sample|eid"
 _FAMILY_ID = r"fid|fam(ily)?[\s_.]?(id)?"
 _POPULATION = r"pop(ulation)?([\s_.]?code)?"
@@ -98,7 +102,12 @@ def read_label_rows(path: FilePath, ids: Iterable[str] | None) -> PersonRows:
 
 
 def populations_in(table: pd.DataFrame) -> pd.Series:
-    labels = table.iloc[:, find_column(table, _POPULATION) or 0].rename("population")
+    """The column named so, or else the first that is not people's sex."""
+    column = find_column(table, _POPULATION)
+    if column is None:
+        others = (at for at in range(table.shape[1]) if not table.iloc[:, at].str.lower().isin(_SEXES).all())
+        column = next(others, 0)
+    labels = table.iloc[:, column].rename("population")
     return labels[~labels.isin(["", ".", "NA", "-9"])]
 
 
@@ -110,7 +119,7 @@ def read_person_rows(path: FilePath, ids: Iterable[str] | None = None) -> Person
     table = with_header(cells) if headed else cells
     if table.empty:
         raise InputError(f"{path} has a header and no rows. Check the step that made it.")
-    family, own = _named_ids(table) if headed else _unnamed_ids(table, people)
+    family, own = _named_ids(table, people) if headed else _unnamed_ids(table, people)
     table = table[(table.iloc[:, own] != "").to_numpy()]
     row_names = [column for column in range(own) if table.columns[column] == ""]
     values = [column for column in range(table.shape[1]) if column not in (family, own, *row_names)]
@@ -123,13 +132,25 @@ def _index(ids: Iterable[str] | None) -> pd.Index | None:
     return None if ids is None else pd.Index(list(ids), dtype=str, name="id")
 
 
-def _named_ids(table: pd.DataFrame) -> tuple[int | None, int]:
-    """The columns of the family id, if any, and of the person's id."""
+def _named_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None, int]:
+    """The columns of the family id, if any, and of the person's id. If that finds no one, another may."""
     family = find_column(table, _FAMILY_ID)
-    for pattern in ("iid", _PERSON_ID):
-        if (own := find_column(table, pattern)) is not None:
-            return family, own
-    return (0, 1) if family == 0 and table.shape[1] > 2 else (None, 0)
+    named = [at for pattern in ("iid", _PERSON_ID) if (at := find_column(table, pattern)) is not None]
+    own = named[0] if named else int(family == 0 and table.shape[1] > 2)
+    family = None if family == own else family
+    if people is None:
+        return family, own
+
+    def found(family: int | None, own: int) -> int:
+        families = None if family is None else table.iloc[:, family]
+        return people_found(match_ids(people, table.iloc[:, own], families))
+
+    if found(family, own):
+        return family, own
+    # A column of numbers could match numeric ids by chance.
+    worded = [at for at in range(table.shape[1]) if not any(map(is_number, table.iloc[:20, at]))]
+    others = [(None, at) for at in worded if at != family] + [(0, 1)] * (0 in worded and table.shape[1] > 2)
+    return max([(family, own), *others], key=lambda columns: found(*columns))
 
 
 def _unnamed_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None, int]:
@@ -177,10 +198,17 @@ def _as_status(trait: pd.Series, plink_layout: bool, path: FilePath) -> pd.Serie
     if trait.dtype.kind != "f":
         known = all(value.lower() in STATUS_WORDS for value in values)
         return trait.str.lower().map(STATUS_WORDS).astype(float) if known else trait
-    if values == {0, 1, 2} and plink_layout:
+    if values == {0, 1, 2}:
+        zeros = (trait == 0).sum()
+        few = zeros <= max(1, MOST_MISSING_STATUS * trait.count())
+        if _STATUS_NAME.fullmatch(str(trait.name)) or (plink_layout and few):
+            log.info(
+                f"{path}: {trait.name} could be a status or a count, and is read as PLINK's status: 2 is a"
+                f" case, 1 a control, and 0 is missing ({zeros:,} people). If it is a count, add 1 to it."
+            )
+            return trait.mask(trait == 0) - 1
         log.info(
-            f"{path}: {trait.name} is read as PLINK reads it: 2 is a case, 1 a control, and 0 is missing"
-            f" ({(trait == 0).sum():,} people). If it is a count, name the id column `id`."
+            f"{path}: {trait.name} could be a status or a count, and is read as a count of 0, 1 or 2. If 0"
+            f" means missing ({zeros:,} people), write NA for it."
         )
-        return trait.mask(trait == 0) - 1
     return trait - 1 if values in ({1, 2}, {2}) else trait

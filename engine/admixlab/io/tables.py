@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.numbers import is_missing, is_number
 from admixlab.io.text import plain_text, read_text, require_room, shown
+from admixlab.io.writing import unguarded
 from admixlab.outputs import FilePath
 
 SAMPLE_LINES = 200
@@ -26,8 +28,9 @@ MOST_COLUMNS = 100_000
 MANY_CELLS = 10_000_000
 SHEET_ROWS = 1 << 20
 _COMMENT = re.compile(r"^[ \t]*(#[#\s].*|#|sep=.)$", re.MULTILINE)
+_HEADER_AS_COMMENT = re.compile(r"^#[ \t]+(?=[FI]?ID[\s,;])", re.MULTILINE | re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+([eE][+-]?\d+)?")
 _FILLED_LINE = re.compile(r"^[ \t,;|\"]*[^\s,;|\"].*", re.MULTILINE)
-_GUARDED_FORMULA = re.compile(r"^'(?=\s*[=+\-@])")
 _ID_NAME = re.compile(
     r"(#.*[a-z].*|[fis]?id|eid|.*[\s_.]id|(sample|subject|person|individual|participant|patient)s?[\s_.]?"
     r"(id|name)?|name|ind|indiv)",
@@ -99,23 +102,27 @@ def require_filled(cells: pd.DataFrame, path: FilePath) -> None:
 def _text_cells(path: FilePath, fewest_columns: int) -> pd.DataFrame:
     text = plain_text(read_text(path))
     if "#" in text or text.startswith("sep="):
-        text = _COMMENT.sub("", text)
+        text = _COMMENT.sub("", _HEADER_AS_COMMENT.sub("#", text))
     sample = list(islice(_FILLED_LINE.finditer(text), SAMPLE_LINES))
     if not sample:
         return pd.DataFrame()
+    lines = [line[0] for line in sample]
     try:
-        separator = _separator([line[0] for line in sample], fewest_columns)
-        widths = [len(_split(line[0], separator)) for line in sample]
+        separator = _separator(lines, fewest_columns)
+        rows = [_split(line, separator) for line in lines]
+        widths = list(map(len, rows))
         width = _usual(widths)
         if max(widths) > MOST_COLUMNS:
             raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Keep only those that you need.")
-        first = _first_row([line[0] for line in sample], separator, width)
-        start = sample[first].start()
+        first = _first_row(rows, separator, width)
+        unnamed = first == 1 and _lacks_row_names(lines[0], separator, width) and _has_numbers(rows[1])
+        start = sample[first - unnamed].start()
         skipped = text.count("\n", 0, start)
         if separator != SPACES:
             width = max(width, widths[first])
         _require_cells(path, text.count("\n"), width)
-        cells = _parse(text[start:], skipped, separator, width)
+        _require_last_line(text, separator, widths[first:], path)
+        cells = _parse(f'""{separator}' * unnamed + text[start:], skipped, separator, width)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(
             f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the same"
@@ -125,7 +132,7 @@ def _text_cells(path: FilePath, fewest_columns: int) -> pd.DataFrame:
     cells = cells.iloc[:, :-1]
     if separator != SPACES and " " in text:
         cells = cells.map(str.strip).astype(object)
-    return cells.replace(_GUARDED_FORMULA, "", regex=True) if "'" in text else cells
+    return cells.map(unguarded).astype(object) if "'" in text else cells
 
 
 def _parse(text: str, skipped: int, separator: str, width: int) -> pd.DataFrame:
@@ -153,6 +160,7 @@ def _separator(lines: list[str], fewest_columns: int) -> str:
         if width < max(fewest_columns, 2) or sum(len(row) > 1 for row in rows) <= len(rows) / 2:
             continue
         decimal_commas = separator == "," and _usual(spaced) > 1 and all(map(_commas_in_numbers, lines[-5:]))
+        decimal_commas &= not any(len(row) == width and names_ids(row[0]) for row in rows[:TITLE_LINES])
         tabs_and_spaces = separator == "\t" and len(set(spaced)) == 1 and all(" " in row[0] for row in rows)
         ragged = separator == "\t" and len(set(spaced)) == 1 and len({len(row) for row in rows[1:]}) > 1
         if not (decimal_commas or tabs_and_spaces or ragged):
@@ -161,7 +169,7 @@ def _separator(lines: list[str], fewest_columns: int) -> str:
 
 
 def _commas_in_numbers(line: str) -> bool:
-    return all(is_number(word) for word in line.split() if "," in word)
+    return all(_DECIMAL_COMMA.fullmatch(word) for word in line.split() if "," in word)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -177,14 +185,38 @@ def _usual(widths: list[int]) -> int:
     return Counter(reversed(widths)).most_common(1)[0][0]
 
 
-def _first_row(lines: list[str], separator: str, width: int) -> int:
-    """Where the table starts. Lines above it are titles, unless they hold numbers as a row of data does."""
-    for index, line in enumerate(lines):
-        row = _split(line, separator)
-        numeric = len(row) > 1 and 2 * sum(map(is_number, row)) >= len(row)
-        if len(row) == width or numeric or (separator != SPACES and len(row) > width):
+def _has_numbers(row: Iterable[str]) -> bool:
+    return any(map(is_number, row))
+
+
+def _first_row(rows: list[list[str]], separator: str, width: int) -> int:
+    """Where the table starts. Lines above it are titles, unless they could be uneven rows of data."""
+    full = next(index for index, row in enumerate(rows) if len(row) == width)
+    if names_ids(rows[full][0]) and not _has_numbers(rows[full]):
+        return full
+    title_cells = max(width // 2, 1) if separator == SPACES else 1
+    for index, row in enumerate(rows[:full]):
+        numeric = len(row) > title_cells and 2 * sum(map(is_number, row)) >= len(row)
+        if numeric or (separator != SPACES and len(row) > width):
             return index
-    return 0
+    return full
+
+
+def _lacks_row_names(header: str, separator: str, width: int) -> bool:
+    """R's write.table names every column but the first. Quotes or tabs tell that header from a title."""
+    names = _split(header, separator)
+    return len(names) == width - 1 and (header.count('"') == 2 * len(names) or "\t" in header)
+
+
+def _require_last_line(text: str, separator: str, widths: list[int], path: FilePath) -> None:
+    """Empty cells may be left off a line. But one short line, last and unended, shows a cut."""
+    last = text[text.rfind("\n") + 1 :]
+    if last.strip() and len(widths) > 2 and len(_split(last, separator)) < min(widths[:-1]):
+        line = text.count("\n") + 1
+        raise InputError(
+            f"{path} ends in the middle of line {line} ({shown(last)}). Complete the line, or copy the file"
+            " again if it was cut short."
+        )
 
 
 def _require_even(cells: pd.DataFrame, path: FilePath, separator: str) -> None:
@@ -254,8 +286,10 @@ def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
 def _title_rows(rows: Array) -> int:
     """How many rows are titles that happen to have the table's width: those above the header."""
     for index, row in enumerate(rows[:4]):
-        if any(map(names_ids, row[: 1 if index else None])) and not any(map(is_number, row)):
-            return index
+        if any(map(names_ids, row[: 1 if index else None])) and not _has_numbers(row):
+            # A title such as "Sample list" looks like a header, but has the real one below it.
+            below = rows[index + 1 : index + 2, 0]
+            return index + sum(name.lstrip("#").upper() in ("ID", "FID", "IID") for name in below)
     worded = [not any(is_number(cell) or is_missing(cell) for cell in row) for row in rows]
-    above_numbers = False in worded and any(map(is_number, rows[worded.index(False)]))
+    above_numbers = False in worded and _has_numbers(rows[worded.index(False)])
     return max(worded.index(False) - 1, 0) if above_numbers and not worded[-1] else 0

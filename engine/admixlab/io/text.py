@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from isal import igzip, isal_zlib
 
@@ -45,8 +45,8 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
             start = handle.peek(14)
             if start[:4] == BGZF_START and start[12:14] == b"BC":
                 _require_end_marker(handle)
-            yield igzip.GzipFile(fileobj=handle) if start[:2] == BGZF_START[:2] else handle
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
+            yield cast(IO[bytes], igzip.GzipFile(fileobj=handle)) if start[:2] == BGZF_START[:2] else handle
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:  # type: ignore[misc]
         raise InputError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -76,8 +76,7 @@ def read_text(path: FilePath) -> str:
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from None
+        raise _not_utf8(path, data.count(b"\n", 0, error.start) + 1) from None
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Check that it is the file you meant.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -116,6 +115,17 @@ def line_blocks(path: FilePath) -> Iterator[bytes]:
             yield block if block.endswith(b"\n") else block + b"\n"
             block = handle.read(BLOCK_BYTES)
             progress.report("Reading", _bytes_used(handle), Path(path).stat().st_size)
+
+
+def decoded(line: bytes, path: FilePath, number: int) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        raise _not_utf8(path, number) from None
+
+
+def _not_utf8(path: FilePath, line: int) -> InputError:
+    return InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.")
 
 
 def plain_text(text: str) -> str:

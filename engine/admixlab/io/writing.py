@@ -15,6 +15,7 @@ from admixlab.outputs import FilePath, replacing
 
 CELLS_PER_BLOCK = 1_000_000
 _FORMULA = re.compile(r"\s*[=+\-@]")
+_GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
@@ -43,6 +44,11 @@ def safe_text(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
+def unguarded(text: str) -> str:
+    """Without the apostrophe that `safe_text` puts before a formula."""
+    return _GUARD.sub("", text)
+
+
 def write_json(value: Any, path: FilePath) -> None:
     with replacing(path) as (draft,):
         draft.write_text(json_text(value), encoding="utf-8")
@@ -54,6 +60,9 @@ def json_text(value: Any) -> str:
 
 
 def _cells(column: pd.Series) -> list[str]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, names = pd.factorize(column)
+        return list(np.array([*_cells(pd.Series(names, dtype=object)), "NA"], object)[codes])
     kind = column.dtype.kind if isinstance(column.dtype, np.dtype) else "O"
     if kind == "f":
         cells = list(map(("%.6g" if column.dtype.itemsize < 8 else "%.8g").__mod__, column.tolist()))

@@ -10,10 +10,10 @@ from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, declared_codes, require_distinct, unknown_sex
 from admixlab.io.calls.lines import Lines, body_lines
 from admixlab.io.calls.rows import Rows, parts_from_rows
+from admixlab.io.genotypes.vcf import FIXED_COLUMNS
 from admixlab.io.text import shown
 
 FLARE_HEADER = re.compile(r"#CHROM(\s)POS\s", re.IGNORECASE)
-FIXED_COLUMNS = 9
 
 
 class FlareFile:

@@ -11,6 +11,7 @@ from admixlab.io.calls.layout import CallFile
 from admixlab.io.calls.lines import top_lines
 from admixlab.io.calls.rfmix import FB_HEADER, MSP_HEADER, FbFile, MspFile
 from admixlab.io.calls.tables import TractFile
+from admixlab.io.companions import file_kind
 from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.text import open_bytes
 
@@ -29,7 +30,7 @@ def open_calls(path: Path) -> CallFile:
         raise InputError(f"{path} is BCF. Convert FLARE's calls back with bcftools view -Oz.")
     if start[:2] == BED_MAGIC[:2]:
         raise InputError(f"{path} holds PLINK genotypes, not calls of ancestry. Use admixlab infer.")
-    if path.name.lower().removesuffix(".gz").endswith(".lanc"):
+    if file_kind(path) == "lanc":
         return LancFile(path)
     top: dict[int, str] = {}
     titles = 0

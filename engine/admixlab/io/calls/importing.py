@@ -18,11 +18,11 @@ from admixlab.io.calls.chromosome import Chromosome, join_parts, require_positio
 from admixlab.io.calls.formats import open_calls
 from admixlab.io.calls.grid import overlay_probabilities, paint_codes
 from admixlab.io.calls.history import History, estimate_history
-from admixlab.io.calls.layout import CallFile, Layout, Part, ancestry_key, spelling_order
+from admixlab.io.calls.layout import CallFile, Layout, Part, spelling_order
 from admixlab.io.calls.tracts import MOST_ANCESTRIES
 from admixlab.io.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.io.maps import MapSpec, read_map
-from admixlab.io.text import as_paths, blaming, listed
+from admixlab.io.text import as_paths, blaming, listed, loosely
 from admixlab.local_ancestry import DIMENSIONS, LocalAncestry
 from admixlab.memory import require_memory
 from admixlab.outputs import FilePath
@@ -85,7 +85,7 @@ def _ancestries(files: list[CallFile]) -> tuple[str, ...]:
     """In the files' order if they agree, else sorted. Letter case does not tell two apart."""
     orders = {tuple(file.ancestries) for file in files}
     given = orders.pop() if len(orders) == 1 else sorted(set().union(*orders), key=spelling_order)
-    names = tuple({ancestry_key(name): name for name in reversed(given)}.values())[::-1]
+    names = tuple({loosely(name): name for name in reversed(given)}.values())[::-1]
     if not 2 <= len(names) <= MOST_ANCESTRIES:
         raise InputError(
             f"{files[0].path} has {len(names):,} ancestries ({listed(names, 5)}), and a run needs 2 to"

@@ -14,7 +14,7 @@ from admixlab.errors import InputError
 from admixlab.io.calls.tracts import UNCALLED
 from admixlab.io.chromosomes import normalise_chromosomes
 from admixlab.io.maps import GeneticMap
-from admixlab.io.text import shown
+from admixlab.io.text import loosely, shown
 
 _DECLARATION = re.compile(r"""[\s"']*([^\t,;|"]{1,200}?)\s*=\s*(\d{1,6})(?=[\s,;|"]|$)""", re.ASCII)
 
@@ -34,8 +34,8 @@ class Layout:
 
     def labels(self, ancestries: Sequence[str]) -> Array:
         """The label of each of a file's ancestries, and then UNCALLED, so that index -1 keeps its meaning."""
-        known = [ancestry_key(name) for name in self.ancestries]
-        return np.array([*(known.index(ancestry_key(name)) for name in ancestries), UNCALLED], np.int8)
+        known = [loosely(name) for name in self.ancestries]
+        return np.array([*(known.index(loosely(name)) for name in ancestries), UNCALLED], np.int8)
 
     def map_name(self, chrom: str) -> str | None:
         """What the map calls a chromosome, or None if it has no such one."""
@@ -80,13 +80,8 @@ class CallFile(Protocol):
     def parts(self, layout: Layout) -> Iterator[Part]: ...
 
 
-def ancestry_key(name: str) -> str:
-    """What two spellings of one ancestry share."""
-    return name.casefold().rstrip(".")
-
-
 def spelling_order(name: str) -> tuple[str, str]:
-    return ancestry_key(name), name
+    return loosely(name), name
 
 
 def unknown_sex(ids: Sequence[str]) -> pd.Series:

@@ -14,7 +14,7 @@ from admixlab.errors import InputError
 from admixlab.io.calls.tracts import UNCALLED
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.numbers import to_numbers, to_whole_numbers
-from admixlab.io.text import line_blocks, shown
+from admixlab.io.text import decoded, line_blocks, shown
 
 MOST_TOP_LINES = 20_000  # a VCF may list thousands of contigs
 _BLANK = b' \t,;"'
@@ -99,13 +99,6 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
             joined = np.frombuffer(b"\n".join([*rests[start:stop], b""]), np.uint8)
             yield Lines(path, chrom, table.iloc[start:stop], joined)
             start = stop
-
-
-def decoded(line: bytes, path: Path, number: int) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        raise InputError(f"{path}, line {number}, is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _numbered(path: Path) -> Generator[list[tuple[int, bytes]], None, None]:

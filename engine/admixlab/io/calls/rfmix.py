@@ -16,6 +16,7 @@ from admixlab.io.calls.rows import Rows, parts_from_rows
 from admixlab.io.calls.tracts import UNCALLED, largest
 from admixlab.io.numbers import to_whole_numbers
 from admixlab.io.text import shown
+from admixlab.io.writing import unguarded
 
 MSP_HEADER = re.compile(r'[\s"#]*chm[ "]*([\t,;| ])[\s"]*spos', re.IGNORECASE)
 FB_HEADER = re.compile(r'[\s"#]*chromosome[ "]*([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)
@@ -84,7 +85,7 @@ class FbFile:
 def _names(header: str, separator: str) -> list[str]:
     header = header.replace("\t", " ") if separator == " " else header
     cells = next(csv.reader([header.strip().rstrip(separator)], delimiter=separator, skipinitialspace=True))
-    return [re.sub(r"^'(?=\s*[=+\-@])", "", cell.strip()) for cell in cells]
+    return [unguarded(cell.strip()) for cell in cells]
 
 
 def _columns(

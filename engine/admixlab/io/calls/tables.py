@@ -11,6 +11,7 @@ from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
 from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, tract_table
 from admixlab.io.chromosomes import plain_name
+from admixlab.io.companions import file_kind
 from admixlab.io.numbers import is_missing, is_number, to_numbers, to_whole_numbers
 from admixlab.io.tables import find_column, read_cells, require_filled, with_header
 from admixlab.io.text import listed
@@ -79,7 +80,7 @@ class TractFile:
 def _named_cells(path: Path) -> tuple[pd.DataFrame, bool]:
     """The columns under our names, and whether starts count from 0, as BED's do."""
     cells = read_cells(path)
-    is_bed = path.name.lower().removesuffix(".gz").endswith(".bed")
+    is_bed = file_kind(path) == "bed"
     if cells.shape[1] == len(_REQUIRED) and not is_bed and all(map(is_number, cells.iloc[0, 3:5])):
         return cells.set_axis(list(_REQUIRED), axis=1), False
     table = with_header(cells)

@@ -11,8 +11,9 @@ from admixlab import parallel
 from admixlab.errors import InputError
 from admixlab.genome import X
 from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.io.companions import EIGENSTRAT, companion, file_kind
 from admixlab.io.genotypes.eigenstrat import read_eigenstrat, read_ind
-from admixlab.io.genotypes.file import GenotypeFile, companion
+from admixlab.io.genotypes.file import GenotypeFile
 from admixlab.io.genotypes.plink import read_bed, read_pgen, read_plink_people
 from admixlab.io.genotypes.vcf import read_vcf, read_vcf_people
 from admixlab.io.genotypes.views import HaploidGenotypes, JoinedGenotypes
@@ -21,7 +22,6 @@ from admixlab.io.text import as_paths, listed
 from admixlab.outputs import FilePath
 from admixlab.study import GenotypeSubset
 
-_EIGENSTRAT = "geno eigenstratgeno ancestrymapgeno packedancestrymapgeno packedancestrymap ancestrymap"
 _READERS = {"bed": read_bed, "pgen": read_pgen, "vcf": read_vcf, "bcf": read_vcf}
 _COMPANIONS = {"bim": "bed", "fam": "bed", "pvar": "pgen", "psam": "pgen", "snp": "geno", "ind": "geno"}
 
@@ -59,7 +59,7 @@ def read_people(paths: GenotypePaths) -> pd.DataFrame:
     path = _checked(paths)[0]
     if is_vcf(path):
         return read_vcf_people(path)
-    return read_plink_people(path) if _format(path) in _READERS else read_ind(companion(path, ".ind"))
+    return read_plink_people(path) if file_kind(path) in _READERS else read_ind(companion(path, ".ind"))
 
 
 def main_path(paths: GenotypePaths) -> Path:
@@ -68,23 +68,19 @@ def main_path(paths: GenotypePaths) -> Path:
 
 
 def is_vcf(paths: GenotypePaths) -> bool:
-    return _READERS.get(_format(main_path(paths))) is read_vcf
+    return _READERS.get(file_kind(main_path(paths))) is read_vcf
 
 
 def is_eigenstrat(paths: GenotypePaths) -> bool:
-    return isinstance(paths, EigenstratFiles) or _format(_checked(paths)[0]) not in _READERS
+    return isinstance(paths, EigenstratFiles) or file_kind(_checked(paths)[0]) not in _READERS
 
 
 def is_genotype_file(path: Path) -> bool:
-    return _format(path) in (*_READERS, *_EIGENSTRAT.split())
-
-
-def _format(path: Path) -> str:
-    return path.name.lower().removesuffix(".gz").removesuffix(".bgz").rpartition(".")[2]
+    return file_kind(path) in (*_READERS, *EIGENSTRAT)
 
 
 def _read(path: Path) -> GenotypeFile:
-    return _READERS.get(_format(path), read_eigenstrat)(path)
+    return _READERS.get(file_kind(path), read_eigenstrat)(path)
 
 
 def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
@@ -98,7 +94,7 @@ def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
             ]
             remedy = f"Give the genotype file itself: {beside[0]}." if beside else "Check the path."
             raise InputError(f"There is no file {path}. {remedy}")
-        if kind := _COMPANIONS.get(_format(path)):
+        if kind := _COMPANIONS.get(file_kind(path)):
             raise InputError(
                 f"{path} holds no genotypes. Give the .{kind} file; this one is found beside it."
             )

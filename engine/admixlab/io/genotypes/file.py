@@ -73,19 +73,6 @@ def without_header(cells: pd.DataFrame, number_column: int) -> pd.DataFrame:
     return cells.iloc[1:] if named else cells
 
 
-def companion(path: Path, *suffixes: str) -> Path:
-    """The file beside `path` with one of these suffixes, compressed or not."""
-    stem = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    spellings = [spelling for suffix in suffixes for spelling in (suffix, suffix + ".gz", suffix.upper())]
-    for candidate in map(stem.with_suffix, spellings):
-        if candidate.exists():
-            return candidate
-    wanted = stem.with_suffix(suffixes[0])
-    packed = Path(f"{wanted}.zst")
-    remedy = f"Unpack {packed} with zstd -d." if packed.exists() else "Put it there under that name."
-    raise InputError(f"{path} needs {wanted} beside it. {remedy}")
-
-
 def mismatch(path: Path, found: str, expected: str, companions: list[Path]) -> InputError:
     return InputError(
         f"{path} has {found}, not the {expected} implied by {listed(file.name for file in companions)}. A"

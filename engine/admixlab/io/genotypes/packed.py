@@ -37,7 +37,7 @@ class PackedGenotypes:
         first, last = int(np.min(markers)), int(np.max(markers))
         # Mapped afresh each time, so that pages already read do not pile up in this process.
         start, shape = self._offset + first * self._row_bytes, (last - first + 1, self._row_bytes)
-        rows = np.memmap(self._handle, np.uint8, "r", start, shape).view(np.ndarray)  # type: ignore[call-overload]
+        rows = np.memmap(self._handle, np.uint8, "r", start, shape).view(np.ndarray)
         return self._byte_values.take(rows[np.asarray(markers) - first]).view(np.int8)[:, : self._people]
 
     def haplotypes(self, markers: Integers) -> Array:

@@ -11,9 +11,9 @@ import pandas as pd
 
 from admixlab.arrays import Array, Integers
 from admixlab.errors import InputError
+from admixlab.io.companions import companion
 from admixlab.io.genotypes.file import (
     GenotypeFile,
-    companion,
     marker_table,
     mismatch,
     people_table,

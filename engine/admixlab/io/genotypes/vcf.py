@@ -16,7 +16,7 @@ from admixlab.io.chromosomes import plain_name
 from admixlab.io.genotypes.file import GenotypeFile, marker_table, people_table
 from admixlab.io.genotypes.packed import PhasedGenotypes, Spool
 from admixlab.io.genotypes.plink import LEAST_PHASED
-from admixlab.io.text import BLOCK_BYTES, line_blocks, open_bytes, plain_text, shown
+from admixlab.io.text import BLOCK_BYTES, decoded, line_blocks, open_bytes, plain_text, shown
 from admixlab.memory import require_memory
 from admixlab.study import MISSING
 
@@ -24,7 +24,6 @@ FIXED_COLUMNS = 9
 MARKER_COLUMNS = ["chrom", "bp", "id", "other", "counted"]
 BYTES_PER_ROW = 500  # of the table of markers, or of people
 HEADER_BLOCKS = 16
-MOST_AT_ONE_POSITION = 5000
 _HEADER = re.compile(rb"^#CHROM.*\n", re.MULTILINE | re.IGNORECASE)
 
 # Each marker's line or record number, its first five columns, and the calls [marker, person].
@@ -39,24 +38,15 @@ def read_vcf(path: Path) -> GenotypeFile:
     counts, first = Spool(len(ids)), Spool(len(ids))
     heterozygous = unphased = 0
     haploid_x, called_x = np.zeros((2, len(ids)), int)
-    tables, markers, repeats = [], 0, 0
+    tables, markers = [], 0
     for lines, fields, calls in blocks:
         tables.append(marker_table(path, pd.DataFrame(fields, lines, MARKER_COLUMNS, dtype=object)))
         markers += len(lines)
         require_memory(BYTES_PER_ROW * markers, f"Reading {path}", "Keep only its common SNPs.")
-        repeats = (
-            repeats + len(lines)
-            if fields[0][:2] == fields[-1][:2] and fields[0][1] != "0" and len(lines) > 1
-            else 0
-        )
-        if repeats > MOST_AT_ONE_POSITION:
-            raise InputError(
-                f"{path} has over {repeats - 1:,} lines at one position. Check the step that made it."
-            )
         counts.append(block_counts := calls & MISSING)
         first.append(calls >> 2 & MISSING)
-        heterozygous += np.count_nonzero(block_counts == 1)
-        unphased += np.count_nonzero(calls >= UNPHASED)
+        heterozygous += int(np.count_nonzero(block_counts == 1))
+        unphased += int(np.count_nonzero(calls >= UNPHASED))
         if x_names := [name for name in {row[0] for row in fields} if plain_name(name) in ("X", "23")]:
             on_x = calls[tables[-1]["chrom"].isin(x_names)]
             haploid_x += np.count_nonzero(on_x & HAPLOID, axis=0)
@@ -90,7 +80,7 @@ def _open_text(path: Path) -> tuple[list[str], Iterator[Block]]:
         line += block.count(b"\n", 0, header.end() if header else None)
         if header:
             require_memory(BYTES_PER_ROW * header[0].count(b"\t"), f"Reading {path}", "Split it by people.")
-            names = plain_text(_decoded(header[0], path, line)).rstrip().split("\t")
+            names = plain_text(decoded(header[0], path, line)).rstrip().split("\t")
             if len(names) == 1:
                 raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
             ids = names[FIXED_COLUMNS:]
@@ -116,7 +106,7 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
                         " --make-pgen."
                     )
                 lines.append(line)
-                fields.append(_decoded(b"\t".join(columns[:5]), path, line).split("\t"))
+                fields.append(decoded(b"\t".join(columns[:5]), path, line).split("\t"))
                 starts.append(start + size)
             start = end + 1
         if not lines:
@@ -137,13 +127,6 @@ def _fixed_columns(block: bytes, start: int, end: int) -> tuple[list[bytes], int
         columns = block[start:end].split(b"\t", FIXED_COLUMNS)
     columns.pop()
     return columns, sum(map(len, columns)) + FIXED_COLUMNS
-
-
-def _decoded(text: bytes, path: Path, line: int) -> str:
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        raise InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _bad_line(path: Path, line: int, people: int) -> InputError:
