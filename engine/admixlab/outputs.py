@@ -2,13 +2,26 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from admixlab.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+_inputs: list[Path] = []
+
+
+@contextmanager
+def sparing(inputs: Iterable[Path]) -> Iterator[None]:
+    """Inside, no output may replace one of these files, by any of its names."""
+    before = len(_inputs)
+    _inputs.extend([path for path in inputs if path.exists()])
+    try:
+        yield
+    finally:
+        del _inputs[before:]
 
 
 def check_writable(path: FilePath) -> None:
@@ -18,6 +31,8 @@ def check_writable(path: FilePath) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.", "out")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.", "out")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in _inputs):
+        raise InputError(f"Writing {path} would replace an input. Choose another --out.", "out")
     with _drafts([path]) as (draft,):
         draft.touch()
 

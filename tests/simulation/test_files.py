@@ -88,7 +88,7 @@ def test_mosaics_are_written_but_never_over_their_source(tmp_path, capsys):
     options = "s.ref.pgen --labels s.labels.tsv --ancestry A --ancestry B --design mosaic --references 10"
     command = ["simulate", *options.split(), "--people", "20", "--out"]
     assert main([*command, str(tmp_path / "s")]) == 1
-    assert "could replace the input" in capsys.readouterr().err
+    assert "would replace an input" in capsys.readouterr().err
     assert (tmp_path / "s.ref.pgen").read_bytes() == before
     assert main([*command, "m"]) == 0
     assert len(pd.read_table("m.labels.tsv")) == len(pd.read_table("m.truth.people.tsv")) == 20

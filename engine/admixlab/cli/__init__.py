@@ -4,13 +4,16 @@ The module's doc string is its help. It imports the engine inside `run`, so that
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 
 from admixlab import __version__
+from admixlab.cli.inputs import input_files
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.errors import InputError
+from admixlab.outputs import sparing
 from admixlab.settings import WorkerSettings
 
 COMMANDS = {
@@ -49,7 +52,9 @@ def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMAN
 
     try:
         with reporting(), workers(**WorkerSettings(**settings_from(args, WorkerSettings)).as_dict()):
-            args.execute(args)
+            _require_name(getattr(args, "out", None))
+            with sparing(input_files(args)):
+                args.execute(args)
     except InputError as error:
         return _fail(args.command, str(error))
     except OSError as error:
@@ -59,6 +64,12 @@ def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMAN
     except KeyboardInterrupt:
         return _fail(args.command, "Interrupted. No earlier output was changed.", status=130)
     return 0
+
+
+def _require_name(out: str | None) -> None:
+    """A folder as the prefix would give hidden files, such as results/.scan.tsv."""
+    if out is not None and os.path.basename(out) in ("", ".", ".."):  # noqa: PTH119  (Path drops a last slash)
+        raise InputError(f"--out {out} names only a folder. Add a name, as in results/study.", "out")
 
 
 def _fail(command: str, message: str, status: int = 1) -> int:

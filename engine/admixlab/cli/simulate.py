@@ -3,12 +3,10 @@
 import argparse
 import logging
 import shlex
-from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.references import optional_study
 from admixlab.cli.study import add_study_options
-from admixlab.errors import InputError
 from admixlab.outputs import check_writable
 from admixlab.settings.simulate import FileSettings, SimulateSettings
 
@@ -27,7 +25,6 @@ def run(args: argparse.Namespace) -> None:
     from admixlab.simulation.files import write_simulation
 
     check_writable(f"{args.out}.truth.json")
-    _spare_inputs(args)
     simulation = simulate(optional_study(args), **settings_from(args, SimulateSettings))
     words = write_simulation(simulation, args.out, **settings_from(args, FileSettings))
     log.info(simulation.describe())
@@ -39,14 +36,3 @@ def run(args: argparse.Namespace) -> None:
     else:
         command = ["infer", *words, "--out", f"{args.out}.nc"]
     log.info("  admixlab %s", shlex.join(command))
-
-
-def _spare_inputs(args: argparse.Namespace) -> None:
-    """Simulated genotypes must never replace the real ones that they were made from."""
-    start = Path(f"{args.out}.*")
-    for path in [*args.genotypes, *(args.ref or []), *(args.map or []), args.labels, args.par]:
-        same_folder = path and Path(path).parent.resolve() == start.parent.resolve()
-        if same_folder and Path(path).name.startswith(start.name[:-1]):
-            raise InputError(
-                f"The files {start} could replace the input {path}. Choose another --out.", "out"
-            )
