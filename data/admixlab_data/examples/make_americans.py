@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bed_reader import to_bed
 
 from admixlab.arrays import Array
 from admixlab.io.writing import write_table
+from admixlab.simulation.formats import Sample, write_bed
+from admixlab.study import GenotypeArray
 
 GROUPS = np.array(["AFR", "AMR", "EAS", "EUR", "SAS"])  # in the order of peddy's codes
 REFERENCES = ("AFR", "EUR", "EAS")
@@ -51,16 +52,11 @@ def main(archive: str) -> None:
     common = abs(counts[:, people].mean(axis=1) / 2 - 0.5) <= 0.5 - RAREST
     sites, folder = sites[common], Path(__file__).parent
     ids = [f"{groups[column]}{column + 1:04}" for column in people]
-    properties = {
-        "fid": groups[people],
-        "iid": ids,
-        "chromosome": sites["chrom"].to_numpy(str),
-        "sid": (sites["chrom"] + ":" + sites["bp"]).to_numpy(str),
-        "bp_position": sites["bp"].to_numpy(int),
-        "allele_1": sites["alt"].to_numpy(str),
-        "allele_2": sites["ref"].to_numpy(str),
-    }
-    to_bed(folder / "americans.bed", counts[np.ix_(common, people)].T, properties)
+    markers = sites.rename(columns={"alt": "counted", "ref": "other"})
+    markers = markers.assign(id=sites["chrom"] + ":" + sites["bp"], cm=0.0)
+    table = pd.DataFrame({"sex": "U", "status": np.nan}, pd.Index(ids, name="id"))
+    sample = Sample(table, markers, GenotypeArray(counts[np.ix_(common, people)]))
+    write_bed(sample, *(folder / f"americans.{kind}" for kind in ("bed", "bim", "fam")))
     labels = pd.DataFrame({"id": ids, "population": groups[people]})
     write_table(labels, folder / "americans.labels.tsv", header=False)
 
