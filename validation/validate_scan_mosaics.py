@@ -11,8 +11,8 @@ from benchmarks.dense_keys import read_chr2
 from benchmarks.tables import data_folder
 from validation.scan_rows import count_row, covers, row, short_run
 
-NULL_REPLICATES = {"markers": 200, "windows": 40}
-PLANTED_REPLICATES = {"markers": 30, "windows": 12}
+NULL_REPLICATES = {"markers": 200, "windows": 50}
+PLANTED_REPLICATES = {"markers": 20, "windows": 20}
 ALLELES = 5
 PEOPLE = 2000
 CASES = {"cases alone": PEOPLE, "half of them controls": PEOPLE // 2}

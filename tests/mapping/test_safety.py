@@ -65,6 +65,11 @@ def test_an_excess_that_held_out_references_show_is_no_peak(null):
     assert_disarmed(al.scan(replace(miscalled(null, chance), held_out=held_out), everyone(null)))
 
 
+def test_a_fault_counts_for_the_loci_beside_it(null):
+    sd = al.scan(miscalled(null, tent(null, 0.3, 0.1)), everyone(null)).table.bias_sd
+    assert sd[FAULT - 2 : FAULT + 3].min() > 0.3 > 3 * sd[FAULT + 3]
+
+
 def test_bias_all_along_the_genome_is_sized_from_its_spread(null):
     run = miscalled(null, 0.08 * (1 + np.sin(np.arange(len(null.grid.loci)) / 8)) ** 2 / 2)
     share = run.grid.dosage(0).mean(axis=1) / 2

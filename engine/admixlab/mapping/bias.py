@@ -18,7 +18,7 @@ from admixlab.run import GRID_CM
 MEDIAN_CHI_SQUARE = float(special.chdtri(1, 0.5))
 PEAK_DEVIATIONS = 3.5  # a locus this far out is a candidate peak, not part of the spread
 FAULT_DEVIATIONS = 3.0  # a sign of bias at one locus counts only beyond this
-SHOULDER_LOCI = 5
+SHOULDER_LOCI, SMEAR_LOCI = 5, 2
 FAULT_CHANCE, FAULT_SD = 0.02, 0.4  # the prior of a gross bias at a locus, which only controls can show
 NO_INFORMATION = 1e-6
 
@@ -59,9 +59,12 @@ def estimate_bias(
     information = cases.squares + NO_INFORMATION
     z = cases.total / np.sqrt(information * retained)
     spread = max(_spread(excess, z, np.sqrt(information * retained)), 1)
-    variance = (spread - 1 + _narrow_fault(excess, z, spread)) * retained / information
+    usual = (spread - 1) * retained / information
+    faults = _narrow_fault(excess, z, spread) * retained / information
     if excess.run.held_out is not None:
-        variance = np.maximum(variance, _held_out_fault(excess, ancestry) / (information / cases.people) ** 2)
+        held_out = _held_out_fault(excess, ancestry) / (information / cases.people) ** 2
+        faults = np.maximum(faults, held_out - usual)
+    variance = usual + _with_neighbours(excess, faults)
     mean = np.zeros_like(variance)
     if controls is not None:
         # Controls that lean the other way show no bias: they are what a true locus leaves behind.
@@ -111,6 +114,16 @@ def _narrow_fault(excess: Excess, z: Floats, spread: float) -> Floats:
     shortfall = np.maximum(sides * expected * np.abs(z) - np.sign(z) * shoulders, 0)
     beyond_chance = np.maximum(shortfall**2 - FAULT_DEVIATIONS**2 * sides * spread * (1 - expected**2), 0)
     return beyond_chance / (np.maximum(sides, 1) * expected) ** 2
+
+
+def _with_neighbours(excess: Excess, faults: Floats) -> Floats:
+    """The HMM smears a fault over the loci beside it, where it is harder to see."""
+    chrom, smeared = excess.run.grid.loci["chrom"].to_numpy(), faults.copy()
+    for step in range(1, SMEAR_LOCI + 1):
+        joined = chrom[step:] == chrom[:-step]
+        smeared[step:] = np.maximum(smeared[step:], faults[:-step] * joined)
+        smeared[:-step] = np.maximum(smeared[:-step], faults[step:] * joined)
+    return smeared
 
 
 def correlation(distance_cm: Floats, generations: float) -> Floats:
