@@ -143,7 +143,7 @@ class _CohortLinkage:
 
     def __init__(self, study: Study, rows: Integers, frequencies: Floats) -> None:
         self.centred, mean = _centred(_some_of_cohort(study).counts(rows))
-        frequencies = frequencies[rows]
+        self.variance, frequencies = self.centred.var(axis=1), frequencies[rows]
         shares = np.linalg.lstsq(frequencies, mean / 2)[0].clip(0.01, None)
         shares /= shares.sum()
         self.admixture = (frequencies - (frequencies @ shares)[:, None]) * np.sqrt(2 * shares)
@@ -152,10 +152,11 @@ class _CohortLinkage:
     def exceeds(self, these: slice, those: Integers, max_ld: float) -> Mask:
         people = self.centred.shape[1]
         covariance = self.centred[these] @ self.centred[those].T / people
+        # Rough frequencies can overstate admixture's part, and a near copy adds nothing in any case.
+        copies = covariance**2 > 0.8 * np.outer(self.variance[these], self.variance[those])
         covariance -= self.admixture[these] @ self.admixture[those].T
-        return _beyond_chance(
-            (covariance / np.outer(self.within[these], self.within[those])) ** 2, people, max_ld
-        )
+        r2 = (covariance / np.outer(self.within[these], self.within[those])) ** 2
+        return copies | _beyond_chance(r2, people, max_ld)
 
 
 def _held_out(
