@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -15,7 +14,7 @@ from admixlab_dashboard.plots.figure import DRAWING
 from admixlab_dashboard.state.jobs import explained
 from admixlab_dashboard.state.workbench import Workbench
 from admixlab_dashboard.widgets.card import Card, grid, stack
-from admixlab_dashboard.widgets.parts import Note
+from admixlab_dashboard.widgets.parts import Note, Ready
 
 AnyCard = TypeVar("AnyCard", bound=Card)
 NO_RUN = "There is no run yet. Choose data in the Data view, and press Run."
@@ -84,31 +83,29 @@ class View(pn.viewable.Viewer):
 
     def __panel__(self) -> Any:
         layout = self.layout
+        self.refresh()
         if not self._following:
             self._following = True
-            self._follow()
+            unsubscribe = self.state.subscribe(self._schedule)
+            document = pn.state.curdoc
+            if document and document.session_context:
+                self._document = document
+                document.on_session_destroyed(lambda _: unsubscribe())
+                pn.state.onload(self._start_drawing)  # so that plots never delay the first paint
+            else:
+                self._attach(Ready(self._start_drawing))
+        while self._document is None and self.update():
+            pass
         return layout
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return notebook.shown(self.__panel__(), include, exclude)
 
-    def _follow(self) -> None:
-        document = pn.state.curdoc
-        if document and document.session_context:
-            self._document = document
-            unsubscribe = self.state.subscribe(self._schedule)
-            document.on_session_destroyed(lambda _: unsubscribe())
-            self.refresh()
-            pn.state.onload(self._start_drawing)  # so that plots never delay the first paint
-            return
-        while self.update():
-            pass
-        with suppress(RuntimeError):  # a script has no event loop, and nothing on screen to keep up to date
-            self._start_drawing()
-            self.state.subscribe(self._schedule)
+    def _attach(self, part: Any) -> None:
+        self.layout.append(part)
 
     def _start_drawing(self) -> None:
-        # The context is the page's, and not that of whichever job reports a change.
+        """Redraw on the thread that gets the browser's events, in its context and not in some job's."""
         self._soon = partial(asyncio.get_running_loop().call_soon_threadsafe, context=copy_context())
         self._schedule()
 

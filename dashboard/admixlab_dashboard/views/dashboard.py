@@ -77,6 +77,9 @@ class Dashboard(View):
             sx=PAGE_STYLE,
         )
 
+    def _attach(self, part: Any) -> None:
+        self.layout.main[0].append(part)
+
     def refresh(self) -> None:
         tab = self.state.tab
         self._tabs.active = TABS.index(tab)

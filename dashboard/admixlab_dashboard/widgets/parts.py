@@ -50,6 +50,19 @@ class Note(Part):
             self.say(otherwise, kind)
 
 
+class Ready(Part):
+    """Invisible. Calls `on_ready` once a browser has drawn it, and so can take updates."""
+
+    _esm = _source("ready.js")
+
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_ready = on_ready
+
+    def _handle_msg(self, _: bool) -> None:
+        self._on_ready()
+
+
 class Facts(Part):
     """Headline numbers: a label, a value and a detail each."""
 
