@@ -136,7 +136,7 @@ def test_the_warning_names_the_pair_that_is_alike():
 def test_windows_are_the_default_only_for_dense_data_with_reference_people(dense):
     assert is_dense(dense.study)
     assert not is_dense(replace(dense.study, references=None))
-    assert not is_dense(simulate(references=4).study)
+    assert not is_dense(simulate(references=5).study)
     assert not is_dense(al.simulate(people=10).study)
 
 
@@ -146,8 +146,8 @@ def test_at_middling_density_windows_need_ld():
 
 
 def test_a_small_reference_needs_more_markers():
-    assert not is_dense(simulate(markers=4000, references=10).study)
-    assert is_dense(simulate(markers=8000, references=7).study)
+    assert not is_dense(simulate(markers=8000, references=10).study)
+    assert is_dense(simulate(markers=16_000, references=10).study)
 
 
 def test_a_small_reference_lends_everyone_to_the_mosaics_but_never_to_their_panel():

@@ -14,7 +14,7 @@ from admixlab.study import References, Study
 FEWEST_REFERENCES = 5  # people of each ancestry
 FEWEST_PER_CM = 3
 PLENTY_PER_CM = 20
-FULL_PANEL = 60  # people; a smaller reference needs more markers, in proportion
+FULL_PANEL = 60  # people; a smaller reference needs more markers
 LEAST_LD = 0.025  # between these two densities
 _SHORTEST_CM = 30  # so that a handful of close markers is not taken for dense data
 _SAMPLE_PAIRS = 4000
@@ -23,15 +23,16 @@ _COMMON = 0.1
 
 def is_dense(study: Study) -> bool:
     people = reference_sizes(study).min()
-    if study.references is None or people < FEWEST_REFERENCES:
+    if study.references is None or people <= FEWEST_REFERENCES:
         return False
     cm, usable = study.markers["cm"].to_numpy(), [rows for rows in usable_markers(study) if len(rows)]
     per_cm = sum(map(len, usable)) / max(sum(np.ptp(cm[rows]) for rows in usable), _SHORTEST_CM)
-    if per_cm >= PLENTY_PER_CM:
-        return True
-    if per_cm < FEWEST_PER_CM * max(FULL_PANEL / people, 1):
+    # This curve follows where windows overtake markers in HapMap mosaics.
+    if per_cm < FEWEST_PER_CM * max((FULL_PANEL - FEWEST_REFERENCES) / (people - FEWEST_REFERENCES), 1):
         return False
-    return _neighbour_ld(study, study.references, np.concatenate(usable)) >= LEAST_LD
+    return bool(
+        per_cm >= PLENTY_PER_CM or _neighbour_ld(study, study.references, np.concatenate(usable)) >= LEAST_LD
+    )
 
 
 def reference_sizes(study: Study) -> pd.Series:
