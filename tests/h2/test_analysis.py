@@ -77,6 +77,7 @@ def test_a_driving_locus_is_named_and_can_be_taken_out(true_run, trait):
     result = al.heritability(true_run, driven)
     assert result.driver.chrom == locus["chrom"] and abs(result.driver.cm - locus["cm"]) <= 3
     assert any("One locus drives" in note for note in result.notes)
+    assert not any("next to nothing" in note for note in result.at(0.05).notes)
     conditioned = al.heritability(true_run, driven, condition=f"{result.driver.chrom}:{result.driver.bp}")
     assert conditioned.h2 == pytest.approx(result.summary()["h2_without_driver"])
     assert conditioned.h2 == pytest.approx(al.heritability(true_run, trait).h2, abs=0.1)

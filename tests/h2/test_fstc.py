@@ -76,3 +76,19 @@ def test_real_markers(data):
     )
     with pytest.raises(UnknownFstc, match="chosen to differ"):
         fstc_by_class(al.read_study(data / "panel/study.geno").reference_counts, SHARES, 0)
+
+
+@pytest.mark.parametrize("informative", [900, 2100])
+def test_a_panel_among_ordinary_markers_is_recognised(informative):
+    rng = np.random.default_rng(5)
+    frequencies = drifted(rng, 60_000)
+    panel = frequencies[np.ptp(frequencies, axis=1) > 0.5][:informative]
+    with pytest.raises(UnknownFstc, match="chosen to differ"):
+        fstc_by_class(sampled(rng, np.vstack([panel, drifted(rng, 3000 - informative)])), SHARES, 0)
+
+
+@pytest.mark.parametrize("alleles", [10, 20, 200])
+@pytest.mark.parametrize("drift", [0.15, 0.5])
+def test_small_references_are_not_taken_for_a_panel(alleles, drift):
+    rng = np.random.default_rng(6)
+    assert fstc_by_class(sampled(rng, drifted(rng, drift=drift), alleles), SHARES, 0)["fstc"].iloc[0] > 0

@@ -116,3 +116,11 @@ def test_joint_fit_of_22_chromosomes_adds_up_to_the_genome():
     assert len(table) == 22 and (table["h2_joint_se"] > 0).all()
     assert table["h2_joint"].sum() == pytest.approx(result.h2, abs=result.h2_se)
     assert table["h2_joint"].corr(table["h2"]) > 0.8
+
+
+def test_haseman_elston_interval_on_one_chromosome_is_neither_vast_nor_lopsided():
+    simulation = al.simulate(people=800, cases=0, markers=44, chromosomes=1, fst=0.3, h2=0.5, seed=9)
+    fits = Cohort.of(simulation.true_run()).fit_all(redrawn(simulation, 400), "he")
+    assert np.mean([fit.low > 0.5 for fit in fits]) < 0.05
+    assert np.mean([fit.high < 0.5 for fit in fits]) < 0.05
+    assert np.median([(fit.high - fit.value) / fit.se for fit in fits]) < 6

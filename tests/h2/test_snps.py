@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import admixlab as al
@@ -110,3 +111,31 @@ def test_components_come_from_the_runs_own_markers(run, simulation):
     assert result.h2_local != al.heritability(run, simulation.traits["trait"]).h2_local
     with pytest.raises(al.InputError, match="--genotypes"):
         al.heritability(simulation.true_run(), simulation.traits["trait"], pcs=2)
+
+
+def test_haseman_elston_is_the_regression_over_pairs_by_either_solver(cohort, trait):
+    snps, data = open_snps(cohort.study), orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy())
+    remove, pairs = np.eye(600) - data[:, :-1] @ data[:, :-1].T, np.triu_indices(600, 1)
+    kinship = (remove @ relationships(snps).matrix @ remove)[pairs]
+    products = (598 * np.outer(data[:, -1], data[:, -1]) - remove)[pairs]
+    for most, tolerance in [(1000, 0.01), (0, 0.08)]:
+        found = SnpModel(snps, most).haseman_elston(data)
+        assert found.value == pytest.approx(kinship @ products / (kinship @ kinship), rel=tolerance)
+
+
+def test_liability_from_snps_allows_for_oversampled_cases(cohort):
+    rng, fits = np.random.default_rng(4), []
+    study = replace(cohort.study, markers=cohort.study.markers[:100])
+    for _ in range(12):
+        counts, effects = (rng.random((2, 100, 30_000), np.float32) < 0.5).sum(axis=0), rng.normal(size=100)
+        genetic = effects @ (counts - 1)
+        liability = 0.6**0.5 * genetic / genetic.std() + 0.4**0.5 * rng.normal(size=30_000)
+        people = np.append(liability.argsort()[-300:], rng.choice(liability.argsort()[:-300], 300))
+        typed = replace(study, genotypes=GenotypeArray(counts[:, people].astype(np.int8)))
+        status = pd.Series(np.repeat([1, 0], 300), study.people.index)
+        fits += [
+            al.heritability(None, status, snps=typed, prevalence=0.01, method=m) for m in ("robust", "reml")
+        ]
+    default, plain = np.reshape([fit.summary()["h2_snp_liability"] for fit in fits], (-1, 2)).mean(axis=0)
+    assert default == pytest.approx(0.6, abs=0.06) and plain < 0.45
+    assert fits[0].summary()["h2_snp"] == fits[1].summary()["h2_snp"]

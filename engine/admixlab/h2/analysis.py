@@ -17,7 +17,7 @@ from admixlab.h2.liability import liability_factor
 from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions, read_bed
-from admixlab.h2.result import Heritability
+from admixlab.h2.result import Heritability, rescaled
 from admixlab.h2.reuse import reused
 from admixlab.h2.snp_fit import SnpModel
 from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
@@ -164,7 +164,12 @@ class _Analysis:
         snps = snps.among(typed.people)
         if not (self.snp_model and np.array_equal(self.snp_model.snps.columns, snps.columns)):
             self.snp_model = SnpModel(snps)
-        snp = self.snp_model.fit(typed.data(), self.settings.tagging_error)
+        data = typed.data()
+        snp = self.snp_model.fit(data, self.settings.tagging_error)
+        if result.ascertained and self.settings.method != "reml":
+            covariates = typed.fixed_effects[:, : typed.covariates]
+            factor = liability_factor(typed.y, self.settings.prevalence, covariates)
+            snp = replace(snp, liability=rescaled(self.snp_model.haseman_elston(data), factor))
         log.info(f"{snp.snps:,} of {len(snps.markers):,} autosomal SNPs vary, and were used.")
         return replace(result, snp=snp, input_notes=(*self.notes, *typed.notes))
 

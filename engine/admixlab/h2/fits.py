@@ -6,7 +6,8 @@ import numpy as np
 
 from admixlab.arrays import Floats
 from admixlab.errors import InputError
-from admixlab.h2.reml import Z95, Estimate, Rotated, fit_reml, with_remainder
+from admixlab.h2.haseman_elston import pair_slope, projected_squares, with_errors
+from admixlab.h2.reml import Estimate, Rotated, fit_reml, with_remainder
 from admixlab.h2.spectrum import Spectrum
 
 SMALLEST_NOISE = 1e-3
@@ -36,7 +37,7 @@ def fit_local(spectrum: Spectrum, data: Floats, projected: Floats, method: str) 
     if method == "robust":
         return robust
     return replace(
-        _with_errors(_haseman_elston(spectrum, data, projected), rotated), lrt=robust.lrt, p=robust.p
+        with_errors(_haseman_elston(spectrum, data, projected), rotated), lrt=robust.lrt, p=robust.p
     )
 
 
@@ -58,26 +59,6 @@ def _without_diagonal(rotated: Rotated, spectrum: Spectrum, squares: Floats) -> 
 
 
 def _haseman_elston(spectrum: Spectrum, data: Floats, projected: Floats) -> float:
-    """The slope of products of residuals on kinship over all pairs, with fixed effects taken out of both."""
-    fixed, residual, scale = data[:, :-1], data[:, -1], spectrum.scale
-    kinship_fixed = spectrum.factors.combine(projected[:, :-1]) * scale
-    within = fixed.T @ kinship_fixed
-    diagonal = spectrum.diagonal + np.sum(fixed * (fixed @ within - 2 * kinship_fixed), axis=1)
-    squares = np.sum(spectrum.values**2) - 2 * np.sum(kinship_fixed**2) + np.sum(within**2)
-    own = diagonal / (1 - np.sum(fixed**2, axis=1)).clip(1e-6)
-    products = scale * np.sum(projected[:, -1] ** 2) - own @ residual**2
-    return float((len(data) - fixed.shape[1]) * products / (squares - own @ diagonal))
-
-
-def _with_errors(value: float, rotated: Rotated) -> Estimate:
-    """The slope's error grows with h, so the interval holds each h that its own error does not reject."""
-    slopes = rotated.signal - rotated.noise
-    weights = rotated.count * slopes**2
-
-    def se(h: float) -> float:
-        return float(np.sqrt(2 * weights @ rotated.variances(np.clip(h, 0, 1)) ** 2) / weights.sum())
-
-    low = high = value
-    for _ in range(30):
-        low, high = (low + value - Z95 * se(low)) / 2, value + Z95 * se(high)
-    return Estimate(value, se(value), low, high)
+    kinship_data = spectrum.factors.combine(projected) * spectrum.scale
+    squares = projected_squares(np.sum(spectrum.values**2), data[:, :-1], kinship_data[:, :-1])
+    return pair_slope(data, kinship_data, spectrum.diagonal, squares)

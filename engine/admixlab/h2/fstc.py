@@ -1,7 +1,7 @@
 """F_STC from reference allele counts (Zaitlen's equations 9, 13 and 15)."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ FEWEST_ALLELES = 4
 BLOCKS = 50
 # Unselected markers have about a fifth or more of their number below the cut in `_was_selected`.
 SELECTED_BELOW = 0.06
+HUMP = 1.5
 
 
 class UnknownFstc(Exception):
@@ -43,7 +44,7 @@ def fstc_by_class(counts: Array | None, shares: Floats, ancestry: int) -> pd.Dat
     members = [(minor > low) & (minor <= high) for high, low in pairwise(EDGES)]
     if members[0].sum() < FEWEST_MARKERS:
         raise UnknownFstc(f"fewer than {FEWEST_MARKERS} common markers are typed in every reference ancestry")
-    if _was_selected(frequencies[members[0]]):
+    if _was_selected(frequencies[members[0]]) or _holds_a_panel(counts[members[0]]):
         raise UnknownFstc("the markers were chosen to differ between ancestries, unlike causal variants")
     # Sampling the references inflates the squared difference, and deflates the heterozygosity.
     squares = (frequencies @ contrast) ** 2 - noise @ contrast**2
@@ -76,6 +77,20 @@ def _was_selected(frequencies: Floats) -> bool:
     """Under drift most markers differ little between ancestries. In an informative panel almost none does."""
     spread, freedom = frequencies.var(axis=1), frequencies.shape[1] - 1
     return bool(np.mean(spread <= spread.mean() * chdtri(freedom, 0.8) / freedom) < SELECTED_BELOW)
+
+
+def _holds_a_panel(counts: Floats) -> bool:
+    """Under drift, the larger a difference the rarer it is. A panel among ordinary SNPs makes a hump."""
+    # So would the few frequencies that small references can have, were they not spread out.
+    jitter = np.random.default_rng(1).random(counts.shape[:2])
+    frequencies = (counts[..., 0] + jitter) / (counts.sum(axis=2) + 1)
+    for first, second in combinations(frequencies.T, 2):
+        # The filter on frequency makes humps of its own at small differences, and fixation at the largest.
+        markers = np.histogram(np.abs(first - second), bins=6, range=(0.2, 0.8))[0]
+        trough = np.minimum.accumulate(markers)
+        if np.any(markers - HUMP * trough > 4 * np.sqrt(markers + trough)):
+            return True
+    return False
 
 
 def _mean(ratios: Floats) -> tuple[float, float, int]:

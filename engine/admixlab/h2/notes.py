@@ -21,7 +21,11 @@ def notes_on(result: "Heritability") -> Iterator[str]:
     if result.snp and not result.snp.adjusted:
         yield "Yang's adjustment for tagging is undefined: these SNPs give relationships of mere noise."
     if result.snp and result.ascertained:
-        yield "SNP heritability is by REML, which underestimates it when cases are oversampled."
+        remedy = "h2_snp_liability is by Haseman-Elston regression, which"
+        yield (
+            "h2_snp is by REML, which oversampled cases bias down. "
+            f"{remedy if result.snp.liability else 'The default method'} allows for that."
+        )
 
 
 def _on_ancestry(result: "Heritability") -> Iterator[str]:
@@ -30,7 +34,7 @@ def _on_ancestry(result: "Heritability") -> Iterator[str]:
             f"F_STC is unknown, since {result.why_no_fstc}. So only h2_local is given. For h2, give --fstc; "
             f"Zaitlen et al. found {PAPER_FSTC} for African Americans."
         )
-    elif result.total and result.total.se > USELESS_SE:
+    elif result.total and result.total.se > USELESS_SE and not result.driver:
         yield (
             f"With {result.n:,} people the standard error of h2 is {result.total.se:.2f}, "
             "so the estimate says next to nothing. It takes thousands."

@@ -56,12 +56,16 @@ class Driver:
 
 @dataclass(frozen=True)
 class SnpHeritability:
-    """The paper's h2_g. `adjusted` allows for incomplete tagging; None when the SNPs are too few for that."""
+    """The paper's h2_g. `adjusted` allows for incomplete tagging; None when the SNPs are too few for that.
+
+    `liability` is by Haseman-Elston regression, and is given only where oversampled cases bias REML.
+    """
 
     estimate: Estimate
     adjusted: Estimate | None
     n: int
     snps: int
+    liability: Estimate | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -190,7 +194,7 @@ class Heritability:
         if self.snp:
             found |= {"h2_snp": self.snp.estimate, "h2_snp_adjusted": self.snp.adjusted}
             if self.liability_factor:
-                found["h2_snp_liability"] = self._on_liability_scale(self.snp.estimate)
+                found["h2_snp_liability"] = self.snp.liability or self._on_liability_scale(self.snp.estimate)
         return found
 
     def forest(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
-"""SNP heritability by plain REML, with GCTA's relationship matrix (Yang et al. 2010, 2011)."""
+"""SNP heritability, with GCTA's relationship matrix (Yang et al. 2010, 2011)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
@@ -10,6 +11,7 @@ from scipy.linalg import eigh, eigh_tridiagonal
 from admixlab import parallel, progress
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
+from admixlab.h2.haseman_elston import pair_slope, projected_squares, with_errors
 from admixlab.h2.reml import Estimate, Rotated, fit_reml, with_remainder
 from admixlab.h2.result import SnpHeritability, rescaled
 from admixlab.h2.snps import Snps, frequencies, standardised
@@ -42,13 +44,30 @@ class SnpModel:
         self.exact = len(snps.columns) <= most_exact
 
     def fit(self, data: Floats, tagging_error: float) -> SnpHeritability:
-        """`data` is from `fits.orthonormal`, and `tagging_error` is Yang's c."""
+        """By plain REML. `data` is from `fits.orthonormal`, and `tagging_error` is Yang's c."""
         estimate = self._fit_exactly(data) if self.exact else self._fit_by_quadrature(data)
         pairs = self._pairs
         # Yang shrinks relationships by beta towards the identity, which divides the estimate by beta.
         beta = 1 - (tagging_error + pairs.noise) / pairs.variance
         adjusted = rescaled(estimate, 1 / beta) if beta >= LEAST_TAGGING else None
         return SnpHeritability(estimate, adjusted, len(data), pairs.snps)
+
+    def haseman_elston(self, data: Floats) -> Estimate:
+        """Unlike REML, it stays unbiased when cases are oversampled (Golan et al. 2014)."""
+        rotated, kinship_data = self._by_quadrature(data), self._times(data.astype(np.float32))
+        if self.exact:
+            values = self._eigenvectors[0].astype(np.float64)
+            squares = projected_squares(float(values @ values), data[:, :-1], kinship_data[:, :-1])
+        else:
+            squares = float(rotated.count @ rotated.signal**2)
+        return with_errors(pair_slope(data, kinship_data, self._diagonal, squares), rotated)
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        if self.exact:
+            values, vectors = self._eigenvectors
+            return np.einsum("pv,pv,v->p", vectors, vectors, values).astype(np.float64)
+        return self._over_snps(lambda values: np.einsum("mp,mp->p", values, values))
 
     @cached_property
     def _pairs(self) -> Relationships:
@@ -66,14 +85,17 @@ class SnpModel:
         return fit_reml(with_remainder(values.astype(np.float64), coordinates, len(data)))
 
     def _fit_by_quadrature(self, data: Floats) -> Estimate:
+        estimate = fit_reml(self._by_quadrature(data))
+        return replace(estimate, se=estimate.se * (1 + 1 / PROBES) ** 0.5)
+
+    def _by_quadrature(self, data: Floats) -> Rotated:
         """Lanczos steps from the trait give REML's sum of squares; from random probes, its determinant."""
         fixed = data[:, :-1]
         probes = np.random.default_rng(1).choice([-1.0, 1.0], (len(data), PROBES))
         nodes, weights = self._quadrature(np.column_stack([data[:, -1], probes]), fixed)
         trait, count = np.zeros_like(weights), weights * (len(data) - fixed.shape[1]) / PROBES
         trait[0], count[0] = np.sqrt(weights[0]), 0
-        estimate = fit_reml(Rotated(trait.reshape(-1, 1), nodes.ravel(), np.ones(nodes.size), count.ravel()))
-        return replace(estimate, se=estimate.se * (1 + 1 / PROBES) ** 0.5)
+        return Rotated(trait.reshape(-1, 1), nodes.ravel(), np.ones(nodes.size), count.ravel())
 
     def _quadrature(self, starts: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         """Nodes and weights [start, step] of each start's spectrum, with the fixed effects projected out."""
@@ -93,15 +115,22 @@ class SnpModel:
         return np.array([nodes for nodes, _ in solved]), np.array([vectors[0] ** 2 for _, vectors in solved])
 
     def _times(self, columns: Floats) -> Floats:
-        """The relationship matrix times some columns, in one pass over the genotypes."""
+        """The relationship matrix times some columns."""
+        if self.exact:
+            eigenvalues, vectors = self._eigenvectors
+            return (vectors @ (eigenvalues[:, None] * (vectors.T @ columns))).astype(np.float64)
+        return self._over_snps(lambda values: values.T @ (values @ columns))
 
-        def product(rows: Integers) -> tuple[Floats, float]:
+    def _over_snps(self, block_sum: Callable[[Floats], Floats]) -> Floats:
+        """A mean over the SNPs, in one pass. `block_sum` takes standardised genotypes [marker, person]."""
+
+        def of_block(rows: Integers) -> tuple[Floats, float]:
             values, typed = _read(self.snps, rows)
-            return values.T @ (values @ columns), np.count_nonzero(typed) / typed.shape[1]
+            return block_sum(values), np.count_nonzero(typed) / typed.shape[1]
 
-        total, markers = np.zeros(columns.shape), 0.0
-        for part, typed in parallel.imap(product, self.snps.blocks(), local=True):
-            total += part
+        total, markers = np.zeros(()), 0.0
+        for part, typed in parallel.imap(of_block, self.snps.blocks(), local=True):
+            total = total + part
             markers += typed
         return total / markers
 
