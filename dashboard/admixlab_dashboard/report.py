@@ -134,11 +134,11 @@ def _scan(bench: Any) -> Iterator[Part]:
         "p": scan.associations,
     }.items():
         if scan.has(result, column):
-            yield plot, result, colour, bench.truth
+            yield plot, result, colour, bench.trait_truth
     if scan.has(result, "p_joint"):
-        yield scan.joint_test, result, bench.truth
+        yield scan.joint_test, result, bench.trait_truth
     yield scan.peak_table, result
-    yield scan.region, result, *chosen_locus(bench, result), colour, bench.truth
+    yield scan.region, result, *chosen_locus(bench, result), colour, bench.trait_truth
     if scan.has(result, "p"):
         yield scan.qq, result, colour
     yield "\n".join(result.notes)
@@ -149,7 +149,7 @@ def _heritability(bench: Any) -> Iterator[Part]:
     if result is None:
         return
     yield heritability.heritability_facts(result)
-    truth = bench.truth if result.trait != "status" else None
+    truth = bench.trait_truth if result.trait != "status" else None
     yield heritability.chromosomes_by_length, result, truth
     yield heritability.sensitivity, result, truth
     yield heritability.haseman_elston, bench.results["pairs"].get(), result.h2_local

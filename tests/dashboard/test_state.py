@@ -81,7 +81,7 @@ def test_the_queue_is_bounded_and_a_waiting_job_can_leave():
     assert ran == [0, 2, 4]
 
 
-def test_the_copied_command_reproduces_a_continued_simulation(tmp_path, monkeypatch):
+def test_the_copied_command_and_python_reproduce_a_continued_simulation(tmp_path, monkeypatch):
     state = Workbench()
     state.inputs.kind = "simulation"
     state.inputs.simulation.param.update(people=60, markers=120, chromosomes=3, risk_loci=[])
@@ -96,6 +96,10 @@ def test_the_copied_command_reproduces_a_continued_simulation(tmp_path, monkeypa
 
     assert state.run.settings["draws"] == 12
     pd.testing.assert_frame_equal(al.open_run("run.nc").shares, state.run.shares)
+    script = {}
+    exec(recipe.as_python(state), script)
+    pd.testing.assert_frame_equal(script["run"].shares, state.run.shares)
+    pd.testing.assert_series_equal(script["scan"].table["p"], state.scan.table["p"])
 
 
 def test_a_guest_cannot_reach_the_server_or_gain_the_tokens_rights(run, tmp_path):

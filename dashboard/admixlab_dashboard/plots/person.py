@@ -7,6 +7,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.evidence import MarkerEvidence
 from admixlab.arrays import Floats
 from admixlab.genome import chromosome_slices
 from admixlab.run import Run
@@ -51,7 +52,7 @@ def tracks(
             ticks.append((floor - 0.14, "truth"))
     layers = [
         band(stacks[2], colour, f"2 copies of {name}"),
-        band(stacks[1], colour, "1 copy", alpha=0.45),
+        band(stacks[1], colour, "1 copy", alpha=0.5),
         band(stacks[0], GREY, "No copy", alpha=0.16),
     ]
     bottom = -0.1 - (0.3 if truth else 0)
@@ -61,7 +62,7 @@ def tracks(
         cm = loci["cm"].to_numpy()[chromosome_slices(loci).get(chrom, slice(0))]
         marks = hv.Spikes(cm[:: len(cm) // MOST_TICKS + 1], "x")
         layers.append(marks.opts(position=bottom - rug, spike_length=rug, color=GREY, backend="bokeh"))
-        ticks.append((bottom - rug / 2, "markers"))
+        ticks.append((bottom - rug / 2, "markers" if isinstance(run.evidence, MarkerEvidence) else "windows"))
     table = pd.concat([table.assign(track=label) for label, table in lanes], ignore_index=True)
     plot = framed(
         layers,
@@ -93,7 +94,7 @@ def _stack(stacks: list[list[Any]], cm: Floats, chances: Floats, floor: float, h
 
 
 def karyogram(run: Run, person: str) -> Figure:
-    """Karyogram: the expected share of each ancestry along the genome. Click a chromosome for its track."""
+    """Karyogram: the expected share of each ancestry. Click a chromosome for its track."""
     grid = run.grid
     position = run.people.index.get_loc(person)
     one = slice(position, position + 1)

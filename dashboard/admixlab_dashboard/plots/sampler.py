@@ -96,7 +96,7 @@ def diagnostics_table(table: pd.DataFrame) -> Listing:
         {
             "Parameter": [sentence(name.replace("_", " ")) for name in table.index],
             "R-hat": [fixed(value, 3) for value in table["r_hat"]],
-            "ESS": [fixed(value, 0) for value in table["ess"]],
+            "ESS": pd.array(table["ess"].round(), "Int64"),
         }
     )
     return Listing(table.reset_index(), shown)

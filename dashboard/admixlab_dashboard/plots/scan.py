@@ -88,7 +88,7 @@ def _along_genome(
     peaks = scan.joint_peaks if column == "p_joint" else scan.peaks
     x = axis.x(peaks)
     summits = {"x": x, "y": np.interp(x, axis.x(table), scores)}
-    layers.append(dots(summits, colour, "Peak", size=9, marker="diamond"))
+    layers.append(dots(summits, colour, "Peak" if len(peaks) else "", size=11, marker="diamond"))
     if (risk_loci := _risk_loci(truth, scan)) is not None:
         true = {"x": axis.x(risk_loci), "y": np.full(len(risk_loci), limits[0] + 0.03 * np.ptp(limits))}
         layers.append(dots(true, TRUTH, "True risk locus", size=11, marker="triangle"))
@@ -131,7 +131,7 @@ def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = 
     peaks = scan.peaks[scan.peaks["chrom"] == chrom]
     intervals = [([peak.start_cm, peak.end_cm], *limits) for peak in peaks.itertuples()]
     layers = [
-        band(intervals or [([cm, cm], *limits)], colour, "95% interval", alpha=0.18),
+        band(intervals or [([cm, cm], *limits)], colour, "95% interval" if intervals else "", alpha=0.18),
         line(table["cm"], scores, colour, line_width=2),
         rule(span, threshold),
         rule(cm, limits, "Chosen", dash="solid"),

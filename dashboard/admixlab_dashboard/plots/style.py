@@ -13,8 +13,9 @@ import admixlab_dashboard.plots.figure  # noqa: F401  (registers the backend tha
 from admixlab.arrays import Array, Floats
 from admixlab.genome import chromosome_slices
 
-# Okabe and Ito's colour-blind-safe palette is kept for ancestries; other series use Tol's.
-ANCESTRY_PALETTE = ["#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"]
+# Ancestries have Okabe and Ito's colour-blind-safe palette, its blue lightened for dark pages.
+# Other series never use those colours.
+ANCESTRY_PALETTE = ["#E69F00", "#1484CF", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"]
 USUAL_ANCESTRIES = ["AFR", "EUR", "AMR", "EAS", "SAS"]
 SERIES = ["#6F63C4", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499"]
 ACCENT = SERIES[0]

@@ -53,7 +53,7 @@ def as_command(bench: Workbench) -> str:
 def as_python(bench: Workbench) -> str:
     data = bench.data
     assert data is not None
-    lines = ["import admixlab as al", "", *_run_lines(data)]
+    lines = ["import admixlab as al", *_run_lines(data)]
     analyses, names = _analyses(bench), bench.covariate_names()
     if analyses:
         lines.append(f"traits = {_traits_expression(bench.pheno, data)}")
@@ -85,7 +85,11 @@ def _run_lines(data: Data) -> list[str]:
     settings = _infer_settings(data).changed()
     if data.truth:
         made = _call("example") if kind == "example" else _call("simulate", **arguments)
-        return [f"simulation = {made}", f"run = {_call('infer', 'simulation.study', **settings)}"]
+        return [
+            "from admixlab_dashboard.state.simulated import as_from_files",
+            f"simulation = as_from_files({made})",
+            f"run = {_call('infer', 'simulation.study', **settings)}",
+        ]
     read = _call("real_example") if kind == "example" else _call("read_study", **arguments)
     return [f"study = {read}", f"run = {_call('infer', 'study', **settings)}"]
 

@@ -15,6 +15,7 @@ from admixlab.settings.calls import ImportSettings
 from admixlab.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
 from admixlab.settings.study import StudySettings
 from admixlab.study import Study
+from admixlab_dashboard.state.simulated import as_from_files
 
 BUILDS = ["GRCh37", "GRCh38"]
 FINISHED = ("calls", "run")  # kinds that need no inference
@@ -124,7 +125,7 @@ def load(source: Source) -> Data:
     if kind == "example":
         simulated = arguments["example"] == "simulated"
         label = "Simulated example (exaggerated)" if simulated else "1000 Genomes admixed Americans"
-        return wrapped(source, label, al.example() if simulated else al.real_example())
+        return wrapped(source, label, as_from_files(al.example()) if simulated else al.real_example())
     if kind == "genotypes":
         return wrapped(source, _named(arguments["genotypes"]), al.read_study(**arguments))
     if kind == "calls":
@@ -132,7 +133,7 @@ def load(source: Source) -> Data:
     if kind == "run":
         return wrapped(source, _named([arguments["run_file"]]), al.open_run(arguments["run_file"]))
     if kind == "simulation":
-        return wrapped(source, "Simulated cohort", al.simulate(**arguments))
+        return wrapped(source, "Simulated cohort", as_from_files(al.simulate(**arguments)))
     return wrapped(source, "Data from Python", arguments["given"])
 
 

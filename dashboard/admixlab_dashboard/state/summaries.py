@@ -37,7 +37,7 @@ def add_to(bench: "Workbench") -> None:
 
     def checks() -> Any:
         data = bench.results["loaded"].needed()
-        return given(data.study) if data and data is bench.checked else None
+        return given(data.study) if data is bench.checked and data else None
 
     def convergence() -> Any:
         nonlocal diagnosed

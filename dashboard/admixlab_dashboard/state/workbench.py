@@ -1,8 +1,8 @@
 """The one state object. On a server it belongs to a visitor, not to a browser tab."""
 
-import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load
 
 TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
-TICK = 0.5  # seconds between looks at a running fit
+TICK = 1.0  # seconds between looks at a running fit; each redrawing takes a little from it
 MOST_TRACKS = 6
 EARLIER_RUNS = 3
 FLAGGED = "flagged.tsv"  # the name under which the table of flags downloads
@@ -63,15 +63,10 @@ class Workbench(Analysis):
         self.checked: Data | None = None
         self.add_result("loaded", "Reading the data", self._load, self._chosen_source)
         summaries.add_to(self)
-        forms: list[Any] = [
-            self.inputs,
-            self.inputs.study_settings,
-            self.inputs.import_settings,
-            self.inputs.simulation,
-            self.power,
-            self.precision,
-        ]
-        for owner in [self, self.settings, self.scan_settings, self.h2_settings, *forms]:
+        inputs = self.inputs
+        owners: list[Any] = [self, self.settings, self.scan_settings, self.h2_settings, self.power]
+        owners += [self.precision, inputs, inputs.study_settings, inputs.import_settings, inputs.simulation]
+        for owner in owners:
             owner.param.watch(lambda *_: self._notify(), list(owner.param))
         if source is not None:
             self.open(source)
@@ -101,6 +96,9 @@ class Workbench(Analysis):
         """End the fit, and keep its draws."""
         if self.job:
             RUNS.cancel(self.job)
+        if fit := self.fit:
+            fit.stop()
+        self._notify()
 
     def resume(self) -> None:
         """Add `settings.draws` more draws to the run on show."""
@@ -175,6 +173,11 @@ class Workbench(Analysis):
     @property
     def truth(self) -> Any:
         return self.data.truth if self.data and self.show_truth else None
+
+    @property
+    def trait_truth(self) -> Any:
+        """The truth, if the traits are the simulation's own."""
+        return self.truth if self.pheno is None else None
 
     @property
     def chromosomes(self) -> list[str]:
@@ -257,7 +260,8 @@ class Workbench(Analysis):
                 left = "" if fit.seconds_left is None else f", about {duration(fit.seconds_left)} left"
                 job.status, job.fraction = fit.status + left, fit.progress
                 self._notify()
-                time.sleep(TICK)
+                with suppress(TimeoutError):
+                    fit.result(TICK)
             self._adopt(replace(data, run=fit.result()), continued=subject is data.run)
         finally:
             self.fit = None

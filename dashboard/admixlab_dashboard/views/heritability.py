@@ -41,7 +41,7 @@ class HeritabilityView(View):
         )
         self._every = Field(state, "all_traits", ui.Switch, width=180)
         self._cohorts = Choices(state, "other_cohorts", styles=CELL)
-        self._status, self._facts, self._notes, self._combining = Note(), Facts(), Note(kind="help"), Note()
+        self._status, self._facts, self._notes, self._combining = Note(), Facts(), Note(kind="info"), Note()
         self._chromosomes = self.card(PlotCard(plots.chromosomes_by_length))
         self._sensitivity = self.card(PlotCard(plots.sensitivity, wide=False))
         self._pairs = self.card(PlotCard(plots.haseman_elston, wide=False))
@@ -52,8 +52,8 @@ class HeritabilityView(View):
         self._converted: tuple[Any, ...] = ((), None, None, None)
         controls = grid(*self._traits.widgets, *self._form.basic)
         slider = row(self._fstc.widget, self._own, self._paper)
-        top = stack(controls, self._form.details, self._status, self._facts, slider, gap=2)
-        return [top, *(card.layout for card in self.cards), self._notes]
+        top = stack(controls, self._form.details, self._status, self._facts, slider, self._notes, gap=2)
+        return [top, *(card.layout for card in self.cards)]
 
     def refresh(self) -> None:
         if self.is_empty(self.missing("h2_trait")):
@@ -67,7 +67,7 @@ class HeritabilityView(View):
         self._status.follow(fitting, advice if unknown else "", "warning")
         self._facts.facts = plots.heritability_facts(result) if result else []
         self._notes.text = "\n".join(result.notes) if result else ""
-        truth = state.truth if result and result.trait != "status" else None
+        truth = state.trait_truth if result and result.trait != "status" else None
         self._chromosomes.show(result, truth, pinned, stale=stale)
         self._sensitivity.show(result, truth, stale=stale)
         pairs = state.results["pairs"]

@@ -8,7 +8,7 @@ from admixlab.ancestry.diagnostics import FEWEST_DRAWS, converged, verdict
 from admixlab_dashboard.plots import sampler
 from admixlab_dashboard.state.summaries import Convergence
 from admixlab_dashboard.views.base import NO_RUN, View
-from admixlab_dashboard.widgets.card import PlotCard, TableCard
+from admixlab_dashboard.widgets.card import PlotCard, TableCard, stack
 from admixlab_dashboard.widgets.form import Choice
 from admixlab_dashboard.widgets.parts import Note
 from admixlab_dashboard.widgets.trace_card import TraceCard
@@ -24,7 +24,7 @@ TRACES = {
 
 class SamplerView(View):
     def build(self) -> list[Any]:
-        self._verdict = Note()
+        self._verdict, self._notes = Note(), Note(kind="help")
         self._parameter = Choice(self.state, "parameter")
         self._traces = {title: self.card(TraceCard(title, help_line)) for title, help_line in TRACES.items()}
         self._table = self.card(TableCard(sampler.diagnostics_table, wide=False))
@@ -33,7 +33,7 @@ class SamplerView(View):
         self._autocorrelation = self.card(PlotCard(sampler.autocorrelations, wide=False))
         self._known: dict[str, tuple[Any, Any, dict[str, xr.DataArray]]] = {}
         self._live: tuple[Any, float, Any] = (None, 0, None)
-        return [self._verdict, *(card.layout for card in self.cards)]
+        return [stack(self._verdict, self._notes, gap=0), *(card.layout for card in self.cards)]
 
     def refresh(self) -> None:
         state, fit = self.state, self.state.fit
@@ -44,6 +44,7 @@ class SamplerView(View):
         trace: Any = self._live[2] if fit else state.run.trace if state.run else None
         if self.is_empty(self._why_empty() if trace is None or not trace.sizes["iteration"] else None):
             return
+        self._notes.text = "" if fit else "\n".join(self.run.notes)
         self._show_traces(trace, fit.iterations if fit else 0)
         self._show_convergence(state.results["convergence"].request(), fit)
 

@@ -18,7 +18,7 @@ class ScanView(View):
     def build(self) -> list[Any]:
         self._traits = TraitControls(self.state, "scan_trait")
         self._form = Form(self.state.scan_settings, arrange=grid, unfolded=["condition"])
-        self._status, self._facts, self._notes = Note(), Facts(), Note(kind="help")
+        self._status, self._facts, self._notes = Note(), Facts(), Note(kind="info")
         self._lod = self.card(PlotCard(plots.lod_scores, on_tap=self._choose_region))
         self._case_control = self.card(PlotCard(plots.case_control, on_tap=self._choose_region))
         self._regression = self.card(PlotCard(plots.associations, on_tap=self._choose_region))
@@ -33,8 +33,8 @@ class ScanView(View):
         order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
         order += [self._regression, self._joint, self._qq]
         self.cards = list(order)
-        top = stack(controls, self._form.details, self._status, self._facts, gap=2)
-        return [top, *(card.layout for card in order), self._notes]
+        top = stack(controls, self._form.details, self._status, self._facts, self._notes, gap=2)
+        return [top, *(card.layout for card in order)]
 
     def refresh(self) -> None:
         if self.is_empty(self.missing("scan_trait")):
@@ -52,7 +52,7 @@ class ScanView(View):
             return
         colour = ancestry_colours(self.run.ancestries).get(scan.ancestry, ACCENT)
         pinned = state.pinned.results["scan"].request() if state.pinned else None
-        overlays = state.truth, None if pinned is scan else pinned
+        overlays = state.trait_truth, None if pinned is scan else pinned
         has_lod = plots.has(scan, "lod")
         # A trait without cases has regression as its main result, in the LOD's place at the top.
         self._lod.use(plots.lod_scores if has_lod else plots.associations)
@@ -61,7 +61,7 @@ class ScanView(View):
         self._regression.show(scan, colour, *overlays, when=has_lod and plots.has(scan, "p"), stale=stale)
         self._joint.show(scan, *overlays, when=plots.has(scan, "p_joint"), stale=stale)
         self._peaks.show(scan, stale=stale)
-        self._region.show(scan, *chosen_locus(state, scan), colour, state.truth, stale=stale)
+        self._region.show(scan, *chosen_locus(state, scan), colour, state.trait_truth, stale=stale)
         drivers = state.results["drivers"]
         self._drivers.show(drivers.request(), stale=drivers.stale)
         self._qq.show(scan, colour, when=plots.has(scan, "p"), stale=stale)
