@@ -11,8 +11,9 @@ from benchmarks.dense_keys import read_chr2
 from benchmarks.tables import data_folder
 from validation.scan_rows import count_row, covers, row, short_run
 
-NULL_REPLICATES = {"markers": 200, "windows": 50}
+NULL_REPLICATES = {"markers": 200, "windows": 200}
 PLANTED_REPLICATES = {"markers": 20, "windows": 20}
+FIRST_SEED = 5000  # of the null replicates; lower ones were used in developing the allowance for bias
 ALLELES = 5
 PEOPLE = 2000
 CASES = {"cases alone": PEOPLE, "half of them controls": PEOPLE // 2}
@@ -50,7 +51,10 @@ def null_replicate(study, evidence, seed):
 
 
 def null(study, evidence):
-    results = [null_replicate(study, evidence, seed) for seed in range(NULL_REPLICATES[evidence])]
+    results = [
+        null_replicate(study, evidence, seed)
+        for seed in range(FIRST_SEED, FIRST_SEED + NULL_REPLICATES[evidence])
+    ]
     for design, (adjusted, unadjusted, any_peak) in zip(CASES, np.moveaxis(results, 0, -1), strict=True):
         name = f"No locus, {evidence}, {design}"
         yield count_row(f"{name}: genome LOD above 2", "at most 1.5%", adjusted)

@@ -33,8 +33,11 @@ def available_memory() -> int:
 
 def _job_limits() -> list[int]:
     """Containers and batch schedulers cap memory through this process's control group or one above it."""
-    groups = [line[4:] for line in Path("/proc/self/cgroup").read_text().split() if line.startswith("0::/")]
-    folders = [folder for group in groups for folder in (Path(group), *Path(group).parents)]
-    files = [Path("/sys/fs/cgroup", folder, "memory.max") for folder in folders]
+    files = []
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controller, group = line.split(":", 2)
+        if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):  # versions 2 and 1
+            folder = Path(group.lstrip("/"))
+            files += [Path("/sys/fs/cgroup", controller, each, name) for each in (folder, *folder.parents)]
     values = [file.read_text().strip() for file in files if file.exists()]
     return [int(value) for value in values if value.isdigit()]

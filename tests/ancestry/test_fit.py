@@ -7,6 +7,7 @@ import xarray as xr
 import admixlab as al
 from admixlab import progress
 from admixlab.ancestry import checkpoints, history
+from admixlab.ancestry.fit import Fit
 from admixlab.ancestry.replay import log_bayes_factors
 from admixlab.ancestry.smoothing import smooth
 
@@ -49,13 +50,16 @@ def test_a_stopped_fit_keeps_its_draws(study):
     assert "stopped" in run.notes[-1]
 
 
-def test_a_fit_stopped_in_burn_in_says_so(study):
-    fit = al.start(study, chains=1, burn_in=100_000)
-    while fit.running and not fit.progress:
-        time.sleep(0.01)
-    fit.stop()
-    assert fit.result().posterior.sizes["draw"] == 1
-    assert "burn-in" in fit.result().notes[-1]
+def test_a_fit_stopped_in_burn_in_says_so_and_finishes_it_when_continued(study):
+    settings = {"chains": 1, "burn_in": 9, "draws": 3}
+    fit = Fit(study, **settings)
+    with progress.listening(lambda label, *_: label == "Burning in" and fit.stop()):
+        stopped = fit.run()
+    assert stopped.posterior.sizes["draw"] == 1
+    assert "burn-in" in stopped.notes[-1]
+    continued = al.infer(stopped, draws=3)
+    assert_same(continued, al.infer(study, **settings))
+    assert continued.notes == stopped.notes[:-1]
 
 
 def test_continuing_a_saved_run_equals_one_longer_run(study, tmp_path):
@@ -92,6 +96,9 @@ def test_large_fits_thin_their_draws(study, monkeypatch):
     thinned = al.infer(study, **SHORT)
     np.testing.assert_array_equal(thinned.posterior["share"], whole.posterior["share"][:, ::3])
     assert thinned.trace.sizes["iteration"] == 14
+    continued = al.infer(thinned, draws=6)
+    assert continued.posterior.sizes["draw"] == 3
+    np.testing.assert_array_equal(continued.posterior["share"][:, :2], whole.posterior["share"][:, ::6])
 
 
 def test_replay_is_equation_c2(study):

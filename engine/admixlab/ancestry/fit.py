@@ -119,10 +119,7 @@ class Fit:
                 self._subject = subject_of_study(self._source, self.settings)
             history = self._sample(self._subject)
             self.status, self.seconds_left = "Averaging local ancestry", None
-            settings = self.settings.as_dict() | {
-                "burn_in": history.burn_in,
-                "draws": history.done - history.burn_in,
-            }
+            settings = self.settings.as_dict() | {"draws": history.done - history.burn_in}
             run = make_run(self._subject, history, settings, self._notes(history))
         self.status = "Done" if history.done == self.iterations else "Stopped"
         self._result.set_result(run)
@@ -138,9 +135,11 @@ class Fit:
             )
         assert run.sampler_state is not None and run.trace is not None and run.posterior is not None
         self._history = History.restore(run.sampler_state, run.trace, run.posterior, run.frequencies)
-        more = InferSettings(**settings).draws
         own = {name: run.settings[name] for name in InferSettings.names()}
-        self.settings = InferSettings(**own | {"draws": own["draws"] + more})
+        if self._history.burn_in < own["burn_in"]:
+            self._history.burn_in_until(own["burn_in"])
+            own["draws"] = 0
+        self.settings = InferSettings(**own | {"draws": own["draws"] + InferSettings(**settings).draws})
 
     def _sample(self, subject: Subject) -> History:
         sampler = Sampler(subject.prepared.cohort, len(subject.ancestries), self.settings)
@@ -164,7 +163,7 @@ class Fit:
             if checkpoints:
                 checkpoints.save_if_due(history)
         if not history.draws:
-            history.burn_in = history.done
+            history.burn_in_until(history.done)
             history.make_room(history.done + 1)
             self._advance(sampler, history, None)
         return history
@@ -193,7 +192,7 @@ class Fit:
 
     def _notes(self, history: History) -> tuple[str, ...]:
         if history.burn_in < self.settings.burn_in:
-            return ("The fit was stopped during burn-in, so its first draws may not have settled.",)
+            return ("The fit was stopped during burn-in, so it has one draw, which may not have settled.",)
         if history.done < self.iterations:
             return (
                 f"The fit was stopped after {history.done - history.burn_in} of {self.settings.draws} draws.",

@@ -49,10 +49,9 @@ class History:
     @classmethod
     def starting(cls, chains: list[Chain], burn_in: int, draws: int) -> "History":
         kept = _stacked([_details(chain) for chain in chains])
-        stride = math.ceil(sum(values.size for values in kept.values()) * draws / MOST_VALUES)
         trace = _stacked([_summaries(chain) for chain in chains])
         outliers = np.zeros(len(chains[0].frequencies.outlier) if chains[0].frequencies else 0)
-        history = cls(chains, _none_of(trace), _none_of(kept), outliers, burn_in, stride)
+        history = cls(chains, _none_of(trace), _none_of(kept), outliers, burn_in, stride=1)
         history.make_room(burn_in + draws)
         return history
 
@@ -61,8 +60,17 @@ class History:
         return self._draws_in(self.done)
 
     def make_room(self, iterations: int) -> None:
+        each = sum(len(values) * math.prod(values.shape[2:]) for values in self.kept.values())
+        if (sparser := math.ceil(each * self._draws_in(iterations) / MOST_VALUES)) > 1:
+            draws, self.stride = self.draws, self.stride * sparser
+            self.kept = {name: values[:, ::sparser] for name, values in self.kept.items()}
+            self.outliers *= self.draws / max(draws, 1)
         self.trace = _lengthened(self.trace, iterations)
         self.kept = _lengthened(self.kept, self._draws_in(iterations))
+
+    def burn_in_until(self, iteration: int) -> None:
+        """Move the end of burn-in, and forget any draws."""
+        self.burn_in, self.kept, self.outliers = iteration, _lengthened(self.kept, 0), 0 * self.outliers
 
     def record(self, chains: list[Chain]) -> None:
         keep = self._draws_in(self.done + 1) > self.draws
