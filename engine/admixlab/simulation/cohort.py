@@ -58,9 +58,10 @@ class Simulation:
     def describe(self) -> str:
         people, truth = self.study.people, self.truth
         shares = ", ".join(f"{name} {share:.1%}" for name, share in truth.shares.mean().items())
+        cases = f" ({people['status'].sum():,.0f} cases)" if people["status"].notna().any() else ""
         lines = [
-            f"Simulated {len(people):,} people ({people['status'].sum():,.0f} cases) "
-            f"at {len(self.study.markers):,} markers. Mean shares: {shares}.",
+            f"Simulated {len(people):,} people{cases} at {len(self.study.markers):,} markers. "
+            f"Mean shares: {shares}.",
             f"The polygenic trait has h2 {truth.h2:g} and F_STC {truth.fstc:.3f}.",
         ]
         lines += [

@@ -11,11 +11,11 @@ import pandas as pd
 from admixlab import parallel
 from admixlab.arrays import Array, Integers, slices
 from admixlab.genome import X
+from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.writing import write_table
 from admixlab.study import MISSING, Genotypes
 
 CELLS_PER_BLOCK = 2**22
-BED_MAGIC = bytes([0x6C, 0x1B, 0x01])
 BED_CODES = np.array([3, 2, 0, 1], np.uint8)  # for 0, 1 and 2 copies of the first allele, and for missing
 # A zero byte pads a haploid call to the width of the others, and is then dropped.
 VCF_CALLS = np.array([b"\t0/0", b"\t0/1", b"\t1/1", b"\t./.", b"\t0", b"\t.", b"\t1", b"\t."], "S4")
