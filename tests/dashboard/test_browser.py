@@ -13,9 +13,10 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 import admixlab as al
+from admixlab_dashboard.plots.style import ANCESTRY_PALETTE
 from admixlab_dashboard.state.files import UPLOAD_LIMIT
 from admixlab_dashboard.state.saving import EXPORTS
 from benchmarks.browser import expect, serving
@@ -153,7 +154,9 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     assert "Genome-wide threshold" in "".join(drawing.itertext())
     assert len(drawing.findall(".//{*}path")) > 10 and not drawing.findall(".//{*}image")
     picture = Image.open(io.BytesIO(browser.download(card.get_by_role("button", name="PNG"))[1]))
-    assert picture.width == 2700 and len(picture.getcolors(10**6)) > 20
+    middle = picture.convert("RGB").crop((600, picture.height // 3, 2400, 2 * picture.height // 3))
+    assert picture.width == 2700
+    assert ImageColor.getrgb(ANCESTRY_PALETTE[0]) in [colour for _, colour in middle.getcolors(10**6)]
 
     browser.tab("Export")
     browser.context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -191,7 +194,9 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
         (tmp_path / f"downloaded-{files[label][0]}").write_bytes(files[label][1])
     pd.testing.assert_frame_equal(al.open_run(tmp_path / "downloaded-run.nc").shares, script["run"].shares)
     report = visit((tmp_path / "downloaded-report.html").as_uri())
-    expect(report.page.locator("svg").get_by_text("Chromosome length (cM)").first).to_be_visible()
+    expect(
+        report.page.locator("section", has_text="Heritability by chromosome").locator("canvas").first
+    ).to_be_visible()
     expect(report.page.locator("body")).to_contain_text(h2)
 
 
@@ -217,6 +222,8 @@ def test_flare_calls_with_an_id_that_looks_like_html(server, visit, tmp_path):
     expect(browser.card("Karyogram")).to_contain_text(f"{HOSTILE}: AFR 7")
     browser.fill("Search by id", "PLA")
     expect(browser.card("Karyogram")).to_contain_text("plain: AFR 0.0%, EUR 100.0%")
+    browser.fill("Search by id", "img")
+    expect(browser.card("Karyogram")).to_contain_text(HOSTILE)
     browser.tab("Sampler")
     browser.text("no chains to show").wait_for()
     browser.tab("Export")
@@ -288,3 +295,5 @@ def test_panel_serve_shows_server_files_only_with_the_token(visit, cohort):
         stranger.button("Saved run").click()
         stranger.text("open the address with the token").wait_for()
         assert "cohort.truth" not in sent_to_a_guest(stranger)
+        for browser in (owner, colleague, stranger):
+            browser.close()  # before the server goes, or they would try to reconnect

@@ -26,7 +26,12 @@ PAPER = Theme(
                 "minor_tick_line_color": None,
                 "major_tick_in": 0,
             },
-            "Legend": {"border_line_alpha": 0, "label_text_font_size": "12px"},
+            "Legend": {
+                "border_line_alpha": 0,
+                "label_text_font_size": "12px",
+                "spacing": 14,
+                "background_fill_alpha": 0,
+            },
             "BaseColorBar": {"title_text_font_style": "normal"},
         }
     }
@@ -42,10 +47,10 @@ class Figure:
     caption: str = ""
 
     def for_paper(self, width: int = 900) -> Any:
-        """A Bokeh figure of fixed size, drawn as vectors. Give its document the `PAPER` theme."""
+        """A Bokeh figure of fixed size. Give its document the `PAPER` theme."""
         sized = self.plot.opts(responsive=False, width=width, toolbar=None, clone=True, backend="bokeh")
         drawn = hv.renderer("bokeh").get_plot(sized, doc=Document()).state
-        drawn.update(output_backend="svg", min_border_right=20)
+        drawn.min_border_right = 30
         return drawn
 
     def zoomed(self, x: tuple[float, float], y: tuple[float, float]) -> "Figure":

@@ -37,15 +37,6 @@ def chromosomes_by_length(
     if pinned and pinned.chromosomes[key].notna().any():
         extent.append(pinned.chromosomes[key])
         layers.append(dots({"x": pinned.chromosomes["cm"], "y": extent[-1]}, GREY, "Pinned", marker="square"))
-    points = {"x": cm, "y": values, "chrom": table["chrom"].to_numpy(str)}
-    tips = hover(("Chromosome", "@chrom"), ("Length (cM)", "@x{0}"), (H2, "@y{0.000}"))
-    layers += [
-        strokes(cm, low, cm, high, ACCENT, alpha=0.45, line_width=1.5),
-        dots(points, ACCENT, "Chromosome", ["chrom"], size=17, line_color="white", line_width=0.5, **tips),
-        hv.Labels(points, ["x", "y"], "chrom").opts(
-            text_color="white", text_font_size="10px", backend="bokeh"
-        ),
-    ]
     fits = result.length_fits()
     if len(fits):
         fit = fits.iloc[0]
@@ -54,6 +45,15 @@ def chromosomes_by_length(
         caption = f"Slope {slope} per 100 cM, p {number(fit['p'], 2)}"
     if truth and key == "h2":
         layers.append(rule(span, truth.h2 * np.array(span) / cm.sum(), f"True {H2}, spread by length", TRUTH))
+    points = {"x": cm, "y": values, "chrom": table["chrom"].to_numpy(str)}
+    tips = hover(("Chromosome", "@chrom"), ("Length (cM)", "@x{0}"), (H2, "@y{0.000}"))
+    layers += [
+        strokes(cm, low, cm, high, ACCENT, alpha=0.6, line_width=1.5),
+        dots(points, ACCENT, "Chromosome", ["chrom"], size=17, line_color="white", line_width=0.5, **tips),
+        hv.Labels(points, ["x", "y"], "chrom").opts(
+            text_color="white", text_font_size="10px", backend="bokeh"
+        ),
+    ]
     label = H2 if key == "h2" else f"{H2} of local ancestry"
     plot = framed(layers, "Chromosome length (cM)", label, 340, xlim=span, ylim=padded(*extent))
     return Figure(plot, table, caption)

@@ -6,12 +6,19 @@ function save(blob, name) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60000)
 }
 
-// Draw a figure off screen, as vectors and on white, whatever the page's theme.
+// Draw a figure off screen and on white, whatever the page's theme, and export it as vectors.
 async function drawn(item) {
   const stage = make("div", {style: "position: fixed; left: -9999px; top: 0"})
   document.body.append(stage)
   const [view] = (await Bokeh.embed.embed_item(item, stage)).roots
-  while (!view.is_idle) await new Promise((resolve) => setTimeout(resolve, 20))
+  // A legend is measured by the browser, so the layout takes a few frames to settle.
+  for (let calm = 0, last = ""; calm < 4; ) {
+    await new Promise(requestAnimationFrame)
+    await view.ready
+    const layout = String(view.frame.bbox)
+    calm = view.is_idle && layout === last ? calm + 1 : 0
+    last = layout
+  }
   const blob = await view.export("svg").to_blob()
   view.remove()
   stage.remove()
