@@ -51,7 +51,7 @@ def _latencies(browser, server):
     warming.close()
     visit = Visit(browser, server.with_token)
     page = visit.page
-    visit.button("Run").wait_for()
+    visit.button("Stop").wait_for()
     yield "first paint: tabs and sidebar, empty cache", page.evaluate("performance.now()") / 1000, 2000
     visit.wait_for_plots("Ancestry tracks")
     yield "the same, to the first plot", page.evaluate("performance.now()") / 1000, ""

@@ -194,9 +194,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
         (tmp_path / f"downloaded-{files[label][0]}").write_bytes(files[label][1])
     pd.testing.assert_frame_equal(al.open_run(tmp_path / "downloaded-run.nc").shares, script["run"].shares)
     report = visit((tmp_path / "downloaded-report.html").as_uri())
-    expect(
-        report.page.locator("section", has_text="Heritability by chromosome").locator("canvas").first
-    ).to_be_visible()
+    expect(report.page.locator("svg").get_by_text("Chromosome length (cM)").first).to_be_visible()
     expect(report.page.locator("body")).to_contain_text(h2)
 
 

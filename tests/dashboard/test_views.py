@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,17 @@ from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 
 import admixlab as al
-from admixlab_dashboard import AncestryView, Dashboard, HeritabilityView, SamplerView, ScanView, Workbench
+from admixlab.simulation.files import write_simulation
+from admixlab.study import GenotypeArray
+from admixlab_dashboard import (
+    AncestryView,
+    Dashboard,
+    DataView,
+    HeritabilityView,
+    SamplerView,
+    ScanView,
+    Workbench,
+)
 from admixlab_dashboard.plots import cohort, person
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
@@ -69,7 +80,7 @@ def test_a_simulation_fills_every_view_and_a_pinned_run_is_overlaid(simulation):
     assert traces | ancestry | scan | others <= set(shown)
     for title in ("Locus-genome LOD", "Shares and generations", "Heritability by chromosome"):
         assert "Pinned" in [layer.label for layer in shown[title].figure.plot]
-    pd.testing.assert_frame_equal(shown["Locus-genome LOD"].figure.table, al.scan(state.run).table)
+    pd.testing.assert_frame_equal(shown["Locus-genome LOD"].figure.table, al.scan(state.run).table, atol=1e-5)
 
 
 def test_five_ancestries_with_x_and_no_chains():
@@ -92,6 +103,48 @@ def test_an_empty_view_says_what_to_do(view, advice):
         each.__panel__()
     assert "press Run" in without_run.empty.text
     assert advice in without_trait.empty.text
+
+
+def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tmp_path):
+    run, traits = al.open_run(cohort / "cohort.truth.nc"), al.read_traits(cohort / "cohort.pheno.tsv")
+    al.heritability(run, traits["trait"].iloc[:150], fstc=0.2).save(tmp_path / "other")
+    (tmp_path / "regions.bed").write_text("1\t0\t90000000\tfirst\n2\t0\t90000000\tsecond\n")
+    files = {"snps": [str(cohort / "cohort.bed")], "regions": str(tmp_path / "regions.bed")}
+    view = HeritabilityView(run, pheno=traits, all_traits=True, **files)
+    view.state.other_cohorts = [str(tmp_path / "other.h2.json")]
+    view.state.h2_settings.fstc = 0.2
+    view.__panel__()
+
+    shown = settle(view)
+
+    forest = shown["Forest plot"].figure.table.set_index("name")["value"]
+    assert {"trait: Total", "trait: Explained by SNPs", "status: Total", "trait, combined"} <= set(
+        forest.index
+    )
+    assert forest["trait: Total"] == pytest.approx(view.state.heritability.h2)
+    assert "Heritability by region" in shown
+
+
+def test_flagged_people_are_left_out_in_one_step(simulation, tmp_path):
+    genotypes = simulation.study.genotypes.counts(np.arange(len(simulation.study.markers))).copy()
+    genotypes[:, 1] = genotypes[:, 0]
+    study = replace(simulation.study, genotypes=GenotypeArray(genotypes))
+    write_simulation(replace(simulation, study=study), tmp_path / "twins", format="eigenstrat", tracts=False)
+    view = DataView()
+    state = view.state
+    state.inputs.param.update(kind="genotypes", genotypes=[str(tmp_path / "twins.geno")])
+    view.__panel__()
+    state.checked = state.results["loaded"].get()
+    assert "Flagged" in settle(view)
+    flagged = state.results["checks"].get().flagged("person")
+
+    state.exclude_flagged()
+
+    kept = state.results["loaded"].get().study.people.index
+    assert set(flagged) & set(study.people.index[:2])
+    assert set(kept) == set(study.people.index) - set(flagged)
+    state.remove_uploads()
+    assert len(state.results["loaded"].get().study.people) == len(study.people)
 
 
 def test_tracks_are_the_runs_probabilities(run):

@@ -47,10 +47,13 @@ class Figure:
     caption: str = ""
 
     def for_paper(self, width: int = 900) -> Any:
-        """A Bokeh figure of fixed size. Give its document the `PAPER` theme."""
+        """A Bokeh figure of fixed size, drawn as vectors. Give its document the `PAPER` theme."""
         sized = self.plot.opts(responsive=False, width=width, toolbar=None, clone=True, backend="bokeh")
         drawn = hv.renderer("bokeh").get_plot(sized, doc=Document()).state
-        drawn.min_border_right = 30
+        drawn.update(output_backend="svg", min_border_right=30)
+        for legend in drawn.legend:
+            # Bokeh measures a legend before it has sized these symbols, and would leave the plot no room.
+            legend.stylesheets = ["svg { max-width: 20px; max-height: 20px; }"]
         return drawn
 
     def zoomed(self, x: tuple[float, float], y: tuple[float, float]) -> "Figure":

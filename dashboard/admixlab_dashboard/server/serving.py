@@ -1,5 +1,6 @@
 """`admixlab serve`: a server on loopback."""
 
+import gc
 import html
 import secrets
 import signal
@@ -33,6 +34,7 @@ def serve(port: int | None, browser: bool) -> None:
     )
     address = f"http://localhost:{server.port}/"
     announce(address)
+    gc.freeze()  # or each full collection would walk all the libraries, and stall the page
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
     with tempfile.TemporaryDirectory() as folder:
         if browser:
