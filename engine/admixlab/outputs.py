@@ -1,6 +1,7 @@
 """Writing files so that a failure never leaves a partial one or damages an earlier one."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,13 @@ def sparing(inputs: Iterable[Path]) -> Iterator[None]:
         yield
     finally:
         del _inputs[before:]
+
+
+def file_words(names: Iterable[object]) -> list[str]:
+    """Names that are safe inside a file name, and distinct even where letter case is ignored."""
+    words = [re.sub(r"[^\w+-]+", "_", str(name))[:50] for name in names]
+    distinct = len({word.casefold() for word in words}) == len(words)
+    return words if distinct else [f"{place}-{word}" for place, word in enumerate(words, 1)]
 
 
 def check_writable(path: FilePath) -> None:

@@ -2,12 +2,10 @@
 
 import argparse
 import logging
-import re
-from collections.abc import Iterable
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import add_trait_options, covariates_from, traits_from
-from admixlab.outputs import check_writable
+from admixlab.outputs import check_writable, file_words
 from admixlab.settings.scan import ScanSettings
 
 log = logging.getLogger(__name__)
@@ -43,18 +41,12 @@ def run(args: argparse.Namespace) -> None:
     log.info(f"Read {args.run}: {opened!r}.")
     ids = opened.people.index
     traits = traits_from(args, ids)
-    prefixes = _prefixes(args.out, traits.columns) if isinstance(traits, pd.DataFrame) else [args.out]
+    prefixes = [args.out]
+    if isinstance(traits, pd.DataFrame):
+        prefixes = [f"{args.out}.{word}" for word in file_words(traits.columns)]
     covariates = covariates_from(args, ids)
     settings = settings_from(args, ScanSettings)
     result = al.scan(opened, traits, covariates, kinship=args.kinship, snps=args.snps, **settings)
     for prefix, scan in zip(prefixes, result.values() if isinstance(result, dict) else [result], strict=True):
         scan.save(prefix)
         log.info(f"{scan.describe()}\nWrote {prefix}.scan.tsv and {prefix}.scan.json.")
-
-
-def _prefixes(out: str, traits: Iterable[object]) -> list[str]:
-    """A trait's name must not steer where a file goes. Names that would then clash are numbered."""
-    names = [re.sub(r"[^\w-]+", "_", str(trait))[:80] for trait in traits]
-    if len({name.lower() for name in names}) < len(names):
-        names = [f"{number}_{name}" for number, name in enumerate(names, 1)]
-    return [f"{out}.{name}" for name in names]

@@ -1,7 +1,5 @@
 """Tables of each person's global ancestry, and of expected copies along the genome."""
 
-import re
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -32,13 +30,6 @@ def global_table(run: Run) -> pd.DataFrame:
     generations = ["generations", "generations_sd"]
     ids = run.people.index.to_series(name="id")
     return pd.concat([ids, *shares, run.people[generations], run.people.drop(columns=generations)], axis=1)
-
-
-def file_words(names: Sequence[str]) -> list[str]:
-    """Names that are safe inside a file name, and distinct even where letter case is ignored."""
-    words = [re.sub(r"[^\w+-]", "_", name)[:50] for name in names]
-    distinct = len({word.casefold() for word in words}) == len(words)
-    return words if distinct else [f"{place}-{word}" for place, word in enumerate(words, 1)]
 
 
 def write_dosages(run: Run, ancestry: int, path: Path) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from admixlab.errors import InputError
-from admixlab.io.export.dosages import file_words, global_table, write_dosages
+from admixlab.io.export.dosages import global_table, write_dosages
 from admixlab.io.export.tract_files import write_bed, write_msp
 from admixlab.io.writing import write_table
-from admixlab.outputs import FilePath, replacing
+from admixlab.outputs import FilePath, file_words, replacing
 from admixlab.parallel import workers
 from admixlab.run import Run
 from admixlab.settings.calls import EXPORT_FORMATS, ExportSettings
