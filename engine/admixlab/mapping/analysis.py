@@ -10,6 +10,7 @@ from scipy import special
 
 from admixlab.arrays import Floats
 from admixlab.errors import InputError
+from admixlab.io.text import listed
 from admixlab.mapping.conditions import locate
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.leave_out import LeftOut, strongest_marker
@@ -63,7 +64,7 @@ class Analysis:
             familial=model.familial if model else None,
             risk_weights=dict(zip(models.columns, models.weights.tolist(), strict=True)) if lods else {},
             settings=settings.as_dict(),
-            notes=self._notes(table, withheld, settings),
+            notes=self._notes(table, peaks, withheld, settings),
             analysis=self,
             **self._joint,
         )
@@ -202,7 +203,9 @@ class Analysis:
             self._left_out[locus, by_lod] = left_out
         return self._left_out[locus, by_lod]
 
-    def _notes(self, table: pd.DataFrame, withheld: list[Peak], settings: ScanSettings) -> tuple[str, ...]:
+    def _notes(
+        self, table: pd.DataFrame, peaks: list[Peak], withheld: list[Peak], settings: ScanSettings
+    ) -> tuple[str, ...]:
         notes = list(self.trait.notes)
         notes += [
             f"A LOD of {peak['lod']:.1f} at {peak['chrom']}:{peak['bp']:,} rests on the marker "
@@ -218,6 +221,12 @@ class Analysis:
         if self.regression:
             if any(model.unequal_variance for model in self.regression.models.values()):
                 notes.append("The trait's variance depends on ancestry, so people are weighted by it.")
+            passing = table["chrom"][table["p"] < self._p_threshold]
+            if lent := passing[~passing.isin([peak["chrom"] for peak in peaks])].unique().tolist():
+                notes.append(
+                    f"A p on chromosome {listed(lent)} passes only because a stronger peak shifts "
+                    "global ancestry, so it is no peak. To check, scan with --condition at that peak."
+                )
             if untested := table["p"].isna().sum():
                 notes.append(
                     f"{untested:,} loci have no p: given the covariates, ancestry is constant there."

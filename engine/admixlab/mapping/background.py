@@ -45,7 +45,8 @@ class Background:
         """The ratio, by REML.
 
         One large locus would pass for polygenic variance and hide itself. So each chromosome's best locus
-        becomes a fixed effect here, if that raises the likelihood by the genome-wide threshold.
+        becomes a fixed effect here, if that raises the likelihood by the genome-wide threshold. Several
+        would hide each other, so one that passes vouches for the stronger ones before it.
         """
         products = self.products
         eigenvalues, vectors = self._spectrum
@@ -72,13 +73,13 @@ class Background:
 
         squares = model.residual @ model.residual - shrinkage @ rotated**2
         needed = special.chdtri(len(scores), p_threshold)
-        current = deviance(squares)
+        current = accepted = deviance(squares)
         for candidate in np.argsort(-plain[best]):
             with_locus = current + deviance(squares - gains[candidate]) - deviance(squares)
-            if current.min() - with_locus.min() < needed:
-                break
+            if current.min() - with_locus.min() >= needed:
+                accepted = with_locus
             current = with_locus
-        return float(ratios[current.argmin()])
+        return float(ratios[accepted.argmin()])
 
     def scores(self, trait: int, model: NullModel, ratio: float, other_chromosomes: bool) -> Scores:
         """Generalised least squares, by Woodbury's identity."""

@@ -8,15 +8,17 @@ divides it by the ratio of the score's real variance to the one that the model c
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from admixlab.arrays import Floats
-from admixlab.genome import chromosome_slices
+from admixlab.genome import X, chromosome_slices
 from admixlab.mapping.excess import Excess, ExcessSums
 from admixlab.run import GRID_CM
 
-MEDIAN_CHI_SQUARE = float(special.chdtri(1, 0.5))
-PEAK_DEVIATIONS = 3.5  # a locus this far out is a candidate peak, not part of the spread
+PEAK_DEVIATIONS = 4.0  # a locus this far out is a candidate peak, not part of the spread
+MOST_TENTS, LOCI_PER_TENT = 10, 100
+REGION_CM = 20.0  # two peaks are further apart than this
 FAULT_DEVIATIONS = 3.0  # a sign of bias at one locus counts only beyond this
 SHOULDER_LOCI, SMEAR_LOCI = 5, 2
 FAULT_CHANCE, FAULT_SD = 0.02, 0.4  # the prior of a gross bias at a locus, which only controls can show
@@ -77,26 +79,43 @@ def _spread(excess: Excess, z: Floats, sd: Floats) -> float:
     """The variance of `z` along the genome, less the tents that true risk loci would raise.
 
     A true locus lifts its neighbours by their correlation with it. A narrow artefact does not, so
-    taking a tent from it adds to the spread.
+    taking a tent from it adds to the spread. Several loci would hide each other, so each is judged against
+    the spread left without it, and one that stands out vouches for those taken before it.
     """
-    loci = excess.run.grid.loci
-    outlying = PEAK_DEVIATIONS**2 * max(float(np.median(z**2)) / MEDIAN_CHI_SQUARE, 1)
-    residual, variance = z.copy(), np.ones(len(z))
-    for rows in chromosome_slices(loci).values():
-        best = rows.start + np.abs(z[rows]).argmax()
-        if z[best] ** 2 > outlying or best == np.abs(z).argmax():
-            tent = correlation(loci["cm"].to_numpy()[rows] - loci["cm"].iloc[best], excess.generations)
-            # Shares are means over X or over the autosomes, so a peak also lowers the rest of its own.
-            own = excess.on_x == excess.on_x[best]
-            absorbed = min(tent.sum() / own.sum(), 0.5)
-            height = z[best] * sd[best] / (1 - absorbed)
-            scale = np.maximum(sd, np.median(sd))
-            residual[rows] -= height * tent / scale[rows]
-            residual[own] += height * absorbed / scale[own]
-            variance[rows] -= tent**2
-    if excess.on_x.any():  # an inferred share on X leans on the autosomes, so it absorbs less
-        residual[excess.on_x] -= residual[excess.on_x].mean()
-    return float(residual.var() * len(z) / max(variance.sum(), 1))
+    loci, scale = excess.run.grid.loci, np.maximum(sd, np.median(sd))
+    tops: list[int] = []
+    shapes: list[Floats] = []
+    residual, variance, free = z, np.ones(len(z)), np.ones(len(z), bool)
+    spread = 1.0
+    for _ in range(np.clip(len(z) // LOCI_PER_TENT, 1, MOST_TENTS)):
+        top = int(np.abs(residual * free).argmax())
+        if not free[top]:
+            break
+        height = abs(residual[top])
+        tent, sag = tent_and_sag(loci, top, excess.generations)
+        tops.append(top)
+        shapes.append(tent - sag)
+        free &= tent < correlation(np.array(REGION_CM), excess.generations)
+        variance *= 1 - tent**2
+        basis = np.column_stack(shapes)
+        residual = z - basis @ np.linalg.lstsq(basis[tops], (z * sd)[tops])[0] / scale
+        for part in (excess.on_x, ~excess.on_x):  # inferred shares lean on their prior, so they sag less
+            residual[part] -= residual[part].mean() if part.any() else 0
+        left = float(residual @ residual / max(variance.sum(), 1))
+        if len(tops) == 1 or height**2 > PEAK_DEVIATIONS**2 * max(left, 1):
+            spread = left
+    return spread
+
+
+def tent_and_sag(loci: pd.DataFrame, top: int, generations: float) -> tuple[Floats, Floats]:
+    """At each locus, how a unit effect at `top` raises ancestry, and how it raises the share compared with.
+
+    Shares are means over X or over the autosomes, so a peak makes the rest of its own sag.
+    """
+    cm, on_x = loci["cm"].to_numpy(), (loci["chrom"] == X).to_numpy()
+    tent = correlation(cm - cm[top], generations) * (loci["chrom"] == loci["chrom"].iloc[top]).to_numpy()
+    own = on_x == on_x[top]
+    return tent, own * min(tent.sum() / own.sum(), 0.5)
 
 
 def _narrow_fault(excess: Excess, z: Floats, spread: float) -> Floats:

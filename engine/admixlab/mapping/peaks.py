@@ -8,13 +8,12 @@ import pandas as pd
 from scipy import special
 
 from admixlab.arrays import Floats
-from admixlab.genome import X, chromosome_slices
-from admixlab.mapping.bias import correlation
+from admixlab.genome import chromosome_slices
+from admixlab.mapping.bias import REGION_CM, tent_and_sag
 from admixlab.mapping.thresholds import GENOME_LOD, z_from_p
 from admixlab.run import GRID_CM
 
 LN10 = np.log(10)
-REGION_CM = 20.0
 # People with few generations carry a peak further than the mean would, so shoulders are judged generously.
 SHOULDER_GENERATIONS = 0.7
 POSITION = ["locus", "start_bp", "end_bp", "start_cm", "end_cm", "drop_start_cm", "drop_end_cm"]
@@ -30,7 +29,7 @@ class PeakFinder:
 
     def in_table(self, table: pd.DataFrame, case_z: Floats, p_threshold: float) -> pd.DataFrame:
         """Peaks of the `lod`, then any others of `p`, each with its row of `table` and `found_by`."""
-        by_lod = self.in_lod(table["lod"].to_numpy(), case_z, p_threshold)
+        by_lod = self._in_lod(table, case_z, p_threshold)
         by_p = self.in_p(table["p"].to_numpy(), table["z"].to_numpy(), p_threshold)
         chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
         first, second = by_lod["locus"].to_numpy()[:, None], by_p["locus"].to_numpy()
@@ -41,11 +40,15 @@ class PeakFinder:
         ]
         return pd.concat(parts, ignore_index=True).join(table, on="locus")
 
-    def in_lod(self, lod: Floats, z: Floats, p_threshold: float) -> pd.DataFrame:
+    def _in_lod(self, table: pd.DataFrame, z: Floats, p_threshold: float) -> pd.DataFrame:
         """Regions that would lift the genome-wide LOD above its threshold by themselves."""
-        log_factors = np.nan_to_num(lod * LN10, nan=-np.inf)
-        needed = GENOME_LOD * LN10 + np.log(max(np.isfinite(lod).sum(), 1))
-        return self._find(log_factors, z, p_threshold, lambda _, near: special.logsumexp(near) > needed)
+        lod = table["lod"]
+        adjusted, unadjusted = (
+            column.fillna(-np.inf).to_numpy() * LN10 for column in (lod, table["lod_unadjusted"].fillna(lod))
+        )
+        needed = GENOME_LOD * LN10 + np.log(max(lod.count(), 1))
+        tops = self._tops(adjusted, z, p_threshold, lambda _, near: special.logsumexp(near) > needed)
+        return self._positions(tops, adjusted, unadjusted)
 
     def in_p(self, p: Floats, z: Floats, p_threshold: float) -> pd.DataFrame:
         """Loci whose p is below the threshold."""
@@ -53,48 +56,66 @@ class PeakFinder:
         deviates = np.nan_to_num(-special.ndtri(p / 2))
         # Where p underflows, z still tells the top of the peak.
         deviates = np.where(p < 1e-300, np.maximum(deviates, np.abs(z)), deviates)
-        return self._find(deviates**2 / 2, z, p_threshold, lambda top, _: top > needed)
+        log_weights = deviates**2 / 2
+        tops = self._tops(log_weights, z, p_threshold, lambda top, _: top > needed)
+        return self._positions(tops, log_weights, log_weights)
 
-    def _find(self, log_weights: Floats, z: Floats, p_threshold: float, passes: Passes) -> pd.DataFrame:
+    def _positions(self, tops: list[int], log_weights: Floats, unadjusted: Floats) -> pd.DataFrame:
+        """The allowance for bias varies by locus and can move a high top, so intervals span both scores'."""
+        chrom, cm, bp = (self.loci[name].to_numpy() for name in ("chrom", "cm", "bp"))
         found = []
-        for rows in chromosome_slices(self.loci).values():
-            cm, bp = self.loci["cm"].to_numpy()[rows], self.loci["bp"].to_numpy()[rows]
-            tops = self._tops(rows, log_weights[rows], np.nan_to_num(z[rows]), z_from_p(p_threshold), passes)
-            for index, top in enumerate(tops):
-                own = np.abs(cm[:, None] - cm[tops]).argmin(axis=1) == index
-                start, end = _credible_interval(cm[own], log_weights[rows][own], cm[top])
-                high = cm[own & (log_weights[rows] >= log_weights[rows][top] - LN10)]
-                ends_bp = np.interp([start, end], cm, bp).round().astype(int)
-                found.append([rows.start + top, *ends_bp, start, end, high[0], high[-1]])
-        found.sort(key=lambda peak: -log_weights[int(peak[0])])
+        for top in sorted(tops, key=lambda top: -log_weights[top]):
+            rows = np.flatnonzero(chrom == chrom[top])
+            rivals = np.intersect1d(tops, rows)
+            own = rows[rivals[np.abs(cm[rows, None] - cm[rivals]).argmin(axis=1)] == top]
+            near = own[np.abs(cm[own] - cm[top]) <= REGION_CM]
+            ends = [
+                cm[top],
+                *_credible_interval(cm[own], log_weights[own]),
+                *_credible_interval(cm[near], unadjusted[near]),
+            ]
+            start, end = np.clip([min(ends) - GRID_CM, max(ends) + GRID_CM], cm[own[0]], cm[own[-1]])
+            high = cm[own[log_weights[own] >= log_weights[top] - LN10]]
+            ends_bp = np.interp([start, end], cm[rows], bp[rows]).round().astype(int)
+            found.append([top, *ends_bp, start, end, high[0], high[-1]])
         return pd.DataFrame(found, columns=POSITION).astype(float).astype(dict.fromkeys(POSITION[:3], int))
 
-    def _tops(
-        self, rows: slice, log_weights: Floats, z: Floats, z_needed: float, passes: Passes
-    ) -> list[int]:
-        """A further peak must be the top of its region, and significant over the shoulders of the others."""
-        cm, on_x = self.loci["cm"].to_numpy()[rows], (self.loci["chrom"] == X).to_numpy()
+    def _tops(self, log_weights: Floats, z: Floats, p_threshold: float, passes: Passes) -> list[int]:
+        """A peak is the top of its region, and passes without what higher peaks lend it.
+
+        They lend their shoulders to their own chromosome, and an opposite effect, the sag, to all.
+        """
+        z, z_needed = np.nan_to_num(z), z_from_p(p_threshold)
+        chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
+        rows_of = chromosome_slices(self.loci)
         tops: list[int] = []
-        shoulders, variance, offset = np.zeros(len(z)), np.ones(len(z)), 0.0
+        shoulders, sags, variance = np.zeros(len(z)), np.zeros(len(z)), np.ones(len(z))
         for top in np.argsort(-log_weights, kind="stable"):
-            near = np.abs(cm - cm[top]) <= REGION_CM
-            if not passes(log_weights[top], log_weights[near]):
+            if not log_weights[top] > 0:
                 break
-            own = z[top] - shoulders[top]
-            apart = log_weights[top] == log_weights[near].max() and not near[tops].any()
-            if not tops or (apart and np.sign(z[top]) * own - offset > z_needed * np.sqrt(variance[top])):
+            rows = rows_of[chrom[top]]
+            near = log_weights[rows][np.abs(cm[rows] - cm[top]) <= REGION_CM]
+            if log_weights[top] < near.max():
+                continue
+            sign = np.sign(z[top])
+            lent = max(sign * shoulders[top], 0) + max(-sign * sags[top], 0)
+            own = max(abs(z[top]) - lent, 0)
+            rivals = [other for other in tops if chrom[other] == chrom[top]]
+            if rivals:
+                apart = np.abs(cm[rivals] - cm[top]).min() > REGION_CM
+                stands = apart and passes(log_weights[top], near) and own > z_needed * np.sqrt(variance[top])
+            else:  # a log weight goes with the square of z
+                loss = log_weights[top] * (1 - (own / z[top]) ** 2) if lent else 0
+                stands = passes(log_weights[top] - loss, near - loss)
+            if stands:
                 tops.append(top)
-                tent = correlation(cm - cm[top], SHOULDER_GENERATIONS * self.generations)
-                shoulders += tent * own
+                tent, sag = tent_and_sag(self.loci, top, SHOULDER_GENERATIONS * self.generations)
+                shoulders += sign * own * tent
+                sags += sign * own * sag / (1 - sag)
                 variance *= 1 - tent**2
-                # A peak raises the shares, and so shifts the rest of X, or of the autosomes.
-                absorbed = min(tent.sum() / np.count_nonzero(on_x == on_x[rows.start]), 0.5)
-                offset += abs(own) * absorbed / (1 - absorbed)
         return tops
 
 
-def _credible_interval(cm: Floats, log_weights: Floats, top: float) -> tuple[float, float]:
-    """The central 95% of the posterior of one locus, widened to the grid points on either side."""
-    mass = np.cumsum(special.softmax(log_weights))
-    start, end = cm[np.searchsorted(mass, [0.025, 0.975])]
-    return max(min(start, top) - GRID_CM, cm[0]), min(max(end, top) + GRID_CM, cm[-1])
+def _credible_interval(cm: Floats, log_weights: Floats) -> Floats:
+    """The ends of the central 95% of the posterior of one locus."""
+    return cm[np.searchsorted(np.cumsum(special.softmax(log_weights)), [0.025, 0.975])]

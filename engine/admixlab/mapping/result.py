@@ -10,7 +10,6 @@ from scipy import special
 
 from admixlab.errors import InputError
 from admixlab.io.writing import write_json, write_table
-from admixlab.mapping.bias import MEDIAN_CHI_SQUARE
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.thresholds import lod_threshold, z_from_p
@@ -95,7 +94,7 @@ class Scan:
     def inflation(self) -> float | None:
         """The median chi-square of the regression, over the one expected."""
         p = self.table["p"].dropna()
-        return float(special.chdtri(1, p.median()) / MEDIAN_CHI_SQUARE) if len(p) else None
+        return float(special.chdtri(1, p.median()) / special.chdtri(1, 0.5)) if len(p) else None
 
     def qq(self) -> pd.DataFrame:
         """`expected` and `observed` -log10 p, smallest p first."""
