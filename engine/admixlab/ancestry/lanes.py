@@ -6,6 +6,7 @@ whatever registers the processor has. A mask is an integer with a bit for each l
 numba's cache does not notice edits here: touch `hmm.py` after making one.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -40,9 +41,9 @@ _MASK_IR = ir.VectorType(ir.IntType(1), LANES)
 
 def empty(*shape: int, dtype: type = np.float32) -> Array:
     """An array [*shape, LANES] on a cache line, where vectors load fastest."""
-    size = int(np.prod(shape)) * LANES * np.dtype(dtype).itemsize
+    size = math.prod(shape) * LANES * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
+    start = -memory.__array_interface__["data"][0] % 64
     return memory[start : start + size].view(dtype).reshape(*shape, LANES)
 
 
@@ -53,7 +54,7 @@ def to_lanes(values: Array, dtype: type = np.float32) -> Array:
     if people % LANES:
         values = values.take(np.arange(groups * LANES), axis=-1, mode="clip")
     packed = empty(groups, *values.shape[:-1], dtype=dtype)
-    packed[...] = np.moveaxis(values.reshape(*values.shape[:-1], groups, LANES), -2, 0)
+    packed[...] = values.reshape(*values.shape[:-1], groups, LANES).transpose(-2, *range(values.ndim - 1), -1)
     return packed
 
 

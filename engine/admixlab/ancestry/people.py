@@ -31,8 +31,8 @@ class Prior:
     def log_density(self, parents: Floats) -> Floats:
         """Of a position, up to a constant."""
         logs = np.log(parents)
-        shares = (logs[..., :-1] * self.concentration[..., None, :]).sum(axis=(1, 2))
-        return shares + self.shape * (logs[..., -1] - parents[..., -1] / self.mean).sum(axis=1)
+        shares = np.einsum("...pk,...k->...", logs[..., :-1], self.concentration)
+        return shares + self.shape * np.einsum("...p->...", logs[..., -1] - parents[..., -1] / self.mean)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Proposal:
 
     def standardise(self, position: Floats) -> Floats:
         # The axes are orthogonal.
-        return np.einsum("pij,pi->pj", self.axes, position - self.centre) / np.square(self.axes).sum(axis=1)
+        lengths = np.einsum("pij,pij->pj", self.axes, self.axes)
+        return np.einsum("pij,pi->pj", self.axes, position - self.centre) / lengths
 
 
 def to_parents(position: Floats, ancestries: int) -> Floats:
