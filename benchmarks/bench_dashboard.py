@@ -70,7 +70,7 @@ def _latencies(browser, server):
 
     def choose_chromosome(turn):
         page.get_by_role("combobox", name="Chromosome").click()
-        page.get_by_role("option", name=str(turn + 2), exact=True).click()
+        page.get_by_role("listbox").get_by_text(str(turn + 2), exact=True).click()
 
     yield (
         "another person",
@@ -82,8 +82,8 @@ def _latencies(browser, server):
         yield f"first visit to {tab}, to its last plot", timed(lambda tab=tab: visit.tab(tab), *plots), ""
     yield "another tab", typical(lambda turn: visit.tab(["Ancestry", "Scan", "Heritability"][turn])), 300
     slider = page.get_by_role("slider").filter(visible=True).first
-    timed(lambda: slider.press("PageUp"))
-    yield "another F_STC", typical(lambda _: slider.press("PageUp")), 300
+    timed(lambda: slider.press("ArrowRight"))
+    yield "another F_STC", typical(lambda _: slider.press("ArrowRight")), 300
     visit.close()
 
 

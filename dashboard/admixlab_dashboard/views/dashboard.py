@@ -3,6 +3,7 @@
 from functools import cached_property, partial
 from typing import Any
 
+import panel as pn
 import panel_material_ui as ui
 
 from admixlab_dashboard.state.workbench import TABS
@@ -16,6 +17,7 @@ from admixlab_dashboard.views.sampler import SamplerView
 from admixlab_dashboard.views.scan import ScanView
 from admixlab_dashboard.views.sidebar import Sidebar
 from admixlab_dashboard.widgets.card import Deck, stack
+from admixlab_dashboard.widgets.parts import Heading
 
 VIEWS = [DataView, SamplerView, AncestryView, ScanView, HeritabilityView, DesignView, ExportView]
 PAGE_STYLE = {
@@ -60,7 +62,11 @@ class Dashboard(View):
     def layout(self) -> Any:
         self._sidebar = Sidebar(self.state)
         self._views = {name: view(self.state) for name, view in zip(TABS, VIEWS, strict=True)}
-        self._deck = Deck({name: partial(getattr, view, "layout") for name, view in self._views.items()})
+        served = bool(pn.state.curdoc and pn.state.curdoc.session_context)
+        self._deck = Deck(
+            {name: partial(getattr, view, "layout") for name, view in self._views.items()}, floating=served
+        )
+        self._top, self._shown = Heading(), self.state.tab
         self._tabs = ui.TabMenu(
             items=TABS, active=TABS.index(self.state.tab), margin=(0, 0, 0, 96), sx=TAB_COLOURS
         )
@@ -70,7 +76,7 @@ class Dashboard(View):
             site_url="",
             header=[self._tabs],
             sidebar=[stack(self._sidebar.layout, margin=(8, 14))],
-            main=[stack(self._deck.layout, margin=(8, 16, 24, 16))],
+            main=[stack(self._top, self._deck.layout, gap=0, margin=(8, 16, 24, 16))],
             sidebar_width=280,
             sidebar_resizable=False,
             theme_config=THEME,
@@ -85,5 +91,8 @@ class Dashboard(View):
         self._tabs.active = TABS.index(tab)
         self._sidebar.refresh()
         self._deck.show(tab)
+        if tab != self._shown and self._document:
+            self._top.bring_into_view()
+        self._shown = tab
         self._views[tab].refresh()
         self.cards = self._views[tab].cards

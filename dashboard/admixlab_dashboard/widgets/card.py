@@ -21,6 +21,15 @@ BORDER = {"border": "1px solid rgba(128, 134, 148, 0.3)", "border-radius": "10px
 # A shelved layout keeps its width, so that its plots need no redrawing when it comes back.
 SHELVED = {"height": "0", "overflow": "hidden", "visibility": "hidden"}
 IN_VIEW = {"height": "auto", "overflow": "visible", "visibility": "inherit"}
+# Out of the page's flow not even a height changes, so Bokeh lays nothing out again.
+FLOATING = {
+    "position": "absolute",
+    "width": "100%",
+    "top": "0",
+    "visibility": "inherit",
+    "padding-bottom": "24px",
+}
+FLOATING_SHELVED = FLOATING | {"top": "-100000px", "visibility": "hidden"}
 
 
 def box(*parts: Any, wide: bool = True) -> pn.Column:
@@ -176,15 +185,19 @@ def _options(plot: Any) -> dict[str, Any]:
 
 
 class Deck:
-    """Shows one of several layouts. Each is made when it is first wanted."""
+    """Shows one of several layouts. Each is made when it is first wanted.
 
-    def __init__(self, makers: dict[str, Callable[[], Any]]) -> None:
+    A `floating` deck switches faster, but takes no room of its own: it suits a page, and not a notebook.
+    """
+
+    def __init__(self, makers: dict[str, Callable[[], Any]], floating: bool = False) -> None:
+        self._styles = (FLOATING, FLOATING_SHELVED) if floating else (IN_VIEW, SHELVED)
         self._makers = makers
         self._slots = {name: stack(gap=0) for name in makers}
         self.layout = stack(*self._slots.values(), gap=0)
 
     def show(self, chosen: str) -> None:
         for name, slot in self._slots.items():
-            slot.styles = IN_VIEW if name == chosen else SHELVED
+            slot.styles = self._styles[name != chosen]
         if not len(self._slots[chosen]):
             self._slots[chosen].append(self._makers[chosen]())

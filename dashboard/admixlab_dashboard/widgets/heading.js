@@ -37,7 +37,7 @@ async function rasterised(svg) {
 export function render({model, el}) {
   model.on("msg:custom", async ({name, content, figure, reveal}) => {
     if (reveal) {
-      el.scrollIntoView({behavior: "smooth", block: "center"})
+      el.scrollIntoView({block: "center"})
     } else if (figure) {
       const svg = await drawn(JSON.parse(figure))
       save(name.endsWith(".png") ? await rasterised(svg) : svg, name)
