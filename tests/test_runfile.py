@@ -1,4 +1,5 @@
 from dataclasses import fields, replace
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -86,3 +87,13 @@ def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
         file.attrs["format_version"] = runfile.FORMAT + 1
     with pytest.raises(al.InputError, match=r"newer admixlab.*Upgrade"):
         al.open_run(path)
+
+
+def test_format_1_opens_and_still_works():
+    run = al.open_run(Path(__file__).parent / "runs/format-1.nc")
+    assert run.shares.loc["P01", "A"] == pytest.approx(0.43165236)
+    assert run.people.loc["P01", "generations"] == pytest.approx(5.8231177)
+    assert run.local.dosage(0).sum(dtype=float) == pytest.approx(3845.22)
+    assert run.evidence.genotypes.sum() == 344
+    assert np.isfinite(log_bayes_factors(run, np.arange(12), 0, np.array([[1, 2, 4.0]]))).all()
+    assert al.infer(run, draws=2).posterior.sizes["draw"] == 6
