@@ -10,7 +10,7 @@ from admixlab.settings.infer import InferSettings
 from admixlab.settings.simulate import SimulateSettings
 from admixlab.settings.study import StudySettings
 from admixlab.simulation.example import SETTINGS as EXAMPLE
-from admixlab.simulation.files import _genotype_writers
+from admixlab.simulation.files import infer_arguments
 from admixlab_dashboard.state.sources import Data, Source
 from admixlab_dashboard.state.workbench import Workbench
 
@@ -138,7 +138,7 @@ def _run_commands(source: Source, data: Data) -> list[Words]:
             "--out",
             SIMULATED,
         ]
-        return [simulate, ["infer", *_genotype_writers(data.study, SIMULATED, "bed")[1], *ending]]
+        return [simulate, ["infer", *infer_arguments(data.study, SIMULATED), *ending]]
     if kind not in ("genotypes", "calls"):
         return []
     declared = StudySettings if kind == "genotypes" else ImportSettings
