@@ -38,7 +38,10 @@ def test_the_tutorial_runs_and_its_dashboard_shows_live_traces(visit, tmp_path):
         expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
         browser.wait_for_plots("Ancestry tracks", "Karyogram")
 
+        browser.text("Ready: 2 chains of 60 draws").wait_for()  # the dashboard has caught up with the cells
+        expect(page.get_by_role("textbox", name="Draws")).to_have_value("60")
         browser.fill("Draws", 100_000)
+        browser.text("Continue adds 100,000 more").wait_for()
         browser.button("Run").click()
         browser.tab("Sampler")
         browser.wait_for_growing_traces()
