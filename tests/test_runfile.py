@@ -9,6 +9,7 @@ import xarray as xr
 
 import admixlab as al
 from admixlab import runfile
+from admixlab.ancestry.replay import log_bayes_factors
 
 
 @pytest.fixture(scope="module")
