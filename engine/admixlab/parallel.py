@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from admixlab import progress
 from admixlab.errors import InputError
 
 Result = TypeVar("Result")
+MOST_DRIVERS = 16
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class _Pool:
     threads: int
     executor: ThreadPoolExecutor | None = None
     client: Any = None
+    drivers: ThreadPoolExecutor | None = None
 
 
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
@@ -44,7 +46,8 @@ def workers(threads: int | None = None, scheduler: Any = None) -> Iterator[None]
         stack.enter_context(_serial_blas)
         executor = stack.enter_context(ThreadPoolExecutor(threads)) if threads > 1 else None
         client = stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
-        stack.callback(_pool.reset, _pool.set(_Pool(threads, executor, client)))
+        drivers = stack.enter_context(ThreadPoolExecutor(MOST_DRIVERS)) if executor or client else None
+        stack.callback(_pool.reset, _pool.set(_Pool(threads, executor, client, drivers)))
         yield
 
 
@@ -71,6 +74,19 @@ def imap(
             if label:
                 progress.report(label, done, len(tasks))
             yield result
+
+
+def side_by_side(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+    """Like `map`, for a few equal jobs that hand their heavy work to `imap`."""
+    jobs, pool = list(zip(*arguments, strict=True)), _pool.get() or _default_pool()
+    if pool.drivers is None or len(jobs) == 1:
+        return [function(*job) for job in jobs]
+    if pool.client is None and len(jobs) % pool.threads == 0:
+        return list(
+            _results(pool, function, jobs, local=True)
+        )  # whole jobs fill the threads, with no handovers
+    futures = [pool.drivers.submit(copy_context().run, function, *job) for job in jobs]
+    return [future.result() for future in futures]
 
 
 def _results(pool: _Pool, function: Callable[..., Any], tasks: list[Any], local: bool) -> Iterator[Any]:

@@ -19,7 +19,7 @@ from admixlab.ancestry.evidence import Evidence, MarkerEvidence
 from admixlab.ancestry.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.model import Block, make_blocks
 from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents, to_position
-from admixlab.arrays import Array, Floats, slices
+from admixlab.arrays import Array, Floats
 from admixlab.settings.infer import InferSettings
 
 STARTING_GENERATIONS = 6.0
@@ -56,24 +56,20 @@ class Sampler:
     def advance(self, chains: list[Chain], iteration: int) -> list[Chain]:
         if iteration < self.settings.burn_in and iteration >= 4 and iteration.bit_count() == 1:
             chains = self._refit(chains, rounds=1)
-        tables = [_tables(self.blocks, chain) for chain in chains]
-        counts: list[list[Array]] = [[] for _ in chains]
+        keys = [(self.settings.seed, index, iteration) for index in range(len(chains))]
+        return parallel.side_by_side(self._advance_chain, chains, keys)
+
+    def _advance_chain(self, chain: Chain, key: Key) -> Chain:
+        tables, counts = _tables(self.blocks, chain), []
         # The autosomes and X are each in the other's prior, so they take turns.
-        for blocks in self._parts.values():
-            tasks = [
-                self._task(chain, b, tables[c][b], (self.settings.seed, c, iteration, b + 1))
-                for c, chain in enumerate(chains)
-                for b, block in enumerate(self.blocks)
-                if block.on_x == blocks[0].on_x
-            ]
-            moved = list(parallel.imap(_move_block, *zip(*tasks, strict=True)))
-            chains = chains.copy()
-            for c, own in enumerate(slices(len(moved), len(blocks))):
-                positions, likelihoods, alleles = map(list, zip(*moved[own], strict=True))
-                chains[c] = chains[c].with_values(blocks, position=positions, log_likelihood=likelihoods)
-                counts[c] += alleles
-        keys = [(self.settings.seed, c, iteration, 0) for c in range(len(chains))]
-        return list(parallel.imap(self._move_shared, chains, counts, keys, local=True))
+        for on_x, blocks in self._parts.items():
+            indices = [index for index, block in enumerate(self.blocks) if block.on_x == on_x]
+            tasks = [self._task(chain, index, tables[index], (*key, index + 1)) for index in indices]
+            moved = parallel.imap(_move_block, *zip(*tasks, strict=True))
+            positions, likelihoods, alleles = map(list, zip(*moved, strict=True))
+            chain = chain.with_values(blocks, position=positions, log_likelihood=likelihoods)
+            counts += alleles
+        return self._move_shared(chain, counts, (*key, 0))
 
     def _task(self, chain: Chain, index: int, table: Array, key: Key) -> tuple[Any, ...]:
         block = self.blocks[index]
