@@ -98,3 +98,21 @@ def test_format_1_opens_and_still_works():
     assert run.evidence.genotypes.sum() == 344
     assert np.isfinite(log_bayes_factors(run, np.arange(12), 0, np.array([[1, 2, 4.0]]))).all()
     assert al.infer(run, draws=2).posterior.sizes["draw"] == 6
+
+
+@pytest.mark.parametrize("way", ["link", "external", "virtual"])
+def test_a_run_cannot_read_other_files(saved, tmp_path, way):
+    path = tmp_path / "prying.nc"
+    path.write_bytes(saved.read_bytes())
+    with h5py.File(path, "r+") as file:
+        if way == "link":
+            del file["local"]
+            file["local"] = h5py.ExternalLink(str(saved), "local")
+        elif way == "external":
+            file["about"].create_dataset("more", (8,), "u1", external=[(str(saved), 0, 8)])
+        else:
+            layout = h5py.VirtualLayout((300,), "i1")
+            layout[:] = h5py.VirtualSource(saved, "ploidy/x", (300,))
+            file["about"].create_virtual_dataset("more", layout)
+    with pytest.raises(al.InputError, match="refers to other files"):
+        al.open_run(path)

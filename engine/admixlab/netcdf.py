@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import h5netcdf
+import h5py
 import numpy as np
 import xarray as xr
 from xarray.backends import BackendArray, H5NetCDFStore
@@ -17,6 +18,7 @@ from admixlab.outputs import FilePath, replacing
 
 CHUNK = {"person": 256, "locus": 512}  # of arrays of bytes, which are read a piece at a time
 CHUNK_BYTES = 2**20
+BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
 
 
 def write_groups(path: FilePath, groups: Mapping[str, xr.Dataset | None], attributes: dict[str, Any]) -> None:
@@ -81,6 +83,7 @@ class Groups:
 
     def __init__(self, path: FilePath, what: str) -> None:
         self._path, self._what = path, what
+        _require_self_contained(path)
         self._file = h5netcdf.File(path, "r", decode_vlen_strings=True, locking=False)
         self.attrs = self._file.attrs
         self.needed_later = False
@@ -111,6 +114,26 @@ class Groups:
         store = H5NetCDFStore(self._file[name], mode="r")
         options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "mask_and_scale": False}
         return xr.backends.StoreBackendEntrypoint().open_dataset(store, **options)
+
+
+def _require_self_contained(path: FilePath) -> None:
+    """HDF5 can point into other files and ask for plug-ins. A file from someone else may do neither."""
+    with h5py.File(path, "r", locking=False) as file:
+
+        def reaches_out(name: str, link: Any) -> bool | None:
+            if not isinstance(link, h5py.HardLink):
+                return True
+            item = file[name]
+            if not isinstance(item, h5py.Dataset):
+                return None
+            storage = item.id.get_create_plist()
+            filters = {storage.get_filter(index)[0] for index in range(storage.get_nfilters())}
+            return bool(item.is_virtual or item.external or filters - BUILT_IN_FILTERS) or None
+
+        if file.visititems_links(reaches_out):
+            raise InputError(
+                f"{path} refers to other files or plug-ins, so admixlab did not write it.", "run"
+            )
 
 
 class _OnDisk(BackendArray):
