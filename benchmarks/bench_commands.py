@@ -12,9 +12,9 @@ SIMULATED = [
     "check s.geno",
     "infer s.geno --out run.nc",
     "scan run.nc --out a",
-    "scan run.nc --pheno s.pheno --trait trait --out b",
-    "h2 run.nc --pheno s.pheno --trait trait --fstc 0.18 --out a",
-    "h2 run.nc --pheno s.pheno --trait trait --fstc 0.2 --method reml --joint --out b",
+    "scan run.nc --pheno s.pheno.tsv --trait trait --out b",
+    "h2 run.nc --pheno s.pheno.tsv --trait trait --fstc 0.18 --out a",
+    "h2 run.nc --pheno s.pheno.tsv --trait trait --fstc 0.2 --method reml --joint --out b",
     "meta a.h2.json b.h2.json --out both",
     "export run.nc --format tsv --out a",
     "export run.nc --format msp --out a",
@@ -22,7 +22,7 @@ SIMULATED = [
     "import a.msp.tsv --out imported.nc",
     "power --risk 1.5",
     "panel s.geno --markers 500 --out chosen",
-    "report run.nc --pheno s.pheno --out report.html",
+    "report run.nc --pheno s.pheno.tsv --out report.html",
 ]
 ASW = "--cohort ASW --ancestry AFR=YRI,ESN --ancestry EUR=CEU,GBR --map GRCh37 --out asw.nc"
 

@@ -13,7 +13,7 @@ def measure():
         with tempfile.TemporaryDirectory() as folder:
             size = ["--people", people, "--markers", markers, "--risk-loci", "8:131:1.5"]
             time_command(ADMIXLAB, "simulate", *size, "--format", "eigenstrat", "--out", "study", cwd=folder)
-            trait = ["--pheno", "study.pheno", "--trait", "trait"]
+            trait = ["--pheno", "study.pheno.tsv", "--trait", "trait"]
             commands = {
                 "infer": ["infer", "study.geno", "--out", "run.nc"],
                 "scan, half cases": ["scan", "run.nc", "--out", "out"],
