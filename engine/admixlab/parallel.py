@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the thread limit reaches it)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from admixlab import progress
 from admixlab.errors import InputError
@@ -139,6 +139,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
+                _take_control_of_blas()
                 self._limit = _blas().limit(limits=1, user_api="blas")
             self._users += 1
 
@@ -146,6 +147,7 @@ class _SerialBlas:
         with self._lock:
             self._users -= 1
             if not self._users:
+                _take_control_of_blas()
                 self._limit.restore_original_limits()
 
     def __reduce__(self) -> str:
@@ -154,6 +156,12 @@ class _SerialBlas:
 
 _serial_blas = _SerialBlas()
 _blas = cache(ThreadpoolController)
+
+
+def _take_control_of_blas() -> None:
+    """Newer versions of threadpoolctl silently ignore every thread but the first to set a limit."""
+    if hasattr(OpenBLASController, "clear_controlling_thread"):
+        OpenBLASController.clear_controlling_thread(force=True)
 
 
 def _cores() -> int:

@@ -4,6 +4,7 @@ import threading
 
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import admixlab as al
 from admixlab_dashboard import Workbench
@@ -169,3 +170,16 @@ def test_the_report_command(run, simulation, tmp_path, capsys):
     h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2).h2
     for expected in (f"{al.scan(run).genome_lod:.2f}", f"{h2:.3f}", "Patterson", "Zaitlen", al.__version__):
         assert expected in page
+
+
+def test_every_job_holds_blas_to_one_thread():
+    """Each job has a thread of its own, and more BLAS threads would change the last digits of its result."""
+    seen = []
+
+    def look(_):
+        seen.extend(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2, "blas"):
+        for _ in range(2):
+            Queue(at_once=1, waiting=0).submit(Job("Looking", look, ignore)).finished.wait()
+    assert set(seen) == {1}
