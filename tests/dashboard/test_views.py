@@ -3,13 +3,18 @@
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import panel as pn
 import pytest
 from bokeh.core.serialization import Serializer
 from bokeh.document import Document
+from bokeh.models import ColorBar, Plot
+from holoviews.streams import Pipe
+from panel.util import edit_readonly
 
 import admixlab as al
 from admixlab.simulation.files import write_simulation
@@ -26,6 +31,7 @@ from admixlab_dashboard import (
 from admixlab_dashboard.plots import cohort, person
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
+from admixlab_dashboard.widgets.form import Choice, Choices
 
 
 def busy(state):
@@ -80,7 +86,8 @@ def test_a_simulation_fills_every_view_and_a_pinned_run_is_overlaid(simulation):
     assert traces | ancestry | scan | others <= set(shown)
     for title in ("Locus-genome LOD", "Shares and generations", "Heritability by chromosome"):
         assert "Pinned" in [layer.label for layer in shown[title].figure.plot]
-    pd.testing.assert_frame_equal(shown["Locus-genome LOD"].figure.table, al.scan(state.run).table, atol=1e-5)
+    on_show = shown["Locus-genome LOD"].figure.table
+    pd.testing.assert_frame_equal(on_show, al.scan(state.run).table, check_exact=True)
 
 
 def test_five_ancestries_with_x_and_no_chains():
@@ -187,3 +194,57 @@ def test_the_command_line_loads_no_dashboard_library_until_it_serves():
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"panel", "holoviews", "bokeh", "numpy"} & set(loaded.split())
+
+
+def on_screen(layout):
+    """The limits and data of each plot of a Bokeh layout."""
+    plots = sorted(layout.select({"type": Plot}), key=lambda plot: plot.below[0].axis_label)
+    return [
+        [plot.x_range.start, plot.x_range.end, plot.y_range.start, plot.y_range.end]
+        + [dict(renderer.data_source.data) for renderer in plot.renderers]
+        for plot in plots
+    ]
+
+
+def test_a_new_fstc_is_drawn_in_place_and_as_it_would_be_afresh(run, simulation, monkeypatch):
+    view = HeritabilityView(run, pheno=simulation.traits)
+    view.state.h2_settings.fstc = 0.2
+    layout = view.__panel__().get_root(Document())
+    settle(view)
+    monkeypatch.setattr(Pipe, "send", None)
+    view.state.h2_settings.fstc = 0.4
+    settle(view)
+
+    fresh = HeritabilityView(view.state)
+    expected = on_screen(fresh.__panel__().get_root(Document()))
+    assert len(expected) == 4
+    np.testing.assert_equal(on_screen(layout), expected)
+    np.testing.assert_equal(on_screen(view.layout.get_root(Document())), expected)
+
+
+def test_a_busy_server_does_not_touch_the_page():
+    page = Dashboard().layout
+    with edit_readonly(pn.state):
+        pn.state.busy = True
+        followed, pn.state.busy = page.busy, False
+    assert not followed
+
+
+@pytest.mark.parametrize(("kind", "name"), [(Choice, "kinship"), (Choices, "snps")])
+def test_a_file_field_takes_only_what_it_offered(kind, name):
+    state = Workbench(trusted=False)
+    field = kind(state, name)
+    field.refresh(choices={"None": "", "own.bed": "/uploads/own.bed"})
+    for sent, taken in [("/server/other.bed", False), ("own.bed", True)]:
+        with suppress(ValueError):
+            field.widget._process_events({"options": [sent], "value": [sent] if kind is Choices else sent})
+        assert bool(getattr(state, name)) == taken
+
+
+def test_the_colour_bar_follows_the_chosen_ancestry(run):
+    view = AncestryView(run, section="Cohort")
+    layout = view.__panel__().get_root(Document())
+    for name in run.ancestries:
+        view.state.ancestry = name
+        settle(view)
+        assert [bar.title for bar in layout.select({"type": ColorBar})] == [f"Copies of {name}"]

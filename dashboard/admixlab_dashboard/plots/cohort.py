@@ -189,7 +189,8 @@ def mean_ancestry(run: Run, profile: pd.DataFrame) -> Figure:
     axis = GenomeAxis(profile)
     colours = ancestry_colours(run.ancestries)
     layers = [axis.curve(profile, profile[f"mean_{name}"], colour, name) for name, colour in colours.items()]
-    return Figure(axis.framed(layers, "Mean share", (0, 1), height=260), profile)
+    top = min(1.0, 1.2 * float(profile[[f"mean_{name}" for name in colours]].max(axis=None)))
+    return Figure(axis.framed(layers, "Mean share", (0, top), height=260), profile)
 
 
 def information(profile: pd.DataFrame) -> Figure:

@@ -21,6 +21,7 @@ SERIES = ["#6F63C4", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499"]
 ACCENT = SERIES[0]
 GREY = "#858B98"
 TRUTH = "#D6455D"
+FONTS = {"labels": "13px", "ticks": "12px"}  # or an update would bring the sizes of another theme
 TOOLS = ["box_zoom", "pan", "reset"]  # not the wheel, which scrolls the page
 
 
@@ -40,6 +41,7 @@ def framed(layers: Iterable[Any], x: str, y: str, height: int = 280, **options: 
         "framewise": True,
         "shared_axes": False,
         "show_title": False,
+        "fontsize": FONTS,
         "toolbar": "right",
         "legend_position": "top",
         "legend_opts": {
@@ -51,7 +53,11 @@ def framed(layers: Iterable[Any], x: str, y: str, height: int = 280, **options: 
         },
         "autohide_toolbar": True,
         "active_tools": ["box_zoom"],
-        "backend_opts": {"plot.toolbar.logo": None, "plot.outline_line_color": None},
+        "backend_opts": {
+            "plot.toolbar.logo": None,
+            "plot.outline_line_color": None,
+            "plot.output_backend": "canvas",  # plots are small, and WebGL is very slow without a GPU
+        },
         "default_tools": TOOLS,
     }
     overlay = hv.Overlay(
@@ -168,6 +174,6 @@ class GenomeAxis:
             xticks=ticks,
             xlim=self.span,
             ylim=limits,
-            fontsize={"xticks": "10px"},
+            fontsize=FONTS | {"xticks": "10px"},
             **options,
         )

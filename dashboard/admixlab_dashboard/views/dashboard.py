@@ -5,6 +5,7 @@ from typing import Any
 
 import panel as pn
 import panel_material_ui as ui
+from panel.util import edit_readonly
 
 from admixlab_dashboard.state.workbench import TABS
 from admixlab_dashboard.views.ancestry import AncestryView
@@ -71,7 +72,7 @@ class Dashboard(View):
             items=TABS, active=TABS.index(self.state.tab), margin=(0, 0, 0, 96), sx=TAB_COLOURS
         )
         self._tabs.param.watch(lambda event: setattr(self.state, "tab", TABS[event.new]), "active")
-        return ui.Page(
+        page = ui.Page(
             title="admixlab",
             site_url="",
             header=[self._tabs],
@@ -82,6 +83,10 @@ class Dashboard(View):
             theme_config=THEME,
             sx=PAGE_STYLE,
         )
+        # Otherwise each event, from any visitor, makes Panel search this whole page twice.
+        with edit_readonly(page):
+            page.busy = False
+        return page
 
     def _attach(self, part: Any) -> None:
         self.layout.main[0].append(part)

@@ -90,5 +90,5 @@ class SamplerView(View):
         found = self._series("shared", draws) | self._series("person", draws, person)
         label = self.state.parameter if self.state.parameter in found else "Mean generations"
         self._parameter.refresh(choices={name: name for name in found}, shown=label)
-        self._any.show(found[label], label, 0, 0, None)
+        self._any.show(found[label], label, 0, fit.settings.draws if fit else 0, None)
         self._autocorrelation.show(found[label], label)

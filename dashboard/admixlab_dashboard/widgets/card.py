@@ -14,6 +14,7 @@ from bokeh.events import Tap
 from admixlab.io.writing import table_text
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Plotter, title_and_help
 from admixlab_dashboard.state.result import same
+from admixlab_dashboard.widgets.in_place import options_of, refill
 from admixlab_dashboard.widgets.parts import Heading, Table
 
 BORDER = {"border": "1px solid rgba(128, 134, 148, 0.3)", "border-radius": "10px", "padding": "12px 14px"}
@@ -149,25 +150,33 @@ class PlotCard(Card):
         self._layers: Any = None
         self._pipe: Any = None
         self._on_screen: Any = None
+        self._copies = 0  # a notebook may show one card in several cells
 
     def _draw(self, content: Figure) -> bool:
         self.figure, self._table = content, content.table
         self.heading.caption = content.caption
-        layers = (list(content.plot.keys()), _options(content.plot)["height"])
-        if layers == self._layers:
+        colour_bars = [options_of(layer).get("clabel") for layer in content.plot]  # never retitled in place
+        layers = (list(content.plot.keys()), options_of(content.plot)["height"], colour_bars)
+        if layers != self._layers:
+            self._layers, self._pipe, self._copies = layers, hv.streams.Pipe(data=content.plot), 0
+            self._pane.object = hv.DynamicMap(hv.Callable(self._hooked, memoize=False), streams=[self._pipe])
+            return True
+        if self._copies == 1 and refill(self._on_screen, self._pipe.data, content.plot):
+            self._pipe.update(data=content.plot)  # for any later copy
+            self._pane.object.reset()
+        else:
             self._pipe.send(content.plot)
-            return False
-        self._layers, self._pipe = layers, hv.streams.Pipe(data=content.plot)
-        self._pane.object = hv.DynamicMap(self._hooked, streams=[self._pipe])
-        return True
+        return False
 
     def _hooked(self, data: Any) -> Any:
         return data.opts(hooks=[self._take_hold], clone=True, backend="bokeh")
 
     def _take_hold(self, plot: Any, _: Any) -> None:
-        if plot is not self._on_screen and (on_tap := self._on_tap):
+        if plot is self._on_screen:
+            return
+        if on_tap := self._on_tap:
             plot.state.on_event(Tap, lambda event: on_tap(event.x, event.y))
-        self._on_screen = plot
+        self._on_screen, self._copies = plot, self._copies + 1
 
     def _download(self, label: str) -> None:
         if label == "Table":
@@ -178,10 +187,6 @@ class PlotCard(Card):
             figure = self.figure.zoomed((x.start, x.end), (y.start, y.end))
             item = json_item(figure.for_paper(self._width), theme=PAPER)
         self.heading.send_figure(self._file_name(f".{label.lower()}"), json.dumps(item))
-
-
-def _options(plot: Any) -> dict[str, Any]:
-    return plot.opts.get("plot", backend="bokeh").kwargs
 
 
 class Deck:

@@ -6,6 +6,9 @@ import numpy as np
 
 from admixlab_dashboard.plots import sampler
 from admixlab_dashboard.widgets.card import PlotCard
+from admixlab_dashboard.widgets.in_place import move_axis
+
+ROOM = 0.15  # of the span of a trace
 
 
 class TraceCard(PlotCard):
@@ -32,15 +35,22 @@ class TraceCard(PlotCard):
         sources = [renderer.data_source for renderer in figure.renderers if hasattr(renderer, "data_source")]
         for source, chain in zip(sources, drawn, strict=False):
             known = len(source.data["x"])
-            if np.array_equal(source.data["x"], steps[:known]) and known:
-                source.stream({"x": steps[known:], "y": chain[known:]})
-            else:
+            if not known or not np.array_equal(source.data["x"], steps[:known]):
                 source.data = {"x": steps, "y": chain}
-        low, high = sampler.trace_limits(drawn, pinned)
-        figure.y_range.update(start=low, end=high, reset_start=low, reset_end=high)
+            elif known < len(steps):
+                source.stream({"x": steps[known:], "y": chain[known:]})
+        _keep_in_sight(figure.y_range, *sampler.trace_limits(drawn, pinned))
         self._on_screen.push()
 
     def _download(self, label: str) -> None:
         self.figure = sampler.trace(*self._drawn or ())
         self._table = self.figure.table
         super()._download(label)
+
+
+def _keep_in_sight(axis: Any, low: float, high: float) -> None:
+    """Moving an axis lays its plot out again, so it moves only when it must, and then leaves room to grow."""
+    start, end, span = axis.reset_start, axis.reset_end, high - low
+    if start <= low and high <= end and end - start < 2 * span:
+        return
+    move_axis(axis, low - ROOM * span, high + ROOM * span)
