@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import panel as pn
 import pytest
+import xarray as xr
 from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 from bokeh.models import ColorBar, Plot
@@ -32,6 +33,7 @@ from admixlab_dashboard.plots import cohort, person
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
 from admixlab_dashboard.widgets.form import Choice, Choices
+from admixlab_dashboard.widgets.trace_card import TraceCard
 
 
 def busy(state):
@@ -201,7 +203,7 @@ def on_screen(layout):
     plots = sorted(layout.select({"type": Plot}), key=lambda plot: plot.below[0].axis_label)
     return [
         [plot.x_range.start, plot.x_range.end, plot.y_range.start, plot.y_range.end]
-        + [dict(renderer.data_source.data) for renderer in plot.renderers]
+        + [dict(renderer.data_source.data) for renderer in plot.renderers if hasattr(renderer, "glyph")]
         for plot in plots
     ]
 
@@ -248,3 +250,16 @@ def test_the_colour_bar_follows_the_chosen_ancestry(run):
         view.state.ancestry = name
         settle(view)
         assert [bar.title for bar in layout.select({"type": ColorBar})] == [f"Copies of {name}"]
+
+
+def test_a_trace_grows_and_keeps_nothing_of_another_run():
+    card = TraceCard("Trace", "")
+    layout = card.layout.get_root(Document())
+    first, second = np.random.default_rng(1).normal(size=(2, 1, 20))
+    for values, planned in [(first[:, :5], 20), (first[:, :9], 20), (second[:, :12], 20), (second, 0)]:
+        card.show(xr.DataArray(values, dims=["chain", "iteration"]), "Tau", 3, planned, None)
+        card.draw()
+        [(_, _, low, high, data)] = on_screen(layout)
+        np.testing.assert_equal(data["y"], values[0])
+        assert low < values[0, 2:].min() and values[0, 2:].max() < high
+    np.testing.assert_equal(on_screen(card.layout.get_root(Document()))[0][-1]["y"], second[0])

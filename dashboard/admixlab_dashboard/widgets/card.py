@@ -162,11 +162,14 @@ class PlotCard(Card):
             self._pane.object = hv.DynamicMap(hv.Callable(self._hooked, memoize=False), streams=[self._pipe])
             return True
         if self._copies == 1 and refill(self._on_screen, self._pipe.data, content.plot):
-            self._pipe.update(data=content.plot)  # for any later copy
-            self._pane.object.reset()
+            self._keep_for_later_copies(content.plot)
         else:
             self._pipe.send(content.plot)
         return False
+
+    def _keep_for_later_copies(self, plot: Any) -> None:
+        self._pipe.update(data=plot)
+        self._pane.object.reset()
 
     def _hooked(self, data: Any) -> Any:
         return data.opts(hooks=[self._take_hold], clone=True, backend="bokeh")

@@ -22,12 +22,16 @@ class TraceCard(PlotCard):
     def draw(self) -> bool:
         assert self._wanted is not None
         values, label, burn_in, length, pinned = self._wanted
-        frame = (len(values), label, burn_in, length, pinned)
-        if frame != self._frame or not length or self._drawn is None or self._on_screen is None:
+        frame = (len(values), label, burn_in, max(length, values.shape[1]), pinned)
+        growing = self._copies > 0 if length else self._copies == 1  # at the end, every copy catches up
+        if frame != self._frame or self._drawn is None or not growing:
             self._frame = frame
             return super().draw()
         self._drawn = self._wanted
         self._grow(*sampler.chain_points(values), pinned)
+        if not length:
+            self.figure = sampler.trace(*self._wanted)
+            self._keep_for_later_copies(self.figure.plot)
         return False
 
     def _grow(self, steps: Any, drawn: Any, pinned: float | None) -> None:
@@ -35,7 +39,9 @@ class TraceCard(PlotCard):
         sources = [renderer.data_source for renderer in figure.renderers if hasattr(renderer, "data_source")]
         for source, chain in zip(sources, drawn, strict=False):
             known = len(source.data["x"])
-            if not known or not np.array_equal(source.data["x"], steps[:known]):
+            if not known or not np.array_equal(
+                [source.data["x"], source.data["y"]], [steps[:known], chain[:known]]
+            ):
                 source.data = {"x": steps, "y": chain}
             elif known < len(steps):
                 source.stream({"x": steps[known:], "y": chain[known:]})
