@@ -90,3 +90,10 @@ def test_work_beyond_a_memory_cap_is_refused(folder):
     assert process.returncode == 1
     assert "GB of memory" in errors
     assert errors.count("\n") == 1
+
+
+def test_a_closed_pipe_does_not_cost_the_run(folder):
+    process = launch(folder, "--draws", "5")
+    process.stdout.close()
+    assert process.wait() == 0
+    assert len(al.open_run(folder / "run.nc").people) == 100

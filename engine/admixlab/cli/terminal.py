@@ -1,6 +1,8 @@
 """Messages and progress bars on the terminal."""
 
 import logging
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,7 +14,10 @@ from admixlab import progress
 
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), flush=True)
+        try:
+            print(record.getMessage(), flush=True)
+        except BrokenPipeError:  # the reader has left, as `head` does; the outputs are still wanted
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager
