@@ -1,5 +1,6 @@
 """Taking it away: the commands and Python that reproduce the screen, and files."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from admixlab_dashboard.widgets.parts import Code, Heading, Note
 class ExportView(View):
     def build(self) -> list[Any]:
         self._job: Job | None = None
-        self._file: tuple[str, bytes] | None = None
+        self._ready: deque[tuple[str, bytes]] = deque()
         self._outcome, self._status = "", Note()
         self._command = Code(
             title="command",
@@ -57,22 +58,19 @@ class ExportView(View):
         self._python.text = recipe.as_python(state)
         busy = job is not None and not job.finished.is_set()
         for what, each in self._buttons.items():
-            each.disabled = busy or (
-                what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None
-            )
+            each.disabled = what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None
         if job and busy:
             self._status.say(job.status, "plain", job.fraction)
         elif job and job.error:
             self._status.say(job.error, "error")
         else:
             self._status.say(self._outcome, "good")
-        if self._file:
-            self._files.send_file(*self._file)
-            self._file = None
+        while self._ready:
+            self._files.send_file(*self._ready.popleft())
 
     def _download(self, what: str) -> None:
         def work() -> None:
-            self._file = saving.download(self.state, what)
+            self._ready.append(saving.download(self.state, what))
 
         self._begin("Preparing the file", work)
 
@@ -88,7 +86,11 @@ class ExportView(View):
         self._begin("Saving the run", work)
 
     def _begin(self, label: str, work: Callable[[], None]) -> None:
-        if self._job is None or self._job.finished.is_set():
-            self._outcome = ""
-            self._job = ANALYSES.submit(Job(label, lambda _: work(), self.state.changed))
-            self.state.changed()
+        """Every click is queued, so none is lost to one that is still being served."""
+        self._outcome, self._job = "", Job(label, lambda _: work(), self.state.changed)
+        try:
+            ANALYSES.submit(self._job)
+        except InputError as error:
+            self._job.error = error
+            self._job.finish()
+        self.state.changed()
