@@ -14,7 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = int(os.environ.get("ADMIXLAB_PATIENCE", 240))  # seconds; only a failure waits this long
+PATIENCE = int(os.environ.get("ADMIXLAB_PATIENCE", 120))  # seconds; only a failure waits this long
 LAST_ITERATION = """Math.max(0, ...Bokeh.documents.flatMap((document) => [...document.all_models])
     .filter((model) => model.left?.[0]?.axis_label === "Log-likelihood")
     .flatMap((plot) => plot.renderers.map((renderer) => renderer.data_source?.data.x?.at(-1) ?? 0)))"""
