@@ -2,14 +2,17 @@
 
 import os
 import threading
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import repeat
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the thread limit reaches it)
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -17,6 +20,8 @@ from threadpoolctl import OpenBLASController, ThreadpoolController
 from admixlab import progress
 from admixlab.errors import InputError
 
+Data = TypeVar("Data")
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 MOST_DRIVERS = 16
 
@@ -56,24 +61,53 @@ def share(data: Any) -> Any:
     pool = _pool.get()
     if pool is None or pool.client is None:
         return data
-    # Unlike scattered data, the result of a task is made again if its worker dies.
-    return pool.client.submit(_Keep(data), pure=False)
+    with warnings.catch_warnings():
+        # Dask advises scattering large data, but only the result of a task is made again if its worker dies.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return pool.client.submit(_Keep(data), key=f"data-{uuid4().hex}")
 
 
 def imap(
-    function: Callable[..., Result], *arguments: Iterable[Any], label: str = "", local: bool = False
+    function: Callable[..., Result],
+    *arguments: Iterable[Any],
+    label: str = "",
+    local: bool = False,
+    read: Callable[..., tuple[Any, ...]] | None = None,
 ) -> Iterator[Result]:
     """Like `map`, on the workers, with only a few results in flight. Tasks inside tasks run serially.
 
-    `label` reports progress. `local` keeps off the cluster tasks that read this process's files or memory.
+    `label` reports progress. `local` keeps off the cluster tasks that cost less than moving their data.
+    `read` runs in this process, where the files are, and turns a task's `arguments` into those of `function`.
     """
     tasks = list(zip(*arguments, strict=True))
     pool = _pool.get() or _default_pool()
+    if read is None:
+        results = _results(pool, function, tasks, local)
+    elif pool.client is None or local:
+        results = _results(pool, lambda *task: function(*read(*task)), tasks, local=True)
+    else:
+        results = _results(pool, function, _results(pool, read, tasks, local=True), local=False)
     with _serial_blas:
-        for done, result in enumerate(_results(pool, function, tasks, local), 1):
+        for done, result in enumerate(results, 1):
             if label:
                 progress.report(label, done, len(tasks))
             yield result
+
+
+def farm_out(
+    function: Callable[[Data, Job], Result],
+    data: Data,
+    jobs: Sequence[Job],
+    pack: Callable[[Data], Data] | None = None,
+) -> Iterator[Result]:
+    """`function(data, job)` for large jobs, such as traits, that each use `imap` and much memory.
+
+    On a cluster each is one task, and `data`, or `pack(data)`, travels once. Otherwise they take turns.
+    """
+    pool = _pool.get()
+    if pool is None or pool.client is None or len(jobs) < 2:
+        return map(partial(function, data), jobs)
+    return imap(function, repeat(share(pack(data) if pack else data), len(jobs)), jobs)
 
 
 def side_by_side(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
@@ -82,17 +116,20 @@ def side_by_side(function: Callable[..., Result], *arguments: Iterable[Any]) -> 
     if pool.drivers is None or len(jobs) == 1:
         return [function(*job) for job in jobs]
     if pool.client is None and len(jobs) % pool.threads == 0:
-        return list(
-            _results(pool, function, jobs, local=True)
-        )  # whole jobs fill the threads, with no handovers
+        # Whole jobs fill the threads, with no handovers.
+        return list(_results(pool, function, jobs, local=True))
     futures = [pool.drivers.submit(copy_context().run, function, *job) for job in jobs]
     return [future.result() for future in futures]
 
 
-def _results(pool: _Pool, function: Callable[..., Any], tasks: list[Any], local: bool) -> Iterator[Any]:
+def _results(pool: _Pool, function: Callable[..., Any], tasks: Iterable[Any], local: bool) -> Iterator[Any]:
     if pool.client is not None and not local:
         depth = 4 * max(sum(pool.client.nthreads().values()), pool.threads)
-        futures = (pool.client.submit(_run_task, function, *task, pure=False) for task in tasks)
+        # Dask learns how long tasks take, and so whether to move them, by their names.
+        name = getattr(function, "func", function).__name__.strip("_")
+        futures = (
+            pool.client.submit(_run_task, function, *task, key=f"{name}-{uuid4().hex}") for task in tasks
+        )
     elif pool.executor is not None:
         depth = 3 * pool.threads
         futures = (pool.executor.submit(_run_task, function, *task) for task in tasks)

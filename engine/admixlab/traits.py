@@ -58,6 +58,16 @@ def choose_trait(table: pd.DataFrame, name: str | None = None, source: object = 
     raise InputError(f"There is no trait {shown(name)} in {source}. Choose from: {listed(names)}.", "trait")
 
 
+def named_traits(traits: pd.Series | pd.DataFrame) -> dict[str, pd.Series]:
+    """One trait, or each column of a table."""
+    if not isinstance(traits, pd.DataFrame):
+        name = getattr(traits, "name", None)
+        return {"trait" if name is None else str(name): traits}
+    if traits.columns.astype(str).has_duplicates or traits.columns.empty:
+        raise InputError("The table of traits needs at least one column, each with its own name.", "trait")
+    return {str(name): column for name, column in traits.items()}
+
+
 def match_people(
     ids: Iterable[str],
     trait: pd.Series,

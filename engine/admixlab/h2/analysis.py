@@ -1,21 +1,25 @@
 """`al.heritability`: from a run and traits to results."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from admixlab import parallel, progress
+from admixlab.arrays import Integers, slices
 from admixlab.errors import InputError
 from admixlab.h2.cohort import Cohort, matched_cohort, with_conditions, with_shares, with_structure
 from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
-from admixlab.h2.kinship import ancestry_kinship
+from admixlab.h2.kinship import AncestryKinship, ancestry_kinship
 from admixlab.h2.liability import liability_factor
 from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
+from admixlab.h2.pairs import bin_pairs
 from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions, read_bed
 from admixlab.h2.result import Heritability, rescaled
 from admixlab.h2.reuse import reused
@@ -24,14 +28,18 @@ from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
 from admixlab.io.text import blaming, listed
 from admixlab.mapping.conditions import conditioning
 from admixlab.outputs import FilePath
+from admixlab.portable import portable
 from admixlab.run import Run
 from admixlab.settings import WorkerSettings
 from admixlab.settings.h2 import HeritabilitySettings
 from admixlab.study import Study
+from admixlab.traits import named_traits
 
 log = logging.getLogger(__name__)
 
 NEED_A_RUN = ["ancestry", "fstc", "min_share", "max_share", "condition", "joint"]
+TRAITS_PER_JOB = 32  # on a cluster each job may need a decomposition of its own, which these repay
+Trait = tuple[Heritability, Cohort]
 
 
 def heritability(
@@ -59,17 +67,11 @@ def heritability(
         analysis = _Analysis(run, snps, genotypes, regions, HeritabilitySettings(**settings))
         if trait is None:
             trait = _status(run)
-        if not isinstance(trait, pd.DataFrame):
-            return analysis.fit(analysis.match(trait, covariates), str(trait.name or "trait"))
-        if trait.columns.astype(str).has_duplicates or not trait.shape[1]:
-            raise InputError("The table of traits needs columns with distinct names.", "trait")
-        cohorts = {str(name): analysis.match(column, covariates) for name, column in trait.items()}
-        results = {}
-        # Traits on the same people follow one another, and so share a decomposition.
-        for name in sorted(cohorts, key=lambda name: cohorts[name].people.tobytes()):
-            results[name] = analysis.fit(cohorts[name], name)
-            progress.report("Traits", len(results), len(cohorts))
-        return Heritabilities({name: results[name] for name in cohorts})
+        columns = named_traits(trait)
+        results = analysis.fit({name: analysis.match(column, covariates) for name, column in columns.items()})
+    if isinstance(trait, pd.DataFrame):
+        return Heritabilities({name: results[name] for name in columns})
+    return next(iter(results.values()))
 
 
 class _Analysis:
@@ -121,7 +123,20 @@ class _Analysis:
             return cohort
         return with_shares(with_conditions(cohort, self.conditions), self.run, self.ancestry, self.settings)
 
-    def fit(self, cohort: Cohort, name: str) -> Heritability:
+    def fit(self, cohorts: dict[str, Cohort]) -> dict[str, Heritability]:
+        # Traits on the same people follow one another, and so share a decomposition.
+        names = sorted(cohorts, key=lambda name: cohorts[name].people.tobytes())
+        traits: Iterable[Trait] = [self._begin(cohorts[name], name) for name in names]
+        if self.run:
+            traits = self._with_ancestry(self.run, traits)
+        results = {}
+        for result, cohort in traits:
+            results[result.trait] = self._with_snps(result, self.snps, cohort) if self.snps else result
+            if len(names) > 1:
+                progress.report("Traits", len(results), len(names))
+        return results
+
+    def _begin(self, cohort: Cohort, name: str) -> Trait:
         run, settings = self.run, self.settings
         if self.structure:
             cohort = with_structure(cohort, self.structure, run, settings)
@@ -140,15 +155,19 @@ class _Analysis:
             result = replace(
                 result, liability_factor=liability_factor(cohort.y, settings.prevalence, covariates)
             )
-        if run:
-            result = self._with_ancestry(result, run, cohort)
-        return self._with_snps(result, self.snps, cohort) if self.snps else result
+        return result, cohort
 
-    def _with_ancestry(self, result: Heritability, run: Run, cohort: Cohort) -> Heritability:
-        settings, name = self.settings, run.ancestries[self.ancestry]
-        kinship = replace(ancestry_kinship(run, name, cohort.people), loci=self.loci)
-        method = "he" if settings.method == "robust" and result.ascertained else settings.method
-        result = fit_ancestry(replace(result, ancestry=name), kinship, cohort, self.regions, method, settings)
+    def _with_ancestry(self, run: Run, traits: Iterable[Trait]) -> Iterator[Trait]:
+        groups = [list(group) for _, group in groupby(traits, lambda trait: trait[1].people.tobytes())]
+        jobs = [group[part] for group in groups for part in slices(len(group), TRAITS_PER_JOB)]
+        fit = partial(_fit_traits, loci=self.loci, regions=self.regions, settings=self.settings)
+        results = chain.from_iterable(parallel.farm_out(fit, run, jobs, pack=portable))
+        for result, (_, cohort) in zip(results, chain(*jobs), strict=True):
+            pairs = cache(partial(bin_pairs, _kinship(run, cohort, self.loci, self.settings), cohort))
+            yield self._with_fstc(replace(result, bin_pairs=pairs), run, cohort), cohort
+
+    def _with_fstc(self, result: Heritability, run: Run, cohort: Cohort) -> Heritability:
+        settings = self.settings
         if settings.fstc:
             return result.at(settings.fstc, settings.fstc_se)
         shares = run.shares.to_numpy(np.float64)[cohort.people].mean(axis=0)
@@ -185,6 +204,23 @@ class _Analysis:
             )
         if empty := [name for name in self.regions["name"].unique() if name not in found]:
             self.notes = (f"Left out regions that hold no locus of the run's autosomes: {listed(empty)}.",)
+
+
+def _fit_traits(
+    run: Run,
+    traits: list[Trait],
+    loci: Integers,
+    regions: pd.DataFrame | None,
+    settings: HeritabilitySettings,
+) -> list[Heritability]:
+    return [
+        fit_ancestry(result, _kinship(run, cohort, loci, settings), cohort, regions, settings)
+        for result, cohort in traits
+    ]
+
+
+def _kinship(run: Run, cohort: Cohort, loci: Integers, settings: HeritabilitySettings) -> AncestryKinship:
+    return replace(ancestry_kinship(run, settings.ancestry, cohort.people), loci=loci)
 
 
 def _check(run: Run | None, regions: object, settings: HeritabilitySettings) -> None:

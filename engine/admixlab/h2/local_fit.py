@@ -1,7 +1,7 @@
 """Everything that local ancestry says of one trait."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from admixlab.h2.cohort import Cohort
 from admixlab.h2.factors import TOLERANCE, factorise
 from admixlab.h2.fits import fit_local
 from admixlab.h2.kinship import AncestryKinship, read_dosage
-from admixlab.h2.pairs import bin_pairs
 from admixlab.h2.parts import Partition, outstanding_locus
 from admixlab.h2.regions import by_chromosome, by_region, describe
 from admixlab.h2.reml import Estimate
@@ -43,27 +42,26 @@ def fit_ancestry(
     kinship: AncestryKinship,
     cohort: Cohort,
     regions: pd.DataFrame | None,
-    method: str,
     settings: HeritabilitySettings,
 ) -> Heritability:
     """`result` with the fits of the genome, its parts and X. The conversion has no F_STC yet."""
     run = kinship.run
+    method = "he" if settings.method == "robust" and result.ascertained else settings.method
     tolerance = 0 if settings.exact or len(kinship.people) <= MOST_ALWAYS_EXACT else TOLERANCE
     key = (kinship.ancestry, kinship.people.tobytes(), kinship.loci.tobytes(), tolerance)
     data = cohort.data()
     model = reused(run, "genome", key, partial(_model, kinship, tolerance))
     projected = model.genome.factors.project(data)
     local = fit_local(model.genome, data, projected, method)
-    groups = {name: part.loci for name, part in model.genome.factors.parts.items()}
     chromosomes = model.chromosomes.fit(data, projected, method, settings.joint and regions is None)
     result = replace(
         result,
+        ancestry=run.ancestries[kinship.ancestry],
         local=local,
         conversion=_conversion(kinship.shares),
         local_chromosomes=chromosomes,
         certainty=model.certainty,
         driver=_driver(model.genome, kinship, cohort, projected, local, method),
-        bin_pairs=cache(partial(bin_pairs, kinship, groups, data[:, -1].copy())),
     )
     if regions is not None:
         groups = by_region(run.grid.loci, kinship.loci, regions)

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from admixlab import parallel
-from admixlab.arrays import ALL, Floats, Integers, slices
+from admixlab.arrays import ALL, Floats, slices
+from admixlab.h2.cohort import Cohort
 from admixlab.h2.factors import COARSE, factorise
 from admixlab.h2.kinship import AncestryKinship
+from admixlab.h2.regions import by_chromosome
 
 MOST_PEOPLE = 8000
 BLOCK = 500
@@ -16,8 +18,9 @@ BINS = 12
 WIDTH = 0.5  # of a bin, in standard deviations of kinship
 
 
-def bin_pairs(kinship: AncestryKinship, chromosomes: dict[str, Integers], residuals: Floats) -> pd.DataFrame:
+def bin_pairs(kinship: AncestryKinship, cohort: Cohort) -> pd.DataFrame:
     """All pairs among at most MOST_PEOPLE, spread evenly over the cohort. The outer bins are open-ended."""
+    residuals, chromosomes = cohort.data()[:, -1], by_chromosome(kinship.run.grid.loci, kinship.loci)
     chosen = np.unique(np.linspace(0, len(residuals) - 1, MOST_PEOPLE).astype(np.int64))
     factors = factorise(replace(kinship, people=kinship.people[chosen]).deviations, chromosomes, COARSE)
     scores, trait = factors.scores(ALL), (residuals / residuals.std())[chosen].astype(np.float32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -122,31 +123,42 @@ def unrelated(snps: PrunedSnps, shares: Floats, max_relatedness: float) -> tuple
     Relatedness is the correlation of two people's genotypes, less what their ancestry shares predict.
     """
     ancestry = _basis(shares)
-    slopes = sum(parallel.imap(lambda b: snps.standardised(b) @ ancestry[b], snps.blocks, local=True))
+    parts = parallel.imap(lambda block: snps.standardised(block) @ ancestry[block], snps.blocks, local=True)
 
-    def residuals(people: slice) -> Floats:
-        values = snps.standardised(people) - slopes @ ancestry[people].T
-        values *= snps.counts[:, people] != MISSING
-        return values / np.linalg.norm(values, axis=0).clip(1e-6)
-
-    people = len(ancestry)
-    first = residuals(snps.blocks[0])
+    residuals, people = _Residuals(snps, np.asarray(sum(parts)), ancestry), len(ancestry)
+    first = residuals.of(snps.blocks[0])
     chance = (first.T @ first)[np.tri(first.shape[1], k=-1, dtype=bool)]
     spread = np.median(np.abs(chance - np.median(chance))) / ndtri(0.75)
     threshold = max(max_relatedness, float(-ndtri(2 * FALSE_RELATIVES / people) * spread))
 
-    def related(rows: slice) -> Integers:
-        own, found = residuals(rows), []
-        for columns in slices(rows.stop, BLOCK_PEOPLE):
-            found.append(
-                np.argwhere(own.T @ residuals(columns) > threshold) + np.array([rows.start, columns.start])
-            )
-        pairs = np.concatenate(found)
-        return pairs[pairs[:, 0] > pairs[:, 1]]
-
     tasks = slices(people, 2 * BLOCK_PEOPLE)
-    pairs = np.concatenate(list(parallel.imap(related, tasks, label="Finding relatives", local=True)))
-    return _without_pairs(pairs, people), threshold
+    shared = [parallel.share(residuals)] * len(tasks)
+    found = parallel.imap(partial(_related, threshold=threshold), shared, tasks, label="Finding relatives")
+    return _without_pairs(np.concatenate(list(found)), people), threshold
+
+
+@dataclass(frozen=True, eq=False)
+class _Residuals:
+    """Genotypes less what the people's `ancestry` predicts, scaled so that products are correlations."""
+
+    snps: PrunedSnps
+    slopes: Floats
+    ancestry: Floats
+
+    def of(self, people: slice) -> Floats:
+        values = self.snps.standardised(people) - self.slopes @ self.ancestry[people].T
+        values *= self.snps.counts[:, people] != MISSING
+        return values / np.linalg.norm(values, axis=0).clip(1e-6)
+
+
+def _related(residuals: _Residuals, people: slice, threshold: float) -> Integers:
+    """[pair, 2]: one of these `people`, and an earlier relative."""
+    own, found = residuals.of(people), []
+    for others in slices(people.stop, BLOCK_PEOPLE):
+        close = np.argwhere(own.T @ residuals.of(others) > threshold)
+        found.append(close + np.array([people.start, others.start]))
+    pairs = np.concatenate(found)
+    return pairs[pairs[:, 0] > pairs[:, 1]]
 
 
 def _basis(shares: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """Linear and logistic regression of traits on local ancestry, given global ancestry and covariates."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,14 @@ from admixlab.mapping.products import Products, accumulate, contrasts, read_cont
 from admixlab.mapping.relatives import Families
 from admixlab.mapping.saddlepoint import saddlepoint
 from admixlab.mapping.thresholds import analytic_threshold, p_from_z
+from admixlab.portable import portable
 from admixlab.traits import Matched
 
 LEAST_VARIATION = 1e-4  # of a locus, after covariates and relative to before; below it there is no test
 SADDLEPOINT_Z = 2.0
 SADDLEPOINT_CELLS = 500_000
 TINY = np.finfo(float).tiny
+Models = dict[bool, NullModel]
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Regression:
     """
 
     table: pd.DataFrame
-    models: dict[bool, NullModel]
+    models: Models
     polygenic: float
     roughness: float
 
@@ -42,29 +46,55 @@ def regress(
     excess: Excess, traits: list[Matched], ancestry: int, pairs: pd.DataFrame | None, polygenic: str
 ) -> list[Regression]:
     """Tests `ancestry`; with three or more, each against the rest and all jointly."""
-    run, autosomal = excess.run, int(np.count_nonzero(~excess.on_x))
-    parts = {False: slice(0, autosomal), True: slice(autosomal, len(excess.on_x))}
-    parts = {on_x: loci for on_x, loci in parts.items() if loci.stop > loci.start}
-    threshold = analytic_threshold(run.grid.loci, excess.generations, len(run.ancestries) - 1)
-    models = [_null_models(excess, trait, list(parts), pairs) for trait in traits]
-    tables: list[list[pd.DataFrame]] = [[] for _ in traits]
-    ratios: dict[int, float] = {}
+    models = [_null_models(excess, trait, pairs) for trait in traits]
+    groups = _sharing_a_design(models)
+    jobs = [[models[trait] for trait in group] for group in groups]
+    fit = partial(_regress_alike, ancestry=ancestry, polygenic=polygenic)
+    results = parallel.farm_out(fit, excess, jobs, pack=lambda excess: Excess(portable(excess.run)))
+    fits = dict(zip(chain(*groups), chain.from_iterable(results), strict=True))
+    return [fits[trait] for trait in range(len(traits))]
+
+
+def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygenic: str) -> list[Regression]:
+    """Traits that share a design, in one pass over local ancestry."""
+    grid = excess.run.grid.loci
+    threshold = analytic_threshold(grid, excess.generations, len(excess.run.ancestries) - 1)
+    fit = partial(_fit_background, threshold=threshold, other_chromosomes=polygenic == "other-chromosomes")
+    tables: list[list[pd.DataFrame]] = [[] for _ in models]
+    ratios: list[float | None] = [0 if polygenic == "none" else None for _ in models]
     effects: dict[int, tuple[float, float]] = {}
-    for on_x, loci in parts.items():
-        for group in _sharing_a_design([model[on_x] for model in models]):
-            products = accumulate(excess, [models[trait][on_x] for trait in group], loci, polygenic != "none")
-            background = Background(products, run.grid.loci.iloc[loci])
-            for row, trait in enumerate(group):
-                model = models[trait][on_x]
-                if trait not in ratios:  # X takes the autosomes' ratio
-                    ratios[trait] = 0 if polygenic == "none" else background.fit(row, model, threshold)
-                scores = background.scores(row, model, ratios[trait], polygenic == "other-chromosomes")
-                effects.setdefault(trait, _effects_of_background(ratios[trait], products, scores, model))
-                tables[trait].append(_Tests(excess, model, loci, products, scores).table(ancestry))
+    for on_x, loci in _parts(excess).items():
+        own = [model[on_x] for model in models]
+        products = accumulate(excess, own, loci, polygenic != "none")
+        jobs = list(zip(range(len(own)), own, ratios, strict=True))
+        fits = parallel.farm_out(fit, Background(products, grid.iloc[loci]), jobs)
+        for trait, (ratio, scores) in enumerate(fits):
+            ratios[trait] = ratio  # X takes the autosomes' ratio
+            effects.setdefault(trait, _effects_of_background(ratio, products, scores, own[trait]))
+            tables[trait].append(_Tests(excess, own[trait], loci, products, scores).table(ancestry))
     return [
         Regression(pd.concat(table, ignore_index=True), model, *effects[trait])
         for trait, (table, model) in enumerate(zip(tables, models, strict=True))
     ]
+
+
+def _parts(excess: Excess) -> dict[bool, slice]:
+    """The loci of the autosomes (False) and of X (True), if there are any."""
+    autosomal = int(np.count_nonzero(~excess.on_x))
+    parts = {False: slice(0, autosomal), True: slice(autosomal, len(excess.on_x))}
+    return {on_x: loci for on_x, loci in parts.items() if loci.stop > loci.start}
+
+
+def _fit_background(
+    background: Background,
+    job: tuple[int, NullModel, float | None],
+    threshold: float,
+    other_chromosomes: bool,
+) -> tuple[float, Scores]:
+    trait, model, ratio = job
+    if ratio is None:
+        ratio = background.fit(trait, model, threshold)
+    return ratio, background.scores(trait, model, ratio, other_chromosomes)
 
 
 def _effects_of_background(
@@ -77,13 +107,11 @@ def _effects_of_background(
     return ratio * plain / (model.df + ratio * plain), plain / left
 
 
-def _null_models(
-    excess: Excess, trait: Matched, parts: list[bool], pairs: pd.DataFrame | None
-) -> dict[bool, NullModel]:
+def _null_models(excess: Excess, trait: Matched, pairs: pd.DataFrame | None) -> Models:
     people = trait.positions
     families = None if pairs is None else Families.among(excess.run.people.index[people], pairs)
     models = {}
-    for on_x in parts:
+    for on_x in _parts(excess):
         covariates = trait.covariates
         if on_x:
             ploidy = excess.run.grid.x_ploidy[people, None]
@@ -94,10 +122,13 @@ def _null_models(
     return models
 
 
-def _sharing_a_design(models: list[NullModel]) -> list[list[int]]:
+def _sharing_a_design(models: list[Models]) -> list[list[int]]:
+    def alike(first: Models, second: Models) -> bool:
+        return all(first[on_x].shares_design_with(second[on_x]) for on_x in first)
+
     groups: list[list[int]] = []
     for index, model in enumerate(models):
-        group = next((group for group in groups if models[group[0]].shares_design_with(model)), None)
+        group = next((group for group in groups if alike(models[group[0]], model)), None)
         if group is None:
             groups.append([index])
         else:
@@ -165,10 +196,10 @@ class _Tests:
         scale = np.sqrt(chance * (1 - chance))[:, None]
         basis = span(self.model.design * scale)
 
-        def correct(block: slice) -> Floats:
+        def read(block: slice) -> tuple[Floats, Floats, Floats]:
             values = read_contrasts(self.excess, people, self.loci.start + loci[block])
             copies = np.einsum("pal,al->pl", values, weights[:, block]) * scale
-            return np.array(saddlepoint((copies - basis @ (basis.T @ copies)) / scale, chance, z[block]))
+            return (copies - basis @ (basis.T @ copies)) / scale, chance, z[block]
 
         blocks = slices(len(loci), SADDLEPOINT_CELLS // len(people) + 8)
-        return np.hstack([np.zeros((2, 0)), *parallel.imap(correct, blocks, local=True)])
+        return np.hstack([np.zeros((2, 0)), *parallel.imap(saddlepoint, blocks, read=read)])

@@ -23,7 +23,7 @@ from admixlab.outputs import FilePath
 from admixlab.run import Run
 from admixlab.settings import WorkerSettings
 from admixlab.settings.scan import ScanSettings
-from admixlab.traits import Matched, independent_columns, match_people
+from admixlab.traits import Matched, independent_columns, match_people, named_traits
 
 FEWEST_SPARE_PEOPLE = 8
 
@@ -51,9 +51,8 @@ def scan(
     WorkerSettings(threads=threads)
     ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(with_x_shares(run))
     conditions, conditioned = conditioning(run, chosen.condition, snps)
-    traits = {
-        name: _match(run, column, covariates, conditions) for name, column in _columns(run, trait).items()
-    }
+    columns = named_traits(_status(run) if trait is None else trait)
+    traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}
     pairs = None if kinship is None else related_pairs(kinship, run.people.index)
     varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
     with parallel.workers(threads, scheduler):
@@ -72,21 +71,11 @@ def scan(
     return scans if isinstance(trait, pd.DataFrame) else next(iter(scans.values()))
 
 
-def _columns(run: Run, trait: pd.Series | pd.DataFrame | None) -> dict[str, pd.Series]:
-    if isinstance(trait, pd.DataFrame):
-        if trait.columns.astype(str).has_duplicates or trait.columns.empty:
-            raise InputError(
-                "The table of traits needs at least one column, each with its own name.", "trait"
-            )
-        return {str(name): column for name, column in trait.items()}
-    if trait is None:
-        trait = run.people.get("status")
-        if trait is None or not (trait == 1).any():
-            raise InputError(
-                "No status with cases came with the genotypes. Give a trait with --pheno.", "trait"
-            )
-    name = getattr(trait, "name", None)
-    return {"trait" if name is None else str(name): trait}
+def _status(run: Run) -> pd.Series:
+    status = run.people.get("status")
+    if status is None or not (status == 1).any():
+        raise InputError("No status with cases came with the genotypes. Give a trait with --pheno.", "trait")
+    return status
 
 
 def _match(run: Run, trait: pd.Series, covariates: pd.DataFrame | None, conditions: pd.DataFrame) -> Matched:

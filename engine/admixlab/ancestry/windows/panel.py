@@ -60,7 +60,9 @@ def make_panel(study: Study, references: References, rng: np.random.Generator) -
     genotypes = GenotypeSubset(references.genotypes, np.arange(len(study.markers)), people)
     blocks = [rows[block] for rows in usable_markers(study) for block in slices(len(rows), _BLOCK)]
     read = partial(_read_block, genotypes, study.markers["cm"].to_numpy())
-    parts = parallel.imap(read, blocks, label="Reference haplotypes", local=True)
+    parts = parallel.imap(
+        _phase_block, blocks, label="Reference haplotypes", local=genotypes.phased, read=read
+    )
     rows, redundancy, packed = map(np.concatenate, zip(*parts, strict=True))
     markers = study.markers[["chrom", "bp", "cm"]].iloc[rows].reset_index(drop=True)
     return Panel(
@@ -88,17 +90,25 @@ def usable_markers(study: Study) -> list[Integers]:
     return chosen
 
 
-def _read_block(genotypes: Genotypes, cm: Floats, rows: Integers) -> tuple[Integers, Floats, Array]:
+def _read_block(
+    genotypes: Genotypes, cm: Floats, rows: Integers
+) -> tuple[Integers, Floats, Array, Array | None]:
+    """The rows that are not redundant, with their redundancy, their counts, and any phase they came with."""
     counts = genotypes.counts(rows)
     redundancy = _redundancy(counts[:, :: -(-counts.shape[1] // _LD_PEOPLE)], cm[rows])
     kept = redundancy < REDUNDANT_R2
     haplotypes = genotypes.haplotypes(rows[kept]) if genotypes.phased else None
+    return rows[kept], redundancy[kept], counts[kept], haplotypes
+
+
+def _phase_block(
+    rows: Integers, redundancy: Floats, counts: Array, haplotypes: Array | None
+) -> tuple[Integers, Floats, Array]:
     if haplotypes is None:
         from admixlab.ancestry.windows.phasing import phase
 
-        haplotypes = phase(counts[kept])
-    alleles = _filled(haplotypes.reshape(kept.sum(), -1))
-    return rows[kept], redundancy[kept], np.packbits(alleles, axis=1)
+        haplotypes = phase(counts)
+    return rows, redundancy, np.packbits(_filled(haplotypes.reshape(len(rows), -1)), axis=1)
 
 
 def standardised(counts: Array) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, encode_likelihoods, x_ploidy
+from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, x_ploidy
 from admixlab.ancestry.windows.density import FEWEST_REFERENCES, reference_sizes
 from admixlab.ancestry.windows.learning import learn
 from admixlab.ancestry.windows.mosaics import GENERATIONS, make_mosaics
@@ -38,15 +38,7 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
         def read(markers: Integers) -> Array:
             return genotypes.counts(rows[markers])
 
-        codes = score(
-            panel,
-            grid,
-            fit.recipe,
-            read,
-            groups,
-            lambda logs: encode_likelihoods(logs * fit.scale),
-            label,
-        )
+        codes = score(panel, grid, fit.recipe, read, groups, fit.scale, label)
         return WindowEvidence(grid.loci, codes, np.concatenate([group.x_ploidy for group in groups]))
 
     everyone = Group(slice(None), np.empty(0, np.int64), x_ploidy(study.people))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from admixlab import parallel
+from admixlab.ancestry.evidence import encode_likelihoods
 from admixlab.ancestry.windows.matching import add_windows
 from admixlab.ancestry.windows.panel import Panel
 from admixlab.arrays import Array, Floats, Integers
@@ -73,38 +75,25 @@ def score(
     recipe: Recipe,
     read: Callable[[Integers], Array],
     groups: Sequence[Group],
-    finish: Callable[[Floats], Array] = np.asarray,
+    scale: float | None = None,
     label: str = "",
 ) -> Array:
-    """Unscaled log-likelihoods [cell, pair, person], passed through `finish` a few cells at a time.
+    """Log-likelihoods [cell, pair, person]: unscaled floats or, given their `scale`, encoded as bytes.
 
     `read` gives the genotypes at some rows of the panel. People come in the order of the groups.
     """
     pairs = panel.ancestries * (panel.ancestries + 1) // 2
     people = sum(len(group.x_ploidy) for group in groups)
 
-    def run(task: _Task) -> Array:
-        haplotypes, genotypes, parts = panel.haplotypes(task.markers), read(task.markers), []
-        for group in groups:
-            parts.append(np.zeros((task.span.stop - task.span.start, pairs, len(group.x_ploidy)), np.float32))
-            add_windows(
-                haplotypes,
-                panel.sources(group.left_out, task.on_x),
-                panel.ancestries,
-                np.ascontiguousarray(genotypes[:, group.columns]),
-                (group.x_ploidy == 1) & task.on_x,
-                task.bounds,
-                task.cells,
-                recipe.mismatch,
-                parts[-1],
-            )
-        return finish(np.concatenate(parts, axis=2))
+    def inputs(task: _Task) -> tuple[_Task, Array, Array, list[Integers]]:
+        sources = [panel.sources(group.left_out, task.on_x) for group in groups]
+        return task, panel.haplotypes(task.markers), read(task.markers), sources
 
-    tasks = list(
-        _tasks(panel, grid, recipe, int(np.clip(_TASK_VALUES // (pairs * people), 32, _TASK_MARKERS)))
-    )
-    out = np.empty((len(grid.loci), pairs, people), finish(np.zeros((1, 1, 1), np.float32)).dtype)
-    for task, values in zip(tasks, parallel.imap(run, tasks, label=label, local=True), strict=True):
+    markers = int(np.clip(_TASK_VALUES // (pairs * people), 32, _TASK_MARKERS))
+    tasks = list(_tasks(panel, grid, recipe, markers))
+    scorer = partial(_score_windows, panel.ancestries, groups, recipe.mismatch, scale)
+    out = np.empty((len(grid.loci), pairs, people), np.float32 if scale is None else np.uint8)
+    for task, values in zip(tasks, parallel.imap(scorer, tasks, label=label, read=inputs), strict=True):
         out[task.span] = values
     return out
 
@@ -118,6 +107,27 @@ class _Task:
     bounds: Integers
     cells: Integers
     on_x: bool
+
+
+def _score_windows(
+    ancestries: int,
+    groups: Sequence[Group],
+    mismatch: float,
+    scale: float | None,
+    task: _Task,
+    haplotypes: Array,
+    genotypes: Array,
+    sources: list[Integers],
+) -> Array:
+    cells, pairs = task.span.stop - task.span.start, ancestries * (ancestries + 1) // 2
+    parts = [np.zeros((cells, pairs, len(group.x_ploidy)), np.float32) for group in groups]
+    for group, own_sources, part in zip(groups, sources, parts, strict=True):
+        own, haploid = np.ascontiguousarray(genotypes[:, group.columns]), (group.x_ploidy == 1) & task.on_x
+        add_windows(
+            haplotypes, own_sources, ancestries, own, haploid, task.bounds, task.cells, mismatch, part
+        )
+    logs = np.concatenate(parts, axis=2)
+    return logs if scale is None else encode_likelihoods(logs * scale)
 
 
 def _tasks(panel: Panel, grid: Grid, recipe: Recipe, size: int) -> Iterator[_Task]:
