@@ -8,6 +8,7 @@ import panel as pn
 from tornado.websocket import WebSocketClosedError
 
 from admixlab.errors import InputError
+from admixlab_dashboard.server.delivery import send_every_update
 from admixlab_dashboard.server.visitors import VISITORS
 from admixlab_dashboard.views.dashboard import Dashboard
 from admixlab_dashboard.widgets.parts import Note
@@ -33,6 +34,7 @@ def _worth_logging(record: logging.LogRecord) -> bool:
 
 for logger in ("asyncio", "bokeh.server.views.ws"):
     logging.getLogger(logger).addFilter(_worth_logging)
+send_every_update()
 
 
 def page() -> Any:
