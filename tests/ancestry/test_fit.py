@@ -1,6 +1,7 @@
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -24,6 +25,8 @@ def assert_same(first, second):
     xr.testing.assert_equal(first.posterior, second.posterior)
     xr.testing.assert_equal(first.frequencies, second.frequencies)
     np.testing.assert_array_equal(first.local.codes, second.local.codes)
+    xr.testing.assert_equal(first.held_out, second.held_out)
+    pd.testing.assert_frame_equal(first.people, second.people, check_exact=True)
 
 
 def test_a_seed_means_the_same_on_any_number_of_threads(study):
@@ -50,11 +53,19 @@ def test_a_stopped_fit_keeps_its_draws(study):
     assert "stopped" in run.notes[-1]
 
 
+def stopped_after(iterations, study, **settings):
+    def stop(label, done, total):
+        if label in ("Burning in", "Sampling") and done == iterations:
+            fit.stop()
+
+    fit = Fit(study, **settings)
+    with progress.listening(stop):
+        return fit.run()
+
+
 def test_a_fit_stopped_in_burn_in_says_so_and_finishes_it_when_continued(study):
     settings = {"chains": 1, "burn_in": 9, "draws": 3}
-    fit = Fit(study, **settings)
-    with progress.listening(lambda label, *_: label == "Burning in" and fit.stop()):
-        stopped = fit.run()
+    stopped = stopped_after(1, study, **settings)
     assert stopped.posterior.sizes["draw"] == 1
     assert "burn-in" in stopped.notes[-1]
     continued = al.infer(stopped, draws=3)
@@ -62,9 +73,28 @@ def test_a_fit_stopped_in_burn_in_says_so_and_finishes_it_when_continued(study):
     assert continued.notes == stopped.notes[:-1]
 
 
-def test_continuing_a_saved_run_equals_one_longer_run(study, tmp_path):
-    al.infer(study, **SHORT).save(tmp_path / "short.nc")
-    continued = al.infer(al.open_run(tmp_path / "short.nc"), draws=5)
+@pytest.mark.parametrize("design", ["panel", "dense"])
+@pytest.mark.parametrize(("stop_at", "more"), [(2, 8), (5, 8), (6, 7), (9, 5)])
+def test_a_stopped_saved_and_continued_run_gives_the_unbroken_runs_results(tmp_path, design, stop_at, more):
+    markers, evidence = {"panel": (300, "markers"), "dense": (3000, "windows")}[design]
+    simulation = al.simulate(design=design, people=60, markers=markers, chromosomes=2, x=True, references=30)
+    study, trait, settings = simulation.study, simulation.traits["trait"], SHORT | {"evidence": evidence}
+    stopped_after(stop_at, study, **settings | {"draws": 50}).save(tmp_path / "stopped.nc")
+    al.infer(al.open_run(tmp_path / "stopped.nc"), draws=more).save(tmp_path / "continued.nc")
+    continued, unbroken = al.open_run(tmp_path / "continued.nc"), al.infer(study, **settings)
+    assert unbroken.held_out["people"].all()
+    assert continued.settings == unbroken.settings
+    xr.testing.assert_equal(continued.posterior, unbroken.posterior)
+    xr.testing.assert_equal(continued.held_out, unbroken.held_out)
+    xr.testing.assert_equal(continued.sampler_state, unbroken.sampler_state)
+    assert not [name for name in continued.sampler_state if "held_out" in name]
+    for analysis in (al.scan, lambda run: al.scan(run, trait)):
+        pd.testing.assert_frame_equal(analysis(continued).table, analysis(unbroken).table, check_exact=True)
+    assert al.heritability(continued, trait).local == al.heritability(unbroken, trait).local
+
+
+def test_continuing_a_run_equals_one_longer_run(study):
+    continued = al.infer(al.infer(study, **SHORT), draws=5)
     assert_same(continued, al.infer(study, **SHORT | {"draws": 13}))
     with pytest.raises(al.InputError, match="own seed"):
         al.infer(continued, seed=5)
@@ -94,11 +124,11 @@ def test_large_fits_thin_their_draws(study, monkeypatch):
     whole = al.infer(study, **SHORT)
     monkeypatch.setattr(history, "MOST_VALUES", 25_000)
     thinned = al.infer(study, **SHORT)
-    np.testing.assert_array_equal(thinned.posterior["share"], whole.posterior["share"][:, ::3])
+    np.testing.assert_array_equal(thinned.posterior["share"], whole.posterior["share"][:, ::4])
+    np.testing.assert_array_equal(thinned.frequencies["outlier"], whole.frequencies["outlier"])
     assert thinned.trace.sizes["iteration"] == 14
-    continued = al.infer(thinned, draws=6)
-    assert continued.posterior.sizes["draw"] == 3
-    np.testing.assert_array_equal(continued.posterior["share"][:, :2], whole.posterior["share"][:, ::6])
+    assert_same(al.infer(thinned, draws=6), al.infer(study, **SHORT | {"draws": 14}))
+    assert_same(stopped_after(14, study, **SHORT | {"draws": 100}), thinned)
 
 
 def test_replay_is_equation_c2(study):

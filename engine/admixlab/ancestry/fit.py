@@ -67,7 +67,7 @@ class Fit:
         self.seconds_left: float | None = None
         self._source, self._trait = source, trait
         self._workers, self._checkpoint, self._resume = (threads, scheduler), checkpoint, resume
-        self._stopping = threading.Event()
+        self._stopping, self._recording = threading.Event(), threading.Lock()
         self._result: Future[Run] = Future()
 
     @property
@@ -91,7 +91,8 @@ class Fit:
         """As `Run.posterior`, so far; None before sampling starts."""
         if not (self._history and self._subject):
             return None
-        return self._history.posterior(self._subject.ancestries, self._subject.people.index)
+        with self._recording:
+            return self._history.posterior(self._subject.ancestries, self._subject.people.index)
 
     def diagnostics(self) -> pd.DataFrame | None:
         draws = self.draws()
@@ -182,7 +183,8 @@ class Fit:
         if score and score.is_due(history.done):
             with progress.listening(None):
                 history.trace["genome_lod"][:, history.done] = score.of(chains)
-        history.record(chains)
+        with self._recording:
+            history.record(chains)
 
     def _note_progress(self, label: str, done: int, total: int) -> None:
         if self._history is None:

@@ -36,6 +36,7 @@ Values = dict[str, Array]
 class History:
     """`trace` [chain, iteration, ...] has every iteration's summaries. `kept` [chain, draw, ...] has people
     and frequencies at every `stride`-th iteration after `burn_in`. Both have room for what is planned.
+    `outliers` [marker] counts over every chain and iteration after `burn_in`.
     """
 
     chains: list[Chain]
@@ -60,19 +61,18 @@ class History:
         return self._draws_in(self.done)
 
     def make_room(self, iterations: int) -> None:
-        each = sum(len(values) * math.prod(values.shape[2:]) for values in self.kept.values())
-        if (sparser := math.ceil(each * self._draws_in(iterations) / MOST_VALUES)) > 1:
-            draws, self.stride = self.draws, self.stride * sparser
-            self.kept = {name: values[:, ::sparser] for name, values in self.kept.items()}
-            self.outliers *= self.draws / max(draws, 1)
         self.trace = _lengthened(self.trace, iterations)
-        self.kept = _lengthened(self.kept, self._draws_in(iterations))
+        self.kept = _lengthened(self.kept, min(self._draws_in(iterations), self._most_draws))
 
     def burn_in_until(self, iteration: int) -> None:
         """Move the end of burn-in, and forget any draws."""
         self.burn_in, self.kept, self.outliers = iteration, _lengthened(self.kept, 0), 0 * self.outliers
 
     def record(self, chains: list[Chain]) -> None:
+        # Thinning only when full, whatever was planned, keeps the same draws however the fit is split up.
+        if self._draws_in(self.done + 1) > self._most_draws:
+            halved = {name: values[:, ::2] for name, values in self.kept.items()}
+            self.kept, self.stride = _lengthened(halved, self._most_draws), 2 * self.stride
         keep = self._draws_in(self.done + 1) > self.draws
         for index, chain in enumerate(chains):
             for name, value in _summaries(chain).items():
@@ -80,14 +80,13 @@ class History:
             if keep:
                 for name, value in _details(chain).items():
                     self.kept[name][index, self.draws] = value
-                if chain.frequencies:
-                    self.outliers += chain.frequencies.outlier
+            if chain.frequencies and self.done >= self.burn_in:
+                self.outliers += chain.frequencies.outlier
         self.chains = chains
         self.done += 1
 
     def trace_data(self, ancestries: Sequence[str]) -> xr.Dataset:
-        done = self.done
-        trace = _dataset(self.trace, "iteration", slice(done), ancestry=list(ancestries))
+        trace = _dataset(self.trace, "iteration", slice(self.done), ancestry=list(ancestries))
         return trace.assign_attrs(burn_in=self.burn_in)
 
     def posterior(self, ancestries: Sequence[str], people: Sequence[str]) -> xr.Dataset:
@@ -103,7 +102,7 @@ class History:
         if "frequency" not in self.kept:
             return None
         draws = _dataset({"frequency": self.kept["frequency"]}, "draw", slice(self.draws))
-        outlier = self.outliers / max(self.draws * len(self.chains), 1)
+        outlier = self.outliers / max((self.done - self.burn_in) * len(self.chains), 1)
         return draws.rename(frequency="draws").assign(outlier=("marker", outlier))
 
     def state_data(self) -> xr.Dataset:
@@ -116,7 +115,7 @@ class History:
             if getattr(self.chains[0], part)
             for field in fields(kind)
         }
-        arrays["outliers"] = self.outliers
+        arrays["outliers"] = self.outliers / self.stride
         named = {name: ([f"{name}_{axis}" for axis in range(a.ndim)], a) for name, a in arrays.items()}
         return xr.Dataset(named, attrs={"stride": self.stride})
 
@@ -135,8 +134,14 @@ class History:
         if frequencies is not None:
             kept["frequency"] = frequencies["draws"].to_numpy()
         summaries = {str(name): values.to_numpy() for name, values in trace.items()}
-        counters = int(trace.attrs["burn_in"]), int(state.attrs["stride"]), trace.sizes["iteration"]
-        return cls(chains, summaries, kept, state["outliers"].to_numpy().copy(), *counters)
+        burn_in, stride = int(trace.attrs["burn_in"]), int(state.attrs["stride"])
+        outliers = state["outliers"].to_numpy() * stride
+        return cls(chains, summaries, kept, outliers, burn_in, stride, trace.sizes["iteration"])
+
+    @property
+    def _most_draws(self) -> int:
+        each = sum(len(values) * math.prod(values.shape[2:]) for values in self.kept.values())
+        return max(MOST_VALUES // each, 1)
 
     def _draws_in(self, iterations: int) -> int:
         return len(range(self.burn_in, iterations, self.stride))

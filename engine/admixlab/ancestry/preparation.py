@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from admixlab.ancestry import held_out
 from admixlab.ancestry.evidence import PreparedEvidence
 from admixlab.ancestry.history import MOST_VALUES
 from admixlab.ancestry.markers import marker_evidence
@@ -85,9 +86,8 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
 def subject_of_run(run: Run) -> Subject:
     if run.evidence is None or run.sampler_state is None:
         raise InputError("This run holds imported calls, so it has no chains to continue.")
-    prepared = PreparedEvidence(
-        run.evidence, summary=run.summary, notes=run.notes[: run.details["study_notes"]]
-    )
-    return Subject(
-        run.people, run.ancestries, prepared, None, run.reference_sample, run.held_out, run.details
-    )
+    references, sources = held_out.resumed(run.sampler_state, run.evidence.loci)
+    notes = run.notes[: run.details["study_notes"]]
+    prepared = PreparedEvidence(run.evidence, references, sources, run.summary, notes)
+    settled = None if references else run.held_out
+    return Subject(run.people, run.ancestries, prepared, None, run.reference_sample, settled, run.details)

@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from admixlab import __version__
+from admixlab.ancestry import held_out
 from admixlab.ancestry.evidence import Evidence, MarkerEvidence, PreparedEvidence
 from admixlab.ancestry.history import REPLAYED, History, replayed
-from admixlab.ancestry.smoothing import mean_local_ancestry, smooth
+from admixlab.ancestry.smoothing import mean_local_ancestry
 from admixlab.arrays import Array, slices
 from admixlab.genome import even_grid
 from admixlab.local_ancestry import DIMENSIONS, LocalAncestry
@@ -41,10 +42,8 @@ def local_grid(evidence: Evidence) -> pd.DataFrame:
 
 def make_run(subject: Subject, history: History, settings: dict[str, Any], notes: tuple[str, ...]) -> Run:
     prepared, evidence = subject.prepared, subject.prepared.cohort
-    posterior, frequencies = (
-        history.posterior(subject.ancestries, subject.people.index),
-        history.frequency_data(),
-    )
+    posterior = history.posterior(subject.ancestries, subject.people.index)
+    frequencies = history.frequency_data()
     if frequencies is not None:
         moments = zip(("mean", "sd"), _moments(frequencies["draws"]), strict=True)
         frequencies = frequencies.assign({name: (["marker", "ancestry"], values) for name, values in moments})
@@ -57,19 +56,21 @@ def make_run(subject: Subject, history: History, settings: dict[str, Any], notes
         pd.DataFrame(values, subject.people.index, subject.ancestries)
         for values in _moments(posterior["share"])
     )
-    people = _people(subject, posterior)
+    state = history.state_data()
+    if history.burn_in < settings["burn_in"]:
+        state = state.merge(held_out.unfinished(prepared))
     return Run(
-        people=people,
+        people=_people(subject, posterior),
         shares=mean,
         shares_sd=sd,
         local=local,
         reference_sample=subject.reference_sample,
-        held_out=subject.held_out or _held_out(prepared, mean, people, local.thinned(GRID_CM).loci),
+        held_out=subject.held_out or held_out.summary(prepared, posterior, local.thinned(GRID_CM).loci),
         posterior=posterior,
         trace=history.trace_data(subject.ancestries),
         evidence=evidence,
         frequencies=frequencies,
-        sampler_state=history.state_data(),
+        sampler_state=state,
         settings=settings,
         summary=prepared.summary,
         notes=prepared.notes + notes,
@@ -119,26 +120,4 @@ def _missing(evidence: Evidence) -> Array:
 
     return sum(blank(rows).sum(axis=0) for rows in slices(len(evidence.loci), 256)) / np.array(
         len(evidence.loci)
-    )
-
-
-def _held_out(
-    prepared: PreparedEvidence, shares: pd.DataFrame, people: pd.DataFrame, loci: pd.DataFrame
-) -> xr.Dataset | None:
-    """Reference people, smoothed as if they were typical of the cohort. Male X is doubled."""
-    if prepared.held_out is None or prepared.held_out_ancestry is None:
-        return None
-    sources, count = prepared.held_out_ancestry, len(prepared.held_out_ancestry)
-    typical = np.tile(shares.mean(), (count, 1)), np.full(count, people["generations"].mean())
-    copies = smooth(prepared.held_out, *typical, loci)
-    dosage = copies[:, 0] + 2 * copies[:, 1]
-    dosage *= 2 / dosage.sum(axis=0).round().clip(min=1)
-    groups = [dosage[:, sources == source] for source in range(shares.shape[1])]
-    sizes = np.array([group.shape[1] for group in groups])
-    mean = np.array([group.sum(axis=1) for group in groups]) / sizes.clip(min=1)[:, None, None]
-    squares = np.array([np.square(g - m[:, None]).sum(axis=1) for g, m in zip(groups, mean, strict=True)])
-    variance = squares / (sizes - 1).clip(min=1)[:, None, None]
-    dimensions = ["source", "ancestry", "locus"]
-    return xr.Dataset(
-        {"mean": (dimensions, mean), "variance": (dimensions, variance), "people": ("source", sizes)}
     )
