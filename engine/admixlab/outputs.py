@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,6 +44,16 @@ def check_writable(path: FilePath) -> None:
         raise InputError(f"Writing {path} would replace an input. Choose another --out.", "out")
     with _drafts([path]) as (draft,):
         draft.touch()
+
+
+def require_disk(path: FilePath, size: float, work: str, remedy: str) -> None:
+    """Raise unless the disk that `path` is on has `size` bytes free."""
+    free = shutil.disk_usage(Path(path).parent).free
+    if size > free:
+        raise InputError(
+            f"{work} needs at least {size / 1e9:,.1f} GB on disk, and {free / 1e9:,.1f} GB is free. {remedy}",
+            "out",
+        )
 
 
 @contextmanager

@@ -97,7 +97,8 @@ def _table(dataset: xr.Dataset) -> pd.DataFrame:
         values, categories = dataset[f"column_{index}"].to_numpy(), dataset.get(f"categories_{index}")
         return values if categories is None else pd.Categorical.from_codes(values, categories.to_numpy())
 
-    return pd.DataFrame({name: column(index) for index, name in enumerate(dataset["names"].to_numpy())})
+    columns = {name: column(index) for index, name in enumerate(dataset["names"].to_numpy())}
+    return pd.DataFrame(columns, copy=False)
 
 
 def _evidence_dataset(evidence: Evidence) -> xr.Dataset:

@@ -1,5 +1,6 @@
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -113,3 +114,12 @@ def test_a_failure_leaves_earlier_files_alone(three_way, tmp_path):
             al.export(three_way, tmp_path / "x", format=formats)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.global.tsv", "x.msp.tsv"]
     assert (tmp_path / "x.global.tsv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("kind", ["msp", "grm"])
+def test_a_file_that_the_disk_cannot_hold_is_refused_at_once(kind, calls, tmp_path, monkeypatch):
+    run = al.import_calls(calls.write("msp", tmp_path / "in"))
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=50))
+    with pytest.raises(al.InputError, match=r"needs at least .* GB on disk"):
+        al.export(run, tmp_path / "out", format=kind)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.msp.tsv"]

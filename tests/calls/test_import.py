@@ -1,5 +1,6 @@
 import gzip
 import re
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import admixlab as al
 from admixlab.cli import main
 from admixlab.io import text
+from admixlab.io.calls.tables import TractFile
 
 KINDS = ["msp", "fb", "flare", "lanc", "tracts"]
 RATE = "1cM/Mb"
@@ -62,14 +64,46 @@ def test_files_split_by_chromosome_and_person_with_different_codes(kind, calls, 
     pd.testing.assert_frame_equal(run.tracts, whole.tracts)
 
 
-@pytest.mark.parametrize("kind", ["msp", "fb", "flare"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_block_size_changes_nothing(kind, calls, tmp_path, monkeypatch):
+    calls = replace(calls, ancestries=list("012"))
     path = calls.write(kind, tmp_path / "in")
     whole = al.import_calls(path, "1.3cM/Mb")
     monkeypatch.setattr(text, "BLOCK_BYTES", 150)
     pieces = al.import_calls(path, "1.3cM/Mb")
     np.testing.assert_array_equal(pieces.local.codes, whole.local.codes)
     pd.testing.assert_frame_equal(pieces.tracts, whole.tracts)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("a A 1 x 9 P", "the start_bp 'x'"),
+        ("a A 1 1 9", "does not have the 6"),
+        ("a A 1 9 1 P", "after its end"),
+    ],
+)
+def test_a_fault_in_a_later_block_is_named_by_its_line(line, message, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 200)
+    rows = "".join(f"p{n} A 1 1 9000000 {'PQ'[n % 2]}\n\n" for n in range(50))
+    assert len(tracts_run(tmp_path, rows + TRACT_HEADER + rows.replace("p", "q")).people) == 100
+    with pytest.raises(al.InputError, match=f"line 102.*{message}"):
+        tracts_run(tmp_path, f"{rows}{line}\n")
+
+
+def test_a_tract_table_is_never_held_as_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100_000)
+    path = tmp_path / "t.tsv"
+    tracts = al.simulate(people=500, markers=44).truth.tracts()
+    tracts.to_csv(path, sep="\t", index=False)
+    tracemalloc.start()
+    TractFile(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 150 * len(tracts)  # as text, a row takes over 400 bytes
+    monkeypatch.setattr("admixlab.memory.available_memory", lambda: 50 * len(tracts))
+    with pytest.raises(al.InputError, match=r"Importing .*t\.tsv needs about .* GB"):
+        al.import_calls(path)
 
 
 def test_no_call_is_carried_across_a_chromosome_end(tmp_path):

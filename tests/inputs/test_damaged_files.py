@@ -112,8 +112,7 @@ def test_tables_that_are_vast_only_once_padded_are_refused(tmp_path):
 
 
 def test_input_that_cannot_fit_is_refused_with_the_figure(folder, tmp_path, monkeypatch):
-    for module in ("admixlab.memory", "admixlab.io.text"):
-        monkeypatch.setattr(f"{module}.available_memory", partial(int, 100))
+    monkeypatch.setattr("admixlab.memory.available_memory", partial(int, 100))
     (tmp_path / "big").write_text("id y\n" * 2_000_000)
     vcf = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a\n" + "1 5 . A G . . . GT 0/1\n" * 1000
     (tmp_path / "z.vcf").write_text(vcf.replace(" ", "\t"))

@@ -5,8 +5,9 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import pandas as pd
 from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.numbers import is_missing, is_number
-from admixlab.io.text import plain_text, read_text, require_room, shown
+from admixlab.io.text import plain_text, read_text, require_room, shown, text_blocks
 from admixlab.io.writing import unguarded
 from admixlab.outputs import FilePath
 
@@ -46,17 +47,24 @@ def read_table(path: FilePath) -> pd.DataFrame:
 
 def read_cells(path: FilePath, fewest_columns: int = 1) -> pd.DataFrame:
     """Text cells in numbered columns, indexed by line number. A header stays as the first row."""
-    workbook = Path(path).suffix.lower() in (".xlsx", ".xlsm")
-    cells = _workbook_cells(path) if workbook else _text_cells(path, fewest_columns)
-    cells = _trimmed(cells)
-    if cells.empty:
-        raise InputError(f"{path} is empty. Check that it is the file you meant.")
+    cells = _trimmed(next(_raw_blocks(path, map(read_text, [path]), fewest_columns), pd.DataFrame()), path)
+    cells = cells.set_axis(range(cells.shape[1]), axis=1)
     if cells.shape[1] < fewest_columns:
         raise InputError(
             f"{path} has {cells.shape[1]} column(s) and needs at least {fewest_columns}. Check that it is the"
             " file you meant, and that tabs, spaces, commas or semicolons separate its columns."
         )
     return cells
+
+
+def cell_blocks(path: FilePath) -> Iterator[pd.DataFrame]:
+    """The rows of `read_cells` a block at a time, for a table too long to hold as text."""
+    blocks = _raw_blocks(path, text_blocks(path), 1)
+    first = _trimmed(next(blocks, pd.DataFrame()), path)
+    numbers = range(first.shape[1])
+    yield first.set_axis(numbers, axis=1)
+    for cells in blocks:
+        yield cells.loc[(cells.to_numpy() != "").any(axis=1), first.columns].set_axis(numbers, axis=1)
 
 
 def has_header(cells: pd.DataFrame) -> bool:
@@ -76,11 +84,11 @@ def names_ids(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name[:80])) and not is_missing(name)
 
 
-def with_header(cells: pd.DataFrame) -> pd.DataFrame:
-    """The rows below the first, which names them. Repeats of the header, left by joining files, go."""
-    names, body = cells.iloc[0], cells.iloc[1:]
-    suspects = body[body[0].to_numpy() == names[0]]
-    body = body.drop(suspects.index[(suspects == names).all(axis=1)])
+def with_header(cells: pd.DataFrame, header: pd.Series | None = None) -> pd.DataFrame:
+    """The rows below the `header` (by default the first), less the repeats of it that joining files leaves."""
+    names = cells.iloc[0] if header is None else header
+    suspects = cells[cells[0].to_numpy() == names[0]]
+    body = cells.drop(suspects.index[(suspects == names).all(axis=1)])
     return body.set_axis([name.lstrip("#") for name in names], axis=1)
 
 
@@ -99,44 +107,72 @@ def require_filled(cells: pd.DataFrame, path: FilePath) -> None:
         )
 
 
-def _text_cells(path: FilePath, fewest_columns: int) -> pd.DataFrame:
-    text = plain_text(read_text(path))
-    if "#" in text or text.startswith("sep="):
-        text = _COMMENT.sub("", _HEADER_AS_COMMENT.sub("#", text))
+@dataclass(frozen=True)
+class _Shape:
+    """What the top of a file shows. `shortest` is the fewest cells on a line, or 0 if it has few lines."""
+
+    separator: str
+    width: int
+    shortest: int
+
+
+def _raw_blocks(path: FilePath, texts: Iterable[str], fewest_columns: int) -> Iterator[pd.DataFrame]:
+    """The cells of a workbook, or else of each of `texts`, which are the file's consecutive parts."""
+    if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
+        yield _workbook_cells(path)
+        return
+    shape, lines = None, 0
+    for text in map(_without_comments, map(plain_text, texts)):
+        lines += text.count("\n")
+        try:
+            if shape is None and _FILLED_LINE.search(text):
+                shape, text = _shape_and_table(text, fewest_columns, path)
+            if shape:
+                yield _text_cells(text, lines - text.count("\n"), shape, path)
+        except (csv.Error, pd.errors.ParserError) as error:
+            raise InputError(
+                f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the same"
+                " number of values, and close every quotation mark."
+            ) from None
+
+
+def _without_comments(text: str) -> str:
+    commented = "#" in text or text.startswith("sep=")
+    return _COMMENT.sub("", _HEADER_AS_COMMENT.sub("#", text)) if commented else text
+
+
+def _shape_and_table(text: str, fewest_columns: int, path: FilePath) -> tuple[_Shape, str]:
+    """The table is the text less its titles."""
     sample = list(islice(_FILLED_LINE.finditer(text), SAMPLE_LINES))
-    if not sample:
-        return pd.DataFrame()
     lines = [line[0] for line in sample]
-    try:
-        separator = _separator(lines, fewest_columns)
-        rows = [_split(line, separator) for line in lines]
-        widths = list(map(len, rows))
-        width = _usual(widths)
-        if max(widths) > MOST_COLUMNS:
-            raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Keep only those that you need.")
-        first = _first_row(rows, separator, width)
-        unnamed = first == 1 and _lacks_row_names(lines[0], separator, width) and _has_numbers(rows[1])
-        start = sample[first - unnamed].start()
-        skipped = text.count("\n", 0, start)
-        if separator != SPACES:
-            width = max(width, widths[first])
-        _require_cells(path, text.count("\n"), width)
-        _require_last_line(text, separator, widths[first:], path)
-        cells = _parse(f'""{separator}' * unnamed + text[start:], skipped, separator, width)
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(
-            f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the same"
-            " number of values, and close every quotation mark."
-        ) from None
-    _require_even(cells, path, separator)
+    separator = _separator(lines, fewest_columns)
+    rows = [_split(line, separator) for line in lines]
+    widths = list(map(len, rows))
+    width = _usual(widths)
+    if max(widths) > MOST_COLUMNS:
+        raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Keep only those that you need.")
+    first = _first_row(rows, separator, width)
+    unnamed = first == 1 and _lacks_row_names(lines[0], separator, width) and _has_numbers(rows[1])
+    if separator != SPACES:
+        width = max(width, widths[first])
+    shape = _Shape(separator, width, min(widths[first:-1]) if len(widths) > first + 2 else 0)
+    return shape, f'""{separator}' * unnamed + text[sample[first - unnamed].start() :]
+
+
+def _text_cells(text: str, skipped: int, shape: _Shape, path: FilePath) -> pd.DataFrame:
+    """`skipped` lines came before `text`."""
+    _require_cells(path, text.count("\n"), shape.width)
+    _require_last_line(text, skipped, shape, path)
+    cells = _parse(text, skipped, shape.separator, shape.width)
+    _require_even(cells, path, shape.separator)
     cells = cells.iloc[:, :-1]
-    if separator != SPACES and " " in text:
+    if shape.separator != SPACES and " " in text:
         cells = cells.map(str.strip).astype(object)
     return cells.map(unguarded).astype(object) if "'" in text else cells
 
 
 def _parse(text: str, skipped: int, separator: str, width: int) -> pd.DataFrame:
-    """One column more than `width`, to catch what overflows. `skipped` lines came before `text`."""
+    """One column more than `width`, to catch what overflows."""
     names = separator.join(map(str, range(width + 1)))
     cells = pd.read_csv(
         io.BytesIO(f"{names}\n{text}".encode()),
@@ -208,11 +244,11 @@ def _lacks_row_names(header: str, separator: str, width: int) -> bool:
     return len(names) == width - 1 and (header.count('"') == 2 * len(names) or "\t" in header)
 
 
-def _require_last_line(text: str, separator: str, widths: list[int], path: FilePath) -> None:
+def _require_last_line(text: str, skipped: int, shape: _Shape, path: FilePath) -> None:
     """Empty cells may be left off a line. But one short line, last and unended, shows a cut."""
     last = text[text.rfind("\n") + 1 :]
-    if last.strip() and len(widths) > 2 and len(_split(last, separator)) < min(widths[:-1]):
-        line = text.count("\n") + 1
+    if last.strip() and len(_split(last, shape.separator)) < shape.shortest:
+        line = skipped + text.count("\n") + 1
         raise InputError(
             f"{path} ends in the middle of line {line} ({shown(last)}). Complete the line, or copy the file"
             " again if it was cut short."
@@ -268,7 +304,7 @@ def _require_cells(path: FilePath, rows: int, columns: int) -> None:
         require_room(path, rows * columns)
 
 
-def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
+def _trimmed(cells: pd.DataFrame, path: FilePath) -> pd.DataFrame:
     """Without empty rows and columns, or the one-cell titles that a spreadsheet pads to the table's width."""
     filled = cells.to_numpy() != ""
     counts = filled.sum(axis=1)
@@ -278,9 +314,9 @@ def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
     top = np.flatnonzero(rows)[:TITLE_LINES]
     rows[top[: _title_rows(cells.to_numpy()[top])]] = False
     columns = filled[rows].any(axis=0)
-    if not (rows.all() and columns.all()):
-        cells = cells.loc[rows, columns]
-    return cells.set_axis(range(cells.shape[1]), axis=1)
+    if not columns.any():
+        raise InputError(f"{path} is empty. Check that it is the file you meant.")
+    return cells if rows.all() and columns.all() else cells.loc[rows, columns]
 
 
 def _title_rows(rows: Array) -> int:

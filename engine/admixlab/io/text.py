@@ -1,5 +1,7 @@
 """Opening users' files, compressed or not."""
 
+import codecs
+import io
 import json
 import os
 import unicodedata
@@ -12,7 +14,7 @@ from isal import igzip, isal_zlib
 
 from admixlab import progress
 from admixlab.errors import InputError
-from admixlab.memory import available_memory
+from admixlab.memory import require_memory
 from admixlab.outputs import FilePath
 
 BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
@@ -65,56 +67,90 @@ def _bytes_used(handle: IO[bytes]) -> int:
     return getattr(handle, "fileobj", handle).tell()
 
 
+def report_reading(handle: IO[bytes], path: FilePath) -> None:
+    progress.report("Reading", _bytes_used(handle), Path(path).stat().st_size)
+
+
 def read_text(path: FilePath) -> str:
     """The whole of a text file, with plain line ends."""
-    data = bytearray()
+    blocks, size = [], 0
+    for block in text_blocks(path):
+        blocks.append(block)
+        if (size := size + len(block)) > BLOCK_BYTES:
+            require_room(path, size)
+    return "".join(blocks)
+
+
+def text_blocks(path: FilePath) -> Iterator[str]:
+    """A text file as blocks of whole lines, with plain line ends. The very last line may have no end."""
     with open_bytes(path) as handle:
-        while block := handle.read(BLOCK_BYTES):
-            data += block
-            if len(data) > BLOCK_BYTES:
-                require_room(path, len(data), stored=_bytes_used(handle))
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise _not_utf8(path, data.count(b"\n", 0, error.start) + 1) from None
-    if "\0" in text:
-        raise InputError(f"{path} is not a text file. Check that it is the file you meant.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        data, rest, line, size = handle.read(BLOCK_BYTES), "", 1, 0
+        decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        while data:
+            _require_plausible(path, size := size + len(data), _bytes_used(handle))
+            following = handle.read(BLOCK_BYTES)
+            try:
+                text = rest + newlines.decode(data, final=not following)
+            except UnicodeDecodeError as error:
+                raise _not_utf8(path, line + error.object.count(b"\n", 0, error.start)) from None
+            if "\0" in text:
+                raise InputError(f"{path} is not a text file. Check that it is the file you meant.")
+            cut = text.rfind("\n") + 1 if following else len(text)
+            data, rest, line = following, text[cut:], line + text.count("\n")
+            _require_line_end(path, len(rest))
+            if cut:
+                yield text[:cut]
+            if following:
+                report_reading(handle, path)
 
 
-def require_room(path: FilePath, size: int, stored: int | None = None) -> None:
-    """Refuse a file whose first `stored` bytes hold `size` of text, if that is absurd or cannot fit."""
-    whole = Path(path).stat().st_size
-    if size > max(MOST_EXPANSION * (stored or whole), SMALL_TEXT):
+def require_room(path: FilePath, size: int) -> None:
+    """Refuse a file that holds at least `size` of text, if that is absurd or cannot fit."""
+    stored = Path(path).stat().st_size
+    _require_plausible(path, size, stored)
+    remedy = "Keep only the rows and columns that you need, or use a larger machine."
+    require_memory(MEMORY_PER_BYTE * max(size, stored), f"Reading {path}", remedy)
+
+
+def _require_plausible(path: FilePath, size: int, stored: int) -> None:
+    if size > max(MOST_EXPANSION * stored, SMALL_TEXT):
         raise InputError(
-            f"{path} takes {whole / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB, as no real table"
-            " does. Check the file; if it is right, give it as plain text."
+            f"{path} takes {Path(path).stat().st_size / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB,"
+            " as no real table does. Check the file; if it is right, give it as plain text."
         )
-    needed, free = MEMORY_PER_BYTE * max(size, whole), available_memory()
-    if needed > free:
+
+
+def _require_line_end(path: FilePath, length: int) -> None:
+    if length >= LONGEST_LINE:
         raise InputError(
-            f"Reading {path} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is"
-            " free. Keep only the rows and columns that you need, or use a larger machine."
+            f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB, as no real table does. Check the file."
+        )
+
+
+def estimated_lines(path: FilePath) -> float:
+    """Judged by the file's start, so that work can be refused before the rest is read."""
+    with open_bytes(path) as handle:
+        return (
+            handle.read(4 * BLOCK_BYTES).count(b"\n")
+            * Path(path).stat().st_size
+            / max(_bytes_used(handle), 1)
         )
 
 
 def line_blocks(path: FilePath) -> Iterator[bytes]:
-    """A large text file as blocks of whole lines, each ending in a line feed."""
+    """Like `text_blocks` for kernels, which take UTF-8 as it is. Every line ends in a line feed."""
     with open_bytes(path) as handle:
         block = handle.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
         while block:
             rest = handle.readline(LONGEST_LINE)
-            if len(rest) == LONGEST_LINE:
-                raise InputError(
-                    f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB, as no real table"
-                    " does. Check the file."
-                )
+            _require_line_end(path, len(rest))
             block += rest
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             yield block if block.endswith(b"\n") else block + b"\n"
             block = handle.read(BLOCK_BYTES)
-            progress.report("Reading", _bytes_used(handle), Path(path).stat().st_size)
+            report_reading(handle, path)
 
 
 def decoded(line: bytes, path: FilePath, number: int) -> str:

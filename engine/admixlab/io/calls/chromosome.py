@@ -1,7 +1,6 @@
 """One chromosome's calls from all the files: checked against each other, and placed on a genetic map."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
-from admixlab.io.calls.tracts import MARKER_COLUMNS, haplotype_rows
+from admixlab.io.calls.tracts import MARKER_COLUMNS
 from admixlab.io.maps import GeneticMap
 from admixlab.io.text import shown
 
@@ -21,7 +20,7 @@ _USE_MAP = "Give a map with --map: GRCh37, GRCh38, a file, or a rate such as 1cM
 
 @dataclass(frozen=True, eq=False)
 class Chromosome:
-    """`tracts` are in order of person, haplotype and start, and do not overlap. The arrays are by tract."""
+    """`tracts` are numbered, in order of row and start, and do not overlap. The arrays are by tract."""
 
     name: str
     tracts: pd.DataFrame
@@ -31,13 +30,13 @@ class Chromosome:
     probabilities: list[Probabilities]
     markers: Floats  # [person, ancestry]; all zero unless every file says how many its calls cover
 
-    @cached_property
+    @property
     def rows(self) -> Integers:
-        return haplotype_rows(self.tracts, self.tracts["id"].cat.categories).astype(np.int32)
+        return self.tracts["row"].to_numpy()
 
     @property
     def labels(self) -> Array:
-        return self.tracts["ancestry"].cat.codes.to_numpy()
+        return self.tracts["label"].to_numpy()
 
 
 def join_parts(name: str, parts: list[Part], layout: Layout) -> Chromosome:
@@ -65,28 +64,26 @@ def join_parts(name: str, parts: list[Part], layout: Layout) -> Chromosome:
     )
 
 
-def by_person_and_ancestry(tracts: pd.DataFrame, weights: Array) -> Floats:
-    people, labels = tracts["id"].cat, tracts["ancestry"].cat
-    shape = len(people.categories), len(labels.categories)
-    cells = np.ravel_multi_index((people.codes, labels.codes), shape)
+def by_person_and_ancestry(tracts: pd.DataFrame, weights: Array, shape: tuple[int, ...]) -> Floats:
+    cells = np.ravel_multi_index((tracts["row"] // 2, tracts["label"]), shape)
     return np.bincount(cells, weights, shape[0] * shape[1]).astype(float).reshape(shape)
 
 
 def _markers_by_ancestry(parts: list[Part], layout: Layout) -> Floats:
     markers = np.zeros((len(layout.people), len(layout.ancestries)))
     if all(MARKER_COLUMNS[0] in part.tracts for part in parts):
-        for part in parts:
-            before, through = part.tracts[MARKER_COLUMNS].to_numpy().T
-            if part.probabilities:
-                markers[part.probabilities.people] += part.probabilities.totals
-            else:
-                markers += by_person_and_ancestry(part.tracts, (through - before).clip(min=0))
+        if hard := [part.tracts for part in parts if not part.probabilities]:
+            tracts = pd.concat(hard)
+            before, through = tracts[MARKER_COLUMNS].to_numpy().T
+            markers += by_person_and_ancestry(tracts, (through - before).clip(min=0), markers.shape)
+        for given in filter(None, (part.probabilities for part in parts)):
+            markers[given.people] += given.totals
     return markers
 
 
 def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
-    tracts = pd.concat([part.tracts.drop(columns="chrom") for part in parts], join="inner", ignore_index=True)
-    rows = haplotype_rows(tracts, layout.people)
+    tracts = pd.concat([part.tracts for part in parts], join="inner", ignore_index=True)
+    rows = tracts["row"].to_numpy()
     order = np.lexsort([tracts["end_bp"], tracts["start_bp"], rows])
     tracts, continued = tracts.iloc[order], np.diff(rows[order], append=-1) == 0
     starts, ends = tracts["start_bp"].to_numpy(), tracts["end_bp"].to_numpy()
@@ -97,12 +94,12 @@ def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
         owners = np.searchsorted(np.cumsum([len(part.tracts) for part in parts]), order[at : at + 2], "right")
         files = " and ".join(dict.fromkeys(str(parts[owner].path) for owner in owners))
         raise InputError(
-            f"{shown(tracts['id'].iloc[at])} is called twice at {parts[0].chrom}:{next_starts[at]},"
+            f"{shown(layout.people[rows[order[at]] // 2])} is called twice at {parts[0].chrom}:{next_starts[at]},"
             f" in {files}. Give each person's calls once: of an .msp.tsv and its .fb.tsv, only one."
         )
     # Where one tract ends on the base that starts the next, the base is the later one's.
     ends = np.where(continued, np.minimum(ends, next_starts - 1), ends)
-    return tracts.assign(end_bp=ends)[ends >= starts]
+    return tracts.assign(end_bp=ends)[ends >= starts].reset_index(drop=True)
 
 
 def _own_positions(parts: list[Part]) -> tuple[Floats, Floats]:

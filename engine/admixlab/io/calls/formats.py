@@ -12,6 +12,7 @@ from admixlab.io.calls.lines import top_lines
 from admixlab.io.calls.rfmix import FB_HEADER, MSP_HEADER, FbFile, MspFile
 from admixlab.io.calls.tables import TractFile
 from admixlab.io.companions import file_kind
+from admixlab.io.genotypes.bcf import BCF_MAGIC
 from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.text import open_bytes
 
@@ -26,7 +27,7 @@ _BY_HEADER: list[tuple[re.Pattern[str], Callable[..., CallFile]]] = [
 def open_calls(path: Path) -> CallFile:
     with open_bytes(path) as handle:
         start = handle.read(len(BED_MAGIC))
-    if start == b"BCF":
+    if start == BCF_MAGIC:
         raise InputError(f"{path} is BCF. Convert FLARE's calls back with bcftools view -Oz.")
     if start[:2] == BED_MAGIC[:2]:
         raise InputError(f"{path} holds PLINK genotypes, not calls of ancestry. Use admixlab infer.")

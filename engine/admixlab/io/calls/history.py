@@ -28,8 +28,11 @@ def estimate_history(chromosomes: list[Chromosome]) -> History:
     Ancestry switches at the rate generations x (1 - sum of squared shares) per Morgan. The cohort's rate
     counts as one more switch for each person, so that an unadmixed person gets the cohort's generations.
     """
-    lengths = np.sum([by_person_and_ancestry(c.tracts, c.end_cm - c.start_cm) for c in chromosomes], axis=0)
-    bases = np.sum([by_person_and_ancestry(c.tracts, _bases(c)) for c in chromosomes], axis=0)
+    shape = chromosomes[0].markers.shape
+    lengths, bases = np.zeros((2, *shape))
+    for each in chromosomes:
+        lengths += by_person_and_ancestry(each.tracts, each.end_cm - each.start_cm, shape)
+        bases += by_person_and_ancestry(each.tracts, _bases(each), shape)
     weights = np.where(lengths.any(axis=1, keepdims=True), lengths, bases)
     if all(chromosome.markers.any() for chromosome in chromosomes):
         markers = np.sum([chromosome.markers for chromosome in chromosomes], axis=0)

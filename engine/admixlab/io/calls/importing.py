@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from admixlab.io.calls.formats import open_calls
 from admixlab.io.calls.grid import overlay_probabilities, paint_codes
 from admixlab.io.calls.history import History, estimate_history
 from admixlab.io.calls.layout import CallFile, Layout, Part, spelling_order
-from admixlab.io.calls.tracts import MOST_ANCESTRIES
+from admixlab.io.calls.tracts import MOST_ANCESTRIES, named_tracts
 from admixlab.io.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.io.maps import MapSpec, read_map
 from admixlab.io.text import as_paths, blaming, listed, loosely
@@ -53,7 +54,8 @@ def import_calls(
         raise InputError("No file of calls was given. Name at least one.", "calls")
     genetic_map = None if map is None else read_map(map, chosen.map_unit)
     with workers(threads), blaming("calls"):
-        files = list(imap(open_calls, paths, local=True))
+        # On this thread, a single long table reports its progress.
+        files = list(imap(open_calls, paths, local=True)) if paths[1:] else [open_calls(paths[0])]
         if genetic_map is None:
             require_positions(files)
         people = pd.Index(
@@ -62,14 +64,11 @@ def import_calls(
         ancestries = _ancestries(files)
         names = _renamed(ancestries, chosen.ancestry)
         layout = Layout(people, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
-        read = imap(partial(_parts, layout), files, label="Reading calls", local=True)
-        chromosomes, dropped = _chromosomes(
-            [part for parts in read for part in parts], layout, chosen.autosomes
-        )
+        chromosomes, dropped = _chromosomes(files, layout, chosen.autosomes)
+        tracts, chromosomes = _pooled(chromosomes, people, names)
         run = _run(chromosomes, layout, names, _sexes(files, people))
     summary = {f"files of {kind}": count for kind, count in Counter(file.kind for file in files).items()}
-    summary |= {"people": len(people), "chromosomes": len(chromosomes)}
-    summary |= {"tracts": sum(len(chromosome.tracts) for chromosome in chromosomes)} | dropped
+    summary |= {"people": len(people), "chromosomes": len(chromosomes), "tracts": len(tracts)} | dropped
     for phrase, count in summary.items():
         log.info(f"{count:>12,} {phrase}")
     for note in run.notes:
@@ -78,7 +77,7 @@ def import_calls(
         "map": genetic_map and genetic_map.name,
         "calls": [path.name for path in paths],
     }
-    return replace(run, summary=summary, settings=used)
+    return replace(run, tracts=tracts, summary=summary, settings=used)
 
 
 def _ancestries(files: list[CallFile]) -> tuple[str, ...]:
@@ -122,9 +121,21 @@ def _parts(layout: Layout, file: CallFile) -> list[Part]:
 
 
 def _chromosomes(
-    parts: list[Part], layout: Layout, autosomes: int | None
+    files: list[CallFile], layout: Layout, autosomes: int | None
 ) -> tuple[list[Chromosome], dict[str, int]]:
-    """Those that can be placed, and the counts of tracts on the rest."""
+    read = imap(partial(_parts, layout), files, label="Reading calls", local=True)
+    groups, dropped = _by_chromosome([part for parts in read for part in parts], layout, autosomes)
+    # Each chromosome's parts are let go as soon as they are joined.
+    joined = imap(
+        lambda name: join_parts(name, groups.pop(name), layout), chromosome_order(groups), local=True
+    )
+    return list(joined), dropped
+
+
+def _by_chromosome(
+    parts: list[Part], layout: Layout, autosomes: int | None
+) -> tuple[dict[str, list[Part]], dict[str, int]]:
+    """The parts that can be placed, and the counts of tracts in the rest."""
     spans = pd.concat(
         pd.DataFrame({"chrom": part.chrom, "bp": np.unique(part.tracts["end_bp"].to_numpy()[:1000])})
         for part in parts
@@ -143,9 +154,20 @@ def _chromosomes(
             groups[names[part.chrom]].append(part)
     if not groups:
         raise InputError(f"{parts[0].path} has no calls on an autosome or X. Check its chromosome names.")
-    order = chromosome_order(groups)
-    joined = imap(partial(join_parts, layout=layout), order, [groups[name] for name in order], local=True)
-    return list(joined), dict(dropped)
+    return groups, dict(dropped)
+
+
+def _pooled(
+    chromosomes: list[Chromosome], people: pd.Index, ancestries: tuple[str, ...]
+) -> tuple[pd.DataFrame, list[Chromosome]]:
+    """The run's table of tracts, and the chromosomes with views of it, so that tracts are held only once."""
+    tracts = pd.concat([chromosome.tracts for chromosome in chromosomes], join="inner", ignore_index=True)
+    sizes = {chromosome.name: len(chromosome.tracts) for chromosome in chromosomes}
+    spans = pairwise(accumulate(sizes.values(), initial=0))
+    views = [
+        replace(each, tracts=tracts[slice(*span)]) for each, span in zip(chromosomes, spans, strict=True)
+    ]
+    return named_tracts(tracts, people, ancestries, sizes), views
 
 
 def _sexes(files: list[CallFile], people: pd.Index) -> pd.Series:
@@ -181,7 +203,6 @@ def _run(chromosomes: list[Chromosome], layout: Layout, names: tuple[str, ...], 
         shares=pd.DataFrame(history.shares, people.index, names),
         shares_sd=pd.DataFrame(history.shares_sd, people.index, names),
         local=_local_ancestry(chromosomes, layout, history, x_ploidy),
-        tracts=_all_tracts(chromosomes, names),
         notes=(note,) if sparse.any() else (),
     )
 
@@ -200,12 +221,3 @@ def _local_ancestry(
         list(imap(partial(paint_codes, chromosome, history, ploidy, codes[..., rows]), blocks, local=True))
         overlay_probabilities(chromosome, layout.spacing, codes[..., rows])
     return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), x_ploidy)
-
-
-def _all_tracts(chromosomes: list[Chromosome], ancestries: tuple[str, ...]) -> pd.DataFrame:
-    tracts = pd.concat([chromosome.tracts for chromosome in chromosomes], join="inner", ignore_index=True)
-    codes = np.repeat(np.arange(len(chromosomes)), [len(chromosome.tracts) for chromosome in chromosomes])
-    tracts.insert(
-        2, "chrom", pd.Categorical.from_codes(codes, [chromosome.name for chromosome in chromosomes])
-    )
-    return tracts.assign(ancestry=tracts["ancestry"].cat.rename_categories(ancestries))

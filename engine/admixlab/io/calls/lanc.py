@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,13 @@ from admixlab.arrays import Integers
 from admixlab.errors import InputError
 from admixlab.genome import chromosome_slices
 from admixlab.io.calls.layout import Layout, Part
-from admixlab.io.calls.tracts import cells_around, run_stops, tract_table
+from admixlab.io.calls.tracts import cells_around, numbered_tracts, run_stops
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.genotypes.plink import read_plink_markers, read_plink_people
-from admixlab.io.text import read_text
+from admixlab.io.text import text_blocks
 
 _SIZES = re.compile(r"(\d{1,12}) +(\d{1,12})", re.ASCII)
-_RUNS = re.compile(r"(?:\d{1,12}:\d\d(?: +|$))+", re.ASCII)
+_RUNS = re.compile(r"(?:\d{1,9}:\d\d(?: +|$))+", re.ASCII)
 
 
 class LancFile:
@@ -39,7 +40,7 @@ class LancFile:
             )
         self.has_cm = bool((markers["genetic"] > 0).any() and markers["genetic"].notna().all())
         self.owners, self.stops, pairs = self._runs()
-        self.calls = np.stack(np.divmod(pairs, 10))
+        self.calls = np.stack(np.divmod(pairs.astype(np.int8), 10))
         self.ancestries = [str(code) for code in range(max(self.calls.max(), 1) + 1)]
 
     def parts(self, layout: Layout) -> Iterator[Part]:
@@ -56,10 +57,7 @@ class LancFile:
             markers = self.markers.iloc[span]
             stops = run_stops(rows, begins, len(markers))
             starts, ends = cells_around(markers["bp"].to_numpy())
-            tracts = tract_table(
-                layout.people,
-                layout.ancestries,
-                chrom,
+            tracts = numbered_tracts(
                 layout.rows(self.sex.index)[rows],
                 layout.labels(self.ancestries)[calls],
                 start_bp=starts[begins],
@@ -72,37 +70,41 @@ class LancFile:
 
     def _runs(self) -> tuple[Integers, Integers, Integers]:
         """Each run's person, stop and pair of digits."""
-        text = read_text(self.path).translate(str.maketrans('\t,;"', "    "))
-        lines = {number: kept for number, line in enumerate(text.split("\n"), 1) if (kept := line.strip())}
-        top, sizes = next(
-            ((n, found) for n, line in lines.items() if (found := _SIZES.fullmatch(line))), (0, None)
-        )
+        lines = _filled_lines(self.path)
+        sizes = next(filter(None, (_SIZES.fullmatch(line) for _, line in lines)), None)
         if not sizes:
             raise InputError(
                 f"{self.path} does not start with its numbers of markers and people. Put them back."
             )
-        lines = {number: line for number, line in lines.items() if number > top}
         markers, people = map(int, sizes.groups())
-        if (markers, people, people) != (len(self.markers), len(self.sex), len(lines)):
+        runs = [self._person(number, line, markers) for number, line in lines]
+        if (markers, people, people) != (len(self.markers), len(self.sex), len(runs)):
             raise InputError(
                 f"{self.path} announces {markers:,} markers and {people:,} people and has lines for"
-                f" {len(lines):,}; the files beside it have {len(self.markers):,} and {len(self.sex):,}."
+                f" {len(runs):,}; the files beside it have {len(self.markers):,} and {len(self.sex):,}."
                 " Copy all three again."
             )
-        if faulty := [number for number, line in lines.items() if not _RUNS.fullmatch(line)]:
-            raise self._faulty(faulty[0])
-        owners = np.repeat(np.arange(people), [line.count(":") for line in lines.values()])
-        stops, pairs = (
-            np.fromstring(" ".join(lines.values()).replace(":", " "), np.int64, sep=" ").reshape(-1, 2).T
+        stops, pairs = np.concatenate(runs).T
+        return (
+            np.repeat(np.arange(people, dtype=np.int32), list(map(len, runs))),
+            stops.astype(np.int64),
+            pairs,
         )
-        is_last = np.diff(owners, append=-1) != 0
-        wrong = np.where(is_last, stops != markers, stops >= np.roll(stops, -1)) | (stops == 0)
-        if wrong.any():
-            raise self._faulty(list(lines)[owners[wrong.argmax()]])
-        return owners, stops, pairs
 
-    def _faulty(self, line: int) -> InputError:
-        return InputError(
-            f"{self.path}, line {line}, is not runs such as 475:01 whose stops rise to {len(self.markers)}."
+    def _person(self, number: int, line: str, markers: int) -> Integers:
+        """[run, 2]: stops and pairs of digits."""
+        if _RUNS.fullmatch(line):
+            runs = np.fromstring(line.replace(":", " "), np.int32, sep=" ").reshape(-1, 2)
+            stops = runs[:, 0]
+            if stops[0] > 0 and stops[-1] == markers and (stops[1:] > stops[:-1]).all():
+                return runs
+        raise InputError(
+            f"{self.path}, line {number}, is not runs such as 475:01 whose stops rise to {markers}."
             " If the file was cut short, copy it again."
         )
+
+
+def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    spaced = (block.translate(str.maketrans('\t,;"', "    ")) for block in text_blocks(path))
+    lines = chain.from_iterable(block.removesuffix("\n").split("\n") for block in spaced)
+    return ((number, kept) for number, line in enumerate(lines, 1) if (kept := line.strip()))

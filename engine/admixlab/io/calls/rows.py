@@ -10,7 +10,7 @@ import pandas as pd
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
-from admixlab.io.calls.tracts import UNCALLED, cells_around, run_stops, tract_table
+from admixlab.io.calls.tracts import UNCALLED, cells_around, numbered_tracts, run_stops
 from admixlab.local_ancestry import encode
 from admixlab.memory import require_memory
 
@@ -62,7 +62,7 @@ class _Switches:
             )
         changes = np.flatnonzero(block.calls != np.vstack([self.last_calls, block.calls[:-1]]))
         rows, haplotypes = np.divmod(changes, block.calls.shape[1])
-        self.switches.append((haplotypes, rows + self.rows, block.calls[rows, haplotypes]))
+        self.switches.append((haplotypes.astype(np.int32), rows + self.rows, block.calls[rows, haplotypes]))
         self.places.append((block.bp, block.cm, block.markers))
         self.last_calls, self.last_bp = block.calls[-1:], block.bp[-1, 0]
         self.rows += len(block.bp)
@@ -78,10 +78,7 @@ class _Switches:
             starts, ends = cells_around(bp[:, 0])
         else:  # RFMix ends a window at the start of the next
             starts, ends = bp[:, 0], np.append(np.minimum(bp[:-1, 1], bp[1:, 0] - 1), bp[-1, 1])
-        tracts = tract_table(
-            self.layout.people,
-            self.layout.ancestries,
-            chrom,
+        tracts = numbered_tracts(
             self.layout.rows(self.file.sex.index)[haplotypes],
             self.layout.labels(self.file.ancestries)[calls],
             start_bp=starts[firsts],

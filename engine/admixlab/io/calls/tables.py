@@ -1,21 +1,25 @@
 """Tables with a row for each tract, and the BED files that `export` writes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Integers
+from admixlab.arrays import Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
-from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, tract_table
+from admixlab.io.calls.tracts import MARKER_COLUMNS, numbered_tracts
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.companions import file_kind
 from admixlab.io.numbers import is_missing, is_number, to_numbers, to_whole_numbers
-from admixlab.io.tables import find_column, read_cells, require_filled, with_header
-from admixlab.io.text import listed
+from admixlab.io.tables import cell_blocks, find_column, require_filled, with_header
+from admixlab.io.text import estimated_lines, listed
+from admixlab.memory import require_memory
 
+BYTES_PER_TRACT = 100  # at the peak of an import, local ancestry apart
 _BP = r"([ _.]?\(?(bp|pos|position)\)?)?"
 _REQUIRED = {
     "id": r"i?id|(sample|person|individual|subject)([ _.]?id)?|ind|indiv",
@@ -27,80 +31,108 @@ _REQUIRED = {
 }
 _OPTIONAL = {"start_cm": r"start[ _.]?\(?cm\)?|sgpos", "end_cm": r"end[ _.]?\(?cm\)?|egpos"}
 _OPTIONAL |= {name: name.replace("_", "[ _.]?") for name in MARKER_COLUMNS}
+_ENDS_BP, _ENDS_CM = ["start_bp", "end_bp"], ["start_cm", "end_cm"]
 _HAPLOTYPE_PAIRS = [("a", "b"), ("0", "1"), ("1", "2")]
 
 
 class TractFile:
+    """Its people are known only once it is all read, so it is read on opening, and kept as numbers."""
+
     kind = "tracts"
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        cells, zero_based = _named_cells(path)
-        require_filled(cells.drop(columns="ancestry"), path)
-        people, ids = pd.factorize(cells["id"])
-        self.sex = unknown_sex(ids)
-        self.rows = 2 * people + _haplotypes(cells["haplotype"], path)
-        names = pd.Index(sorted(cells["ancestry"].unique(), key=spelling_order))
-        known = np.array(
-            [not is_missing(name) and name.lower() not in ("unknown", "unk", "-1") for name in names]
-        )
-        self.ancestries = list(names[known])
-        self.calls = np.where(known, known.cumsum() - 1, UNCALLED)[names.get_indexer(cells["ancestry"])]
-        self.chromosomes = cells["chrom"].map({name: plain_name(name) for name in cells["chrom"].unique()})
-
-        counted = MARKER_COLUMNS if set(MARKER_COLUMNS) <= set(cells) else []
-        self.places = {
-            name: to_whole_numbers(cells[name], path, name) for name in ["start_bp", "end_bp", *counted]
-        }
-        self.places["start_bp"] += zero_based
-        backward = (self.places["start_bp"] > self.places["end_bp"] + zero_based) | (
-            self.places["start_bp"] < 0
-        )
-        if backward.any():
-            raise InputError(
-                f"{path}, line {cells.index[backward.argmax()]}: the tract starts below 0, or after its end."
-                " Correct it."
-            )
-        cm = [to_numbers(cells[name], path, name, True) for name in ("start_cm", "end_cm") if name in cells]
-        self.cm = np.array(cm)
-        self.has_cm = len(cm) == 2 and not np.isnan(self.cm).any()
+        self.path, self.has_cm = path, True
+        remedy = "Import fewer people or chromosomes at once, or use a larger machine."
+        require_memory(BYTES_PER_TRACT * estimated_lines(path), f"Importing {path}", remedy)
+        codes: dict[str, dict[str, int]] = {"id": {}, "haplotype": {}, "ancestry": {}}
+        self.pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        for cells, zero_based in _named_blocks(path):
+            require_filled(cells.drop(columns="ancestry"), path)
+            columns = {name: _coded(cells[name], known) for name, known in codes.items()}
+            genetic = _genetic_positions(cells, path)
+            self.has_cm &= bool(genetic)
+            table = pd.DataFrame(columns | _places(cells, zero_based, path) | genetic)
+            for chrom, piece in table.groupby(cells["chrom"].to_numpy()):
+                self.pieces[plain_name(chrom)].append(piece.reset_index(drop=True))
+        if not self.pieces:
+            raise InputError(f"{path} lists no tracts. Check the step that made it.")
+        self.sex = unknown_sex(list(codes["id"]))
+        self.haplotypes = _haplotypes(list(codes["haplotype"]), path)
+        self.ancestries = sorted(filter(_is_called, codes["ancestry"]), key=spelling_order)
+        self.calls = pd.Index(self.ancestries, dtype=object).get_indexer(list(codes["ancestry"]))
 
     def parts(self, layout: Layout) -> Iterator[Part]:
-        rows, labels = layout.rows(self.sex.index)[self.rows], layout.labels(self.ancestries)[self.calls]
-        for chrom, lines in self.chromosomes.groupby(self.chromosomes).indices.items():
-            places = {name: values[lines] for name, values in self.places.items()}
-            tracts = tract_table(
-                layout.people, layout.ancestries, chrom, rows[lines], labels[lines], **places
+        first_rows, labels = layout.rows(self.sex.index)[::2], layout.labels(self.ancestries)[self.calls]
+        for chrom in sorted(self.pieces):
+            table = pd.concat(self.pieces.pop(chrom), join="inner", ignore_index=True)
+            places = {name: table[name].to_numpy() for name in table.filter([*_ENDS_BP, *MARKER_COLUMNS])}
+            rows = first_rows[table["id"]] + self.haplotypes[table["haplotype"]]
+            positions = None
+            if not layout.genetic_map:
+                ends = {"bp": table[_ENDS_BP].to_numpy().ravel(), "cm": table[_ENDS_CM].to_numpy().ravel()}
+                positions = pd.DataFrame(ends).drop_duplicates(ignore_index=True)
+            yield Part(
+                self.path, chrom, numbered_tracts(rows, labels[table["ancestry"]], **places), positions
             )
-            bp = np.append(places["start_bp"], places["end_bp"])
-            positions = pd.DataFrame({"bp": bp, "cm": self.cm[:, lines].ravel()}) if self.has_cm else None
-            yield Part(self.path, chrom, tracts, positions)
 
 
-def _named_cells(path: Path) -> tuple[pd.DataFrame, bool]:
+def _named_blocks(path: Path) -> Iterator[tuple[pd.DataFrame, bool]]:
     """The columns under our names, and whether starts count from 0, as BED's do."""
-    cells = read_cells(path)
-    is_bed = file_kind(path) == "bed"
-    if cells.shape[1] == len(_REQUIRED) and not is_bed and all(map(is_number, cells.iloc[0, 3:5])):
-        return cells.set_axis(list(_REQUIRED), axis=1), False
-    table = with_header(cells)
-    found = {name: find_column(table, pattern) for name, pattern in (_REQUIRED | _OPTIONAL).items()}
+    blocks, is_bed = cell_blocks(path), file_kind(path) == "bed"
+    top = next(blocks)
+    header, blocks = top.iloc[0], chain([top], blocks)
+    if len(header) == len(_REQUIRED) and not is_bed and all(map(is_number, header.iloc[3:5])):
+        yield from ((cells.set_axis(list(_REQUIRED), axis=1), False) for cells in blocks)
+        return
+    named = with_header(top.iloc[:1])
+    found = {name: find_column(named, pattern) for name, pattern in (_REQUIRED | _OPTIONAL).items()}
     if absent := [name for name in _REQUIRED if found[name] is None]:
         raise InputError(
             f"{path} does not have the columns that RFMix, Gnomix or FLARE write, in their order,"
             f" and as a table of tracts it lacks the column(s) {listed(absent)}. Give it a header with:"
             f" {' '.join(_REQUIRED)}."
         )
-    named = pd.DataFrame({name: table.iloc[:, at] for name, at in found.items() if at is not None})
-    if named.empty:
-        raise InputError(f"{path} lists no tracts. Check the step that made it.")
-    return named, is_bed or find_column(table, "chromStart") is not None
+    places = {name: at for name, at in found.items() if at is not None}
+    zero_based = is_bed or find_column(named, "chromStart") is not None
+    for cells in blocks:
+        yield (
+            with_header(cells, header).iloc[:, list(places.values())].set_axis(list(places), axis=1),
+            zero_based,
+        )
 
 
-def _haplotypes(cells: pd.Series, path: Path) -> Integers:
-    codes, names = pd.factorize(cells)
+def _coded(cells: pd.Series, known: dict[str, int]) -> Integers:
+    """Each cell's number in `known`, which gains the names that are new."""
+    codes, names = pd.factorize(cells.to_numpy())
+    numbers = [known.setdefault(name, len(known)) for name in names]
+    return np.array(numbers, np.min_scalar_type(len(known)))[codes]
+
+
+def _places(cells: pd.DataFrame, zero_based: bool, path: Path) -> dict[str, Integers]:
+    counted = MARKER_COLUMNS if set(MARKER_COLUMNS) <= set(cells) else []
+    places = {name: to_whole_numbers(cells[name], path, name) for name in [*_ENDS_BP, *counted]}
+    backward = (places["start_bp"] > places["end_bp"]) | (places["start_bp"] + zero_based < 0)
+    if backward.any():
+        raise InputError(
+            f"{path}, line {cells.index[backward.argmax()]}: the tract starts below 0, or after its end."
+            " Correct it."
+        )
+    return places | {"start_bp": places["start_bp"] + zero_based}
+
+
+def _genetic_positions(cells: pd.DataFrame, path: Path) -> dict[str, Floats]:
+    """Both ends of every tract, or nothing."""
+    cm = {name: to_numbers(cells[name], path, name, missing_allowed=True) for name in cells.filter(_ENDS_CM)}
+    return cm if len(cm) == 2 and not np.isnan(list(cm.values())).any() else {}
+
+
+def _is_called(ancestry: str) -> bool:
+    return not is_missing(ancestry) and ancestry.lower() not in ("unknown", "unk", "-1")
+
+
+def _haplotypes(names: list[str], path: Path) -> Integers:
     words = [name.lower().removeprefix("hap").removesuffix(".0") for name in names]
     pair = next((pair for pair in _HAPLOTYPE_PAIRS if set(words) <= set(pair)), tuple(sorted(set(words))))
     if len(pair) > 2:
         raise InputError(f"{path} has the haplotypes {listed(names)}. Use two labels, such as A and B.")
-    return np.array([pair.index(word) for word in words])[codes]
+    return np.array([pair.index(word) for word in words])

@@ -1,6 +1,7 @@
 """Tables of tracts, and turning them into rows of calls and back.
 
-A table has `id`, `haplotype` (0 or 1), `chrom`, `start_bp`, `end_bp` (both inside the tract) and `ancestry`.
+A run's table has `id`, `haplotype` (0 or 1), `chrom`, `start_bp`, `end_bp` (both inside the tract) and
+`ancestry`. On the way there, a chromosome's table has numbers for the names: `row` and `label`.
 Where the calls were made at markers it also has MARKER_COLUMNS: how many of the chromosome's markers lie
 before the tract, and before or in it.
 """
@@ -17,25 +18,26 @@ MOST_ANCESTRIES = 127
 MARKER_COLUMNS = ["markers_before", "markers_through"]
 
 
-def tract_table(
-    people: Sequence[str],
-    ancestries: Sequence[str],
-    chrom: str,
-    rows: Integers,
-    labels: Integers,
-    **positions: Integers,
+def numbered_tracts(rows: Integers, labels: Integers, **positions: Integers) -> pd.DataFrame:
+    """Those with a call. Row 2i + h is haplotype h of person i; a label is a place among the ancestries."""
+    columns: dict[str, Array] = {"row": rows.astype(np.int32), "label": labels.astype(np.int8), **positions}
+    called = labels != UNCALLED
+    return pd.DataFrame({name: values[called] for name, values in columns.items()}, copy=False)
+
+
+def named_tracts(
+    tracts: pd.DataFrame, people: pd.Index, ancestries: Sequence[str], sizes: dict[str, int]
 ) -> pd.DataFrame:
-    """One chromosome's tracts. Row 2i + h is haplotype h of person i; a label is a place in `ancestries`."""
-    table = pd.DataFrame(
-        {
-            "id": pd.Categorical.from_codes(rows // 2, people),
-            "haplotype": (rows % 2).astype(np.int8),
-            "chrom": pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [chrom]),
-            **positions,
-            "ancestry": pd.Categorical.from_codes(labels, ancestries),
-        }
-    )
-    return table[labels != UNCALLED]
+    """A run's table from `numbered_tracts`, whose positions it shares. `sizes` is each chromosome's rows."""
+    rows, chromosomes = tracts["row"].to_numpy(), pd.Categorical(list(sizes), list(sizes))
+    columns = {
+        "id": pd.Categorical.from_codes(rows // 2, people),
+        "haplotype": (rows % 2).astype(np.int8),
+        "chrom": chromosomes.repeat(list(sizes.values())),
+        **tracts.drop(columns=["row", "label"]),
+        "ancestry": pd.Categorical.from_codes(tracts["label"], ancestries),
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def haplotype_rows(tracts: pd.DataFrame, people: pd.Index) -> Integers:

@@ -9,7 +9,7 @@ import pandas as pd
 from admixlab import progress
 from admixlab.arrays import Array, Floats, slices
 from admixlab.genome import X, chromosome_slices
-from admixlab.io.calls.tracts import UNCALLED, cells_around, largest, run_stops, tract_table
+from admixlab.io.calls.tracts import UNCALLED, cells_around, largest, named_tracts, numbered_tracts, run_stops
 from admixlab.parallel import imap
 from admixlab.run import Run
 
@@ -23,7 +23,9 @@ def chromosome_tracts(run: Run) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         loci = run.local.loci.iloc[rows]
         if run.tracts is None:
             blocks = slices(len(run.people), BLOCK_PEOPLE)
-            yield loci, pd.concat(imap(partial(_called_tracts, run, chrom, rows), blocks, local=True))
+            called = imap(partial(_called_tracts, run, chrom, rows), blocks, local=True)
+            tracts = pd.concat(called, ignore_index=True)
+            yield loci, named_tracts(tracts, run.people.index, run.ancestries, {chrom: len(tracts)})
         else:
             yield loci, run.tracts[run.tracts["chrom"] == chrom]
         progress.report("Writing tracts", done, len(chromosomes))
@@ -62,10 +64,7 @@ def _called_tracts(run: Run, chrom: str, rows: slice, people: slice) -> pd.DataF
     calls = pairs.swapaxes(0, 1).reshape(-1, len(bp))
     haplotypes, firsts = np.nonzero(np.diff(calls, prepend=np.int8(UNCALLED - 1)))
     starts, ends = cells_around(np.maximum(bp, 1))
-    return tract_table(
-        run.people.index,
-        run.ancestries,
-        chrom,
+    return numbered_tracts(
         2 * people.start + haplotypes,
         calls[haplotypes, firsts],
         start_bp=starts[firsts],

@@ -10,6 +10,7 @@ from admixlab.arrays import Floats, slices
 from admixlab.h2.kinship import AncestryKinship
 from admixlab.io.writing import write_table
 from admixlab.memory import require_memory
+from admixlab.outputs import require_disk
 from admixlab.parallel import imap
 
 BLOCK_PEOPLE = 128
@@ -18,6 +19,7 @@ BLOCK_PEOPLE = 128
 def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, shares: Path) -> None:
     """The lower triangle by rows, as float32; the loci behind each entry; ids; and shares, for --qcovar."""
     people, loci = len(kinship.people), len(kinship.loci)
+    require_disk(values, 4 * people**2, "The kinship", "Write it to a larger disk; h2 does not need it.")
     require_memory(4 * people * loci, "The kinship", "Use a machine with more memory.")
     standardised, blocks = np.empty((people, loci), np.float32), slices(people, BLOCK_PEOPLE)
     for block, rows in zip(blocks, imap(kinship.standardised, blocks, local=True), strict=True):

@@ -11,6 +11,7 @@ from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, ancestry_labels, 
 from admixlab.io.export.hard_calls import chromosome_tracts
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
 from admixlab.io.writing import CELLS_PER_BLOCK, table_text
+from admixlab.outputs import require_disk
 from admixlab.parallel import imap
 from admixlab.run import Run
 
@@ -38,6 +39,10 @@ def write_bed(run: Run, path: Path) -> None:
 
 
 def write_msp(run: Run, path: Path) -> None:
+    if run.tracts is not None:  # where everyone switches at places of their own, the size is quadratic
+        windows = run.tracts.groupby("chrom", observed=True)["start_bp"].nunique().sum()
+        work = f"An .msp.tsv of {windows:,} windows"
+        require_disk(path, 4 * len(run.people) * windows, work, "Export the tracts with --format bed.")
     codes = [f"{name}={code}" for code, name in enumerate(run.ancestries)]
     haplotypes = [f"{person}.{haplotype}" for person in run.people.index for haplotype in (0, 1)]
     cells = cell_table(map(str, [*range(len(codes)), UNCALLED]))  # the last is where index -1 points
