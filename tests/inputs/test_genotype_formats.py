@@ -1,12 +1,13 @@
 import gzip
 import shutil
 import subprocess
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -17,6 +18,7 @@ from tests.inputs.cohorts import (
     Cohort,
     assert_same,
     everything,
+    make_cohort,
     study_of,
     write_bed,
     write_eigenstrat,
@@ -25,6 +27,7 @@ from tests.inputs.cohorts import (
     write_vcf,
 )
 
+FORMATS = {"DP": "Integer", "GT": "String"}
 needs_converters = pytest.mark.skipif(
     not all(map(shutil.which, ["plink2", "bcftools", "convertf"])),
     reason="needs plink2, bcftools and convertf",
@@ -156,6 +159,73 @@ def test_vcf_calls_of_every_kind(tmp_path):
     assert everything(file.genotypes, rows).tolist() == [[1, 3, 3, 3, 2], [1, 2, 0, 3, 1], [0, 2, 3, 1, 2]]
     assert list(file.people["sex"]) == list("MMUFF")
     assert list(file.markers["counted"]) == ["G", "G,T", "G"]
+
+
+@needs_converters
+@pytest.mark.parametrize("kind", "bu")
+def test_bcf_records_of_every_kind_read_as_their_vcf_does(tmp_path, kind):
+    declared = [
+        "fileformat=VCFv4.2",
+        'INFO=<ID=DP,Number=1,Type=Integer,Description="ID=GT">',
+        'FILTER=<ID=low,Description="">',
+        *(f'FORMAT=<ID={name},Number=1,Type={of},Description="">' for name, of in FORMATS.items()),
+        *(f"contig=<ID={name}>" for name in ("chr2", "chr1", "chrX")),
+    ]
+    many = ",".join("A" + "C" * n for n in range(1, 80))
+    rows = [
+        ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *"abcd"],
+        ["chr1", 5, "r" * 300, "A", "G", 3, "low", "DP=9", "GT:DP", "0/1:1", "./1:.", ".", "1|.:700"],
+        ["chr1", 6, ".", "A", many, ".", ".", ".", "GT", "0|79", "70/1", "0", "./."],
+        ["chr1", 7, "a;b", "A", ".", ".", ".", ".", "GT", "0/0", "0|0", "0/0", "./."],
+        ["chrX", 7, ".", "A", "G", ".", ".", ".", "GT", "0", "1", ".", "1"],
+        ["chrX", 8, ".", "A", "G", ".", ".", ".", "GT", "0", "1", "1|0", "0|1"],
+    ]
+    write_lines(tmp_path / "x.vcf", [[f"##{line}"] for line in declared] + rows)
+    run(f"bcftools annotate x.vcf -x FILTER/low -O{kind} -o x", tmp_path)  # leaves a gap in the numbering
+    text, binary = (
+        open_genotypes(tmp_path / "x.vcf"),
+        open_genotypes((tmp_path / "x").rename(tmp_path / "x.bcf")),
+    )
+    pd.testing.assert_frame_equal(binary.markers, text.markers)
+    pd.testing.assert_frame_equal(binary.people, text.people)
+    assert np.array_equal(
+        everything(binary.genotypes, text.markers), everything(text.genotypes, text.markers)
+    )
+    run("bcftools annotate x.vcf -x FORMAT/GT -Ob -o none.bcf", tmp_path)
+    with pytest.raises(al.InputError, match="no haploid or diploid GT field at chr1:5"):
+        open_genotypes(tmp_path / "none.bcf")
+
+
+@settings(max_examples=60)
+@given(place=st.integers(3, 700), byte=st.integers(0, 255))
+def test_a_damaged_bcf_gives_genotypes_or_a_message(tmp_path_factory, place, byte):
+    path = write_bcf(
+        make_cohort(per_population=2, per_chromosome=8).take(slice(8)), tmp_path_factory.mktemp("b") / "x"
+    )
+    data = bytearray(gzip.decompress(path.read_bytes()))
+    data[-place % len(data)] = byte
+    path.write_bytes(data)
+    with suppress(al.InputError):
+        file = open_genotypes(path)
+        assert np.isin(everything(file.genotypes, file.markers), range(4)).all()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("rs1x p1 0", "marker that is not in"),
+        ("rs1 p 0", "person who is not in"),
+        ("rs1 p1 3", "no count"),
+        ("rs1 p1", "no count"),
+        ("rs1 p1 0 0", "more than"),
+        ("rs1 p0 2", "contradicts"),
+    ],
+)
+def test_a_bad_line_of_ancestrymap_is_named(cohort, tmp_path, line, message):
+    path = write_eigenstrat(cohort, tmp_path / "x", "triples")
+    path.write_text(f'  # a note\n  rs1\tp0  1 \n\n"rs1" "p2" -1\n{line}\n')
+    with pytest.raises(al.InputError, match=f"line 5 .*{message}"):
+        open_genotypes(path)
 
 
 def test_lines_that_straddle_blocks(cohort, tmp_path, monkeypatch):

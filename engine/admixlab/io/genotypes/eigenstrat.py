@@ -1,6 +1,5 @@
 """EIGENSTRAT (text and packed) and ANCESTRYMAP genotypes, which share their marker and people files."""
 
-import io
 import re
 from pathlib import Path
 
@@ -15,14 +14,13 @@ from admixlab.io.genotypes.file import (
     marker_table,
     mismatch,
     people_table,
-    positions_of,
     without_header,
 )
 from admixlab.io.genotypes.packed import PackedGenotypes, Spool
 from admixlab.io.numbers import is_number, to_whole_numbers
 from admixlab.io.people import STATUS_WORDS
 from admixlab.io.tables import names_ids, read_cells, require_filled
-from admixlab.io.text import line_blocks, listed, open_bytes, shown
+from admixlab.io.text import decoded, line_blocks, listed, open_bytes, shown
 from admixlab.memory import require_memory
 from admixlab.study import MISSING
 
@@ -132,50 +130,34 @@ def _read_triples(
     path: Path, separator: str, markers: pd.Index, people: pd.Index, snp: Path, ind: Path
 ) -> PackedGenotypes:
     """Lines of marker, person and count. They come in any order, so the whole table is held for a moment."""
+    from admixlab.io.genotypes import triples_kernel as kernel
+
     if markers.has_duplicates:
         repeated = listed(markers[markers.duplicated()].unique())
         raise InputError(f"{snp} repeats marker ids ({repeated}), and {path} relies on them. Rename them.")
     require_memory(len(markers) * len(people), f"Reading {path}", "Convert it with convertf to EIGENSTRAT.")
     counts, lines = np.full((len(markers), len(people)), MISSING, np.int8), 0
+    tables = [kernel.name_table(names) for names in (markers, people, kernel.COUNTS)]
+    cut = ord(separator if separator in ",;" else " ")
     for block in line_blocks(path):
-        triples = _parse_triples(block, separator, path, lines)
-        lines += block.count(b"\n")
+        sound, fault = kernel.parse_triples(np.frombuffer(block, np.uint8), cut, *tables, counts)
+        lines += sound
+        if fault != kernel.SOUND:
+            cause = {
+                kernel.UNKNOWN_MARKER: f"has a marker that is not in {snp}",
+                kernel.UNKNOWN_PERSON: f"has a person who is not in {ind}",
+                kernel.UNKNOWN_COUNT: "has no count of 0, 1, 2 or 9",
+                kernel.TOO_LONG: "has more than a marker, a person and a count",
+                kernel.CONTRADICTED: "gives a genotype that an earlier line contradicts",
+            }[fault]
+            text = decoded(block.split(b"\n")[sound], path, lines + 1)
+            raise InputError(
+                f"{path}, line {lines + 1} ({shown(' '.join(text.split()))}), {cause}. Correct the line, and"
+                " check that the files belong together."
+            )
         if lines > 1000 + 4 * counts.size:
             raise mismatch(path, f"over {lines - 1:,} lines", f"{counts.size:,} at most", [snp, ind])
-        rows = positions_of(markers, triples[0], path, snp)
-        columns = positions_of(people, triples[1], path, ind)
-        values = positions_of(pd.Index(["0", "1", "2", "9", "-1"]), triples[2], path, "0, 1, 2 or 9")
-        values, earlier = np.minimum(values, MISSING), counts[rows, columns]
-        counts[rows, columns] = values
-        if (clash := (counts[rows, columns] != values) | ((earlier != MISSING) & (earlier != values))).any():
-            line = triples.index[clash.argmax()]
-            raise InputError(
-                f"{path}, line {line}, gives a genotype that another line contradicts. Keep one."
-            )
     spool = Spool(len(people))
     for block_rows in slices(len(markers), 1 + 4_000_000 // len(people)):
         spool.append(counts[block_rows])
     return spool.finish()
-
-
-def _parse_triples(block: bytes, separator: str, path: Path, lines_before: int) -> pd.DataFrame:
-    if b"#" in block:
-        block = re.sub(rb"(?m)^[ \t]*#.*", b"", block)
-    try:
-        triples = pd.read_csv(
-            io.BytesIO(f"{separator.join('...')}\n".encode() + block),
-            sep=separator if separator in ",;" else r"\s+",
-            header=None,
-            dtype="category",
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except ValueError as error:
-        raise InputError(
-            f"{path} is not a UTF-8 list of marker, person and count after line {lines_before}"
-            f" ({str(error).split(': ')[-1].strip()}). Correct the line."
-        ) from None
-    triples = triples.set_axis(triples.index + lines_before).iloc[1:]
-    return triples[triples[0] != ""]

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers
+from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.numbers import parse_numbers, to_numbers, to_whole_numbers
 from admixlab.io.people import person_ids, read_sexes, undoubled
-from admixlab.io.text import listed, shown
+from admixlab.io.text import listed
 from admixlab.study import Genotypes
 
 UNKNOWN_ALLELE = "."
@@ -86,18 +86,6 @@ def plink_status(cells: pd.Series) -> Array:
     if not np.isin(codes[~np.isnan(codes)], [-9, 0, 1, 2]).all():
         return np.full(len(cells), np.nan)
     return np.where(codes > 0, codes - 1, np.nan)
-
-
-def positions_of(names: pd.Index, wanted: pd.Series, path: Path, home: Path | str) -> Integers:
-    """Where each cell of a categorical column is in `names`, which come from `home`."""
-    positions = names.get_indexer(wanted.cat.categories)[wanted.cat.codes]
-    if (positions < 0).any():
-        row = positions.argmin()
-        raise InputError(
-            f"{path}, line {wanted.index[row]}, has {shown(wanted.iloc[row])}, which is not in {home}."
-            " Correct the line, and check that the files belong together."
-        )
-    return positions
 
 
 def _genetic_positions(cells: pd.Series, path: Path) -> Array:

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +11,7 @@ import pandas as pd
 from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.chromosomes import plain_name
+from admixlab.io.genotypes.bcf import BCF_MAGIC, bcf_header, bcf_records
 from admixlab.io.genotypes.file import GenotypeFile, marker_table, people_table
 from admixlab.io.genotypes.packed import PhasedGenotypes, Spool
 from admixlab.io.genotypes.plink import LEAST_PHASED
@@ -66,26 +65,25 @@ def read_vcf_people(path: Path) -> pd.DataFrame:
 
 def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
     with open_bytes(path) as handle:
-        binary = handle.read(3) == b"BCF"
-    ids, blocks = _open_bcf(path) if binary else _open_text(path)
-    if not ids:
-        raise InputError(f"{path} names no people, so it holds no genotypes. Give a VCF with sample columns.")
-    return ids, blocks
-
-
-def _open_text(path: Path) -> tuple[list[str], Iterator[Block]]:
-    blocks, line = line_blocks(path), 0
+        binary = handle.read(len(BCF_MAGIC)) == BCF_MAGIC
+    blocks, line = iter([bcf_header(path) + b"\n"]) if binary else line_blocks(path), 0
     for block in islice(blocks, HEADER_BLOCKS):
         header = _HEADER.search(block)
         line += block.count(b"\n", 0, header.end() if header else None)
         if header:
-            require_memory(BYTES_PER_ROW * header[0].count(b"\t"), f"Reading {path}", "Split it by people.")
-            names = plain_text(decoded(header[0], path, line)).rstrip().split("\t")
-            if len(names) == 1:
-                raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
-            ids = names[FIXED_COLUMNS:]
-            return ids, _text_blocks(path, chain([block[header.end() :]], blocks), line, len(ids))
+            ids, body = _ids(header[0], path, line), chain([block[header.end() :]], blocks)
+            return ids, _bcf_blocks(path, len(ids)) if binary else _text_blocks(path, body, line, len(ids))
     raise InputError(f"{path} has no #CHROM line, so it is not a VCF in UTF-8. Check the step that made it.")
+
+
+def _ids(header: bytes, path: Path, line: int) -> list[str]:
+    require_memory(BYTES_PER_ROW * header.count(b"\t"), f"Reading {path}", "Split it by people.")
+    names = plain_text(decoded(header, path, line)).rstrip().split("\t")
+    if len(names) == 1:
+        raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
+    if len(names) <= FIXED_COLUMNS:
+        raise InputError(f"{path} names no people, so it holds no genotypes. Give a VCF with sample columns.")
+    return names[FIXED_COLUMNS:]
 
 
 def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) -> Iterator[Block]:
@@ -136,45 +134,16 @@ def _bad_line(path: Path, line: int, people: int) -> InputError:
     )
 
 
-def _open_bcf(path: Path) -> tuple[list[str], Iterator[Block]]:
-    try:
-        import cyvcf2
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs cyvcf2, which is not installed here (it has no Windows build)."
-            " Convert the file with bcftools view -Oz."
-        ) from None
-    cyvcf2.cyvcf2.set_htslib_log_level(0)  # its failures reach the user as one message of ours
-    with _bcf_failures(path):
-        reader = cyvcf2.VCF(str(path.absolute()))
-        return list(map(plain_text, reader.samples)), _bcf_blocks(path, reader, len(reader.samples))
-
-
-def _bcf_blocks(path: Path, records: Iterator[Any], people: int) -> Iterator[Block]:
+def _bcf_blocks(path: Path, people: int) -> Iterator[Block]:
     from admixlab.io.genotypes.vcf_kernel import code_calls
 
-    done, size = 0, 1 + BLOCK_BYTES // (people + 100)
+    records, done = bcf_records(path, people), 0
     while True:
-        fields, calls = [], np.empty((size, people), np.uint8)
-        with _bcf_failures(path):
-            for row, record in enumerate(islice(records, size)):
-                alleles = record.genotype.array()
-                if alleles.shape not in ((people, 2), (people, 3)):
-                    raise ValueError(f"record {done + row + 1} is not haploid or diploid")
-                code_calls(alleles, calls[row])
-                counted = ",".join(record.ALT) or "."
-                fields.append([record.CHROM, str(record.POS), record.ID or ".", record.REF, counted])
+        fields, calls = [], np.empty((1 + BLOCK_BYTES // (people + 100), people), np.uint8)
+        for row, (columns, values) in zip(calls, records, strict=False):
+            code_calls(values, row)
+            fields.append(columns)
         if not fields:
             return
         yield list(range(done + 1, done + len(fields) + 1)), fields, calls[: len(fields)]
         done += len(fields)
-
-
-@contextmanager
-def _bcf_failures(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # cyvcf2 raises plain Exception
-        raise InputError(
-            f"Cannot read GT calls from {path} ({error}). Check it with bcftools view, and make it again."
-        ) from None

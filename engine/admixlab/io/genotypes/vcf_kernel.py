@@ -1,10 +1,13 @@
-"""The inner loop of the VCF reader."""
+"""The inner loops of the VCF and BCF readers."""
 
 import numpy as np
 from numba import njit
 
 from admixlab.arrays import Array
+from admixlab.compiling import announce_compiling
 from admixlab.study import MISSING
+
+announce_compiling()
 
 TAB, NEWLINE, COLON, DOT, SLASH, BAR, ZERO, NINE = b"\t\n:./|09"
 # A call is one byte: the count, the first haplotype's allele shifted by two bits, and these flags.
@@ -72,15 +75,24 @@ def _parse_any(text: Array, calls: Array) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def code_calls(alleles: Array, calls: Array) -> None:
-    """The same bytes from cyvcf2's [person, alleles then phase]: -1 is missing, -2 pads a haploid call."""
-    for person in range(len(calls)):
-        first = alleles[person, 0]
-        haploid = alleles.shape[1] == 2 or alleles[person, 1] == -2
-        second = first if haploid else alleles[person, 1]
-        missing = first < 0 or second < 0
-        call = _call(int(first > 0), int(second > 0), alleles[person, -1] != 0, missing)
-        calls[person] = call | HAPLOID * (haploid and not missing)
+def code_calls(values: Array, calls: Array) -> None:
+    """The same bytes from BCF's GT values, of which each person has one or each has two."""
+    if len(values) == len(calls):
+        for person in range(len(calls)):
+            calls[person] = _bcf_call(values[person], -1)
+    else:
+        for person in range(len(calls)):
+            calls[person] = _bcf_call(values[2 * person], values[2 * person + 1])
+
+
+@njit(cache=True, nogil=True, forceinline=True)
+def _bcf_call(first: int, second: int) -> np.uint8:
+    """A value is 2 x (allele + 1), plus 1 if phased. A negative one pads a haploid call."""
+    haploid = second < 0
+    second = first if haploid else second
+    missing = (first < 2) | (second < 2)
+    call = _call(int(first > 3), int(second > 3), second & 1 != 0, missing)
+    return np.uint8(call | HAPLOID * (haploid & (not missing)))
 
 
 @njit(cache=True, nogil=True, forceinline=True)
