@@ -125,9 +125,6 @@ def test_stop_continue_reload_and_a_second_browser(server, visit, cohort):
     second.text("There is no run yet").wait_for()
 
 
-# Known fault, cause unknown: about one time in eight this stalls, and the only stall traced was a download
-# that never came. Only a timeout is tried again.
-@pytest.mark.flaky(reruns=2, only_rerun="TimeoutError")
 def test_every_download_and_the_copied_command_and_python(server, visit, cohort, tmp_path):
     browser = visit(server.address)
     upload_cohort(browser, cohort)

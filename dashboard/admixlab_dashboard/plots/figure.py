@@ -1,41 +1,50 @@
 """What a plot function returns, and how it is drawn for paper."""
 
+import json
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import holoviews as hv
 import holoviews.plotting.bokeh  # registers the backend
 import pandas as pd
 from bokeh.document import Document
+from bokeh.embed import json_item
 from bokeh.themes import Theme
 
 from admixlab_dashboard.formatting import as_text
 
 # HoloViews keeps every plot's options in one global store, which two threads must not write at once.
 DRAWING = threading.RLock()
-PAPER = Theme(
-    json={
-        "attrs": {
-            "Plot": {"background_fill_color": "white", "border_fill_color": "white", "outline_line_alpha": 0},
-            "Axis": {
-                "axis_label_text_font_style": "normal",
-                "axis_label_text_color": "black",
-                "major_label_text_font_size": "12px",
-                "minor_tick_line_color": None,
-                "major_tick_in": 0,
-            },
-            "Legend": {
-                "border_line_alpha": 0,
-                "label_text_font_size": "12px",
-                "spacing": 14,
-                "background_fill_alpha": 0,
-            },
-            "BaseColorBar": {"title_text_font_style": "normal"},
+
+
+def _theme(ground: str | None, ink: str, lines: str) -> Theme:
+    text = {"axis_label_text_font_style": "normal", "axis_label_text_color": ink}
+    ticks = {"major_tick_line_color": lines, "minor_tick_line_color": None, "major_tick_in": 0}
+    return Theme(
+        json={
+            "attrs": {
+                "Plot": {"background_fill_color": ground, "border_fill_color": ground},
+                "Axis": text | ticks | {"axis_line_color": lines},
+                "Legend": {"label_text_font_size": "12px", "spacing": 14, "background_fill_alpha": 0},
+                "BaseColorBar": {"title_text_font_style": "normal", "background_fill_alpha": 0},
+            }
         }
-    }
-)
+    )
+
+
+PAPER = _theme("white", "black", "black")
+SCREEN = _theme(None, "grey", "#858B98")  # the browser gives text the colour of the page's
+
+
+def rendered(plot: Any) -> Any:
+    """HoloViews' record of the drawn plot, whose `state` is the Bokeh figure."""
+    return hv.renderer("bokeh").get_plot(plot, doc=Document())
+
+
+def as_json(figure: Any, theme: Theme) -> str:
+    return json.dumps(json_item(figure, theme=theme))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,15 +58,12 @@ class Figure:
     def for_paper(self, width: int = 900) -> Any:
         """A Bokeh figure of fixed size, drawn as vectors. Give its document the `PAPER` theme."""
         sized = self.plot.opts(responsive=False, width=width, toolbar=None, clone=True, backend="bokeh")
-        drawn = hv.renderer("bokeh").get_plot(sized, doc=Document()).state
+        drawn = rendered(sized).state
         drawn.update(output_backend="svg", min_border_right=30)
         for legend in drawn.legend:
             # Bokeh measures a legend before it has sized these symbols, and would leave the plot no room.
             legend.stylesheets = ["svg { max-width: 20px; max-height: 20px; }"]
         return drawn
-
-    def zoomed(self, x: tuple[float, float], y: tuple[float, float]) -> "Figure":
-        return replace(self, plot=self.plot.opts(xlim=x, ylim=y, clone=True, backend="bokeh"))
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         from admixlab_dashboard.notebook import shown

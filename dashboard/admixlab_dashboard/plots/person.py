@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 
@@ -13,7 +12,7 @@ from admixlab.genome import chromosome_slices
 from admixlab.run import Run
 from admixlab_dashboard.formatting import fixed
 from admixlab_dashboard.plots.figure import Figure, Listing
-from admixlab_dashboard.plots.style import GREY, ancestry_colours, band, framed
+from admixlab_dashboard.plots.style import GREY, ancestry_colours, band, framed, strokes
 
 LANE = 1.3  # from one person's track to the next, where a track is 1 high
 MOST_TICKS = 600
@@ -60,8 +59,8 @@ def tracks(
     if run.evidence is not None:
         loci = run.evidence.loci
         cm = loci["cm"].to_numpy()[chromosome_slices(loci).get(chrom, slice(0))]
-        marks = hv.Spikes(cm[:: len(cm) // MOST_TICKS + 1], "x")
-        layers.append(marks.opts(position=bottom - rug, spike_length=rug, color=GREY, backend="bokeh"))
+        cm = cm[:: len(cm) // MOST_TICKS + 1]
+        layers.append(strokes(cm, bottom - rug, cm, bottom, GREY))
         ticks.append((bottom - rug / 2, "markers" if isinstance(run.evidence, MarkerEvidence) else "windows"))
     table = pd.concat([table.assign(track=label) for label, table in lanes], ignore_index=True)
     plot = framed(

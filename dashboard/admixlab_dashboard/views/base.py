@@ -91,7 +91,7 @@ class View(pn.viewable.Viewer):
             if document and document.session_context:
                 self._document = document
                 document.on_session_destroyed(lambda _: unsubscribe())
-                pn.state.onload(self._start_drawing)  # so that plots never delay the first paint
+                pn.state.onload(self._loaded)  # so that plots never delay the first paint
             else:
                 self._attach(Ready(self._start_drawing))
         while self._document is None and self.update():
@@ -103,6 +103,10 @@ class View(pn.viewable.Viewer):
 
     def _attach(self, part: Any) -> None:
         self.layout.append(part)
+
+    async def _loaded(self) -> None:
+        """A coroutine, since Bokeh may run other callbacks off the event loop."""
+        self._start_drawing()
 
     def _start_drawing(self) -> None:
         """Redraw on the thread that gets the browser's events, in its context and not in some job's."""

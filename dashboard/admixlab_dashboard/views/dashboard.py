@@ -49,7 +49,6 @@ THEME = {
     mode: {
         "palette": {"primary": {"main": colour}},
         "typography": {"fontSize": 13},
-        "chart_style": "standard",
         "components": COMPONENTS,
     }
     for mode, colour in {"light": "#4a5bb0", "dark": "#9fadf0"}.items()

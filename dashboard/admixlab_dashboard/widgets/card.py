@@ -1,21 +1,17 @@
 """Cards: a plot or a table, with its title, its line of help and its downloads."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-import holoviews as hv
 import pandas as pd
 import panel as pn
-from bokeh.embed import json_item
-from bokeh.events import Tap
 
 from admixlab.io.writing import table_text
-from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Plotter, title_and_help
+from admixlab_dashboard.plots.figure import Figure, Plotter, title_and_help
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.widgets.in_place import options_of, refill
 from admixlab_dashboard.widgets.parts import Heading, Table
+from admixlab_dashboard.widgets.plot import Plot
 
 BORDER = {"border": "1px solid rgba(128, 134, 148, 0.3)", "border-radius": "10px", "padding": "12px 14px"}
 
@@ -131,7 +127,7 @@ class TableCard(Card):
 
 
 class PlotCard(Card):
-    """`function` returns a `Figure`. One with the same layers as the last only updates their data."""
+    """`function` returns a `Figure`."""
 
     def __init__(
         self,
@@ -140,56 +136,21 @@ class PlotCard(Card):
         wide: bool = True,
         on_tap: Callable[[float, float], None] | None = None,
     ) -> None:
-        self._pane = pn.pane.HoloViews(
-            sizing_mode="stretch_width", linked_axes=False, margin=0, backend="bokeh"
-        )
-        super().__init__(function, controls, self._pane, wide)
+        self.plot = Plot(on_tap)
+        super().__init__(function, controls, self.plot, wide)
         self.heading.downloads = ["SVG", "PNG", "Table"]
-        self._on_tap = on_tap
         self._width = 900 if wide else 560
-        self._layers: Any = None
-        self._pipe: Any = None
-        self._on_screen: Any = None
-        self._copies = 0  # a notebook may show one card in several cells
 
     def _draw(self, content: Figure) -> bool:
         self.figure, self._table = content, content.table
         self.heading.caption = content.caption
-        colour_bars = [options_of(layer).get("clabel") for layer in content.plot]  # never retitled in place
-        layers = (list(content.plot.keys()), options_of(content.plot)["height"], colour_bars)
-        if layers != self._layers:
-            self._layers, self._pipe, self._copies = layers, hv.streams.Pipe(data=content.plot), 0
-            self._pane.object = hv.DynamicMap(hv.Callable(self._hooked, memoize=False), streams=[self._pipe])
-            return True
-        if self._copies == 1 and refill(self._on_screen, self._pipe.data, content.plot):
-            self._keep_for_later_copies(content.plot)
-        else:
-            self._pipe.send(content.plot)
-        return False
-
-    def _keep_for_later_copies(self, plot: Any) -> None:
-        self._pipe.update(data=plot)
-        self._pane.object.reset()
-
-    def _hooked(self, data: Any) -> Any:
-        return data.opts(hooks=[self._take_hold], clone=True, backend="bokeh")
-
-    def _take_hold(self, plot: Any, _: Any) -> None:
-        if plot is self._on_screen:
-            return
-        if on_tap := self._on_tap:
-            plot.state.on_event(Tap, lambda event: on_tap(event.x, event.y))
-        self._on_screen, self._copies = plot, self._copies + 1
+        return self.plot.show(content.plot)
 
     def _download(self, label: str) -> None:
         if label == "Table":
             super()._download(label)
-            return
-        x, y = self._on_screen.state.x_range, self._on_screen.state.y_range
-        with DRAWING:
-            figure = self.figure.zoomed((x.start, x.end), (y.start, y.end))
-            item = json_item(figure.for_paper(self._width), theme=PAPER)
-        self.heading.send_figure(self._file_name(f".{label.lower()}"), json.dumps(item))
+        else:
+            self.plot.download(self._file_name(f".{label.lower()}"), self.figure, self._width)
 
 
 class Deck:

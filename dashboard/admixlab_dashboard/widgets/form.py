@@ -9,7 +9,7 @@ import param
 
 from admixlab.errors import InputError
 from admixlab.settings import ADVANCED, Settings
-from admixlab_dashboard.formatting import sentence
+from admixlab_dashboard.formatting import label_of, without_flags
 from admixlab_dashboard.widgets.card import stack
 
 _PLACE = {"sizing_mode": "stretch_width", "margin": (6, 0, 0, 0)}
@@ -17,18 +17,6 @@ STYLE, MANY_STYLE = _PLACE | {"size": "small"}, _PLACE | {"visual_size": "small"
 CELL = {"flex": "1 1 200px", "min-width": "0"}
 
 FROM_PYTHON = "(given in Python)"
-LABELS = {
-    "burn_in": "Burn-in",
-    "max_ld": "Max LD",
-    "fstc": "F_STC",
-    "fstc_se": "F_STC standard error",
-    "fstc_x": "F_STC on X",
-    "fst": "F",
-    "pcs": "Principal components",
-    "h2": "h\N{SUPERSCRIPT TWO}",
-    "lod": "LOD",
-    "condition": "Condition on",
-}
 
 
 class Field:
@@ -41,7 +29,7 @@ class Field:
         self._fault = ""
         self._refreshing = False
         defaults = (MANY_STYLE if kind is ui.MultiChoice else STYLE) | {
-            "label": LABELS.get(name, sentence(declared.label))
+            "label": label_of(name, declared.label)
         }
         defaults |= {"helper_text" if "helper_text" in kind.param else "description": self._help}
         self.widget = kind(**defaults | ({"sizing_mode": None} if "width" in options else {}) | options)
@@ -62,7 +50,7 @@ class Field:
         if value != self._shown:
             changes["value"], self._shown, self._fault = value, value, ""
         if "helper_text" in self.widget.param:
-            fault = self._fault or (str(error) if error and error.field == self.name else "")
+            fault = self._fault or (without_flags(str(error)) if error and error.field == self.name else "")
             changes |= {"helper_text": fault or self._help, "error_state": bool(fault)}
         self._refreshing = True
         try:
@@ -168,7 +156,7 @@ def field_for(owner: param.Parameterized, name: str, **options: Any) -> Field:
 
 
 class Form:
-    """A field for each setting but text ones and those in `without`. Advanced ones are folded."""
+    """A field for each setting not in `without`; for a text, only if in `texts`. Advanced ones fold away."""
 
     def __init__(
         self,
@@ -178,6 +166,7 @@ class Form:
         folded: Collection[str] = (),
         unfolded: Collection[str] = (),
         extra: Collection[Any] = (),
+        texts: Collection[str] = (),
     ) -> None:
         self._settings, self._arrange = settings, arrange
         self._cell = {} if arrange is stack else {"styles": CELL}
@@ -185,7 +174,7 @@ class Form:
         names = [
             name
             for name in settings.names()
-            if name not in without and not isinstance(settings.param[name], param.String)
+            if name in texts or (name not in without and not isinstance(settings.param[name], param.String))
         ]
         self._advanced = [
             name

@@ -1,4 +1,4 @@
-"""Small components in plain DOM. Changing one never makes the page lay its plots out again."""
+"""Small components in plain DOM. Changing one never makes Bokeh lay the page out again."""
 
 import base64
 from collections.abc import Callable
@@ -10,19 +10,19 @@ import param
 from panel.custom import JSComponent
 
 from admixlab.errors import InputError
-from admixlab_dashboard.formatting import as_text, is_numeric
+from admixlab_dashboard.formatting import as_text, is_numeric, without_flags
 from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files
 from admixlab_dashboard.state.result import Result, same
 
 MOST_ROWS = 200
 
 
-def _source(*names: str) -> str:
+def source(*names: str) -> str:
     return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
 
 
 class Part(JSComponent):
-    _stylesheets: ClassVar[list[str]] = [_source("parts.css")]
+    _stylesheets: ClassVar[list[str]] = [source("parts.css")]
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**{"sizing_mode": "stretch_width", "margin": 0} | params)
@@ -34,10 +34,10 @@ class Note(Part):
     text = param.String()
     kind = param.Selector(objects=["plain", "help", "empty", "info", "good", "warning", "error"])
     fraction = param.Number(None)
-    _esm = _source("shared.js", "note.js")
+    _esm = source("shared.js", "note.js")
 
     def say(self, text: object = "", kind: str = "plain", fraction: float | None = None) -> None:
-        self.param.update(text=str(text or ""), kind=kind, fraction=fraction)
+        self.param.update(text=without_flags(str(text or "")), kind=kind, fraction=fraction)
 
     def follow(self, result: Result, otherwise: str = "", kind: str = "info") -> None:
         """Show a result's progress or its error."""
@@ -53,7 +53,7 @@ class Note(Part):
 class Ready(Part):
     """Invisible. Calls `on_ready` once a browser has drawn it, and so can take updates."""
 
-    _esm = _source("ready.js")
+    _esm = source("ready.js")
 
     def __init__(self, on_ready: Callable[[], None]) -> None:
         super().__init__()
@@ -67,14 +67,14 @@ class Facts(Part):
     """Headline numbers: a label, a value and a detail each."""
 
     facts = param.List()
-    _esm = _source("shared.js", "facts.js")
+    _esm = source("shared.js", "facts.js")
 
 
 class Code(Part):
     title = param.String()
     help = param.String()
     text = param.String()
-    _esm = _source("shared.js", "code.js")
+    _esm = source("shared.js", "code.js")
 
 
 class Heading(Part):
@@ -84,7 +84,7 @@ class Heading(Part):
     help = param.String()
     caption = param.String()
     downloads = param.List()
-    _esm = _source("shared.js", "heading.js")
+    _esm = source("shared.js", "heading.js")
 
     def __init__(self, on_download: Callable[[str], None] | None = None, **params: Any) -> None:
         super().__init__(**params)
@@ -92,10 +92,6 @@ class Heading(Part):
 
     def send_file(self, name: str, content: bytes) -> None:
         self._send_msg({"name": name, "content": base64.b64encode(content).decode()})
-
-    def send_figure(self, name: str, figure: str) -> None:
-        """The browser draws the Bokeh `figure` (JSON) and saves it as SVG or PNG, as `name` says."""
-        self._send_msg({"name": name, "figure": figure})
 
     def bring_into_view(self) -> None:
         self._send_msg({"reveal": True})
@@ -113,7 +109,7 @@ class Table(Part):
     rows = param.List()
     marked = param.List()
     clickable = param.Boolean()
-    _esm = _source("shared.js", "table.js")
+    _esm = source("shared.js", "table.js")
 
     def __init__(self, on_click: Callable[[Any, bool], None] | None = None) -> None:
         super().__init__(clickable=on_click is not None)
@@ -141,7 +137,7 @@ class Upload(Part):
     text = param.String(
         f"Drop files here, or click to choose them (up to {UPLOAD_LIMIT / 1e6:.0f} MB in all)"
     )
-    _esm = _source("shared.js", "upload.js")
+    _esm = source("shared.js", "upload.js")
 
     def __init__(self, files: Files, on_done: Callable[[InputError | None], None]) -> None:
         super().__init__()

@@ -1,0 +1,48 @@
+"""A plot on the page."""
+
+from collections.abc import Callable
+from typing import Any
+
+import param
+
+from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, as_json
+from admixlab_dashboard.widgets.drawing import Changes, Drawing, encoded
+from admixlab_dashboard.widgets.parts import Part, source
+
+
+class Plot(Part):
+    """A Bokeh document of its own. In the page's, each new plot would make all the others lay out again.
+
+    `figure` and `changes` are all its state, so a copy in a later notebook cell shows the same.
+    """
+
+    figure = param.String()
+    changes = param.Dict({})
+    pixels = param.Integer(doc="The height.")
+    _esm = source("shared.js", "plot.js")
+
+    def __init__(self, on_tap: Callable[[float, float], None] | None = None) -> None:
+        super().__init__()
+        self._on_tap = on_tap
+        self.drawing: Any = None
+
+    def show(self, plot: Any) -> bool:
+        """True if it had to be drawn afresh."""
+        if self.drawing and (changes := self.drawing.changes_for(plot)):
+            self.change(changes)
+            return False
+        self.drawing = Drawing(plot)
+        self.param.update(figure=self.drawing.json, changes={}, pixels=self.drawing.figure.height)
+        return True
+
+    def change(self, changes: Changes) -> None:
+        self.changes = encoded(changes)
+
+    def download(self, name: str, figure: Figure, width: int) -> None:
+        """The browser draws it on white at the zoom on screen, and saves SVG or PNG, as `name` says."""
+        with DRAWING:
+            self._send_msg({"name": name, "paper": as_json(figure.for_paper(width), PAPER)})
+
+    def _handle_msg(self, point: list[float]) -> None:
+        if self._on_tap:
+            self._on_tap(*map(float, point))
