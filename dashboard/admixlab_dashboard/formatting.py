@@ -1,11 +1,34 @@
-"""Numbers as people read them."""
+"""Numbers and names as people read them."""
 
+import re
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
 ABSENT = "\N{EN DASH}"
+LABELS = {
+    "burn_in": "Burn-in",
+    "max_ld": "Max LD",
+    "fstc": "F_STC",
+    "fstc_se": "F_STC standard error",
+    "fstc_x": "F_STC on X",
+    "fst": "F",
+    "pcs": "Principal components",
+    "h2": "h\N{SUPERSCRIPT TWO}",
+    "lod": "LOD",
+    "condition": "Condition on",
+    "of": "Ancestry",
+    "map": "Genetic map",
+    "ref": "References",
+    "pheno": "Traits",
+    "covar": "Covariates",
+    "snps": "SNP genotypes",
+    "keep": "Keep only",
+    "par": "Parameter file",
+}
+# An option of ours in a message. PLINK's --make-bed and the like are not.
+FLAG = re.compile(r"(?<![^\s(])--(?!make-)([a-z][a-z0-9-]*)(?: NAME=POP,POP)?")
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -41,6 +64,16 @@ def setting_text(value: Any) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def label_of(name: str, declared: str = "") -> str:
+    """The label of the field for a parameter."""
+    return LABELS.get(name, sentence(declared or name.replace("_", " ")))
+
+
+def without_flags(message: str) -> str:
+    """The engine's messages name command-line options. Here each is a field."""
+    return FLAG.sub(lambda flag: f"“{label_of(flag[1].replace('-', '_'))}”", message)
 
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:

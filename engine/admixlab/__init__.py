@@ -25,6 +25,7 @@ _HOME = {
     "start": "ancestry.fit",
     "open_run": "runfile",
     "read_study": "io.study",
+    "read_parameter_file": "io.parameter_file",
     "read_traits": "io.person_tables",
     "read_covariates": "io.person_tables",
     "read_labels": "io.person_tables",

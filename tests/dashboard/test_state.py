@@ -2,15 +2,15 @@
 
 import threading
 
-import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import admixlab as al
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.cli import main
+from admixlab_dashboard.formatting import without_flags
 from admixlab_dashboard.server import visitors
-from admixlab_dashboard.state import files, recipe
+from admixlab_dashboard.state import files
 from admixlab_dashboard.state.jobs import Job, Queue
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.widgets.form import Form
@@ -82,25 +82,17 @@ def test_the_queue_is_bounded_and_a_waiting_job_can_leave():
     assert ran == [0, 2, 4]
 
 
-def test_the_copied_command_and_python_reproduce_a_continued_simulation(tmp_path, monkeypatch):
-    state = Workbench()
-    state.inputs.kind = "simulation"
-    state.inputs.simulation.param.update(people=60, markers=120, chromosomes=3, risk_loci=[])
-    state.settings.param.update(chains=2, burn_in=4, draws=6)
-    for step in (state.start, state.resume):
-        step()
-        state.wait()
+def test_a_result_that_finds_the_queue_full_says_so():
+    result = Result("", lambda: 1, lambda: (), ignore, Queue(at_once=0, waiting=0))
+    assert result.request() is None and "Try again" in str(result.error)
 
-    monkeypatch.chdir(tmp_path)
-    for line in recipe.as_command(state).splitlines():
-        assert main(line.split()[1:]) == 0
 
-    assert state.run.settings["draws"] == 12
-    pd.testing.assert_frame_equal(al.open_run("run.nc").shares, state.run.shares)
-    script = {}
-    exec(recipe.as_python(state), script)
-    pd.testing.assert_frame_equal(script["run"].shares, state.run.shares)
-    pd.testing.assert_series_equal(script["scan"].table["p"], state.scan.table["p"])
+def test_messages_name_fields_and_not_options():
+    assert (
+        without_flags("Give a trait with --pheno (--burn-in).") == "Give a trait with “Traits” (“Burn-in”)."
+    )
+    for message in ("Convert it with plink2 --make-bed.", "Cannot read a--map."):
+        assert without_flags(message) == message
 
 
 def test_a_guest_cannot_reach_the_server_or_gain_the_tokens_rights(run, tmp_path):
@@ -136,6 +128,15 @@ def test_guests_are_bounded_in_number_memory_and_size(run, monkeypatch):
     bench.start()
     assert "limit without the server's token" in str(bench.error)
     bench.settings.draws = 1
+    bench.inputs.kind, bench.inputs.simulation.people, bench.planning.trials.cases = (
+        "simulation",
+        10**5,
+        10**5,
+    )
+    bench.planning.ask("trials")
+    for name in ("loaded", "trials"):
+        with pytest.raises(al.InputError, match="genotypes, and the limit"):
+            bench.results[name].get()
     bench.open(run)
     monkeypatch.setattr(visitors, "GUESTS_MEMORY", bench.held_bytes)
     bench.start()

@@ -1,5 +1,6 @@
 """Every view, drawn without a browser, on each kind of run."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -13,8 +14,7 @@ import pytest
 import xarray as xr
 from bokeh.core.serialization import Serializer
 from bokeh.document import Document
-from bokeh.models import ColorBar, Plot
-from holoviews.streams import Pipe
+from bokeh.models import ColorBar
 from panel.util import edit_readonly
 
 import admixlab as al
@@ -134,6 +134,14 @@ def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tm
     assert "Heritability by region" in shown
 
 
+def test_a_guest_has_no_field_for_a_parameter_file():
+    for trusted in (True, False):
+        view = DataView(Workbench(trusted=trusted))
+        view.state.inputs.kind = "genotypes"
+        view.__panel__()
+        assert ("par" in [field.name for field in view._fields]) == trusted
+
+
 def test_flagged_people_are_left_out_in_one_step(simulation, tmp_path):
     genotypes = simulation.study.genotypes.counts(np.arange(len(simulation.study.markers))).copy()
     genotypes[:, 1] = genotypes[:, 0]
@@ -143,7 +151,7 @@ def test_flagged_people_are_left_out_in_one_step(simulation, tmp_path):
     state = view.state
     state.inputs.param.update(kind="genotypes", genotypes=[str(tmp_path / "twins.geno")])
     view.__panel__()
-    state.checked = state.results["loaded"].get()
+    state.checked = state.results["loaded"].get().study
     assert "Flagged" in settle(view)
     flagged = state.results["checks"].get().flagged("person")
 
@@ -198,30 +206,44 @@ def test_the_command_line_loads_no_dashboard_library_until_it_serves():
     assert not {"panel", "holoviews", "bokeh", "numpy"} & set(loaded.split())
 
 
-def on_screen(layout):
-    """The limits and data of each plot of a Bokeh layout."""
-    plots = sorted(layout.select({"type": Plot}), key=lambda plot: plot.below[0].axis_label)
-    return [
-        [plot.x_range.start, plot.x_range.end, plot.y_range.start, plot.y_range.end]
-        + [dict(renderer.data_source.data) for renderer in plot.renderers if hasattr(renderer, "glyph")]
-        for plot in plots
-    ]
+def on_screen(card):
+    """The figure that a browser makes of a card's state."""
+    document = Document.from_json(json.loads(card.plot.figure)["doc"])
+    for model, attributes in card.plot.changes.items():
+        events = [
+            {"kind": "ModelChanged", "model": {"id": model}, "attr": name, "new": value}
+            for name, value in json.loads(attributes).items()
+        ]
+        document.apply_json_patch({"events": events})
+    return document.roots[0]
 
 
-def test_a_new_fstc_is_drawn_in_place_and_as_it_would_be_afresh(run, simulation, monkeypatch):
-    view = HeritabilityView(run, pheno=simulation.traits)
+def numbers(card):
+    """A card's limits and data, and the labels of its axes."""
+    plot = on_screen(card)
+    limits = [plot.x_range.start, plot.x_range.end, plot.y_range.start, plot.y_range.end]
+    labels = plot.below[0].axis_label, plot.left[0].major_label_overrides
+    data = [dict(renderer.data_source.data) for renderer in plot.renderers if hasattr(renderer, "glyph")]
+    return [*limits, *data, labels]
+
+
+@pytest.mark.parametrize(("kind", "plots"), [(HeritabilityView, 4), (AncestryView, 2)])
+def test_new_numbers_are_drawn_in_place_and_as_they_would_be_afresh(kind, plots, run, simulation):
+    view = kind(run, pheno=simulation.traits, people=[run.people.index[0]])
     view.state.h2_settings.fstc = 0.2
-    layout = view.__panel__().get_root(Document())
-    settle(view)
-    monkeypatch.setattr(Pipe, "send", None)
+    view.__panel__()
+    cards = {title: card for title, card in settle(view).items() if hasattr(card, "plot")}
+    drawn = [card.plot.figure for card in cards.values()]
     view.state.h2_settings.fstc = 0.4
+    view.state.param.update(people=[run.people.index[5]], chromosome="2")
     settle(view)
 
-    fresh = HeritabilityView(view.state)
-    expected = on_screen(fresh.__panel__().get_root(Document()))
-    assert len(expected) == 4
-    np.testing.assert_equal(on_screen(layout), expected)
-    np.testing.assert_equal(on_screen(view.layout.get_root(Document())), expected)
+    fresh = kind(view.state)
+    fresh.__panel__()
+    expected = settle(fresh)
+    assert len(cards) == plots and drawn == [card.plot.figure for card in cards.values()]
+    for title, card in cards.items():
+        np.testing.assert_equal(numbers(card), numbers(expected[title]))
 
 
 def test_a_busy_server_does_not_touch_the_page():
@@ -245,21 +267,19 @@ def test_a_file_field_takes_only_what_it_offered(kind, name):
 
 def test_the_colour_bar_follows_the_chosen_ancestry(run):
     view = AncestryView(run, section="Cohort")
-    layout = view.__panel__().get_root(Document())
+    view.__panel__()
     for name in run.ancestries:
         view.state.ancestry = name
-        settle(view)
+        layout = on_screen(settle(view)["People by position"])
         assert [bar.title for bar in layout.select({"type": ColorBar})] == [f"Copies of {name}"]
 
 
 def test_a_trace_grows_and_keeps_nothing_of_another_run():
     card = TraceCard("Trace", "")
-    layout = card.layout.get_root(Document())
     first, second = np.random.default_rng(1).normal(size=(2, 1, 20))
     for values, planned in [(first[:, :5], 20), (first[:, :9], 20), (second[:, :12], 20), (second, 0)]:
         card.show(xr.DataArray(values, dims=["chain", "iteration"]), "Tau", 3, planned, None)
         card.draw()
-        [(_, _, low, high, data)] = on_screen(layout)
+        _, _, low, high, data, _ = numbers(card)
         np.testing.assert_equal(data["y"], values[0])
         assert low < values[0, 2:].min() and values[0, 2:].max() < high
-    np.testing.assert_equal(on_screen(card.layout.get_root(Document()))[0][-1]["y"], second[0])

@@ -199,4 +199,4 @@ def information(profile: pd.DataFrame) -> Figure:
     plot = axis.framed(
         [axis.curve(profile, profile["information"], GREY)], "Information", (0, 1.02), height=220
     )
-    return Figure(plot, profile)
+    return Figure(plot, profile, f"Mean: {profile['information'].mean():.0%}")

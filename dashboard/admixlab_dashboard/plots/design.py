@@ -7,9 +7,10 @@ import pandas as pd
 from bokeh.models import NumeralTickFormatter
 
 from admixlab.design import power
-from admixlab_dashboard.plots.figure import Figure
+from admixlab.design.trials import GENOME_LOD
+from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.heritability import H2
-from admixlab_dashboard.plots.style import ACCENT, SERIES, dots, framed, line, rule
+from admixlab_dashboard.plots.style import ACCENT, SERIES, dots, framed, line, padded, rule
 
 METHODS = {"admixture": "Admixture", "haplotype": "Haplotype", "linkage": "Linkage"}
 PEOPLE = np.geomspace(500, 500_000, 60).round()
@@ -73,3 +74,24 @@ def precision_curve(settings: dict[str, Any]) -> Figure:
     plot = framed(layers, "People", f"Standard error of {H2}", logx=True, **axes)
     caption = f"{settings['people']:,} people give a standard error of {here:.3f}."
     return Figure(plot, pd.DataFrame({"people": PEOPLE, "h2_se": errors}), caption)
+
+
+def simulated_scores(trials: Any) -> Figure:
+    """Simulated studies: each one's genome-wide LOD. The power is the share above the line."""
+    scores = np.sort(trials.table["genome_lod"].to_numpy())
+    span = (0, len(scores) + 1)
+    layers = [
+        rule(span, GENOME_LOD, "Significant"),
+        dots({"x": np.arange(len(scores)) + 1, "y": scores}, ACCENT, "A study", size=7),
+    ]
+    plot = framed(
+        layers, "Studies, ranked by score", "Genome-wide LOD", xlim=span, ylim=padded(scores, GENOME_LOD)
+    )
+    return Figure(plot, trials.table, repr(trials))
+
+
+def chosen_markers(markers: pd.DataFrame) -> Listing:
+    """Chosen markers: the best panel of this size, with the references' allele frequencies."""
+    names = {"id": "Id", "chrom": "Chr.", "bp": "bp", "cm": "cM", "counted": "Counted", "other": "Other"}
+    shown = markers.rename(columns=lambda name: names.get(name, name.replace("frequency_", "In ")))
+    return Listing(markers, shown, f"{len(markers):,} markers")

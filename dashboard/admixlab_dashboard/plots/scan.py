@@ -53,6 +53,18 @@ def joint_test(scan: Any, truth: Any = None, pinned: Any = None) -> Figure:
     return _along_genome(scan, "p_joint", LOG_P, -np.log10(scan.p_threshold_joint), ACCENT, truth, pinned)
 
 
+def combined(meta: Any, scan: Any, colour: str = ACCENT) -> Figure:
+    """Combined scan: all the cohorts together, over this cohort alone."""
+    if has(meta, "lod"):
+        return _along_genome(meta, "lod", "LOD", meta.lod_threshold, colour, None, scan, "This cohort")
+    return _along_genome(meta, "p", LOG_P, -np.log10(meta.p_threshold), colour, None, scan, "This cohort")
+
+
+def combined_peaks(meta: Any) -> Listing:
+    """Combined peaks: regions that are significant in all the cohorts together."""
+    return peak_table(meta)
+
+
 def _scores(table: pd.DataFrame, column: str) -> Floats:
     values = table[column].to_numpy(float)
     return -np.log10(values.clip(1e-300)) if column in ("p", "p_joint") else values
@@ -67,7 +79,14 @@ def _limits(column: str, threshold: float, *scores: Floats) -> tuple[float, floa
 
 
 def _along_genome(
-    scan: Any, column: str, label: str, threshold: float, colour: str, truth: Any, pinned: Any
+    scan: Any,
+    column: str,
+    label: str,
+    threshold: float,
+    colour: str,
+    truth: Any,
+    pinned: Any,
+    behind: str = "Pinned",
 ) -> Figure:
     table, axis = scan.table, GenomeAxis(scan.table)
     scores = _scores(table, column)
@@ -75,7 +94,7 @@ def _along_genome(
     if has(pinned, column):
         shared = pinned.table[pinned.table["chrom"].isin(list(axis.rows))]
         extent.append(_scores(shared, column))
-        layers.append(axis.curve(shared, extent[1], GREY, "Pinned", alpha=0.8))
+        layers.append(axis.curve(shared, extent[1], GREY, behind, alpha=0.8))
     limits = _limits(column, threshold, *extent)
     layers.append(
         axis.curve(

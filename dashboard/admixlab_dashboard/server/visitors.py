@@ -16,7 +16,7 @@ from admixlab_dashboard.state.workbench import Workbench
 
 MOST_GUESTS = 16
 GUESTS_MEMORY = 2e9  # bytes of runs, over all guests
-GUEST_LIMITS = {"iterations": 100_000, "simulated genotypes": 50_000_000}
+GUEST_LIMITS = {"iterations": 100_000, "genotypes": 50_000_000}
 
 
 @dataclass(eq=False)
@@ -73,24 +73,12 @@ class Visitors:
         bench.admit = self._admit
         return Visitor(bench)
 
-    def _admit(self, bench: Workbench, iterations: int) -> None:
+    def _admit(self, **size: int) -> None:
         """Refuse a guest's work if it is too large, or if the server holds too much for guests already."""
-        simulation = bench.inputs.simulation
-        asked = {
-            "iterations": iterations,
-            "simulated genotypes": 0,
-        }
-        if bench.inputs.kind == "simulation":
-            people = simulation.people + simulation.references * max(
-                len(simulation.shares), len(simulation.ancestries), 2
-            )
-            asked["simulated genotypes"] = people * max(
-                simulation.markers, simulation.causal, simulation.traits, 2000
-            )
-        for what, limit in GUEST_LIMITS.items():
-            if asked[what] > limit:
+        for what, asked in size.items():
+            if asked > (limit := GUEST_LIMITS[what]):
                 raise InputError(
-                    f"That is {asked[what]:,} {what}, and the limit without the server's token is {limit:,}."
+                    f"That is {asked:,} {what}, and the limit without the server's token is {limit:,}."
                 )
         if not self._make_room(
             lambda guests: sum(guest.bench.held_bytes for guest in guests) < GUESTS_MEMORY

@@ -10,6 +10,7 @@ import admixlab as al
 from admixlab.run import Run
 from admixlab.settings.h2 import HeritabilitySettings
 from admixlab.settings.scan import RISK_SETTINGS, ScanSettings
+from admixlab_dashboard.state.jobs import ANALYSES, Queue
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.state.sources import Data
 
@@ -20,14 +21,17 @@ class Analysis(param.Parameterized):
     """Results are lazy: `scan` and `heritability` wait for them, and views ask through `results`."""
 
     data = param.ClassSelector(class_=Data, doc="The run on show, and where it came from.")
-    pheno = param.Parameter(label="Traits", doc="A table with ids and a column for each trait.")
-    covar = param.Parameter(label="Covariates", doc="A table with ids and a column for each covariate.")
+    pheno = param.Parameter(doc="A table with ids and a column for each trait.")
+    covar = param.Parameter(doc="A table with ids and a column for each covariate.")
     ancestry = param.String(None, doc="The ancestry whose copies are counted.")
     scan_trait = param.String(None, label="Trait", doc="A status, or a quantitative trait.")
     h2_trait = param.String(None, label="Trait", doc="A quantitative trait, or a status.")
     covariates = param.List(None, doc="The columns of the covariate table to adjust for.")
     kinship = param.String(None, doc="Relatives to allow for: GCTA's .grm.bin, or a KING table.")
-    snps = param.List(label="SNP genotypes", doc="For SNP heritability, or SNPs to condition on.")
+    snps = param.List(doc="For SNP heritability, or SNPs to condition on.")
+    genotypes = param.List(
+        label="Genome-wide SNPs", doc="For principal components and relatives in heritability."
+    )
     regions = param.String(None, doc="A BED file of regions to estimate one by one.")
 
     def __init__(self, changed: Callable[[], None], **params: Any) -> None:
@@ -46,9 +50,14 @@ class Analysis(param.Parameterized):
         self.add_result("fit", "Fitting heritability", engine_call("heritability"), self.h2_inputs)
 
     def add_result(
-        self, name: str, label: str, compute: Callable[..., Any], inputs: Callable[[], Any]
+        self,
+        name: str,
+        label: str,
+        compute: Callable[..., Any],
+        inputs: Callable[[], Any],
+        queue: Queue = ANALYSES,
     ) -> None:
-        self.results[name] = Result(label, compute, inputs, self.changed)
+        self.results[name] = Result(label, compute, inputs, self.changed, queue)
 
     @property
     def run(self) -> Run | None:
@@ -108,7 +117,14 @@ class Analysis(param.Parameterized):
         return self._inputs("h2_trait", options | self.h2_files())
 
     def h2_files(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("snps", "regions") if getattr(self, name)}
+        return {name: getattr(self, name) for name in ("snps", "genotypes", "regions") if getattr(self, name)}
+
+    def scan_options(self) -> dict[str, Any]:
+        """A parameter file gives its run other default risks, so the form's are then always named."""
+        own_risks = (
+            self.data and self.run and ("risk" in self.run.details or "par" in self.data.source.arguments)
+        )
+        return self.scan_settings.changed() | ({"risk": self.scan_settings.risk} if own_risks else {})
 
     def scan_files(self) -> dict[str, Any]:
         files = {"kinship": self.kinship, "snps": self.snps if self.scan_settings.condition else None}
@@ -154,7 +170,7 @@ class Analysis(param.Parameterized):
 
     def _risk_inputs(self) -> tuple[Any, ...] | None:
         scan = self.results["first scan"].needed()
-        risks = {name: value for name, value in self.scan_settings.changed().items() if name in RISK_SETTINGS}
+        risks = {name: value for name, value in self.scan_options().items() if name in RISK_SETTINGS}
         return None if scan is None else (scan, risks)
 
 

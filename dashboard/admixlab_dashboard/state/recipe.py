@@ -1,26 +1,32 @@
 """Commands, and Python, that reproduce what is on screen."""
 
-import shlex
 from typing import Any
 
-from admixlab.cli.options import options_for
 from admixlab.examples import real_example_files
 from admixlab.settings.calls import ImportSettings
 from admixlab.settings.infer import InferSettings
 from admixlab.settings.simulate import SimulateSettings
-from admixlab.settings.study import StudySettings
 from admixlab.simulation.example import SETTINGS as EXAMPLE
 from admixlab.simulation.files import infer_arguments
 from admixlab_dashboard.state.sources import Data, Source
+from admixlab_dashboard.state.wording import (
+    Words,
+    call,
+    option,
+    panel_expression,
+    reading_words,
+    settings_words,
+    shell_lines,
+    study_expression,
+    study_words,
+)
 from admixlab_dashboard.state.workbench import Workbench
 
 RUN_FILE, PREFIX, SIMULATED = "run.nc", "results", "simulated"
 IDS = "run.people.index"
-Words = list[str]
 
 
 def as_command(bench: Workbench) -> str:
-    """Lines for a POSIX shell. Uploaded files go by their names, so run it in the folder that holds them."""
     data = bench.data
     assert data is not None and data.run is not None
     source = _by_files(data.source)
@@ -28,7 +34,7 @@ def as_command(bench: Workbench) -> str:
     run_file = source.arguments.get("run_file", RUN_FILE)
     if source.kind == "given":
         notes.append(f'# First, in Python: dashboard.state.run.save("{RUN_FILE}")')
-    for command, choice, settings, files in _analyses(bench):
+    for command, choice, settings, named, files in _analyses(bench):
         words = [command, run_file]
         pheno = bench.pheno
         if pheno is None and data.truth is not None:
@@ -37,17 +43,24 @@ def as_command(bench: Workbench) -> str:
             words += [
                 "--pheno",
                 _path(pheno, "traits.tsv", notes),
-                *_option("trait", bench.trait_name(choice)),
+                *option("trait", bench.trait_name(choice)),
             ]
         if names := bench.covariate_names():
             words += ["--covar", _path(bench.covar, "covariates.tsv", notes)]
-            words += [] if bench.covariates is None else _option("covar-names", ",".join(names))
-        words += [word for name, paths in files.items() for word in _option(name, paths)]
+            words += [] if bench.covariates is None else option("covar-names", ",".join(names))
+        words += [word for name, paths in files.items() for word in option(name, paths)]
         commands.append(
-            [*words, *_option("ancestry", bench.ancestry_name), *options_for(settings), "--out", PREFIX]
+            [
+                *words,
+                *option("ancestry", bench.ancestry_name),
+                *settings_words(settings, *named),
+                "--out",
+                PREFIX,
+            ]
         )
-    lines = [shlex.join(["admixlab", *map(bench.files.shown, words)]) for words in commands]
-    return "\n".join([*dict.fromkeys(notes), *lines])
+    for others, own, prefix in _combined(bench):
+        commands.append(["meta", f"{PREFIX}.{own}", *others, "--out", f"combined_{prefix}"])
+    return "\n".join([*dict.fromkeys(notes), shell_lines(commands, bench.files)]).strip()
 
 
 def as_python(bench: Workbench) -> str:
@@ -58,20 +71,17 @@ def as_python(bench: Workbench) -> str:
     if analyses:
         lines.append(f"traits = {_traits_expression(bench.pheno, data)}")
     if analyses and names:
-        read = _call("read_covariates", repr(bench.covar), IDS) if isinstance(bench.covar, str) else None
+        read = call("al.read_covariates", repr(bench.covar), IDS) if isinstance(bench.covar, str) else None
         lines.append(f"covariates = {read or 'dashboard.state.covar'}[{names!r}]")
-    for command, choice, settings, files in analyses:
+    for command, choice, _, named, files in analyses:
         values = ["run", f"traits[{bench.trait_name(choice)!r}]", *(["covariates"] if names else [])]
-        keywords = {"ancestry": bench.ancestry_name} | files | settings.changed()
+        keywords = {"ancestry": bench.ancestry_name} | files | named
         lines.append(
-            f"{command} = {_call('heritability' if command == 'h2' else command, *values, **keywords)}"
+            f"{command} = {call('al.heritability' if command == 'h2' else 'al.scan', *values, **keywords)}"
         )
+    for others, _, name in _combined(bench):
+        lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]})")
     return bench.files.shown("\n".join(lines))
-
-
-def _call(function: str, *expressions: str, **keywords: Any) -> str:
-    given = [*expressions, *(f"{name}={value!r}" for name, value in keywords.items())]
-    return f"al.{function}({', '.join(given)})"
 
 
 def _run_lines(data: Data) -> list[str]:
@@ -79,37 +89,46 @@ def _run_lines(data: Data) -> list[str]:
     if kind == "given":
         return ["run = dashboard.state.run"]
     if kind == "run":
-        return [f"run = {_call('open_run', repr(arguments['run_file']))}"]
+        return [f"run = {call('al.open_run', repr(arguments['run_file']))}"]
     if kind == "calls":
-        return [f"run = {_call('import_calls', **arguments)}"]
+        return [f"run = {call('al.import_calls', **arguments)}"]
     settings = _infer_settings(data).changed()
     if data.truth:
-        made = _call("example") if kind == "example" else _call("simulate", **arguments)
+        panel, values = _panel_and_settings(arguments)
+        made = (
+            "al.example()" if kind == "example" else call("al.simulate", *panel_expression(panel), **values)
+        )
         return [
             "from admixlab_dashboard.state.simulated import as_from_files",
             f"simulation = as_from_files({made})",
-            f"run = {_call('infer', 'simulation.study', **settings)}",
+            f"run = {call('al.infer', 'simulation.study', **settings)}",
         ]
-    read = _call("real_example") if kind == "example" else _call("read_study", **arguments)
-    return [f"study = {read}", f"run = {_call('infer', 'study', **settings)}"]
+    read = "al.real_example()" if kind == "example" else study_expression(arguments)
+    return [f"study = {read}", f"run = {call('al.infer', 'study', **settings)}"]
 
 
 def _traits_expression(pheno: Any, data: Data) -> str:
     if isinstance(pheno, str):
-        return _call("read_traits", repr(pheno), IDS)
+        return call("al.read_traits", repr(pheno), IDS)
     if pheno is not None or data.source.kind == "given":
         return "dashboard.state.traits()"
     return "simulation.traits" if data.truth else "run.people"
 
 
-def _analyses(bench: Workbench) -> list[tuple[str, str, Any, dict[str, Any]]]:
-    """Each command, with the parameter that names its trait, its settings and its further files."""
+def _analyses(bench: Workbench) -> list[tuple[str, str, Any, dict[str, Any], dict[str, Any]]]:
+    """Each command, with the parameter that names its trait, its settings, those to name, and its files."""
     name, traits = bench.trait_name("h2_trait"), bench.traits()
     if name is None or traits is None:
         return []
-    scan = ("scan", "scan_trait", bench.scan_settings, bench.scan_files())
-    h2 = ("h2", "h2_trait", bench.h2_settings, bench.h2_files())
+    scan = ("scan", "scan_trait", bench.scan_settings, bench.scan_options(), bench.scan_files())
+    h2 = ("h2", "h2_trait", bench.h2_settings, bench.h2_settings.changed(), bench.h2_files())
     return [scan, h2] if traits[name].nunique() > 1 else [scan]
+
+
+def _combined(bench: Workbench) -> list[tuple[list[str], str, str]]:
+    """Other cohorts' files, with the ending of this cohort's file and the command that writes it."""
+    others = {"scan": (bench.other_scans, "scan.tsv"), "h2": (bench.other_cohorts, "h2.json")}
+    return [(*others[command], command) for command, *_ in _analyses(bench) if others[command][0]]
 
 
 def _by_files(source: Source) -> Source:
@@ -128,42 +147,22 @@ def _infer_settings(data: Data) -> InferSettings:
 
 def _run_commands(source: Source, data: Data) -> list[Words]:
     kind, arguments = source
-    ending = [*options_for(_infer_settings(data)), "--out", RUN_FILE]
+    from_par = ("burn_in", "draws", "seed") if "par" in arguments else ()
+    ending = [*settings_words(_infer_settings(data), *from_par), "--out", RUN_FILE]
     if kind == "simulation":
         assert data.study is not None
-        simulate = [
-            "simulate",
-            *options_for(SimulateSettings(**arguments)),
-            "--no-tracts",
-            "--out",
-            SIMULATED,
-        ]
-        return [simulate, ["infer", *infer_arguments(data.study, SIMULATED), *ending]]
-    if kind not in ("genotypes", "calls"):
-        return []
-    declared = StudySettings if kind == "genotypes" else ImportSettings
-    words = ["infer" if kind == "genotypes" else "import", *_listed(arguments[kind])]
-    for name, value in arguments.items():
-        if name == "ancestry" and kind == "genotypes":
-            specs = (
-                [f"{key}={','.join(group)}".rstrip("=") for key, group in value.items()]
-                if isinstance(value, dict)
-                else value
-            )
-            words += [word for spec in specs for word in _option(name, spec)]
-        elif name != kind and name not in declared.names():
-            words += _option(name, ",".join(_listed(value)) if name == "cohort" else value)
-    settings = declared(**{name: value for name, value in arguments.items() if name in declared.names()})
-    return [[*words, *options_for(settings), *ending]]
+        panel, values = _panel_and_settings(arguments)
+        options = [*study_words(panel), *settings_words(SimulateSettings(**values)), "--no-tracts"]
+        infer = ["infer", *infer_arguments(data.study, SIMULATED), *ending]
+        return [["simulate", *options, "--out", SIMULATED], infer]
+    if kind == "calls":
+        return [["import", *reading_words(arguments, "calls", ImportSettings), *ending]]
+    return [["infer", *study_words(arguments), *ending]] if kind == "genotypes" else []
 
 
-def _option(name: str, value: Any) -> Words:
-    values = _listed(value)
-    return [f"--{name}={values[0]}"] if values[0].startswith("-") else [f"--{name}", *values]
-
-
-def _listed(value: Any) -> Words:
-    return [str(item) for item in value] if isinstance(value, list) else [str(value)]
+def _panel_and_settings(arguments: dict[str, Any]) -> tuple[dict[str, Any] | None, dict[str, Any]]:
+    values = dict(arguments)
+    return values.pop("panel", None), values
 
 
 def _path(table: Any, name: str, notes: list[str]) -> str:

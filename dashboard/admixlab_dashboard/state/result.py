@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from admixlab.errors import InputError
-from admixlab_dashboard.state.jobs import ANALYSES, Job
+from admixlab_dashboard.state.jobs import ANALYSES, Job, Queue, explained
 
 
 class Pending(Exception):
@@ -27,7 +28,9 @@ class Result:
         compute: Callable[..., Any],
         inputs: Callable[[], tuple[Any, ...] | None],
         changed: Callable[[], None],
+        queue: Queue = ANALYSES,
     ) -> None:
+        self._queue = queue
         self.value: Any = None
         self.error: InputError | None = None
         self.job: Job | None = None
@@ -47,7 +50,7 @@ class Result:
                 self._follow(self._inputs())
             except Pending as pending:
                 if self.job and self._started is not None:
-                    ANALYSES.cancel(self.job)
+                    self._queue.cancel(self.job)
                 self.job, self.error, self._started = pending.result.job, pending.result.error, None
                 if self.error:
                     self.value = self._settled = None
@@ -84,7 +87,7 @@ class Result:
         if job and self._started is not None and not job.finished.is_set():
             if same(inputs, self._started):
                 return
-            ANALYSES.cancel(job)
+            self._queue.cancel(job)
             if inputs is not None:
                 return  # one job at a time: the next starts when this one has given up
         if job and self._started is not None and job.error and not job.cancelled:
@@ -93,10 +96,13 @@ class Result:
         if inputs is None:
             self.value = self.error = self._settled = None
         elif not same(inputs, self._settled):
-            self.job = ANALYSES.submit(Job(self._label, lambda job: self._work(job, inputs), self._changed))
-            self._started, self._settled, self.error = inputs, None, None
+            try:
+                self.job = self._queue.submit(Job(self._label, partial(self._work, inputs), self._changed))
+                self._started, self._settled, self.error = inputs, None, None
+            except InputError as refusal:
+                self.value, self._settled, self.error = None, inputs, explained(refusal)
 
-    def _work(self, job: Job, inputs: tuple[Any, ...]) -> None:
+    def _work(self, inputs: tuple[Any, ...], job: Job) -> None:
         value = self._compute(*inputs)
         with self._lock:
             if job is self.job and not job.cancelled:

@@ -1,6 +1,7 @@
 """Where the data come from: what the Data form holds, and reading it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,13 +12,13 @@ import param
 import admixlab as al
 from admixlab.io.genotypes import is_genotype_file
 from admixlab.run import Run
-from admixlab.settings.calls import ImportSettings
+from admixlab.settings.calls import CheckSettings, ImportSettings
 from admixlab.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
 from admixlab.settings.study import StudySettings
 from admixlab.study import Study
 from admixlab_dashboard.state.simulated import as_from_files
 
-BUILDS = ["GRCh37", "GRCh38"]
+BUILT_IN_MAPS = ["GRCh37", "GRCh38", "1cM/Mb"]
 FINISHED = ("calls", "run")  # kinds that need no inference
 
 HINTS = {"labels": "label|pop|panel", "calls": r"\.(msp|fb|anc|lanc)\b"}
@@ -60,13 +61,17 @@ class Inputs(param.Parameterized):
     kind = param.Selector(objects=["example", "genotypes", "calls", "run", "simulation", "given"])
     example = param.Selector(objects=["simulated", "real"], doc="Built in, and fitted in seconds.")
     genotypes = param.List(doc="The .bed, .pgen, .vcf.gz or .geno file, or one for each chromosome.")
-    ref = param.List(label="References", doc="Unadmixed people, if they are not among the genotypes.")
+    ref = param.List(doc="Unadmixed people, if they are not among the genotypes.")
     labels = param.String(None, doc="A table of each person's id and population.")
-    map = param.List(label="Genetic map", doc="The build of the positions, or map files.")
+    map = param.List(doc="The build of the positions, or map files.")
     ancestry = param.Dict({}, doc="Each ancestry's reference populations, by its name.")
     cohort = param.List(doc="The admixed populations (default: everyone who is not a reference).")
-    keep = param.String(None, label="Keep only", doc="A list of the cohort's people to keep.")
+    keep = param.String(None, doc="A list of the cohort's people to keep.")
     exclude = param.String(None, doc="A list of markers or people to leave out.")
+    par = param.String(None, doc="ANCESTRYMAP's, in place of the genotypes.")
+    own_markers = param.Boolean(
+        False, label="Simulate on my genotypes' markers", doc="Those chosen in the Data view; also for power."
+    )
     calls = param.List(doc="Output of RFMix, Gnomix or FLARE, a .lanc file, or a table of tracts.")
     run_file = param.String(None, doc="A run saved here, or by admixlab infer or import.")
     given = param.Parameter(doc="A Study, Run or Simulation from Python.")
@@ -74,24 +79,35 @@ class Inputs(param.Parameterized):
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
         self.study_settings, self.import_settings = StudySettings(), ImportSettings()
+        self.check_settings = CheckSettings()
         self.simulation = SimulateSettings(risk_loci=["8:84:2"])
         self.simulation.param.watch(self._follow_design, "design")
 
     def source(self) -> Source | None:
         """None until the form names some data."""
-        genetic_map = self.map[0] if len(self.map) == 1 else self.map
         if self.kind == "genotypes":
-            named = {name: getattr(self, name) for name in ("genotypes", "ref", "labels", "cohort", "keep")}
-            named |= {"ancestry": self.ancestry, "map": genetic_map, "exclude": self.exclude}
-            arguments = {name: value for name, value in named.items() if value}
-            return Source(self.kind, arguments | self.study_settings.changed()) if self.genotypes else None
+            study = self.study_arguments()
+            return Source(self.kind, study) if study else None
         if self.kind == "calls":
-            arguments = {"calls": self.calls} | ({"map": genetic_map} if self.map else {})
+            arguments = {"calls": self.calls} | self._map()
             return Source(self.kind, arguments | self.import_settings.changed()) if self.calls else None
         if self.kind == "simulation":
-            return Source(self.kind, self.simulation.changed())
+            panel = self.panel_arguments()
+            return Source(self.kind, self.simulation.changed() | ({"panel": panel} if panel else {}))
         name = {"example": "example", "run": "run_file", "given": "given"}[self.kind]
         return None if getattr(self, name) is None else Source(self.kind, {name: getattr(self, name)})
+
+    def study_arguments(self) -> dict[str, Any] | None:
+        """What the Genotypes form holds, whichever kind of data is chosen."""
+        names = ("par" if self.par else "genotypes", "ref", "labels", "cohort", "keep", "ancestry", "exclude")
+        arguments = {name: getattr(self, name) for name in names if getattr(self, name)}
+        return arguments | self._map() | self.study_settings.changed() if names[0] in arguments else None
+
+    def panel_arguments(self) -> dict[str, Any] | None:
+        return self.study_arguments() if self.own_markers else None
+
+    def _map(self) -> dict[str, Any]:
+        return {"map": self.map[0] if len(self.map) == 1 else self.map} if self.map else {}
 
     def suggest(self, files: dict[str, str]) -> None:
         """Fill the form's empty fields with files whose names leave no doubt."""
@@ -113,28 +129,53 @@ class Inputs(param.Parameterized):
 
 def suits(role: str, name: str) -> bool:
     """Whether a file of this name is worth offering for a field."""
-    if role in ("genotypes", "ref", "snps"):
+    if role in ("genotypes", "snps"):
         return is_genotype_file(Path(name))
+    if role == "ref":  # or a table of allele counts
+        return not name.endswith(COMPANIONS)
     if role == "run_file":
         return not is_genotype_file(Path(name)) and not name.endswith(COMPANIONS[:-1])
     return not name.endswith(COMPANIONS) and (role == "calls" or not is_genotype_file(Path(name)))
 
 
-def load(source: Source) -> Data:
+def read_study(arguments: dict[str, Any]) -> Study:
+    keywords = dict(arguments)
+    if "par" in keywords:
+        keywords["genotypes"] = al.read_parameter_file(keywords.pop("par"))
+    return al.read_study(**keywords)
+
+
+def read_panel(arguments: dict[str, Any] | None) -> Study | None:
+    """Markers and references, for which no cohort is needed."""
+    return read_study(arguments | {"cohort_needed": False}) if arguments else None
+
+
+def load(source: Source, admit: Callable[..., None] = lambda **size: None) -> Data:
+    """`admit` may refuse a simulation, given its number of `genotypes`."""
     kind, arguments = source
     if kind == "example":
         simulated = arguments["example"] == "simulated"
         label = "Simulated example (exaggerated)" if simulated else "1000 Genomes admixed Americans"
         return wrapped(source, label, as_from_files(al.example()) if simulated else al.real_example())
     if kind == "genotypes":
-        return wrapped(source, _named(arguments["genotypes"]), al.read_study(**arguments))
+        return wrapped(
+            source, _named(arguments.get("genotypes") or [arguments["par"]]), read_study(arguments)
+        )
     if kind == "calls":
         return wrapped(source, _named(arguments["calls"]), al.import_calls(**arguments))
     if kind == "run":
         return wrapped(source, _named([arguments["run_file"]]), al.open_run(arguments["run_file"]))
     if kind == "simulation":
-        return wrapped(source, "Simulated cohort", as_from_files(al.simulate(**arguments)))
+        return wrapped(source, "Simulated cohort", _simulate(admit, **arguments))
     return wrapped(source, "Data from Python", arguments["given"])
+
+
+def _simulate(admit: Callable[..., None], panel: dict[str, Any] | None = None, **values: Any) -> Any:
+    settings, study = SimulateSettings(**values), read_panel(panel)
+    people = settings.people + settings.references * max(len(settings.shares), len(settings.ancestries), 2)
+    markers = len(study.markers) if study else settings.markers
+    admit(genotypes=people * max(markers, settings.causal, settings.traits, 2000))
+    return as_from_files(al.simulate(study, **values))
 
 
 def wrapped(source: Source, label: str, loaded: Any) -> Data:

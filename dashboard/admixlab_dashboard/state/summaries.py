@@ -37,7 +37,8 @@ def add_to(bench: "Workbench") -> None:
 
     def checks() -> Any:
         data = bench.results["loaded"].needed()
-        return given(data.study) if data is bench.checked and data else None
+        current = bench.checked is bench.run or (data and bench.checked is data.study)
+        return given(current and bench.checked, inputs.check_settings.changed())
 
     def convergence() -> Any:
         nonlocal diagnosed
@@ -63,6 +64,10 @@ def add_to(bench: "Workbench") -> None:
         settings = bench.h2_settings
         return given(bench.other_cohorts, fit, settings.fstc, settings.fstc_se)
 
+    def combined_scan() -> Any:
+        scan = bench.results["scan"].needed()
+        return given(scan and bench.other_scans, scan)
+
     inputs = bench.inputs
     add = bench.add_result
     add(
@@ -71,7 +76,7 @@ def add_to(bench: "Workbench") -> None:
         _populations,
         lambda: given(inputs.genotypes, inputs.ref, inputs.labels),
     )
-    add("checks", "Checking the data", lambda study: al.check(study), checks)
+    add("checks", "Checking the data", lambda subject, settings: al.check(subject, **settings), checks)
     add("convergence", "Judging convergence", _convergence, convergence)
     add("heat map", "Reading local ancestry", read_heat_map, lambda: given(bench.run, bench.ancestry_name))
     add(
@@ -86,6 +91,7 @@ def add_to(bench: "Workbench") -> None:
     )
     add("every trait", "Fitting every trait", engine_call("heritability"), every_trait)
     add("meta", "Combining cohorts", _meta, meta)
+    add("combined scan", "Combining cohorts", lambda files, scan: al.meta([scan, *files]), combined_scan)
 
 
 def chosen_locus(bench: "Workbench", scan: Any) -> tuple[str, float]:

@@ -13,13 +13,15 @@ import admixlab as al
 from admixlab.errors import InputError
 from admixlab.genome import chromosome_slices
 from admixlab.io.writing import table_text
-from admixlab.settings.design import PowerSettings, PrecisionSettings
+from admixlab.run import Run
 from admixlab.settings.infer import InferSettings
+from admixlab.study import Study
 from admixlab_dashboard.formatting import duration
 from admixlab_dashboard.state import summaries
 from admixlab_dashboard.state.analysis import Analysis, is_status, read_table
 from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job
+from admixlab_dashboard.state.planning import Planning
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load
 
@@ -47,25 +49,28 @@ class Workbench(Analysis):
     show_truth = param.Boolean(True, doc="Overlay what was simulated.")
     all_traits = param.Boolean(False, label="Fit every trait", doc="Add every trait to the forest plot.")
     other_cohorts = param.List(doc="Their .h2.json files, to combine with this cohort.")
+    other_scans = param.List(label="Other cohorts", doc="Their .scan.tsv files, each beside its .scan.json.")
     pinned = param.ClassSelector(class_=Analysis, doc="An earlier analysis, overlaid for comparison.")
 
     def __init__(self, source: Any = None, trusted: bool = True, **params: Any) -> None:
         self._listeners: list[Callable[[], None]] = []
         super().__init__(self._notify, **params)
         self.files, self.inputs, self.settings = Files(trusted), Inputs(), InferSettings()
-        self.power, self.precision = PowerSettings(), PrecisionSettings(people=10_000)
         self.earlier: deque[Data] = deque(maxlen=EARLIER_RUNS if trusted else 0)
         self.job: Job | None = None
         self.fit: Any = None
         self.refusal: InputError | None = None
-        self.admit: Callable[[Workbench, int], None] = lambda bench, iterations: None
+        self.admit: Callable[..., None] = lambda **size: None  # may refuse `iterations` or `genotypes`
         self.others: Callable[[], list[Data]] = list
-        self.checked: Data | None = None
+        self.checked: Study | Run | None = None
         self.add_result("loaded", "Reading the data", self._load, self._chosen_source)
         summaries.add_to(self)
-        inputs = self.inputs
-        owners: list[Any] = [self, self.settings, self.scan_settings, self.h2_settings, self.power]
-        owners += [self.precision, inputs, inputs.study_settings, inputs.import_settings, inputs.simulation]
+        inputs, plan = self.inputs, Planning(self)
+        self.planning = plan
+        inputs.param.watch(self._follow_parameter_file, "par")
+        owners: list[Any] = [self, self.settings, self.scan_settings, self.h2_settings, inputs]
+        owners += [inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation]
+        owners += [plan.power, plan.precision, plan.trials, plan.panel]
         for owner in owners:
             owner.param.watch(lambda *_: self._notify(), list(owner.param))
         if source is not None:
@@ -218,8 +223,15 @@ class Workbench(Analysis):
         return None if source is None else (source,)
 
     def _load(self, source: Source) -> Data:
-        self.admit(self, 0)
-        return load(source)
+        self.admit()
+        return load(source, self.admit)
+
+    def _follow_parameter_file(self, event: Any) -> None:
+        """Its settings fill the forms. Reading the data reports any fault in it."""
+        with suppress(ValueError, OSError):
+            if given := event.new and al.read_parameter_file(event.new):
+                self.settings.param.update(given.settings)
+                self.scan_settings.risk = given.risks or self.scan_settings.risk
 
     def _refuse(self, error: InputError) -> None:
         self.refusal = InputError(str(error), error.field)
@@ -229,7 +241,7 @@ class Workbench(Analysis):
         if self.running:
             return
         try:
-            self.admit(self, self.settings.chains * (self.settings.burn_in + self.settings.draws))
+            self.admit(iterations=self.settings.chains * (self.settings.burn_in + self.settings.draws))
             self.job, self.refusal = RUNS.submit(Job("Starting", work, self._notify)), None
         except InputError as error:
             self._refuse(error)
@@ -241,7 +253,7 @@ class Workbench(Analysis):
             self.results["loaded"].forget()  # its cause may have been mended since
         data = self.results["loaded"].get()
         if data is None or not same(data.source, source):
-            data = load(source)
+            data = self._load(source)
         if data.study is None:
             self.open(data)
         elif not job.cancelled:
@@ -283,6 +295,10 @@ class Workbench(Analysis):
         if self.data and not continued and self.data is not data:
             self.earlier.appendleft(self.data)
         for name, result in self.results.items():
-            if name not in ("loaded", "populations", "checks"):
+            if name not in ("loaded", "populations", "checks", *self.planning.asked):
                 result.forget()
+        if isinstance(self.checked, Run):
+            self.checked = None
+        if data.run and "risk" in data.run.details:
+            self.scan_settings.risk = data.run.details["risk"]
         self.param.update(data=data, locus=None)

@@ -7,7 +7,7 @@ import panel_material_ui as ui
 
 from admixlab.errors import InputError
 from admixlab_dashboard.plots import study
-from admixlab_dashboard.state.sources import BUILDS, FINISHED, Data, suits
+from admixlab_dashboard.state.sources import BUILT_IN_MAPS, FINISHED, Data, suits
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.file_picker import FilePicker
 from admixlab_dashboard.views.populations import AncestryRows
@@ -41,9 +41,11 @@ class DataView(View):
         self._picker_slot, self._form_slot, self._status = stack(gap=0), stack(gap=0), Note()
         self._go = button("Run", state.start, variant="contained")
         self._check = button("Check the data", self._ask_for_checks)
+        self._check_run = button("Check the run", partial(self._ask_for_checks, of_run=True))
+        self._strictness = Form(state.inputs.check_settings, arrange=grid)
         self._exclude = button("Leave these out", state.exclude_flagged)
         self._summary = self.card(TableCard(study.what_was_read, wide=False))
-        self._counts = self.card(TableCard(study.check_counts, wide=False))
+        self._counts = self.card(TableCard(study.check_counts, self._strictness.details, wide=False))
         self._flags = self.card(TableCard(study.flags, row(self._exclude)))
         self._earlier = Table(self._open_earlier)
         self._earlier_box = box(
@@ -59,7 +61,7 @@ class DataView(View):
                 "Choose tables of traits and covariates", self._build_traits, opened=state.pheno is not None
             ),
         )
-        source = box(self._form_slot, self._status, row(self._go, self._check))
+        source = box(self._form_slot, self._status, row(self._go, self._check, self._check_run))
         cards = [card.layout for card in self.cards]
         return [self._kind.widget, self._picker_slot, source, *cards, self._traits, self._earlier_box]
 
@@ -84,6 +86,8 @@ class DataView(View):
             kind not in FINISHED,
             not (data and data.study) or loading.stale,
         )
+        self._check_run.visible = state.run is not None
+        self._strictness.refresh(checking.error)
         loaded = data and (data.study or data.run)
         self._summary.show(
             loaded, when=bool(loaded and (loaded.summary or loaded.notes)), stale=loading.stale
@@ -127,9 +131,9 @@ class DataView(View):
         if kind == "genotypes":
             self._ancestries = AncestryRows(inputs)
             files = grid(field("genotypes"), field("ref"), field("labels"), field("map"))
-            self._settings.append(
-                Form(inputs.study_settings, arrange=grid, extra=[field("keep"), field("exclude")])
-            )
+            # A parameter file names other files, so it could reach any on the server.
+            lists = ["keep", "exclude", *(["par"] if self.state.files.trusted else [])]
+            self._settings.append(Form(inputs.study_settings, arrange=grid, extra=list(map(field, lists))))
             heading = Heading(title="Genotypes", help="PLINK 1 or 2, VCF, BCF or EIGENSTRAT; phased or not.")
             return [heading, files, self._ancestries.layout, field("cohort"), self._settings[-1].details]
         if kind == "calls":
@@ -146,7 +150,9 @@ class DataView(View):
     def _build_traits(self) -> Any:
         self._show_picker()
         self.state.changed()
-        return grid(*(self._field(self.state, name) for name in ("pheno", "covar", "snps", "kinship")))
+        return grid(
+            *(self._field(self.state, name) for name in ("pheno", "covar", "snps", "genotypes", "kinship"))
+        )
 
     def _field(self, owner: Any, name: str) -> Any:
         many = isinstance(getattr(owner, name), list)
@@ -162,7 +168,7 @@ class DataView(View):
         counts = state.results["populations"].request() or {}
         populations = {f"{name} ({count:,})": name for name, count in counts.items()}
         for field in self._fields:
-            fault = error
+            fault = error if field.owner is state.inputs else None
             if field.name in ("pheno", "covar"):
                 table = state.results["traits" if field.name == "pheno" else "covariates"]
                 table.request()
@@ -180,11 +186,11 @@ class DataView(View):
             return EXAMPLES if field.name == "example" else populations
         fitting = {name: path for name, path in files.items() if suits(field.name, name)}
         if field.name == "map":
-            return {build: build for build in BUILDS} | fitting
+            return {name: name for name in BUILT_IN_MAPS} | fitting
         return fitting if isinstance(field, Choices) else {"None": ""} | fitting
 
-    def _ask_for_checks(self) -> None:
-        self.state.checked = self.state.results["loaded"].value
+    def _ask_for_checks(self, of_run: bool = False) -> None:
+        self.state.checked = self.state.run if of_run else self.state.results["loaded"].value.study
         self.state.changed()
 
     def _earlier_runs(self) -> list[Data]:

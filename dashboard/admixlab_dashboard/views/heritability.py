@@ -41,7 +41,7 @@ class HeritabilityView(View):
         )
         self._every = Field(state, "all_traits", ui.Switch, width=180)
         self._cohorts = Choices(state, "other_cohorts", styles=CELL)
-        self._status, self._facts, self._notes, self._combining = Note(), Facts(), Note(kind="info"), Note()
+        self._status, self._facts, self._notes, self._combining = Note(), Facts(), Note(), Note()
         self._chromosomes = self.card(PlotCard(plots.chromosomes_by_length))
         self._sensitivity = self.card(PlotCard(plots.sensitivity, wide=False))
         self._pairs = self.card(PlotCard(plots.haseman_elston, wide=False))
@@ -66,7 +66,7 @@ class HeritabilityView(View):
         advice = f"These data cannot tell F_STC, so set it below. African Americans have about {PAPER_FSTC}."
         self._status.follow(fitting, advice if unknown else "", "warning")
         self._facts.facts = plots.heritability_facts(result) if result else []
-        self._notes.text = "\n".join(result.notes) if result else ""
+        self._notes.say(result and "\n".join(result.notes), "info")
         truth = state.trait_truth if result and result.trait != "status" else None
         self._chromosomes.show(result, truth, pinned, stale=stale)
         self._sensitivity.show(result, truth, stale=stale)

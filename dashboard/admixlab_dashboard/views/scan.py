@@ -7,9 +7,9 @@ from admixlab_dashboard.plots.style import ACCENT, GenomeAxis, ancestry_colours
 from admixlab_dashboard.state.summaries import chosen_locus
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
-from admixlab_dashboard.widgets.card import PlotCard, TableCard, grid, stack
-from admixlab_dashboard.widgets.form import Form, button, row
-from admixlab_dashboard.widgets.parts import Facts, Note
+from admixlab_dashboard.widgets.card import PlotCard, TableCard, box, grid, stack
+from admixlab_dashboard.widgets.form import Choices, Form, button, row
+from admixlab_dashboard.widgets.parts import Facts, Heading, Note
 
 CLICK_REACH = 0.006  # of the genome's width
 
@@ -18,7 +18,7 @@ class ScanView(View):
     def build(self) -> list[Any]:
         self._traits = TraitControls(self.state, "scan_trait")
         self._form = Form(self.state.scan_settings, arrange=grid, unfolded=["condition"])
-        self._status, self._facts, self._notes = Note(), Facts(), Note(kind="info")
+        self._status, self._facts, self._notes = Note(), Facts(), Note()
         self._lod = self.card(PlotCard(plots.lod_scores, on_tap=self._choose_region))
         self._case_control = self.card(PlotCard(plots.case_control, on_tap=self._choose_region))
         self._regression = self.card(PlotCard(plots.associations, on_tap=self._choose_region))
@@ -29,12 +29,20 @@ class ScanView(View):
         self._drivers = self.card(TableCard(plots.driver_table, wide=False, on_click=self._choose_person))
         self._qq = self.card(PlotCard(plots.qq, wide=False))
         self._qq.layout.styles = self._qq.layout.styles | {"max-width": "calc(50% - 6px)"}
+        self._others, self._combining = Choices(self.state, "other_scans"), Note()
+        self._combined = PlotCard(plots.combined)
+        self._combined_peaks = TableCard(plots.combined_peaks)
+        heading = Heading(
+            title="Meta-analysis", help="Combine this scan with those of cohorts that share no people."
+        )
+        self._meta = box(heading, self._others.widget, self._combining)
         controls = grid(*self._traits.widgets, *self._form.basic)
         order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
         order += [self._regression, self._joint, self._qq]
-        self.cards = list(order)
+        self.cards = [*order, self._combined, self._combined_peaks]
         top = stack(controls, self._form.details, self._status, self._facts, self._notes, gap=2)
-        return [top, *(card.layout for card in order)]
+        combined = [self._meta, self._combined.layout, self._combined_peaks.layout]
+        return [top, *(card.layout for card in order), *combined]
 
     def refresh(self) -> None:
         if self.is_empty(self.missing("scan_trait")):
@@ -45,7 +53,8 @@ class ScanView(View):
         self._form.refresh(result.error)
         self._status.follow(result)
         self._facts.facts = plots.scan_facts(scan) if scan else []
-        self._notes.text = "\n".join(scan.notes) if scan else ""
+        self._notes.say(scan and "\n".join(scan.notes), "info")
+        self._meta.visible = scan is not None
         if scan is None:
             for card in self.cards:
                 card.show(None)
@@ -65,6 +74,17 @@ class ScanView(View):
         drivers = state.results["drivers"]
         self._drivers.show(drivers.request(), stale=drivers.stale)
         self._qq.show(scan, colour, when=plots.has(scan, "p"), stale=stale)
+        self._show_combined(scan, colour)
+
+    def _show_combined(self, scan: Any, colour: str) -> None:
+        result, files = self.state.results["combined scan"], self.state.files.choices()
+        self._others.refresh(
+            choices={name: path for name, path in files.items() if name.endswith(".scan.tsv")}
+        )
+        self._combined.show(result.request(), scan, colour, stale=result.stale)
+        self._combined_peaks.show(result.value, stale=result.stale)
+        advice = "" if self._others.widget.options else "Bring their files in through the Data view first."
+        self._combining.follow(result, advice, "help")
 
     @property
     def _scan(self) -> Any:

@@ -1,0 +1,38 @@
+"""Commands, and Python, that reproduce the Design view."""
+
+from admixlab.settings.design import PanelSettings, TrialSettings
+from admixlab_dashboard.state.wording import call, panel_expression, settings_words, shell_lines, study_words
+from admixlab_dashboard.state.workbench import Workbench
+
+
+def as_command(bench: Workbench) -> str:
+    plan = bench.planning
+    commands = [
+        ["power", *settings_words(plan.power), "--out", "theory"],
+        ["power", *settings_words(plan.precision, "people"), "--out", "precision"],
+    ]
+    if question := plan.asked.get("trials"):
+        options = settings_words(TrialSettings(**question[1]), "replicates")
+        commands.append(["power", *study_words(question[0]), *options, "--out", "simulated"])
+    if question := plan.asked.get("panel"):
+        options = settings_words(PanelSettings(**question[1]))
+        commands.append(["panel", *study_words(question[0]), *options, "--out", "markers"])
+    return shell_lines(commands, bench.files)
+
+
+def as_python(bench: Workbench) -> str:
+    plan = bench.planning
+    lines = [
+        "import admixlab as al",
+        "from admixlab.design.power import h2_precision",
+        f"theory = {call('al.power', **plan.power.changed())}",
+        f"h2_se = {call('h2_precision', **plan.precision.changed())}",
+    ]
+    if question := plan.asked.get("trials"):
+        lines.append(f"trials = {call('al.simulate_power', *panel_expression(question[0]), **question[1])}")
+    if question := plan.asked.get("panel"):
+        [panel], values = panel_expression(question[0]), dict(question[1])
+        lines.append(f"panel = {call('al.choose_panel', panel, **values) if 'markers' in values else panel}")
+        values.pop("markers", None)
+        lines.append(f"information = {call('al.information', 'panel', **values)}")
+    return bench.files.shown("\n".join(lines))

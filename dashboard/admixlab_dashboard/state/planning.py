@@ -1,0 +1,85 @@
+"""Planning a study: theory follows its settings, and longer work waits until it is asked for."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import admixlab as al
+from admixlab.design.panel import panel_table
+from admixlab.settings.design import (
+    InformationSettings,
+    PanelSettings,
+    PowerSettings,
+    PrecisionSettings,
+    TrialSettings,
+)
+from admixlab.settings.simulate import SimulateSettings
+from admixlab_dashboard.state.jobs import RUNS
+from admixlab_dashboard.state.result import same
+from admixlab_dashboard.state.sources import read_panel
+
+if TYPE_CHECKING:
+    from admixlab_dashboard.state.workbench import Workbench
+
+# Simulated studies take these from the theory's sliders, so that the two can be compared.
+SHARED = [name for name in TrialSettings.names() if name in PowerSettings.names() and name != "cases"]
+Question = tuple[dict[str, Any] | None, dict[str, Any]]  # the arguments that read the markers, and settings
+
+
+@dataclass(frozen=True, eq=False)
+class RatedPanel:
+    markers: pd.DataFrame | None  # None if all were rated
+    information: pd.DataFrame
+
+
+class Planning:
+    """Its results on the workbench are "trials" and "panel"."""
+
+    def __init__(self, bench: "Workbench") -> None:
+        self._bench = bench
+        self.power, self.precision = PowerSettings(), PrecisionSettings()
+        self.trials, self.panel = TrialSettings(), PanelSettings()
+        self.asked: dict[str, Question] = {}
+        bench.add_result("trials", "Simulating", self._simulate, lambda: self.asked.get("trials"), RUNS)
+        bench.add_result("panel", "Rating markers", _rate, lambda: self.asked.get("panel"), RUNS)
+
+    def question(self, name: str) -> Question:
+        """What the forms ask now."""
+        inputs = self._bench.inputs
+        if name == "panel":
+            return inputs.study_arguments(), self.panel.changed()
+        shared = {key: value for key, value in self.power.changed().items() if key in SHARED}
+        return inputs.panel_arguments(), self.trials.changed() | shared
+
+    def ask(self, name: str) -> None:
+        self._bench.results[name].forget()
+        self.asked[name] = self.question(name)
+        self._bench.changed()
+
+    def withdraw(self, name: str) -> None:
+        self.asked.pop(name, None)
+        self._bench.changed()
+
+    def out_of_date(self, name: str) -> bool:
+        return name in self.asked and not same(self.asked[name], self.question(name))
+
+    def _simulate(self, markers: dict[str, Any] | None, values: dict[str, Any]) -> Any:
+        settings, panel = TrialSettings(**values), read_panel(markers)
+        people = settings.cases + (settings.cases if settings.controls is None else settings.controls)
+        self._bench.admit(
+            iterations=settings.replicates * (settings.burn_in + settings.draws),
+            genotypes=people * (len(panel.markers) if panel else SimulateSettings.markers),
+        )
+        return al.simulate_power(panel, **values)
+
+
+def _rate(markers: dict[str, Any], values: dict[str, Any]) -> RatedPanel:
+    study, rating = (
+        read_panel(markers),
+        {key: values[key] for key in InformationSettings.names() if key in values},
+    )
+    if "markers" not in values:
+        return RatedPanel(None, al.information(study, **rating))
+    chosen = al.choose_panel(study, **values)
+    return RatedPanel(panel_table(chosen), al.information(chosen, **rating))
