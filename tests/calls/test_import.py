@@ -212,6 +212,7 @@ SAVED_AS = {
     "quotes": lambda old: re.sub(r"[^\t\n]+", r'"\g<0>"', old),
     "windows": lambda old: "\ufeff" + old.replace("\n", "\r\n"),
     "title and blank rows": lambda old: "My calls\n\n" + old.replace("\n", "\n\n"),
+    "spaced thousands": lambda old: old.replace("000000\t", "\xa0000\xa0000\t"),
     "lower case": str.lower,
     "padded cells": lambda old: old.replace("\t", " \t "),
 }

@@ -228,6 +228,14 @@ def test_a_bad_line_of_ancestrymap_is_named(cohort, tmp_path, line, message):
         open_genotypes(path)
 
 
+def test_ancestrymap_lines_from_a_spreadsheet(cohort, tmp_path):
+    path = write_eigenstrat(cohort, tmp_path / "x", "triples")
+    write_lines(
+        path, [[*(f'"{cell}"' for cell in line.split()), ""] for line in path.read_text().splitlines()], ";"
+    )
+    assert np.array_equal(everything(open_genotypes(path).genotypes, cohort.markers), cohort.counts)
+
+
 def test_lines_that_straddle_blocks(cohort, tmp_path, monkeypatch):
     monkeypatch.setattr("admixlab.io.text.BLOCK_BYTES", 1000)
     for write in (write_vcf, write_eigenstrat, WRITERS["ancestrymap"]):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import admixlab as al
+from admixlab.io.regions import read_regions
 from admixlab.io.tables import read_table
 from admixlab.io.writing import json_text, table_text, write_table
 from admixlab.traits import choose_trait, match_people
@@ -33,6 +34,7 @@ FORMS = {
     "R": '"","IID","height"\n"1","007",1.5\n"2","010",-2.25\n"3","3",NA\n"4","4",10\n',
     "R, spaces": '"IID" "height"\n"1" "007" 1.5\n"2" "010" -2.25\n"3" "3" NA\n"4" "4" 10\n',
     "id last": "height\tSample ID\n1.5\t007\n-2.25\t010\n\t3\n10\t4\n",
+    "pasted from a page": f"```tsv\n{CLEAN}```\n",
     "joined files": CLEAN + CLEAN,
 }
 
@@ -195,6 +197,41 @@ def test_labels_take_the_population_column(tmp_path):
         tmp_path, "sample\tgender\tpop\nHG1\tmale\tAfrican American\nHG2\tfemale\tGBR\nHG3\tmale\t\n"
     )
     assert al.read_labels(path).to_dict() == {"HG1": "African American", "HG2": "GBR"}
+
+
+def test_labels_whose_ids_come_last(tmp_path):
+    path = saved(tmp_path, "sex,population,id\nM,YRI,a\nF,CEU,b\n")
+    assert al.read_labels(path).to_dict() == {"a": "YRI", "b": "CEU"}
+
+
+def test_a_header_is_seen_above_numbers_with_spaced_thousands(tmp_path):
+    assert list(read_table(saved(tmp_path, "snp;bp\nrs1;1\xa0000\nrs2;2 000 000\n"))) == ["snp", "bp"]
+
+
+def test_a_spoilt_first_row_is_not_taken_for_the_header(tmp_path):
+    table = read_table(saved(tmp_path, "ID1,ID2,Kinship\np1,p2,#DIV/0!\n" + "p3,p4,0.25\n" * 3))
+    assert (list(table), len(table)) == (["ID1", "ID2", "Kinship"], 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'browser position chr1\ntrack name="a b"\nchr1\t1000\t5000\tone\nchr2\t0\t9\n',
+        "chr1 1000 5000 one\nchr2 0 9\n",
+        'Our regions\n\n"chrom";"start";"end";"name"\n"1";"1\xa0000";"5000";"one"\n2;0;9;\n',
+        "name,end,start,chr\none,5000,1000,1\n,9,0,2\n",
+    ],
+)
+def test_regions_as_people_save_them(tmp_path, text):
+    assert read_regions(saved(tmp_path, text)).to_numpy().tolist() == [
+        ["1", 1001, 5000, "one"],
+        ["2", 1, 9, "2:0-9"],
+    ]
+
+
+def test_a_spoilt_first_region_is_not_taken_for_a_header(tmp_path):
+    with pytest.raises(al.InputError, match="line 1: the position '#REF!'"):
+        read_regions(saved(tmp_path, "1,#REF!,5000\n2,0,9\n"))
 
 
 def test_written_text_stays_text():

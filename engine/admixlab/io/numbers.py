@@ -24,7 +24,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(cell) or _NUMBER.fullmatch(_SPACED_GROUPS.sub("", cell)))
 
 
 def to_numbers(cells: pd.Series, path: FilePath, what: str, missing_allowed: bool = False) -> Floats:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,9 @@ SPACES = " "
 MOST_COLUMNS = 100_000
 MANY_CELLS = 10_000_000
 SHEET_ROWS = 1 << 20
-_COMMENT = re.compile(r"^[ \t]*(#[#\s].*|#|sep=.)$", re.MULTILINE)
+_COMMENT = re.compile(r"^[ \t]*(#[#\s].*|#|sep=.|```\w*)$", re.MULTILINE)
 _HEADER_AS_COMMENT = re.compile(r"^#[ \t]+(?=[FI]?ID[\s,;])", re.MULTILINE | re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]*,\d+([eE][+-]?\d+)?")
 _FILLED_LINE = re.compile(r"^[ \t,;|\"]*[^\s,;|\"].*", re.MULTILINE)
 _ID_NAME = re.compile(
@@ -67,15 +68,24 @@ def cell_blocks(path: FilePath) -> Iterator[pd.DataFrame]:
         yield cells.loc[(cells.to_numpy() != "").any(axis=1), first.columns].set_axis(numbers, axis=1)
 
 
+def ragged_rows(lines: dict[int, str], fewest_columns: int) -> dict[int, list[str]]:
+    """The cells of numbered lines that need not be equally long, less comments and blank rows."""
+    lines = {number: plain_text(line) for number, line in lines.items()}
+    lines = {n: line for n, line in lines.items() if _FILLED_LINE.match(line) and not _COMMENT.match(line)}
+    separator = _separator(list(islice(lines.values(), SAMPLE_LINES)), fewest_columns) if lines else SPACES
+    return {number: [cell.strip() for cell in _split(line, separator)] for number, line in lines.items()}
+
+
 def has_header(cells: pd.DataFrame) -> bool:
     """Whether the first row names an id column, or has a word above a column of numbers."""
     first, body = cells.iloc[0], cells.iloc[1:SAMPLE_LINES]
-    if any(names_ids(name) for name in first.iloc[:2]):
+    if any(map(names_ids, first.iloc[:2] if _has_numbers(first) else first)):
         return True
     for column, name in first.items():
         if not is_number(name) and not is_missing(name):
             values = [value for value in body[column] if not is_missing(value)]
-            if values and sum(map(is_number, values)) > 0.9 * len(values):
+            words = len(values) - sum(map(is_number, values))
+            if words < len(values) / 2 and words <= max(0.1 * len(values), 1):
                 return True
     return False
 
@@ -85,7 +95,7 @@ def names_ids(name: str) -> bool:
 
 
 def with_header(cells: pd.DataFrame, header: pd.Series | None = None) -> pd.DataFrame:
-    """The rows below the `header` (by default the first), less the repeats of it that joining files leaves."""
+    """The rows named by `header` (by default the first), less its repeats, which joining files leaves."""
     names = cells.iloc[0] if header is None else header
     suspects = cells[cells[0].to_numpy() == names[0]]
     body = cells.drop(suspects.index[(suspects == names).all(axis=1)])
@@ -131,13 +141,13 @@ def _raw_blocks(path: FilePath, texts: Iterable[str], fewest_columns: int) -> It
                 yield _text_cells(text, lines - text.count("\n"), shape, path)
         except (csv.Error, pd.errors.ParserError) as error:
             raise InputError(
-                f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the same"
-                " number of values, and close every quotation mark."
+                f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the"
+                " same number of values, and close every quotation mark."
             ) from None
 
 
 def _without_comments(text: str) -> str:
-    commented = "#" in text or text.startswith("sep=")
+    commented = "#" in text or "```" in text or text.startswith("sep=")
     return _COMMENT.sub("", _HEADER_AS_COMMENT.sub("#", text)) if commented else text
 
 
@@ -326,6 +336,13 @@ def _title_rows(rows: Array) -> int:
             # A title such as "Sample list" looks like a header, but has the real one below it.
             below = rows[index + 1 : index + 2, 0]
             return index + sum(name.lstrip("#").upper() in ("ID", "FID", "IID") for name in below)
-    worded = [not any(is_number(cell) or is_missing(cell) for cell in row) for row in rows]
-    above_numbers = False in worded and _has_numbers(rows[worded.index(False)])
-    return max(worded.index(False) - 1, 0) if above_numbers and not worded[-1] else 0
+    # A row of data whose numbers are all spoilt still has ids like those below it.
+    forms = [[_DIGITS.sub("0", cell) for cell in row] for row in rows]
+    like_next = [any(a == b and "0" in a for a, b in zip(*pair, strict=True)) for pair in pairwise(forms)]
+    worded = [
+        not (like or any(is_number(cell) or is_missing(cell) for cell in row))
+        for row, like in zip(rows, [*like_next, False], strict=False)
+    ]
+    if not worded or worded[-1]:
+        return 0
+    return max(worded.index(False) - 1, 0) if _has_numbers(rows[worded.index(False)]) else 0

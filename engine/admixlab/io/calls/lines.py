@@ -14,7 +14,7 @@ from admixlab.errors import InputError
 from admixlab.io.calls.tracts import UNCALLED
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.numbers import to_numbers, to_whole_numbers
-from admixlab.io.text import decoded, line_blocks, shown
+from admixlab.io.text import decoded, line_blocks, plain_text, shown
 
 MOST_TOP_LINES = 20_000  # a VCF may list thousands of contigs
 _BLANK = b' \t,;"'
@@ -90,7 +90,8 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
                     " others. Remove it; if the file was cut short, copy it again."
                 )
             numbers.append(number)
-            cells.append([cell.strip(' "') for cell in decoded(b"\n".join(fields), path, number).split("\n")])
+            text = plain_text(decoded(b"\n".join(fields), path, number))
+            cells.append([cell.strip(' "') for cell in text.split("\n")])
             rests.append(rest)
         names = {name: plain_name(name) for name in {row[0] for row in cells}}
         table, start = pd.DataFrame(cells, numbers, dtype=object), 0

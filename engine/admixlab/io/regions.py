@@ -1,0 +1,55 @@
+"""BED files of regions, as genome browsers and spreadsheets save them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from admixlab.errors import InputError
+from admixlab.io.chromosomes import plain_name
+from admixlab.io.numbers import is_number, to_whole_numbers
+from admixlab.io.tables import find_column, ragged_rows
+from admixlab.io.text import blaming, read_text
+from admixlab.outputs import FilePath
+
+_COLUMNS = {
+    "chrom": "chr|chrom|chromosome",
+    "start_bp": "(chrom)?start.*",
+    "end_bp": "(chrom)?(end|stop).*",
+    "name": "name|region|gene",
+}
+_NOT_A_REGION = re.compile(r"#|(track|browser)\b")
+
+
+def read_regions(path: FilePath) -> pd.DataFrame:
+    """chrom, start_bp and end_bp (from 1, inclusive) and name. Lines with one name make one region."""
+    with blaming("regions"):
+        cells = _cells(path)
+        if cells.empty:
+            raise InputError(f"{path} has no regions. Give chromosome, start and end on each line.")
+        start, end = (to_whole_numbers(cells[column], path, "position") for column in ("start_bp", "end_bp"))
+        if (start >= end).any():
+            line = cells.index[np.argmax(start >= end)]
+            raise InputError(f"{path}, line {line}: the region ends before it starts. Correct it.")
+    table = cells.assign(chrom=cells["chrom"].map(plain_name), start_bp=start + 1, end_bp=end)
+    places = [
+        f"{chrom}:{first}-{last}" for chrom, first, last in zip(table["chrom"], start, end, strict=True)
+    ]
+    return table.assign(name=table["name"].mask(table["name"].isin(["", "."]), places))
+
+
+def _cells(path: FilePath) -> pd.DataFrame:
+    """In BED's order, unless a header names the columns. Lines with no position above the rest are titles."""
+    lines = enumerate(read_text(path).split("\n"), 1)
+    rows = ragged_rows({number: line for number, line in lines if not _NOT_A_REGION.match(line)}, 3)
+    order = list(range(len(_COLUMNS)))
+    for number, row in list(rows.items()):
+        if any(map(is_number, row[1:3])):
+            break
+        header = pd.DataFrame(columns=rows.pop(number))
+        found = [find_column(header, name) for name in _COLUMNS.values()]
+        if None not in found[:3]:
+            spare = len(row) if 3 in found else 3
+            order = [spare if at is None else at for at in found]
+    cells = [[row[at] if at < len(row) else "" for at in order] for row in rows.values()]
+    return pd.DataFrame(cells, list(rows), list(_COLUMNS), dtype=object)
