@@ -13,12 +13,14 @@ CERTAIN = 255
 DIMENSIONS = ("stored_ancestry", "copies", "person", "locus")
 
 
-def encode(probabilities: Floats) -> Array:
-    """Bytes for P(1 copy) and P(2 copies), given as [ancestry, 2, person, locus].
+def stored_ancestries(ancestries: int) -> int:
+    """Of two only the first is kept, since the second is the rest."""
+    return 1 if ancestries == 2 else ancestries
 
-    With two ancestries only the first is kept, since the second is the rest.
-    """
-    kept = probabilities[:1] if len(probabilities) == 2 else probabilities
+
+def encode(probabilities: Floats) -> Array:
+    """Bytes for P(1 copy) and P(2 copies), given as [ancestry, 2, person, locus]."""
+    kept = probabilities[: stored_ancestries(len(probabilities))]
     # Rounding the running total keeps the two from adding up to more than one.
     two = np.rint(kept[:, 1] * CERTAIN).clip(0, CERTAIN)
     some = np.rint((kept[:, 0] + kept[:, 1]) * CERTAIN).clip(two, CERTAIN)

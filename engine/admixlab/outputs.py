@@ -4,13 +4,15 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from admixlab.errors import InputError
 
 FilePath = str | os.PathLike[str]
+# The endings of some files, and a function that writes them to as many paths.
+Writers = dict[tuple[str, ...], Callable[..., None]]
 
 _inputs: list[Path] = []
 
@@ -69,6 +71,16 @@ def replacing(*paths: FilePath) -> Iterator[list[Path]]:
                 os.fsync(handle.fileno())
         for draft, target in zip(drafts, targets, strict=True):
             draft.replace(target)
+
+
+def write_together(prefix: FilePath, writers: Writers) -> list[Path]:
+    """Write all the files or none, and return their paths."""
+    paths = [Path(f"{os.fspath(prefix)}{ending}") for endings in writers for ending in endings]
+    with replacing(*paths) as drafts:
+        remaining = iter(drafts)
+        for endings, write in writers.items():
+            write(*(next(remaining) for _ in endings))
+    return paths
 
 
 @contextmanager

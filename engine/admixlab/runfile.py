@@ -15,6 +15,7 @@ from admixlab.local_ancestry import LocalAncestry
 from admixlab.netcdf import Groups, reading, write_groups
 from admixlab.outputs import FilePath
 from admixlab.run import Run
+from admixlab.two_bits import pack_codes, unpack_codes
 
 FORMAT = 1
 LARGEST_IN_MEMORY = 2**28  # bytes of local ancestry; more than this stays on disk
@@ -104,10 +105,7 @@ def _table(dataset: xr.Dataset) -> pd.DataFrame:
 def _evidence_dataset(evidence: Evidence) -> xr.Dataset:
     if isinstance(evidence, WindowEvidence):
         return xr.Dataset({"codes": (["window", "pair", "person"], evidence.codes)})
-    packed = np.zeros((len(evidence.genotypes), -(-evidence.genotypes.shape[1] // 4)), np.uint8)
-    for place in range(4):
-        every_fourth = evidence.genotypes[:, place::4].view(np.uint8)
-        packed[:, : every_fourth.shape[1]] |= every_fourth << 2 * place
+    packed = pack_codes(evidence.genotypes)
     counts = (["marker", "ancestry", "allele"], evidence.reference_counts)
     return xr.Dataset({"genotypes": (["marker", "four_people"], packed), "reference_counts": counts})
 
@@ -118,6 +116,5 @@ def _read_evidence(file: Groups, ploidy: Array) -> Evidence | None:
     loci = _table(file["evidence_loci"])
     if "codes" in stored:
         return WindowEvidence(loci, stored["codes"].to_numpy(), ploidy)
-    four_of = (np.arange(256)[:, None] >> 2 * np.arange(4) & 3).astype(np.int8).view(np.uint32).ravel()
-    genotypes = four_of[stored["genotypes"].to_numpy()].view(np.int8)[:, : len(ploidy)]
+    genotypes = unpack_codes(stored["genotypes"].to_numpy(), len(ploidy))
     return MarkerEvidence(loci, genotypes, stored["reference_counts"].to_numpy(), ploidy)

@@ -1,17 +1,16 @@
 """What the checks found."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from admixlab.io.writing import write_table
-from admixlab.outputs import FilePath, replacing
+from admixlab.io.writing import write_results
+from admixlab.outputs import FilePath
 from admixlab.study import Study
 
 FLAG_COLUMNS = ["kind", "id", "check", "reason"]
-ENDINGS = ("exclude.tsv", "people.tsv", "markers.tsv", "leave1out.tsv")
+ENDINGS = (".exclude.tsv", ".people.tsv", ".markers.tsv", ".leave1out.tsv")
 SHOWN_FLAGS = 5
 
 
@@ -42,11 +41,7 @@ class Check:
     def save(self, prefix: FilePath) -> list[Path]:
         """Write the tables. The first, PREFIX.exclude.tsv, is for `infer --exclude`."""
         tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks]
-        paths = check_paths(prefix)
-        with replacing(*paths) as drafts:
-            for table, draft in zip(tables, drafts, strict=True):
-                write_table(table, draft)
-        return paths
+        return write_results(prefix, dict(zip(ENDINGS, tables, strict=True)))
 
     def describe(self) -> str:
         lines = []
@@ -65,7 +60,3 @@ class Check:
     def __repr__(self) -> str:
         markers, people = len(self.flagged("marker")), len(self.flagged("person"))
         return f"Check({markers:,} markers and {people:,} people flagged)"
-
-
-def check_paths(prefix: FilePath) -> list[Path]:
-    return [Path(f"{os.fspath(prefix)}.{ending}") for ending in ENDINGS]

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.study import add_study_options, study_from
+from admixlab.cli.study import STUDY_OPTIONS, add_study_options, study_from
 from admixlab.errors import InputError
 from admixlab.outputs import check_writable
 from admixlab.settings.calls import CheckSettings
@@ -13,7 +13,6 @@ from admixlab.settings.calls import CheckSettings
 log = logging.getLogger(__name__)
 
 HDF5_START = b"\x89HDF"
-STUDY_OPTIONS = ("ref", "labels", "ancestry", "cohort", "keep", "exclude", "map", "par")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     if args.trait and not args.pheno:
         raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
     if len(args.genotypes) == 1 and _is_run(Path(args.genotypes[0])):
-        if unused := [name for name in STUDY_OPTIONS if getattr(args, name)]:
+        if unused := [name for name in (*STUDY_OPTIONS, "par") if getattr(args, name)]:
             raise InputError(f"{args.genotypes[0]} is a run, so --{unused[0]} has no effect. Leave it out.")
         source = al.open_run(args.genotypes[0])
         log.info(f"Read {args.genotypes[0]}: {source!r}.")

@@ -4,10 +4,9 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.references import optional_study
-from admixlab.cli.study import add_study_options
+from admixlab.cli.study import add_study_options, optional_study
 from admixlab.errors import InputError
-from admixlab.outputs import check_writable, replacing
+from admixlab.outputs import check_writable
 from admixlab.settings.design import InformationSettings, PanelSettings
 
 log = logging.getLogger(__name__)
@@ -23,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from admixlab.design.information import information
     from admixlab.design.panel import choose_panel, panel_table
-    from admixlab.io.writing import write_table
+    from admixlab.io.writing import write_results
     from admixlab.runfile import open_run
 
     markers = PanelSettings(**settings_from(args, PanelSettings)).markers
@@ -34,11 +33,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Give either genotypes, to rate or choose markers, or --run, to rate a run.")
     if study and markers:
         study = choose_panel(study, markers, **values)
-        tables[f"{args.out}.panel.tsv"] = panel_table(study)
-    tables[f"{args.out}.information.tsv"] = rated = information(study or open_run(args.run), **values)
-    with replacing(*tables) as drafts:
-        for table, draft in zip(tables.values(), drafts, strict=True):
-            write_table(table, draft)
+        tables[".panel.tsv"] = panel_table(study)
+    tables[".information.tsv"] = rated = information(study or open_run(args.run), **values)
+    paths = write_results(args.out, tables)
     mean, low, high = rated["information"].agg(["mean", "min", "max"])
     log.info(f"Information content: {mean:.0%} on average, from {low:.0%} to {high:.0%}.")
-    log.info("Wrote %s.", " and ".join(tables))
+    log.info("Wrote %s.", " and ".join(map(str, paths)))

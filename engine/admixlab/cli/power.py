@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.references import optional_study
-from admixlab.cli.study import add_study_options
-from admixlab.outputs import check_writable, replacing
+from admixlab.cli.study import add_study_options, optional_study
+from admixlab.outputs import check_writable
 from admixlab.settings.design import PowerSettings, PrecisionSettings, TrialSettings
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from admixlab.design import power
-    from admixlab.io.writing import write_json, write_table
+    from admixlab.io.writing import write_results
 
     if args.out:
         check_writable(f"{args.out}.power.json")
@@ -53,12 +52,8 @@ def run(args: argparse.Namespace) -> None:
         log.info("%s", trials)
         summary["simulated"], tables["replicates"] = trials.summary(), trials.table
     if args.out:
-        paths = [f"{args.out}.power.json", *(f"{args.out}.power.{name}.tsv" for name in tables)]
-        with replacing(*paths) as (first, *others):
-            write_json(summary, first)
-            for table, draft in zip(tables.values(), others, strict=True):
-                write_table(table, draft)
-        log.info("Wrote %s.", ", ".join(paths))
+        results = {".power.json": summary} | {f".power.{name}.tsv": table for name, table in tables.items()}
+        log.info("Wrote %s.", ", ".join(map(str, write_results(args.out, results))))
 
 
 @contextmanager

@@ -5,8 +5,7 @@ import logging
 import shlex
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.references import optional_study
-from admixlab.cli.study import add_study_options
+from admixlab.cli.study import add_study_options, optional_study
 from admixlab.outputs import check_writable
 from admixlab.settings.simulate import FileSettings, SimulateSettings
 

@@ -10,6 +10,8 @@ from admixlab.settings.study import StudySettings
 if TYPE_CHECKING:
     from admixlab.study import Study
 
+STUDY_OPTIONS = ("ref", "labels", "ancestry", "cohort", "keep", "exclude", "map")
+
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -38,11 +40,14 @@ def study_from(args: argparse.Namespace, cohort_needed: bool = True) -> "Study":
     if bool(args.par) == bool(args.genotypes):
         raise InputError("Give genotype files, or --par with a parameter file, but not both.", "genotypes")
     genotypes = read_parameter_file(args.par) if args.par else args.genotypes
-    given = {
-        name: getattr(args, name)
-        for name in ["ref", "labels", "ancestry", "cohort", "keep", "exclude", "map"]
-    }
+    given = {name: getattr(args, name) for name in STUDY_OPTIONS}
     return read_study(genotypes, **given, cohort_needed=cohort_needed, **settings_from(args, StudySettings))
+
+
+def optional_study(args: argparse.Namespace) -> "Study | None":
+    """For planning and simulating, which need no cohort: the study that the options give, if any."""
+    given = any(getattr(args, name) for name in ("genotypes", "par", *STUDY_OPTIONS))
+    return study_from(args, cohort_needed=False) if given else None
 
 
 def par_settings(args: argparse.Namespace) -> dict[str, int]:

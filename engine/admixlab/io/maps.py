@@ -21,6 +21,7 @@ from admixlab.outputs import FilePath
 
 CM_DECIMALS = 4  # what six decimals of a Morgan keep, so that no format changes a position
 FAR_OFF_BP = 10_000_000
+GIVE_A_MAP = "Give --map GRCh37, --map GRCh38, a map file, or a rate such as --map 1cM/Mb."
 _BUILD_NAMES = {"grch37": "GRCh37", "hg19": "GRCh37", "b37": "GRCh37"}
 _BUILD_NAMES |= {"grch38": "GRCh38", "hg38": "GRCh38", "b38": "GRCh38"}
 _RATE = re.compile(r"(-?\d*\.?\d+(?:e-?\d+)?)\s*(?:cM/Mb)?", re.IGNORECASE)
@@ -147,6 +148,10 @@ def read_map(spec: MapSpec, unit: str | None = None) -> GeneticMap:
         )
     with blaming("map"):
         return GeneticMap(str(paths[0]) + " and the rest" * (len(paths) > 1), read_map_files(paths, unit))
+
+
+def no_map(path: FilePath) -> InputError:
+    return InputError(f"{path} has no genetic positions. {GIVE_A_MAP}", "map")
 
 
 @cache

@@ -11,12 +11,11 @@ from admixlab.errors import InputError
 from admixlab.genome import X, chromosome_order, chromosome_slices
 from admixlab.io.chromosomes import BUILDS, MT, PAR, UNPLACED, Build, Y
 from admixlab.io.map_files import centimorgans_per_unit
-from admixlab.io.maps import CM_DECIMALS, GeneticMap
+from admixlab.io.maps import CM_DECIMALS, GIVE_A_MAP, GeneticMap, no_map
 from admixlab.io.summary import Summary
 from admixlab.io.text import listed
 
 MOST_OUT_OF_ORDER = 0.02
-_GIVE_A_MAP = "Give --map GRCh37, --map GRCh38, a map file, or a rate such as --map 1cM/Mb."
 
 
 def usable_markers(markers: pd.DataFrame, summary: Summary, kind: str = "markers") -> pd.DataFrame:
@@ -79,10 +78,6 @@ def placed(
     return summary.drop(markers, unmapped, "markers dropped: no sound genetic position")
 
 
-def no_map(path: Path) -> InputError:
-    return InputError(f"{path} has no genetic positions. {_GIVE_A_MAP}", "map")
-
-
 def _own_positions(markers: pd.DataFrame, path: Path, unit: str, summary: Summary) -> Floats:
     genetic, bp = markers["genetic"].to_numpy(copy=True), markers["bp"].to_numpy()
     if not genetic.any():
@@ -96,7 +91,7 @@ def _own_positions(markers: pd.DataFrame, path: Path, unit: str, summary: Summar
     if out_of_order.mean() > MOST_OUT_OF_ORDER or np.isnan(genetic).all():
         raise InputError(
             f"The genetic positions of {path} do not rise along the chromosome (see marker"
-            f" {listed([markers['id'].iloc[out_of_order.argmax()]])}), so they are not a map. {_GIVE_A_MAP}",
+            f" {listed([markers['id'].iloc[out_of_order.argmax()]])}), so they are not a map. {GIVE_A_MAP}",
             "map",
         )
     genetic[out_of_order] = np.nan

@@ -15,9 +15,8 @@ from admixlab.io.frequencies import contradictions, counts_commoner_allele, requ
 from admixlab.io.genotypes import GenotypeFile, GenotypePaths, is_vcf, main_path
 from admixlab.io.genotypes.views import SwappedGenotypes
 from admixlab.io.harmonise import paired, without_ambiguous
-from admixlab.io.maps import GeneticMap, MapSpec, read_map
+from admixlab.io.maps import GeneticMap, MapSpec, no_map, read_map
 from admixlab.io.markers import (
-    no_map,
     placed,
     two_allele_snps,
     unique_ids,

@@ -1,17 +1,19 @@
 """Writing tables and JSON."""
 
-import gzip
 import json
 import math
 import re
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from isal import igzip
 
 from admixlab.arrays import slices
-from admixlab.outputs import FilePath, replacing
+from admixlab.outputs import FilePath, Writers, replacing, write_together
 
 CELLS_PER_BLOCK = 1_000_000
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -22,11 +24,24 @@ _BREAKS = re.compile(r"[\t\r\n]")
 def write_table(frame: pd.DataFrame, path: FilePath, header: bool = True) -> None:
     """Write the columns (not the index) as `table_text` does, compressed if the name ends in .gz."""
     blocks = slices(len(frame), CELLS_PER_BLOCK // max(frame.shape[1], 1) + 1) or [slice(0)]
-    with replacing(path) as (draft,):
-        compressed = Path(path).suffix == ".gz"
-        with gzip.open(draft, "wb", compresslevel=1) if compressed else draft.open("wb") as handle:
-            for rows in blocks:
-                handle.write(table_text(frame.iloc[rows], header and not rows.start).encode())
+    with replacing(path) as (draft,), draft.open("wb") as handle:
+        for rows in blocks:
+            data = table_text(frame.iloc[rows], header and not rows.start).encode()
+            handle.write(gzip_member(data) if draft.suffix == ".gz" else data)
+
+
+def write_results(prefix: FilePath, results: Mapping[str, Any]) -> list[Path]:
+    """Write each value to `prefix` and its ending, as JSON or a table as the ending says: all, or none."""
+    writers: Writers = {
+        (ending,): partial(write_json if ending.endswith(".json") else write_table, value)
+        for ending, value in results.items()
+    }
+    return write_together(prefix, writers)
+
+
+def gzip_member(data: bytes) -> bytes:
+    """Members may follow each other in a file, so each block can be compressed on its own thread."""
+    return igzip.compress(data, compresslevel=1, mtime=0)
 
 
 def table_text(frame: pd.DataFrame, header: bool = True) -> str:

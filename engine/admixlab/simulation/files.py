@@ -1,6 +1,5 @@
 """Writing a simulation: ordinary genotype files, the traits, and the truth."""
 
-import gzip
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,14 @@ import pandas as pd
 
 from admixlab.arrays import slices
 from admixlab.errors import InputError
-from admixlab.io.writing import table_text, write_json, write_table
-from admixlab.outputs import FilePath, replacing
+from admixlab.io.writing import gzip_member, table_text, write_json, write_table
+from admixlab.outputs import FilePath, Writers, write_together
 from admixlab.settings.simulate import FileSettings
 from admixlab.simulation import formats
 from admixlab.simulation.cohort import Simulation
 from admixlab.simulation.truth import Truth
 from admixlab.study import Study
 
-# The endings of a set of files, and a function that writes them to as many paths.
-Writers = dict[tuple[str, ...], Callable[..., None]]
 ENDINGS = {
     "bed": (".bed", ".bim", ".fam"),
     "pgen": (".pgen", ".pvar", ".psam"),
@@ -38,12 +35,10 @@ def write_simulation(simulation: Simulation, prefix: FilePath, **values: Any) ->
     """Write the files PREFIX.*, given FileSettings. Returns `admixlab infer`'s arguments for them."""
     settings = FileSettings(**values)
     writers, words = _genotype_writers(simulation.study, str(prefix), settings.format)
-    writers[(".pheno.tsv",)] = partial(write_table, simulation.traits.dropna(axis=1, how="all").reset_index())
-    writers |= _truth_writers(simulation, settings.tracts)
-    with replacing(*(f"{prefix}{ending}" for endings in writers for ending in endings)) as drafts:
-        remaining = iter(drafts)
-        for endings, write in writers.items():
-            write(*(next(remaining) for _ in endings))
+    traits: Writers = {
+        (".pheno.tsv",): partial(write_table, simulation.traits.dropna(axis=1, how="all").reset_index())
+    }
+    write_together(prefix, writers | traits | _truth_writers(simulation, settings.tracts))
     return words
 
 
@@ -103,12 +98,10 @@ def _truth_writers(simulation: Simulation, with_tracts: bool) -> Writers:
         (".truth.markers.tsv",): partial(write_table, simulation.study.markers.join(frequencies)),
         (".truth.nc",): lambda path: simulation.true_run().save(path),
     }
-    if with_tracts:
-        writers[(".truth.tracts.tsv.gz",)] = partial(_write_tracts, truth)
-    return writers
+    return {**writers, (".truth.tracts.tsv.gz",): partial(_write_tracts, truth)} if with_tracts else writers
 
 
 def _write_tracts(truth: Truth, path: Path) -> None:
-    with gzip.open(path, "wb", compresslevel=1) as handle:
+    with path.open("wb") as handle:
         for people in slices(len(truth.people), 500):
-            handle.write(table_text(truth.tracts(people), header=not people.start).encode())
+            handle.write(gzip_member(table_text(truth.tracts(people), header=not people.start).encode()))

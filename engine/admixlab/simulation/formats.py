@@ -1,6 +1,5 @@
 """Writing genotypes as PLINK, VCF and EIGENSTRAT files."""
 
-import gzip
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,9 @@ from admixlab import parallel
 from admixlab.arrays import Array, Integers, slices
 from admixlab.genome import X
 from admixlab.io.genotypes.plink import BED_MAGIC
-from admixlab.io.writing import write_table
+from admixlab.io.writing import gzip_member, write_table
 from admixlab.study import MISSING, Genotypes
+from admixlab.two_bits import pack_codes
 
 CELLS_PER_BLOCK = 2**22
 BED_CODES = np.array([3, 2, 0, 1], np.uint8)  # for 0, 1 and 2 copies of the first allele, and for missing
@@ -37,9 +37,7 @@ class Sample:
 
 def write_bed(sample: Sample, bed: Path, bim: Path, fam: Path) -> None:
     def packed(rows: Integers) -> bytes:
-        codes = np.pad(BED_CODES.take(sample.genotypes.counts(rows)), [(0, 0), (0, -len(sample.people) % 4)])
-        words = codes.view("<u4")
-        return (words | words >> 6 | words >> 12 | words >> 18).astype(np.uint8).tobytes()
+        return pack_codes(BED_CODES.take(sample.genotypes.counts(rows))).tobytes()
 
     with bed.open("wb") as handle:
         handle.write(BED_MAGIC)
@@ -84,10 +82,10 @@ def write_vcf(sample: Sample, vcf: Path) -> None:
         calls[haploid] = VCF_CALLS.take(4 + counts[haploid])
         starts = ("\t".join(map(str, site)).encode() for site in sites.iloc[rows].itertuples(index=False))
         text = b"".join(start + line.tobytes() + b"\n" for start, line in zip(starts, calls, strict=True))
-        return gzip.compress(text.replace(b"\0", b""), compresslevel=1, mtime=0)
+        return gzip_member(text.replace(b"\0", b""))
 
     with vcf.open("wb") as handle:
-        handle.write(gzip.compress("\n".join(header).encode(), mtime=0))
+        handle.write(gzip_member("\n".join(header).encode()))
         handle.writelines(parallel.imap(compressed, sample.blocks(), label="Writing genotypes", local=True))
 
 

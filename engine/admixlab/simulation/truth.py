@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from admixlab.arrays import ALL, Array, Floats, Selection, slices
-from admixlab.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry
+from admixlab.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry, stored_ancestries
 from admixlab.simulation.tracts import Genome, Tracts
 
 BLOCK = 512
@@ -48,7 +48,7 @@ class Truth:
         return copies if np.array_equal(columns, np.arange(len(places))) else copies.take(columns, axis=1)
 
     def local_ancestry(self, loci: pd.DataFrame) -> LocalAncestry:
-        stored = 1 if self.shares.shape[1] == 2 else self.shares.shape[1]
+        stored = stored_ancestries(self.shares.shape[1])
         codes = np.empty((stored, 2, len(self.people), len(loci)), np.uint8)
         for ancestry in range(stored):
             copies = self.copies(loci, ancestry)

@@ -7,15 +7,14 @@ import pandas as pd
 
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
-from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
+from admixlab.io.calls.layout import Layout, Part, Probabilities
 from admixlab.io.calls.tracts import MARKER_COLUMNS
-from admixlab.io.maps import GeneticMap
+from admixlab.io.maps import GIVE_A_MAP, GeneticMap
 from admixlab.io.text import shown
 
 ROUNDING_CM = 0.05  # files round their genetic positions, each in its own way
 LEAST_CM_PER_BP = 3e-8
 LONGEST_CM = 20_000
-_USE_MAP = "Give a map with --map: GRCh37, GRCh38, a file, or a rate such as 1cM/Mb."
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +93,9 @@ def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
         owners = np.searchsorted(np.cumsum([len(part.tracts) for part in parts]), order[at : at + 2], "right")
         files = " and ".join(dict.fromkeys(str(parts[owner].path) for owner in owners))
         raise InputError(
-            f"{shown(layout.people[rows[order[at]] // 2])} is called twice at {parts[0].chrom}:{next_starts[at]},"
-            f" in {files}. Give each person's calls once: of an .msp.tsv and its .fb.tsv, only one."
+            f"{shown(layout.people[rows[order[at]] // 2])} is called twice at"
+            f" {parts[0].chrom}:{next_starts[at]}, in {files}. Give each person's calls once: of an .msp.tsv"
+            " and its .fb.tsv, only one."
         )
     # Where one tract ends on the base that starts the next, the base is the later one's.
     ends = np.where(continued, np.minimum(ends, next_starts - 1), ends)
@@ -112,19 +112,13 @@ def _own_positions(parts: list[Part]) -> tuple[Floats, Floats]:
         others = " and the other files" * (len(parts) > 1)
         raise InputError(
             f"The genetic positions in {path}{others} decrease at {chrom}:{bp[falls.argmax()]:.0f}."
-            f" {_USE_MAP}",
+            f" {GIVE_A_MAP}",
             "map",
         )
     if bp[-1] - bp[0] > 1e7 and cm[-1] - cm[0] < LEAST_CM_PER_BP * (bp[-1] - bp[0]):
         raise InputError(
             f"The genetic positions in {path} span {cm[-1] - cm[0]:g} in {(bp[-1] - bp[0]) / 1e6:.0f} Mb of"
-            f" chromosome {chrom}, so they are not cM. {_USE_MAP}",
+            f" chromosome {chrom}, so they are not cM. {GIVE_A_MAP}",
             "map",
         )
     return bp, cm
-
-
-def require_positions(files: list[CallFile]) -> None:
-    """Without a map, every file must have its own genetic positions."""
-    if lacking := [file.path for file in files if not file.has_cm]:
-        raise InputError(f"{lacking[0]} has no genetic positions. {_USE_MAP}", "map")

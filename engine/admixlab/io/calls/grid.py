@@ -42,10 +42,10 @@ def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) 
     first = round(chromosome.loci["cm"].iloc[0] / spacing)
     for given in chromosome.probabilities:
         start = max(given.first, first)
-        stop = max(min(given.first + given.known.shape[1], first + codes.shape[-1]), start)
+        stop = max(min(given.first + given.shape[-1], first + codes.shape[-1]), start)
         theirs, ours = slice(start - given.first, stop - given.first), slice(start - first, stop - first)
-        painted = codes[:, :, given.people, ours]
-        codes[:, :, given.people, ours] = np.where(given.known[:, theirs], given.codes[..., theirs], painted)
+        sampled, painted = given.codes()[..., theirs], codes[:, :, given.people, ours]
+        codes[:, :, given.people, ours] = np.where((sampled[0] == CERTAIN).all(axis=0), painted, sampled)
 
 
 def _absent_haplotypes(ploidy: Array, called_rows: Integers) -> Mask:

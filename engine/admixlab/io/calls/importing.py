@@ -1,6 +1,8 @@
 """Turning other programs' calls into a Run."""
 
+import ctypes
 import logging
+import platform
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,16 +17,16 @@ import xarray as xr
 from admixlab.arrays import Array, slices
 from admixlab.errors import InputError
 from admixlab.genome import X, chromosome_order, chromosome_slices
-from admixlab.io.calls.chromosome import Chromosome, join_parts, require_positions
+from admixlab.io.calls.chromosome import Chromosome, join_parts
 from admixlab.io.calls.formats import open_calls
 from admixlab.io.calls.grid import overlay_probabilities, paint_codes
 from admixlab.io.calls.history import History, estimate_history
 from admixlab.io.calls.layout import CallFile, Layout, Part, spelling_order
 from admixlab.io.calls.tracts import MOST_ANCESTRIES, named_tracts
 from admixlab.io.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
-from admixlab.io.maps import MapSpec, read_map
+from admixlab.io.maps import MapSpec, no_map, read_map
 from admixlab.io.text import as_paths, blaming, listed, loosely
-from admixlab.local_ancestry import DIMENSIONS, LocalAncestry
+from admixlab.local_ancestry import DIMENSIONS, LocalAncestry, stored_ancestries
 from admixlab.memory import require_memory
 from admixlab.outputs import FilePath
 from admixlab.parallel import imap, workers
@@ -56,8 +58,8 @@ def import_calls(
     with workers(threads), blaming("calls"):
         # On this thread, a single long table reports its progress.
         files = list(imap(open_calls, paths, local=True)) if paths[1:] else [open_calls(paths[0])]
-        if genetic_map is None:
-            require_positions(files)
+        if genetic_map is None and (lacking := [file.path for file in files if not file.has_cm]):
+            raise no_map(lacking[0])
         people = pd.Index(
             sorted({person for file in files for person in file.sex.index}), dtype=str, name="id"
         )
@@ -65,7 +67,9 @@ def import_calls(
         names = _renamed(ancestries, chosen.ancestry)
         layout = Layout(people, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
         chromosomes, dropped = _chromosomes(files, layout, chosen.autosomes)
+        _return_freed_memory()
         tracts, chromosomes = _pooled(chromosomes, people, names)
+        _return_freed_memory()
         run = _run(chromosomes, layout, names, _sexes(files, people))
     summary = {f"files of {kind}": count for kind, count in Counter(file.kind for file in files).items()}
     summary |= {"people": len(people), "chromosomes": len(chromosomes), "tracts": len(tracts)} | dropped
@@ -105,12 +109,8 @@ def _renamed(ancestries: tuple[str, ...], names: Sequence[str]) -> tuple[str, ..
 
 def _spacing(people: int, ancestries: int) -> float:
     """The finest whose grid for a whole genome stays small. It does not depend on the machine."""
-    per_locus = people * _stored(ancestries) * 2
+    per_locus = people * stored_ancestries(ancestries) * 2
     return next((cm for cm in SPACINGS_CM if per_locus * GENOME_CM / cm <= GRID_BYTES), SPACINGS_CM[-1])
-
-
-def _stored(ancestries: int) -> int:
-    return 1 if ancestries == 2 else ancestries
 
 
 def _parts(layout: Layout, file: CallFile) -> list[Part]:
@@ -170,6 +170,12 @@ def _pooled(
     return named_tracts(tracts, people, ancestries, sizes), views
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps what reading freed, a gigabyte in a biobank, yet takes new memory for each large array."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _sexes(files: list[CallFile], people: pd.Index) -> pd.Series:
     stated = pd.concat([file.sex[file.sex != "U"] for file in files])
     return stated[~stated.index.duplicated()].reindex(people, fill_value="U")
@@ -211,7 +217,7 @@ def _local_ancestry(
     chromosomes: list[Chromosome], layout: Layout, history: History, x_ploidy: Array
 ) -> LocalAncestry:
     loci = pd.concat([chromosome.loci for chromosome in chromosomes], ignore_index=True)
-    shape = _stored(len(layout.ancestries)), 2, len(layout.people), len(loci)
+    shape = stored_ancestries(len(layout.ancestries)), 2, len(layout.people), len(loci)
     require_memory(
         np.prod(shape, dtype=float), "Local ancestry", "Import fewer people or chromosomes at once."
     )

@@ -87,7 +87,7 @@ class LancFile:
         stops, pairs = np.concatenate(runs).T
         return (
             np.repeat(np.arange(people, dtype=np.int32), list(map(len, runs))),
-            stops.astype(np.int64),
+            stops.copy(),
             pairs,
         )
 

@@ -1,6 +1,7 @@
 """What the readers of calls have in common."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from isal import isal_zlib
 
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
@@ -45,16 +47,24 @@ class Layout:
 
 @dataclass(frozen=True)
 class Probabilities:
-    """`codes` (see `local_ancestry.encode`) for `people` at grid points from `first` times the spacing.
+    """Codes (see `local_ancestry.encode`) for `people` at grid points from `first` times the spacing.
 
-    known: [person, point]. totals: [person, ancestry], summed over all the file's markers.
+    They wait compressed until the run's grid is made. Where there are none, both copies have the code
+    CERTAIN, as no real pair does. totals: [person, ancestry], summed over all the file's markers.
     """
 
     people: Integers
     first: int
-    codes: Array
-    known: Array
+    compressed: bytes
+    shape: tuple[int, ...]
     totals: Floats
+
+    @classmethod
+    def of(cls, people: Integers, first: int, codes: Array, totals: Floats) -> "Probabilities":
+        return cls(people, first, isal_zlib.compress(codes.tobytes(), 1), codes.shape, totals)
+
+    def codes(self) -> Array:
+        return np.frombuffer(isal_zlib.decompress(self.compressed), np.uint8).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -85,7 +95,8 @@ def spelling_order(name: str) -> tuple[str, str]:
 
 
 def unknown_sex(ids: Sequence[str]) -> pd.Series:
-    return pd.Series("U", pd.Index(ids, dtype=str))
+    """Files for each chromosome repeat the ids, which are held once."""
+    return pd.Series("U", pd.Index(list(map(sys.intern, ids)), dtype=str))
 
 
 def require_distinct(names: Sequence[str], path: Path, what: str) -> None:

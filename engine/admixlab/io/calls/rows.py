@@ -11,7 +11,7 @@ from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
 from admixlab.io.calls.tracts import UNCALLED, cells_around, numbered_tracts, run_stops
-from admixlab.local_ancestry import encode
+from admixlab.local_ancestry import CERTAIN, encode
 from admixlab.memory import require_memory
 
 SUM_TOLERANCE = 0.05  # FLARE rounds probabilities to two decimals
@@ -99,7 +99,7 @@ class _Sampler:
         self.file, self.layout, self.map_name = file, layout, layout.map_name(chrom)
         self.labels = layout.labels(file.ancestries)[:-1]
         self.totals = np.zeros((len(layout.ancestries), 2 * len(file.sex)))
-        self.samples: list[tuple[Array, Array]] = []
+        self.samples: list[Array] = []
         self.last: tuple[Floats, Floats] | None = None
         self.first_point = self.next_point = 0
 
@@ -124,10 +124,9 @@ class _Sampler:
         if self.last is None:
             return None
         self._sample(*self.last, round(self.last[0][0]))
-        codes, known = (np.concatenate(arrays, axis=-1) for arrays in zip(*self.samples, strict=True))
         people = self.layout.people.get_indexer(self.file.sex.index)
         totals = (self.totals[:, ::2] + self.totals[:, 1::2]).T
-        return Probabilities(people, self.first_point, codes, known, totals)
+        return Probabilities.of(people, self.first_point, np.concatenate(self.samples, axis=-1), totals)
 
     def _normalised(self, block: Rows, probabilities: Floats) -> Floats:
         """They sum to one, or are all zero where there are none."""
@@ -154,7 +153,8 @@ class _Sampler:
         sampled = np.zeros((len(self.totals), len(places), self.totals.shape[1]), np.float32)
         sampled[self.labels] = (1 - weight) * probabilities[:, left] + weight * probabilities[:, right]
         first, second = sampled[..., ::2].swapaxes(1, 2), sampled[..., 1::2].swapaxes(1, 2)
-        self.samples.append((encode_haplotypes(first, second), (first + second).sum(axis=0) > 1.999))
+        known = (first + second).sum(axis=0) > 1.999
+        self.samples.append(np.where(known, encode_haplotypes(first, second), np.uint8(CERTAIN)))
         self.next_point += len(places)
 
 

@@ -21,6 +21,7 @@ MARKER_COLUMNS = ["markers_before", "markers_through"]
 def numbered_tracts(rows: Integers, labels: Integers, **positions: Integers) -> pd.DataFrame:
     """Those with a call. Row 2i + h is haplotype h of person i; a label is a place among the ancestries."""
     columns: dict[str, Array] = {"row": rows.astype(np.int32), "label": labels.astype(np.int8), **positions}
+    columns |= {name: columns[name].astype(np.int32) for name in MARKER_COLUMNS if name in columns}
     called = labels != UNCALLED
     return pd.DataFrame({name: values[called] for name, values in columns.items()}, copy=False)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from isal import igzip
 
 from admixlab import progress
 from admixlab.arrays import Array, slices
 from admixlab.genome import chromosome_slices
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
+from admixlab.io.writing import gzip_member
 from admixlab.local_ancestry import CERTAIN
 from admixlab.parallel import imap
 from admixlab.run import Run
@@ -33,10 +33,9 @@ def global_table(run: Run) -> pd.DataFrame:
 
 
 def write_dosages(run: Run, ancestry: int, path: Path) -> None:
-    """Gzip members may follow each other, so each block of lines is compressed on its own thread."""
     loci = run.local.loci[["chrom", "bp", "cm"]]
     with path.open("wb") as handle:
-        handle.write(_compressed(header_line([*loci.columns, *run.people.index])))
+        handle.write(gzip_member(header_line([*loci.columns, *run.people.index])))
         for rows in chromosome_slices(loci).values():
             steps = np.empty((rows.stop - rows.start, len(run.people)), np.uint16)
             read = partial(_read_steps, run, ancestry, rows, steps)
@@ -53,8 +52,4 @@ def _read_steps(run: Run, ancestry: int, rows: slice, steps: Array, people: slic
 
 
 def _dosage_lines(loci: pd.DataFrame, steps: Array, rows: slice) -> bytes:
-    return _compressed(wide_lines(loci.iloc[rows], _DOSAGES, steps[rows]))
-
-
-def _compressed(data: bytes) -> bytes:
-    return igzip.compress(data, compresslevel=1, mtime=0)
+    return gzip_member(wide_lines(loci.iloc[rows], _DOSAGES, steps[rows]))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, slices
+from admixlab.arrays import Array
 from admixlab.errors import InputError
 from admixlab.io.companions import companion
 from admixlab.io.genotypes.file import (
@@ -26,7 +26,7 @@ from admixlab.study import MISSING
 
 SHORTEST_PACKED_ROW = 48
 _PACKED_HEADER = re.compile(rb"GENO +(\d+) +(\d+) ")
-_TRIPLE = re.compile(rb"^[ \t]*[^\s#]\S*?([ \t,;])[ \t]*[^\s,;]+[ \t,;]+-?\d[ \t]*$", re.MULTILINE)
+_TRIPLE = re.compile(rb"^[ \t]*[^\s#]\S*?([ \t,;])[ \t]*[^\s,;]+[ \t,;]+\"?-?\d[\" \t,;]*$", re.MULTILINE)
 
 
 def read_eigenstrat(path: Path, snp: Path | None = None, ind: Path | None = None) -> GenotypeFile:
@@ -158,6 +158,5 @@ def _read_triples(
         if lines > 1000 + 4 * counts.size:
             raise mismatch(path, f"over {lines - 1:,} lines", f"{counts.size:,} at most", [snp, ind])
     spool = Spool(len(people))
-    for block_rows in slices(len(markers), 1 + 4_000_000 // len(people)):
-        spool.append(counts[block_rows])
+    spool.append(counts)
     return spool.finish()

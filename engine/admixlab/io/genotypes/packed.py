@@ -10,10 +10,11 @@ import numpy as np
 from admixlab.arrays import Array, Integers
 from admixlab.errors import InputError
 from admixlab.study import MISSING
+from admixlab.two_bits import FIRST_LOWEST, pack_codes, unpack_codes
 
 
 class PackedGenotypes:
-    """`values` gives the count for each two-bit code, and `shifts` the place in a byte of its four people."""
+    """`values` and `shifts` are those of `unpack_codes`."""
 
     phased = False
 
@@ -24,11 +25,10 @@ class PackedGenotypes:
         row_bytes: int,
         offset: int = 0,
         values: Sequence[int] = (0, 1, 2, MISSING),
-        shifts: Sequence[int] = (0, 2, 4, 6),
+        shifts: Sequence[int] = FIRST_LOWEST,
     ) -> None:
         self._handle, self._people, self._row_bytes, self._offset = handle, people, row_bytes, offset
-        codes = np.arange(256)[:, None] >> np.array(shifts) & 3
-        self._byte_values = np.array(values, np.int8)[codes].view(np.uint32).ravel()
+        self._values, self._shifts = values, shifts
         weakref.finalize(self, handle.close)
 
     def counts(self, markers: Integers) -> Array:
@@ -38,7 +38,7 @@ class PackedGenotypes:
         # Mapped afresh each time, so that pages already read do not pile up in this process.
         start, shape = self._offset + first * self._row_bytes, (last - first + 1, self._row_bytes)
         rows = np.memmap(self._handle, np.uint8, "r", start, shape).view(np.ndarray)
-        return self._byte_values.take(rows[np.asarray(markers) - first]).view(np.int8)[:, : self._people]
+        return unpack_codes(rows[np.asarray(markers) - first], self._people, self._values, self._shifts)
 
     def haplotypes(self, markers: Integers) -> Array:
         raise TypeError("These genotypes are not phased.")
@@ -71,12 +71,8 @@ class Spool:
 
     def append(self, counts: Array) -> None:
         """Add rows of values from 0 to 3."""
-        padded = np.zeros((len(counts), 4 * self._row_bytes), np.uint8)
-        padded[:, : self._people] = counts
-        # The product gathers the low two bits of four bytes into the top byte.
-        packed = (padded.view("<u4") * np.uint32(0x01041040) >> 24).astype(np.uint8)
         try:
-            remaining = memoryview(packed.ravel())
+            remaining = pack_codes(counts).ravel().data
             while remaining:
                 remaining = remaining[self._handle.write(remaining) :]
         except OSError as error:
