@@ -43,7 +43,9 @@ def with_genotypes(cohort):
 def test_a_continued_simulation(follow, cohort, own_markers):
     state = with_genotypes(cohort)
     state.inputs.param.update(kind="simulation", own_markers=own_markers)
-    state.inputs.simulation.param.update(people=60, markers=120, chromosomes=3, risk_loci=[])
+    state.inputs.simulation.param.update(people=60, risk_loci=[])
+    if not own_markers:
+        state.inputs.simulation.param.update(markers=120, chromosomes=3)
     state.settings.param.update(chains=2, burn_in=4, draws=6)
     for step in (state.start, state.resume):
         step()
