@@ -13,7 +13,7 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import admixlab as al
-from admixlab import progress, runfile
+from admixlab import parallel, progress, runfile
 from admixlab.h2 import analysis
 from admixlab.study import GenotypeArray
 
@@ -149,6 +149,18 @@ def test_bad_input_met_on_a_worker_is_still_an_input_error(client, run, traits):
     with pytest.raises(al.InputError, match="explain the whole trait") as caught:
         al.heritability(run, traits[["first", "fewer"]], traits[["first"]], scheduler=client)
     assert caught.value.field == "covariates"
+
+
+def test_a_task_that_kills_its_workers_gets_a_message(client):
+    def allow_failures(dask_scheduler, count):
+        dask_scheduler.allowed_failures = count
+
+    client.run_on_scheduler(allow_failures, count=0)
+    try:
+        with pytest.raises(al.InputError, match="lack of memory"), al.workers(scheduler=client):
+            list(parallel.imap(os._exit, [1]))
+    finally:
+        client.run_on_scheduler(allow_failures, count=3)
 
 
 def test_simulated_studies_run_on_the_workers(client):

@@ -19,6 +19,7 @@ from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from admixlab import progress
 from admixlab.errors import InputError
+from admixlab.settings import WorkerSettings
 
 Data = TypeVar("Data")
 Job = TypeVar("Job")
@@ -46,11 +47,11 @@ def workers(threads: int | None = None, scheduler: Any = None) -> Iterator[None]
     if threads is None and scheduler is None and _pool.get():
         yield
         return
-    threads = threads or _cores()
+    threads = WorkerSettings(threads=threads).threads or _cores()
     with ExitStack() as stack:
         stack.enter_context(_serial_blas)
         executor = stack.enter_context(ThreadPoolExecutor(threads)) if threads > 1 else None
-        client = stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        client = None if scheduler is None else stack.enter_context(_cluster(scheduler))
         drivers = stack.enter_context(ThreadPoolExecutor(MOST_DRIVERS)) if executor or client else None
         stack.callback(_pool.reset, _pool.set(_Pool(threads, executor, client, drivers)))
         yield
@@ -61,10 +62,8 @@ def share(data: Any) -> Any:
     pool = _pool.get()
     if pool is None or pool.client is None:
         return data
-    with warnings.catch_warnings():
-        # Dask advises scattering large data, but only the result of a task is made again if its worker dies.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return pool.client.submit(_Keep(data), key=f"data-{uuid4().hex}")
+    # Unlike scattered data, the result of a task is made again if its worker dies.
+    return pool.client.submit(_Keep(data), key=f"data-{uuid4().hex}")
 
 
 def imap(
@@ -210,14 +209,23 @@ def _default_pool() -> _Pool:
     return _Pool(_cores(), ThreadPoolExecutor(_cores()))
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _cluster(scheduler: Any) -> Iterator[Any]:
     try:
-        from distributed import Client
-
-        return Client(address, timeout=10, set_as_default=False)
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError("A scheduler needs Dask: pip install 'dask[distributed]'.", "scheduler") from error
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Check the address.", "scheduler"
-        ) from error
+    with ExitStack() as stack:
+        if isinstance(scheduler, str):
+            try:
+                scheduler = stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
+            except (OSError, ValueError) as error:
+                message = f"No Dask scheduler answers at {scheduler}. Check the address."
+                raise InputError(message, "scheduler") from error
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")  # it advises scattering: see `share`
+        try:
+            yield scheduler
+        except KilledWorker as error:
+            message = "Workers keep dying on one task, most likely for lack of memory. Give each more."
+            raise InputError(message, "scheduler") from error

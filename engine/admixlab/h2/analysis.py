@@ -30,7 +30,6 @@ from admixlab.mapping.conditions import conditioning
 from admixlab.outputs import FilePath
 from admixlab.portable import portable
 from admixlab.run import Run
-from admixlab.settings import WorkerSettings
 from admixlab.settings.h2 import HeritabilitySettings
 from admixlab.study import Study
 from admixlab.traits import named_traits
@@ -62,7 +61,6 @@ def heritability(
     regions: a BED file of regions to estimate one by one.
     settings: see `HeritabilitySettings`.
     """
-    WorkerSettings(threads=threads)
     with parallel.workers(threads, scheduler):
         analysis = _Analysis(run, snps, genotypes, regions, HeritabilitySettings(**settings))
         if trait is None:

@@ -21,7 +21,6 @@ from admixlab.mapping.risks import RiskModels
 from admixlab.mapping.thresholds import simulated_threshold
 from admixlab.outputs import FilePath
 from admixlab.run import Run
-from admixlab.settings import WorkerSettings
 from admixlab.settings.scan import ScanSettings
 from admixlab.traits import Matched, independent_columns, match_people, named_traits
 
@@ -48,7 +47,6 @@ def scan(
         settings = {"risk": run.details["risk"]} | settings
     chosen = ScanSettings(**settings)
     RiskModels.from_settings(chosen)
-    WorkerSettings(threads=threads)
     ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(with_x_shares(run))
     conditions, conditioned = conditioning(run, chosen.condition, snps)
     columns = named_traits(_status(run) if trait is None else trait)
