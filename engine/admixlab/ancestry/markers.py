@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from admixlab import parallel
+from admixlab.ancestry.centring import centred, standardised
 from admixlab.ancestry.evidence import (
     MarkerEvidence,
     PreparedEvidence,
@@ -22,7 +23,7 @@ from admixlab.arrays import Array, Floats, Integers, Mask, slices
 from admixlab.genome import X, chromosome_slices
 from admixlab.memory import require_memory
 from admixlab.settings.infer import InferSettings
-from admixlab.study import MISSING, Genotypes, GenotypeSubset, Study
+from admixlab.study import Genotypes, GenotypeSubset, Study
 
 LEAST_INFORMATION = 0.004  # about a frequency difference of 0.08
 CROWD_CM, CROWD = 0.1, 4  # of markers this close together, only this many are candidates
@@ -113,13 +114,6 @@ def _best_of_each_crowd(cm: Floats, score: Floats) -> Integers:
     return np.sort(order[rank < CROWD])
 
 
-def _centred(genotypes: Array) -> tuple[Floats, Floats]:
-    """Genotypes less their mean (0 where missing), and the mean."""
-    called = genotypes != MISSING
-    mean = ((genotypes * called).sum(axis=1) / np.maximum(called.sum(axis=1), 1)).astype(np.float32)
-    return (genotypes - mean[:, None]) * called, mean
-
-
 def _beyond_chance(r2: Floats, people: int, max_ld: float) -> Mask:
     return r2 > max(max_ld, 6 / people)
 
@@ -130,8 +124,7 @@ class _ReferenceLinkage:
     def __init__(self, study: Study, rows: Integers) -> None:
         assert study.references
         genotypes, labels = study.references.genotypes.counts(rows), study.references.people["ancestry"]
-        groups = [_centred(genotypes[:, (labels == name).to_numpy()])[0] for name in labels.unique()]
-        self.groups = [group / (np.linalg.norm(group, axis=1, keepdims=True) + 1e-9) for group in groups]
+        self.groups = [standardised(genotypes[:, (labels == name).to_numpy()]) for name in labels.unique()]
 
     def exceeds(self, these: slice, those: Integers, max_ld: float) -> Mask:
         each = [_beyond_chance((g[these] @ g[those].T) ** 2, g.shape[1], max_ld) for g in self.groups]
@@ -142,7 +135,7 @@ class _CohortLinkage:
     """Without enough reference people: LD in the cohort, less the part that admixture itself makes."""
 
     def __init__(self, study: Study, rows: Integers, frequencies: Floats) -> None:
-        self.centred, mean = _centred(_some_of_cohort(study).counts(rows))
+        self.centred, mean = centred(_some_of_cohort(study).counts(rows))
         self.variance, frequencies = self.centred.var(axis=1), frequencies[rows]
         shares = np.linalg.lstsq(frequencies, mean / 2)[0].clip(0.01, None)
         shares /= shares.sum()

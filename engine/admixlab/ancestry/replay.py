@@ -8,7 +8,7 @@ import pandas as pd
 
 from admixlab import parallel
 from admixlab.ancestry import hmm, lanes
-from admixlab.ancestry.history import REPLAYED, replayed
+from admixlab.ancestry.history import replayed
 from admixlab.ancestry.lanes import LANES
 from admixlab.ancestry.model import BLOCK, Block, make_blocks, without_rows
 from admixlab.ancestry.smoothing import BlockParameters, Parameters, reported
@@ -27,7 +27,6 @@ def log_bayes_factors(
     risks: Floats,
     without_markers: Collection[str] = (),
     chromosomes: Sequence[str] | None = None,
-    draws: int = REPLAYED,
 ) -> Floats:
     """Natural logs [draw, locus of `run.grid`, model] for `people` as cases; 0 off the `chromosomes`.
 
@@ -46,7 +45,7 @@ def log_bayes_factors(
         if len(without_markers):
             hidden = np.flatnonzero(run.evidence.loci["id"].isin(list(without_markers)))
             blocks = [without_rows(block, hidden) for block in blocks]
-        factors = replay_blocks(blocks, replayed(run.posterior, run.frequencies, draws), at, ancestry, risks)
+        factors = replay_blocks(blocks, replayed(run.posterior, run.frequencies), at, ancestry, risks)
     everywhere = np.zeros((len(factors), len(loci), len(risks)))
     everywhere[:, rows] = factors
     return everywhere

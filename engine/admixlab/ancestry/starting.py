@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from admixlab import parallel
+from admixlab.ancestry.centring import centred
 from admixlab.ancestry.evidence import Evidence, MarkerEvidence
 from admixlab.ancestry.model import BLOCK, marker_table, pair_of_state
 from admixlab.arrays import Array, Floats, Integers, slices
@@ -65,18 +66,16 @@ def blind_shares(genotypes: Array) -> Floats:
     """Two ancestries' shares without references, from the first principal component of genotypes
     [marker, person]. The first ancestry is the commoner: a cohort trails off toward its rarer one.
     """
-    called = genotypes != MISSING
-    mean = (genotypes * called).sum(axis=1, keepdims=True) / np.maximum(called.sum(axis=1, keepdims=True), 1)
-    centred = np.where(called, genotypes - mean.astype(np.float32), 0)
-    score = np.random.default_rng(0).standard_normal(centred.shape[1:], np.float32)
+    values, means = centred(genotypes)
+    score: Floats = np.random.default_rng(0).standard_normal(values.shape[1:], np.float32)
     for _ in range(20):
-        score = centred.T @ (centred @ score)
+        score = values.T @ (values @ score)
         score /= max(float(np.linalg.norm(score)), 1e-30)
     score *= np.sign((score**3).sum())
     # The least admixed are taken to be unadmixed, and the most to be as far as allele frequencies allow.
     score -= np.quantile(score, 0.02)
-    slopes = centred @ (score - score.mean()) / max(float(score.var()) * len(score), 1e-30)
-    room = np.where(slopes > 0, 2 - mean[:, 0], mean[:, 0]) / np.maximum(np.abs(slopes), 1e-30)
+    slopes = values @ (score - score.mean()) / max(float(score.var()) * len(score), 1e-30)
+    room = np.where(slopes > 0, 2 - means, means) / np.maximum(np.abs(slopes), 1e-30)
     farthest = max(np.quantile(room[room > 0], 0.05) + score.mean(), score.max(), 1e-30) if room.any() else 1
     rarer = (score / farthest).clip(0.01, 0.99).astype(np.float64)
     return np.column_stack([1 - rarer, rarer])

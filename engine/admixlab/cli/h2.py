@@ -4,7 +4,7 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.traits import add_trait_options, covariates_from, traits_from
+from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
 from admixlab.errors import InputError
 from admixlab.outputs import check_writable
 from admixlab.settings.h2 import HeritabilitySettings
@@ -13,13 +13,11 @@ log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", nargs="?", help="A file from infer or import.")
-    add_trait_options(parser)
-    parser.add_argument(
-        "--snps",
-        metavar="GENOTYPES",
-        nargs="+",
-        help="Also estimate SNP heritability; with no run, only that.",
+    add_analysis_options(
+        parser,
+        run_needed=False,
+        snps="Also estimate SNP heritability; with no run, only that.",
+        out="Write PREFIX.h2.json, PREFIX.chromosomes.tsv and more.",
     )
     parser.add_argument(
         "--genotypes",
@@ -28,12 +26,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="SNPs for --pcs and --max-relatedness (default: those of --snps, or else the run's markers).",
     )
     parser.add_argument("--regions", metavar="FILE", help="A BED file of regions to estimate one by one.")
-    parser.add_argument(
-        "--out",
-        metavar="PREFIX",
-        required=True,
-        help="Write PREFIX.h2.json, PREFIX.chromosomes.tsv and more.",
-    )
     add_settings(parser, HeritabilitySettings)
 
 
@@ -45,9 +37,7 @@ def run(args: argparse.Namespace) -> None:
     if not (args.run or args.snps):
         raise InputError("Give a run, or --snps for SNP heritability alone.", "run")
     check_writable(f"{args.out}.h2.json")
-    opened = al.open_run(args.run) if args.run else None
-    if opened:
-        log.info(f"Read {args.run}: {opened!r}.")
+    opened = run_from(args) if args.run else None
     ids = (opened.people if opened else read_people(args.snps[0])).index
     traits, covariates = traits_from(args, ids), covariates_from(args, ids)
     files = {"snps": args.snps, "genotypes": args.genotypes, "regions": args.regions}

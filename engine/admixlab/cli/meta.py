@@ -25,10 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
-    from admixlab.h2.meta import Meta
 
     check_writable(f"{args.out}.meta.json")
     result = al.meta(args.results)
-    result.save(args.out)
-    written = f"{args.out}.{'meta' if isinstance(result, Meta) else 'scan'}"
-    log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {written}.json and {written}.tsv.")
+    paths = result.save(args.out)
+    log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {' and '.join(paths)}.")

@@ -4,7 +4,7 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.traits import add_trait_options, covariates_from, traits_from
+from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
 from admixlab.outputs import check_writable, file_words
 from admixlab.settings.scan import ScanSettings
 
@@ -12,21 +12,16 @@ log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="A file from infer or import.")
-    add_trait_options(parser)
+    add_analysis_options(
+        parser,
+        run_needed=True,
+        snps="Genotypes of the SNPs in --condition.",
+        out="Write PREFIX.scan.tsv and PREFIX.scan.json; with several traits, PREFIX.TRAIT.scan.tsv.",
+    )
     parser.add_argument(
         "--kinship",
         metavar="FILE",
         help="Allow for relatives: GCTA's .grm.bin, a KING table, or two ids and their relatedness.",
-    )
-    parser.add_argument(
-        "--snps", metavar="GENOTYPES", nargs="+", help="Genotypes of the SNPs in --condition."
-    )
-    parser.add_argument(
-        "--out",
-        metavar="PREFIX",
-        required=True,
-        help="Write PREFIX.scan.tsv and PREFIX.scan.json; with several traits, PREFIX.TRAIT.scan.tsv.",
     )
     add_settings(parser, ScanSettings)
 
@@ -37,8 +32,7 @@ def run(args: argparse.Namespace) -> None:
     import admixlab as al
 
     check_writable(f"{args.out}.scan.tsv")
-    opened = al.open_run(args.run)
-    log.info(f"Read {args.run}: {opened!r}.")
+    opened = run_from(args)
     ids = opened.people.index
     traits = traits_from(args, ids)
     prefixes = [args.out]
@@ -48,5 +42,5 @@ def run(args: argparse.Namespace) -> None:
     settings = settings_from(args, ScanSettings)
     result = al.scan(opened, traits, covariates, kinship=args.kinship, snps=args.snps, **settings)
     for prefix, scan in zip(prefixes, result.values() if isinstance(result, dict) else [result], strict=True):
-        scan.save(prefix)
-        log.info(f"{scan.describe()}\nWrote {prefix}.scan.tsv and {prefix}.scan.json.")
+        paths = scan.save(prefix)
+        log.info(f"{scan.describe()}\nWrote {' and '.join(paths)}.")

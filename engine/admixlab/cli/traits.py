@@ -1,6 +1,7 @@
-"""The options that choose traits and covariates."""
+"""What `scan` and `h2` share: a run, traits and covariates."""
 
 import argparse
+import logging
 from typing import TYPE_CHECKING
 
 from admixlab.errors import InputError
@@ -8,8 +9,15 @@ from admixlab.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from admixlab.run import Run
 
-def add_trait_options(parser: argparse.ArgumentParser) -> None:
+
+def add_analysis_options(parser: argparse.ArgumentParser, run_needed: bool, snps: str, out: str) -> None:
+    """`snps` and `out` are the help of those options."""
+    parser.add_argument(
+        "run", metavar="RUN", nargs=None if run_needed else "?", help="A file from infer or import."
+    )
+    parser.add_argument("--out", metavar="PREFIX", required=True, help=out)
     parser.add_argument("--pheno", metavar="FILE", help="Traits by id (default: the status in the run).")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--trait", metavar="NAME", nargs="+", help="The trait or traits of --pheno to use.")
@@ -18,6 +26,15 @@ def add_trait_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--covar-names", metavar="A[,B]", help="The columns of --covar to use (default: all)."
     )
+    parser.add_argument("--snps", metavar="GENOTYPES", nargs="+", help=snps)
+
+
+def run_from(args: argparse.Namespace) -> "Run":
+    import admixlab as al
+
+    run = al.open_run(args.run)
+    logging.getLogger(__name__).info(f"Read {args.run}: {run!r}.")
+    return run
 
 
 def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.DataFrame | None":

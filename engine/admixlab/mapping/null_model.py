@@ -66,7 +66,7 @@ def fit_null_model(
     design = span(np.column_stack([np.ones(len(y)), shares, covariates]))
     chance = variance = None
     if binary:
-        chance = _logistic_fit(y, design)
+        chance = logistic_fit(y, design)
         scale = np.sqrt(chance * (1 - chance))
         response = (y - chance) / scale**2
     else:
@@ -100,7 +100,7 @@ def _whiten(blocks: list[Block], values: Floats) -> Floats:
     return whitened
 
 
-def _logistic_fit(y: Floats, design: Floats) -> Floats:
+def logistic_fit(y: Floats, design: Floats) -> Floats:
     """Fitted chances. A covariate that separates cases from controls only takes its people's weight away."""
     odds = np.full(len(y), special.logit(y.mean()))
     for _ in range(NEWTON_STEPS):

@@ -114,11 +114,13 @@ class Scan:
     def summary(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SUMMARY}
 
-    def save(self, prefix: FilePath) -> None:
-        """Write PREFIX.scan.tsv and PREFIX.scan.json."""
-        with replacing(f"{prefix}.scan.tsv", f"{prefix}.scan.json") as (table, summary):
+    def save(self, prefix: FilePath) -> list[str]:
+        """Write PREFIX.scan.tsv and PREFIX.scan.json, and return their paths."""
+        paths = [f"{prefix}.scan.tsv", f"{prefix}.scan.json"]
+        with replacing(*paths) as (table, summary):
             write_table(self.table, table)
             write_json(self.summary(), summary)
+        return paths
 
     def describe(self) -> str:
         groups = "" if self.cases is None else f" ({self.cases:,} cases)"

@@ -53,9 +53,6 @@ class RiskCurves:
     def _replay(self, risks: Floats) -> Floats:
         from admixlab.ancestry.replay import log_bayes_factors
 
-        if self.chromosome is None:
-            return log_bayes_factors(self.run, self.people, self.ancestry, risks, self.without_markers)
-        factors = log_bayes_factors(
-            self.run, self.people, self.ancestry, risks, self.without_markers, [self.chromosome]
-        )
-        return factors[:, chromosome_slices(self.run.grid.loci)[self.chromosome]]
+        only = None if self.chromosome is None else [self.chromosome]
+        factors = log_bayes_factors(self.run, self.people, self.ancestry, risks, self.without_markers, only)
+        return factors[:, chromosome_slices(self.run.grid.loci)[only[0]]] if only else factors

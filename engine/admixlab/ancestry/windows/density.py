@@ -7,7 +7,8 @@ where they have LD to read, or far more markers than it keeps.
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.windows.panel import standardised, usable_markers
+from admixlab.ancestry.centring import standardised
+from admixlab.ancestry.windows.panel import usable_markers
 from admixlab.arrays import Integers
 from admixlab.study import References, Study
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab import parallel
+from admixlab.ancestry.centring import standardised
 from admixlab.ancestry.evidence import x_ploidy
 from admixlab.arrays import Array, Floats, Integers, Selection, slices
 from admixlab.genome import chromosome_slices
@@ -109,15 +110,6 @@ def _phase_block(
 
         haplotypes = phase(counts)
     return rows, redundancy, np.packbits(_filled(haplotypes.reshape(len(rows), -1)), axis=1)
-
-
-def standardised(counts: Array) -> Floats:
-    """Rows whose dot products are correlations."""
-    called = counts != MISSING
-    values = np.where(called, counts, 0).astype(np.float32)
-    values -= values.sum(axis=1, keepdims=True) / called.sum(axis=1, keepdims=True).clip(1)
-    values *= called
-    return values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-6)
 
 
 def _redundancy(counts: Array, cm: Floats) -> Floats:
