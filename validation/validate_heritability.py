@@ -19,6 +19,7 @@ from admixlab.h2.snp_fit import SnpModel
 from admixlab.h2.snps import open_snps
 from admixlab.h2.spectrum import decompose
 from admixlab.simulation.variants import drifted_frequencies
+from validation.rows import row as plain_row
 
 REPLICATES = 1000
 BATCH = 100  # traits that share their causal variants
@@ -59,11 +60,8 @@ def redrawn(simulation, replicates=REPLICATES, seed=0, **settings):
 
 def row(check, target, estimates, truth=0.8):
     value, se, low, high = np.array([[fit.value, fit.se, fit.low, fit.high] for fit in estimates]).T
-    return {
-        "check": check,
-        "paper or target": target,
-        "ours": f"{value.mean():.3f}",
-        "sampling error": f"{value.std() / np.sqrt(len(value)):.3f}",
+    error = value.std() / np.sqrt(len(value))
+    return plain_row(check, target, f"{value.mean():.3f}", f"{error:.3f}") | {
         "replicates": len(value),
         "spread": f"{value.std():.3f}",
         "mean s.e.": f"{se.mean():.3f}",
@@ -161,10 +159,6 @@ def ascertainment():
     yield row("Liability, 1% prevalence, half cases: reml", "0.8", fits["reml"])
 
 
-def fact(check, target, ours, error=""):
-    return {"check": check, "paper or target": target, "ours": ours, "sampling error": error}
-
-
 def tests_under_the_null():
     simulation = al.simulate(people=1000, cases=0, markers=44, seed=8)
     traits = simulation.draw_traits(traits=REPLICATES, h2=0, noise_ratio=10).table
@@ -172,7 +166,7 @@ def tests_under_the_null():
     p = pd.DataFrame([result.length_fits()["p"].to_dict() | {"lrt": result.local.p} for result in results])
     for name, rate in (p < 0.05).mean().items():
         check = "Likelihood-ratio test" if name == "lrt" else f"Regression on length, {name} weights"
-        yield fact(f"{check}: false positives", "5%", f"{rate:.1%}", f"{np.sqrt(0.0475 / len(p)):.1%}")
+        yield plain_row(f"{check}: false positives", "5%", f"{rate:.1%}", f"{np.sqrt(0.0475 / len(p)):.1%}")
 
 
 def compression():
@@ -181,7 +175,7 @@ def compression():
     quick, exact = (al.heritability(run, traits, method="reml", exact=exact).table for exact in (False, True))
     errors = (quick["h2_local"] / exact["h2_local"] - 1).abs()
     ours = f"median {errors.median():.2%}, largest {errors.max():.2%}"
-    yield fact("Compressed against exact REML, 5,000 people, 100 traits", "within 1%", ours)
+    yield plain_row("Compressed against exact REML, 5,000 people, 100 traits", "within 1%", ours)
 
 
 def principal_components():
@@ -191,7 +185,9 @@ def principal_components():
         al.heritability(run, traits, genotypes=simulation.study, pcs=pcs).table for pcs in (0, 20)
     )
     change = fitted["h2"] - without["h2"]
-    yield fact("Change in h2 from 20 needless components", "0", f"{change.mean():.3f}", f"{change.sem():.3f}")
+    yield plain_row(
+        "Change in h2 from 20 needless components", "0", f"{change.mean():.3f}", f"{change.sem():.3f}"
+    )
 
 
 def rare_markers():
@@ -202,7 +198,7 @@ def rare_markers():
     for label, extra in [("common SNPs", 0), ("with four times as many rare ones", 200_000)]:
         counted = rng.binomial(200, np.vstack([common, rng.beta(0.3, 80, (extra, 2))]))
         found = fstc_by_class(np.stack([counted, 200 - counted], axis=2), shares, 0).loc["common"]
-        yield fact(f"F_STC, {label}", f"{truth:.4f}", f"{found['fstc']:.4f}", f"{found['fstc_se']:.4f}")
+        yield plain_row(f"F_STC, {label}", f"{truth:.4f}", f"{found['fstc']:.4f}", f"{found['fstc_se']:.4f}")
 
 
 CHECKS = [

@@ -11,6 +11,7 @@ from admixlab.ancestry.diagnostics import diagnose
 from admixlab.ancestry.starting import reference_frequencies, unlinked_shares
 from benchmarks import dense_keys as keys
 from benchmarks.tables import data_folder
+from validation.rows import mean_row, row
 
 COHORTS = 2  # of 1,000 people, for each scenario
 PAPER = {
@@ -27,16 +28,6 @@ def measure():
         yield from check()
     if data := data_folder():
         yield from given_cohorts(data)
-
-
-def row(check, target, ours, error=""):
-    return {"check": check, "paper or target": target, "ours": ours, "sampling error": error}
-
-
-def mean_row(check, target, values, form=".2f"):
-    return row(
-        check, target, f"{np.mean(values):{form}}", f"{np.std(values) / np.size(values) ** 0.5:{form}}"
-    )
 
 
 def draws_and_truth(scenario, parents, seed):

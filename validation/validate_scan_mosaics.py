@@ -9,7 +9,7 @@ import admixlab as al
 from admixlab.study import GenotypeArray, References
 from benchmarks.dense_keys import read_chr2
 from benchmarks.tables import data_folder
-from validation.scan_rows import count_row, covers, row, short_run
+from validation.rows import count_row, covers, row, short_run
 
 NULL_REPLICATES = {"markers": 200, "windows": 200}
 PLANTED_REPLICATES = {"markers": 20, "windows": 20}

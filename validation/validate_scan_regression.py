@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
-from validation.scan_rows import count_row, covers, mean_row
+from validation.rows import count_row, covers, mean_row
 
 TRAITS = 200
 STATUS_TRAITS = 60
@@ -21,7 +21,10 @@ def measure():
     yield from calibration("No genetic effect, plain regression", run, noise, polygenic="none")
     yield from calibration("With a covariate", run, noise.add(age + 3 * share, axis=0), age.to_frame("age"))
     polygenic = simulation.draw_traits(traits=TRAITS, h2=0.8, causal=5000, seed=2).table
-    yield from calibration("Polygenic, h2 0.8", run, polygenic)
+    # Few causal variants fall unevenly, so some loci really have a larger effect than the background allows.
+    for causal, seed in [(5000, 7), (50_000, 8)]:
+        traits = simulation.draw_traits(traits=3 * TRAITS, h2=0.8, causal=causal, seed=seed).table
+        yield from calibration(f"Polygenic, h2 0.8, {causal:,} causal variants", run, traits)
     yield from calibration("Polygenic, plain regression", run, polygenic, polygenic="none")
     yield from calibration(
         "Polygenic, other chromosomes only", run, polygenic.iloc[:, :10], polygenic="other-chromosomes"

@@ -6,7 +6,7 @@ import pandas as pd
 import admixlab as al
 from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.settings.infer import InferSettings
-from validation.scan_rows import count_row, covers, mean_row, row, short_run
+from validation.rows import count_row, covers, mean_row, row, short_run
 
 TABLE_2_REPLICATES = 100
 CONTROL_REPLICATES = 20

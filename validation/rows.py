@@ -1,10 +1,10 @@
-"""What the validations of scans share."""
+"""Rows of the tables, and what else several validations share."""
 
 import numpy as np
 
 import admixlab as al
 
-# Scores use at most 50 draws, and a chain starts from EM estimates, so short chains serve replicates.
+# Scores use at most 48 draws, and a chain starts from EM estimates, so short chains serve replicates.
 SHORT_CHAIN = {"chains": 1, "burn_in": 15, "draws": 30}
 
 
@@ -24,10 +24,9 @@ def count_row(check, target, outcomes):
     )
 
 
-def mean_row(check, target, values):
-    return row(
-        check, target, f"{np.mean(values):.2f}", f"{np.std(values, ddof=1) / np.sqrt(len(values)):.2f}"
-    )
+def mean_row(check, target, values, form=".2f"):
+    error = np.std(values, ddof=1) / np.sqrt(np.size(values))
+    return row(check, target, f"{np.mean(values):{form}}", f"{error:{form}}")
 
 
 def covers(scan, chrom, cm):
