@@ -232,6 +232,31 @@ def test_flare_calls_with_an_id_that_looks_like_html(server, visit, tmp_path):
         expect(page.locator("img[src=x]")).to_have_count(0)
 
 
+def test_planning_by_simulation_and_choosing_markers(server, visit, cohort):
+    browser = visit(server.address)
+    browser.tab("Design")
+    expect(browser.card("Power")).to_contain_text("needs 380 cases")
+    browser.page.get_by_role("slider").first.press("End")
+    expect(browser.card("Power")).not_to_contain_text("needs 380 cases")
+    browser.button("Markers").click()
+    browser.button("Rate the markers").click()
+    browser.text("First choose genotypes").wait_for()
+    browser.tab("Data")
+    upload_cohort(browser, cohort)
+    browser.tab("Design")
+    browser.fill("Markers", 20)
+    browser.button("Rate the markers").click()
+    assert len(table_of(browser, "Chosen markers")) == 20
+
+    browser.button("Simulated power").click()
+    for label, value in {"Cases": 100, "Risk": 5, "Replicates": 2}.items():
+        browser.fill(label, value)
+    browser.button("Simulate studies").click()
+    expect(browser.card("Simulated studies")).to_contain_text("Power 100%")
+    browser.fill("Cases", 50)
+    expect(browser.card("Simulated studies")).to_have_css("opacity", "0.4")
+
+
 def test_bad_input_is_explained_beside_its_field(server, visit, tmp_path):
     (tmp_path / "broken.vcf").write_text("not genotypes\n")
     with (tmp_path / "huge.vcf").open("wb") as sparse:

@@ -98,7 +98,7 @@ def test_scans_are_combined_with_other_cohorts(follow, cohort, tmp_path):
 def test_simulated_power_and_a_chosen_panel(follow, cohort, tmp_path):
     state = with_genotypes(cohort)
     state.inputs.own_markers, plan = True, state.planning
-    plan.power.risk, plan.panel.markers = 3, 25
+    plan.trials.risk, plan.panel.markers = 3, 25
     plan.trials.param.update(cases=60, replicates=2, burn_in=2, draws=4)
     for name in ("trials", "panel"):
         plan.ask(name)
@@ -113,5 +113,5 @@ def test_simulated_power_and_a_chosen_panel(follow, cohort, tmp_path):
     assert json.loads((tmp_path / "precision.power.json").read_text())["h2_se"] == pytest.approx(
         script["h2_se"]
     )
-    plan.power.share = 0.3
+    plan.trials.share = 0.3
     assert plan.out_of_date("trials") and not plan.out_of_date("panel")

@@ -170,7 +170,7 @@ def heat_map(heat: HeatMap) -> Figure:
         clim=(0, 2),
         colorbar=True,
         clabel=f"Copies of {heat.ancestry}",
-        colorbar_opts={"width": 10},
+        colorbar_opts={"width": 10, "bar_line_color": GREY, "major_tick_line_color": GREY},
         backend="bokeh",
     )
     plot = axis.framed(

@@ -94,4 +94,4 @@ def chosen_markers(markers: pd.DataFrame) -> Listing:
     """Chosen markers: the best panel of this size, with the references' allele frequencies."""
     names = {"id": "Id", "chrom": "Chr.", "bp": "bp", "cm": "cM", "counted": "Counted", "other": "Other"}
     shown = markers.rename(columns=lambda name: names.get(name, name.replace("frequency_", "In ")))
-    return Listing(markers, shown, f"{len(markers):,} markers")
+    return Listing(markers, shown)

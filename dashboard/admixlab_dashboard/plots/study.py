@@ -7,6 +7,12 @@ import pandas as pd
 from admixlab_dashboard.formatting import sentence
 from admixlab_dashboard.plots.figure import Listing
 
+CHECKS = {
+    "freqcheck": "Allele frequencies (freqcheck)",
+    "mapcheck": "Marker positions (mapcheck)",
+    "leave1out": "Peaks on one marker (leave1out)",
+}
+
 
 def what_was_read(loaded: Any) -> Listing:
     """What was read: people and markers, and why any were dropped."""
@@ -19,7 +25,8 @@ def what_was_read(loaded: Any) -> Listing:
 def check_counts(check: Any) -> Listing:
     """Check results: how many people or markers each check could test, and how many it flagged."""
     table = check.counts[["tested", "flagged"]].rename_axis("check").reset_index()
-    shown = table.assign(check=table["check"].map(sentence)).rename(columns=sentence)
+    shown = table.assign(check=table["check"].map(lambda name: CHECKS.get(name, sentence(name))))
+    shown = shown.rename(columns=sentence)
     return Listing(table, shown, "\n".join(check.notes))
 
 

@@ -11,10 +11,10 @@ def as_command(bench: Workbench) -> str:
         ["power", *settings_words(plan.power), "--out", "theory"],
         ["power", *settings_words(plan.precision, "people"), "--out", "precision"],
     ]
-    if question := plan.asked.get("trials"):
+    if question := plan.answered("trials"):
         options = settings_words(TrialSettings(**question[1]), "replicates")
         commands.append(["power", *study_words(question[0]), *options, "--out", "simulated"])
-    if question := plan.asked.get("panel"):
+    if question := plan.answered("panel"):
         options = settings_words(PanelSettings(**question[1]))
         commands.append(["panel", *study_words(question[0]), *options, "--out", "markers"])
     return shell_lines(commands, bench.files)
@@ -28,9 +28,9 @@ def as_python(bench: Workbench) -> str:
         f"theory = {call('al.power', **plan.power.changed())}",
         f"h2_se = {call('h2_precision', **plan.precision.changed())}",
     ]
-    if question := plan.asked.get("trials"):
+    if question := plan.answered("trials"):
         lines.append(f"trials = {call('al.simulate_power', *panel_expression(question[0]), **question[1])}")
-    if question := plan.asked.get("panel"):
+    if question := plan.answered("panel"):
         [panel], values = panel_expression(question[0]), dict(question[1])
         lines.append(f"panel = {call('al.choose_panel', panel, **values) if 'markers' in values else panel}")
         values.pop("markers", None)

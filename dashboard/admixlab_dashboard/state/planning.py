@@ -22,8 +22,6 @@ from admixlab_dashboard.state.sources import read_panel
 if TYPE_CHECKING:
     from admixlab_dashboard.state.workbench import Workbench
 
-# Simulated studies take these from the theory's sliders, so that the two can be compared.
-SHARED = [name for name in TrialSettings.names() if name in PowerSettings.names() and name != "cases"]
 Question = tuple[dict[str, Any] | None, dict[str, Any]]  # the arguments that read the markers, and settings
 
 
@@ -48,9 +46,8 @@ class Planning:
         """What the forms ask now."""
         inputs = self._bench.inputs
         if name == "panel":
-            return inputs.study_arguments(), self.panel.changed()
-        shared = {key: value for key, value in self.power.changed().items() if key in SHARED}
-        return inputs.panel_arguments(), self.trials.changed() | shared
+            return inputs.study_arguments() or {}, self.panel.changed()
+        return inputs.panel_arguments(), self.trials.changed()
 
     def ask(self, name: str) -> None:
         self._bench.results[name].forget()
@@ -61,11 +58,15 @@ class Planning:
         self.asked.pop(name, None)
         self._bench.changed()
 
+    def answered(self, name: str) -> Question | None:
+        """What was asked, if its result is on show."""
+        return None if self._bench.results[name].value is None else self.asked.get(name)
+
     def out_of_date(self, name: str) -> bool:
         return name in self.asked and not same(self.asked[name], self.question(name))
 
     def _simulate(self, markers: dict[str, Any] | None, values: dict[str, Any]) -> Any:
-        settings, panel = TrialSettings(**values), read_panel(markers)
+        settings, panel = TrialSettings(**values), None if markers is None else read_panel(markers)
         people = settings.cases + (settings.cases if settings.controls is None else settings.controls)
         self._bench.admit(
             iterations=settings.replicates * (settings.burn_in + settings.draws),

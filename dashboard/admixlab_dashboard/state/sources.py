@@ -10,6 +10,7 @@ import pandas as pd
 import param
 
 import admixlab as al
+from admixlab.errors import InputError
 from admixlab.io.genotypes import is_genotype_file
 from admixlab.run import Run
 from admixlab.settings.calls import CheckSettings, ImportSettings
@@ -70,7 +71,7 @@ class Inputs(param.Parameterized):
     exclude = param.String(None, doc="A list of markers or people to leave out.")
     par = param.String(None, doc="ANCESTRYMAP's, in place of the genotypes.")
     own_markers = param.Boolean(
-        False, label="Simulate on my genotypes' markers", doc="Those chosen in the Data view; also for power."
+        False, label="Use my own markers", doc="Those of the genotypes chosen in the Data view."
     )
     calls = param.List(doc="Output of RFMix, Gnomix or FLARE, a .lanc file, or a table of tracts.")
     run_file = param.String(None, doc="A run saved here, or by admixlab infer or import.")
@@ -93,7 +94,7 @@ class Inputs(param.Parameterized):
             return Source(self.kind, arguments | self.import_settings.changed()) if self.calls else None
         if self.kind == "simulation":
             panel = self.panel_arguments()
-            return Source(self.kind, self.simulation.changed() | ({"panel": panel} if panel else {}))
+            return Source(self.kind, self.simulation.changed() | ({} if panel is None else {"panel": panel}))
         name = {"example": "example", "run": "run_file", "given": "given"}[self.kind]
         return None if getattr(self, name) is None else Source(self.kind, {name: getattr(self, name)})
 
@@ -104,7 +105,8 @@ class Inputs(param.Parameterized):
         return arguments | self._map() | self.study_settings.changed() if names[0] in arguments else None
 
     def panel_arguments(self) -> dict[str, Any] | None:
-        return self.study_arguments() if self.own_markers else None
+        """None for the simulator's own markers."""
+        return (self.study_arguments() or {}) if self.own_markers else None
 
     def _map(self) -> dict[str, Any]:
         return {"map": self.map[0] if len(self.map) == 1 else self.map} if self.map else {}
@@ -145,9 +147,11 @@ def read_study(arguments: dict[str, Any]) -> Study:
     return al.read_study(**keywords)
 
 
-def read_panel(arguments: dict[str, Any] | None) -> Study | None:
+def read_panel(arguments: dict[str, Any]) -> Study:
     """Markers and references, for which no cohort is needed."""
-    return read_study(arguments | {"cohort_needed": False}) if arguments else None
+    if not arguments:
+        raise InputError("This needs markers of your own. First choose genotypes in the Data view.")
+    return read_study(arguments | {"cohort_needed": False})
 
 
 def load(source: Source, admit: Callable[..., None] = lambda **size: None) -> Data:
@@ -171,7 +175,7 @@ def load(source: Source, admit: Callable[..., None] = lambda **size: None) -> Da
 
 
 def _simulate(admit: Callable[..., None], panel: dict[str, Any] | None = None, **values: Any) -> Any:
-    settings, study = SimulateSettings(**values), read_panel(panel)
+    settings, study = SimulateSettings(**values), None if panel is None else read_panel(panel)
     people = settings.people + settings.references * max(len(settings.shares), len(settings.ancestries), 2)
     markers = len(study.markers) if study else settings.markers
     admit(genotypes=people * max(markers, settings.causal, settings.traits, 2000))

@@ -40,6 +40,7 @@ class Workbench(Analysis):
 
     tab = param.Selector(objects=TABS)
     section = param.Selector(objects=["People", "Cohort"], doc="The part of the Ancestry view on show.")
+    design_section = param.Selector(objects=["Theory", "A simulated cohort", "Simulated power", "Markers"])
     people = param.List(doc="The ids whose tracks are shown.")
     chromosome = param.String(None, doc="The chromosome of the tracks.")
     locus = param.Tuple(

@@ -9,7 +9,7 @@ from admixlab_dashboard.plots import cohort, person
 from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import Deck, PlotCard, TableCard, grid
-from admixlab_dashboard.widgets.form import CELL, STYLE, Choice, Field, button, row
+from admixlab_dashboard.widgets.form import CELL, STYLE, Choice, Switcher, button, row
 from admixlab_dashboard.widgets.parts import Note
 
 PAGES = [("Previous", -1), ("Next", 1)]
@@ -17,16 +17,7 @@ PAGES = [("Previous", -1), ("Next", 1)]
 
 class AncestryView(View):
     def build(self) -> list[Any]:
-        sections = list(self.state.param["section"].objects)
-        self._section = Field(
-            self.state,
-            "section",
-            ui.RadioButtonGroup,
-            options=sections,
-            width=220,
-            label="",
-            description=None,
-        )
+        self._section = Switcher(self.state, "section", width=220)
         self._chromosome = Choice(self.state, "chromosome", width=130, helper_text="")
         self._deck = Deck({"People": self._build_people, "Cohort": self._build_cohort})
         self._page = 0

@@ -1,19 +1,16 @@
 """Planning a study: power and precision that follow their sliders, simulations, and a panel of markers."""
 
-from collections.abc import Collection
 from functools import partial
 from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab.settings import Settings
 from admixlab_dashboard.plots import cohort, design
 from admixlab_dashboard.state import design_recipe
-from admixlab_dashboard.state.planning import SHARED
 from admixlab_dashboard.state.workbench import Workbench
 from admixlab_dashboard.views.base import View
-from admixlab_dashboard.widgets.card import PlotCard, TableCard, box, grid, stack
-from admixlab_dashboard.widgets.form import Field, Form, Slider, button, folding, row
+from admixlab_dashboard.widgets.card import Deck, PlotCard, TableCard, box, grid, stack
+from admixlab_dashboard.widgets.form import Field, Form, Slider, Switcher, button, folding, row
 from admixlab_dashboard.widgets.parts import Code, Heading, Note
 
 POWER = {
@@ -29,117 +26,130 @@ PRECISION = {
     "h2": (0, 1, 0.05),
 }
 SIMULATED = ["people", "markers", "shares", "risk_loci", "h2", "seed"]
-HELP = {
-    "Admixture mapping": "Theory of Patterson et al. (2004), for a LOD of 3.6 by default.",
-    "Heritability": "How well a cohort would pin it down.",
-    "Simulate, then analyse": "Every view then overlays the truth.",
-    "Power by simulation": "Whole studies at the risk and share above, each inferred and scanned.",
-    "A panel of markers": "Rate the markers of the genotypes chosen in the Data view, or choose the best.",
-}
-
-
-def _heading(title: str) -> Heading:
-    return Heading(title=title, help=HELP[title])
+FOLDED = ["seed", "share_sd", "risk_two", "frequencies", "generations", "locus", "of"]
 
 
 class DesignView(View):
     def build(self) -> list[Any]:
-        state, plan, simulation = self.state, self.state.planning, self.state.inputs.simulation
+        self._sections = {
+            "Theory": (self._build_theory, self._show_theory),
+            "A simulated cohort": (self._build_cohort, self._show_cohort),
+            "Simulated power": (self._build_trials, self._show_trials),
+            "Markers": (self._build_panel, self._show_panel),
+        }
+        self._section = Switcher(self.state, "design_section", width=620)
+        self._deck = Deck({name: build for name, (build, _) in self._sections.items()})
+        self._fields: list[Field] = []
+        self._command, self._python = Code(title="command"), Code(title="Python")
+        recipes = folding("As commands or Python", lambda: stack(self._command, self._python))
+        return [row(self._section.widget), self._deck.layout, box(recipes)]
+
+    def refresh(self) -> None:
+        state = self.state
+        self._deck.show(state.design_section)
+        for field in [self._section, *self._fields]:
+            field.refresh()
+        self._sections[state.design_section][1]()
+        self._command.text, self._python.text = (
+            design_recipe.as_command(state),
+            design_recipe.as_python(state),
+        )
+
+    def _build_theory(self) -> Any:
+        plan = self.state.planning
         power = [Slider(plan.power, name, *limits) for name, limits in POWER.items()]
         precision = [Slider(plan.precision, name, *limits) for name, limits in PRECISION.items()]
-        self._own_markers = Field(state.inputs, "own_markers", ui.Switch, width=320)
-        self._fields = [*power, *precision, self._own_markers]
+        self._fields += power + precision
         self._more = Form(plan.power, without=[*POWER, "cases"], arrange=grid, folded=plan.power.names())
-        folded = [name for name in simulation.names() if name not in SIMULATED]
-        self._form = Form(simulation, arrange=grid, folded=folded, texts=["risk_ancestry"])
         self._power = [
             self.card(PlotCard(plot, wide=False))
             for plot in (design.power_curve, design.cases_by_risk, design.cases_by_share)
         ]
         self._precision = self.card(PlotCard(design.precision_curve, wide=False))
-        self._go, self._status = button("Simulate and run", self._simulate, variant="contained"), Note()
-        self._trials = Request(state, "trials", "Simulate studies", plan.trials, SHARED, ["locus", "of"])
-        self._panel = Request(state, "panel", "Rate the markers", plan.panel, (), ["of"])
-        self._scores = self.card(PlotCard(design.simulated_scores))
-        self._information = self.card(PlotCard(cohort.information))
-        self._markers = self.card(TableCard(design.chosen_markers))
-        self._code = [Code(title="command"), Code(title="Python")]
-        return [
-            box(
-                _heading("Admixture mapping"),
-                *(each.widget for each in power),
-                self._more.details,
-                wide=False,
-            ),
+        mapping = Heading(
+            title="Admixture mapping", help="Theory of Patterson et al. (2004), for a LOD of 3.6 by default."
+        )
+        heritability = Heading(title="Heritability", help="How well a cohort would pin it down.")
+        return grid(
+            box(mapping, *(slider.widget for slider in power), self._more.details, wide=False),
             *(card.layout for card in self._power),
-            box(_heading("Heritability"), *(each.widget for each in precision), wide=False),
+            box(heritability, *(slider.widget for slider in precision), wide=False),
             self._precision.layout,
-            box(
-                _heading("Simulate, then analyse"),
-                self._form.layout,
-                row(self._go, self._own_markers.widget),
-                self._status,
-            ),
-            box(_heading("Power by simulation"), *self._trials.parts),
-            self._scores.layout,
-            box(_heading("A panel of markers"), *self._panel.parts),
-            self._information.layout,
-            self._markers.layout,
-            box(folding("This view as commands or Python", lambda: stack(*self._code))),
-        ]
+        )
 
-    def refresh(self) -> None:
-        state, plan = self.state, self.state.planning
-        error = state.error if state.inputs.kind == "simulation" else None
-        for field in self._fields:
-            field.refresh()
-        has_markers = state.inputs.study_arguments() is not None
-        self._own_markers.widget.disabled = not has_markers
+    def _show_theory(self) -> None:
         self._more.refresh()
+        for card in self._power:
+            card.show(self.state.planning.power.as_dict())
+        self._precision.show(self.state.planning.precision.as_dict())
+
+    def _build_cohort(self) -> Any:
+        simulation = self.state.inputs.simulation
+        folded = [name for name in simulation.names() if name not in SIMULATED]
+        self._form = Form(simulation, arrange=grid, folded=folded, texts=["risk_ancestry"])
+        self._go, self._status = button("Simulate and run", self._simulate, variant="contained"), Note()
+        heading = Heading(title="Simulate, then analyse", help="Every view then overlays the truth.")
+        return grid(box(heading, self._form.layout, self._own_markers(), row(self._go), self._status))
+
+    def _show_cohort(self) -> None:
+        state = self.state
+        error = state.error if state.inputs.kind == "simulation" else None
         self._form.refresh(error)
         self._status.say(error and state.files.shown(str(error)), "error")
         self._go.disabled = state.running
-        for card in self._power:
-            card.show(plan.power.as_dict())
-        self._precision.show(plan.precision.as_dict())
-        self._scores.show(self._trials.refresh(), stale=plan.out_of_date("trials"))
-        panel = self._panel.refresh("" if has_markers else "First choose genotypes in the Data view.")
-        self._information.show(panel and panel.information, stale=plan.out_of_date("panel"))
-        self._markers.show(panel and panel.markers, stale=plan.out_of_date("panel"))
-        self._code[0].text, self._code[1].text = (
-            design_recipe.as_command(state),
-            design_recipe.as_python(state),
-        )
 
     def _simulate(self) -> None:
         self.state.inputs.kind = "simulation"
         self.state.start()
 
+    def _own_markers(self) -> Any:
+        self._fields.append(Field(self.state.inputs, "own_markers", ui.Switch))
+        return self._fields[-1].widget
+
+    def _build_trials(self) -> Any:
+        self._trials = Request(self.state, "trials", "Simulate studies")
+        self._scores = self.card(PlotCard(design.simulated_scores))
+        heading = Heading(title="Power by simulation", help="Whole studies, each inferred and scanned.")
+        form, *rest = self._trials.parts
+        return grid(box(heading, form, self._own_markers(), *rest), self._scores.layout)
+
+    def _show_trials(self) -> None:
+        self._scores.show(self._trials.refresh(), stale=self._trials.stale)
+
+    def _build_panel(self) -> Any:
+        self._panel = Request(self.state, "panel", "Rate the markers")
+        self._information = self.card(PlotCard(cohort.information))
+        self._markers = self.card(TableCard(design.chosen_markers))
+        help_line = "Rate the markers of the genotypes chosen in the Data view, or choose the best of them."
+        heading = Heading(title="A panel of markers", help=help_line)
+        return grid(box(heading, *self._panel.parts), self._information.layout, self._markers.layout)
+
+    def _show_panel(self) -> None:
+        panel = self._panel.refresh()
+        self._information.show(panel and panel.information, stale=self._panel.stale)
+        self._markers.show(panel and panel.markers, stale=self._panel.stale)
+
 
 class Request:
     """The form and buttons of one of `Planning`'s longer jobs."""
 
-    def __init__(
-        self,
-        state: Workbench,
-        name: str,
-        label: str,
-        settings: Settings,
-        without: Collection[str],
-        texts: Collection[str],
-    ) -> None:
+    def __init__(self, state: Workbench, name: str, label: str) -> None:
         self._state, self._name = state, name
-        self._form = Form(settings, without, grid, folded=["seed", *texts], texts=texts)
+        self._form = Form(getattr(state.planning, name), arrange=grid, folded=FOLDED, texts=["locus", "of"])
         self._ask = button(label, partial(state.planning.ask, name), variant="contained")
         self._cancel = button("Cancel", partial(state.planning.withdraw, name))
         self._status = Note()
         self.parts = [self._form.layout, row(self._ask, self._cancel), self._status]
 
-    def refresh(self, missing: str = "") -> Any:
-        """Returns the latest result. `missing` says why none can be asked for."""
+    @property
+    def stale(self) -> bool:
+        return self._state.planning.out_of_date(self._name)
+
+    def refresh(self) -> Any:
+        """Returns the latest result."""
         result = self._state.results[self._name]
-        value, dated = result.request(), self._state.planning.out_of_date(self._name)
+        value = result.request()
         self._form.refresh(result.error)
-        self._ask.disabled, self._cancel.disabled = result.stale or bool(missing), not result.stale
-        self._status.follow(result, "The settings have changed since." if dated else missing)
+        self._ask.disabled, self._cancel.disabled = result.stale, not result.stale
+        self._status.follow(result, "The settings have changed since." if self.stale else "", "warning")
         return value

@@ -45,7 +45,8 @@ class ExportView(View):
         parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]
         if self.state.files.trusted:
             self._path = ui.TextInput(label="File on the server", value="run.nc", styles=CELL, **STYLE)
-            parts.append(row(self._path, button("Save the run there", self._save)))
+            saving_row = row(self._path, button("Save the run there", self._save))
+            parts += [Note(text="A large run is better saved than downloaded:", kind="help"), saving_row]
         return [box(*parts, self._status), box(self._command), box(self._python)]
 
     def refresh(self) -> None:

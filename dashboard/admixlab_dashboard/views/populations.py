@@ -23,7 +23,7 @@ class AncestryRows:
         self._shown: dict[str, list[str]] = {}
         self._choices: dict[str, str] = {}
         self._filling = False
-        self._list, self._note = stack(gap=4), Note()
+        self._list, self._note = stack(gap=8), Note()
         self._more = button("Add an ancestry", self._add_row, variant="text")
         self.layout = stack(self._list, row(self._note, self._more, wrap=False), gap=2)
         self._add_row()

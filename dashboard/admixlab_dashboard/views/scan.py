@@ -28,14 +28,13 @@ class ScanView(View):
         self._region = self.card(PlotCard(plots.region, conditioning, wide=False, on_tap=self._choose_locus))
         self._drivers = self.card(TableCard(plots.driver_table, wide=False, on_click=self._choose_person))
         self._qq = self.card(PlotCard(plots.qq, wide=False))
-        self._qq.layout.styles = self._qq.layout.styles | {"max-width": "calc(50% - 6px)"}
         self._others, self._combining = Choices(self.state, "other_scans"), Note()
         self._combined = PlotCard(plots.combined)
         self._combined_peaks = TableCard(plots.combined_peaks)
         heading = Heading(
             title="Meta-analysis", help="Combine this scan with those of cohorts that share no people."
         )
-        self._meta = box(heading, self._others.widget, self._combining)
+        self._meta = box(heading, self._others.widget, self._combining, wide=False)
         controls = grid(*self._traits.widgets, *self._form.basic)
         order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
         order += [self._regression, self._joint, self._qq]

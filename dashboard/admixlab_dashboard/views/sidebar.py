@@ -25,7 +25,7 @@ class Sidebar(View):
         self._form = Form(state.settings)
         self._ancestry = Choice(state, "ancestry")
         self._truth = Field(state, "show_truth", ui.Switch, label="Show the simulated truth")
-        self._pin = button("Pin", self._toggle_pin, sizing_mode="stretch_width")
+        self._pin = button("Pin", self._toggle_pin, sizing_mode="stretch_width", margin=(8, 0, 0, 0))
         self._pinning, self._differences = Note(kind="help"), Table()
         self._on_show = Heading(title="On show")
         self._results = stack(

@@ -10,7 +10,7 @@ import panel as pn
 from admixlab.io.writing import table_text
 from admixlab_dashboard.plots.figure import Figure, Plotter, title_and_help
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.widgets.parts import Heading, Table
+from admixlab_dashboard.widgets.parts import MOST_ROWS, Heading, Table
 from admixlab_dashboard.widgets.plot import Plot
 
 BORDER = {"border": "1px solid rgba(128, 134, 148, 0.3)", "border-radius": "10px", "padding": "12px 14px"}
@@ -122,7 +122,9 @@ class TableCard(Card):
     def _draw(self, content: Any) -> bool:
         self._table = content.table
         self._rows.show(content.shown, content.marked)
-        self.heading.param.update(caption=content.caption, downloads=["Table"] if len(content.table) else [])
+        cut = f"The first {MOST_ROWS} of {len(content.shown):,} rows; Table has them all."
+        caption = f"{content.caption}\n{cut}".strip() if len(content.shown) > MOST_ROWS else content.caption
+        self.heading.param.update(caption=caption, downloads=["Table"] if len(content.table) else [])
         return False
 
 

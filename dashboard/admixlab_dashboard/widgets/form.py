@@ -103,6 +103,16 @@ class Choices(Field):
         super().__init__(owner, name, ui.MultiChoice, **{"options": {}} | options)
 
 
+class Switcher(Field):
+    """A row of buttons, one for each section of a view."""
+
+    def __init__(self, owner: param.Parameterized, name: str, width: int) -> None:
+        sections = list(owner.param[name].objects)
+        super().__init__(
+            owner, name, ui.RadioButtonGroup, options=sections, width=width, label="", description=None
+        )
+
+
 class Slider(Field):
     def __init__(
         self, owner: param.Parameterized, name: str, start: float, end: float, step: float, **options: Any
