@@ -3,6 +3,10 @@
 import tempfile
 from pathlib import Path
 
+import psutil
+
+from benchmarks.browser import admixlab_server, chromium
+from benchmarks.page_timing import latencies
 from benchmarks.timing import ADMIXLAB, time_command
 
 SIZES = [(2000, 2154), (20_000, 2154), (100_000, 3000)]
@@ -24,3 +28,12 @@ def measure():
                 timing = time_command(ADMIXLAB, *words, cwd=folder)
                 row[name] = f"{timing.wall:.1f} s, {timing.peak_gb:.2f} GB"
             yield row | {"run file": f"{Path(folder, 'run.nc').stat().st_size / 1e6:,.0f} MB"}
+            if (people, markers) == SIZES[-1]:
+                yield from _in_the_dashboard(folder)
+
+
+def _in_the_dashboard(folder):
+    with admixlab_server("run.nc", "--pheno", "study.pheno.tsv", cwd=folder) as server, chromium() as browser:
+        for action, seconds in latencies(browser, server):
+            memory = psutil.Process(server.process.pid).memory_info().rss
+            yield {"the last, in the dashboard": action, "s": f"{seconds:.2f}", "GB": f"{memory / 1e9:.2f}"}

@@ -1,6 +1,6 @@
 """Eight browsers start and stop runs, and reload, on a server of our own on loopback.
 
-ADMIXLAB_SOAK_SECONDS sets how long (default: 60). Memory should level off, and the server keep answering.
+ADMIXLAB_SOAK_SECONDS sets how long (default: ten minutes). Memory should level off, and the server keep answering.
 """
 
 import os
@@ -12,11 +12,11 @@ import psutil
 
 from benchmarks.browser import Visit, admixlab_server, chromium
 
-BROWSERS, ROWS = 8, 4
+BROWSERS, ROWS = 8, 5
 
 
 def measure():
-    seconds = float(os.environ.get("ADMIXLAB_SOAK_SECONDS", 60))
+    seconds = float(os.environ.get("ADMIXLAB_SOAK_SECONDS", 600))
     choices = random.Random(1)
     with admixlab_server() as server, chromium() as browser:
         visits = [Visit(browser, server.address) for _ in range(BROWSERS)]
