@@ -1,6 +1,6 @@
 """Eight browsers start and stop runs, and reload, on a server of our own on loopback.
 
-ADMIXLAB_SOAK_SECONDS sets how long (default: ten minutes). Memory should level off, and the server keep answering.
+ADMIXLAB_SOAK_SECONDS sets how long (default: 600). Memory should level off, and the server keep answering.
 """
 
 import os

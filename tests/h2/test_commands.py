@@ -98,6 +98,15 @@ def test_meta_gives_the_papers_combined_column(tmp_path):
     assert (combined["p_heterogeneity"] > 0.05).all()
 
 
+def test_meta_reads_a_table_as_typed(tmp_path):
+    typed = "Trait,Cohort,H2,h2 se\nHeight,a,0.4,0.1\nheight.,b,0.6,0.1\nbmi,a,0.2,0.1\n"
+    (tmp_path / "rows.csv").write_text(typed)
+    assert al.meta(tmp_path / "rows.csv").combined["value"].tolist() == pytest.approx([0.5, 0.2])
+    (tmp_path / "rows.csv").write_text(typed + ",Total,0.4,0.05\n")
+    with pytest.raises(al.InputError, match="line 5, names no trait"):
+        al.meta(tmp_path / "rows.csv")
+
+
 def test_heterogeneity():
     combined = al.meta(pd.DataFrame({"h2": [0.1, 0.5, 0.9], "h2_se": 0.1})).combined.iloc[0]
     expected = {"value": 0.5, "q": 32, "p_heterogeneity": np.exp(-16), "i2": 30 / 32, "tau2": 0.15}

@@ -43,4 +43,4 @@ def run(args: argparse.Namespace) -> None:
     files = {"snps": args.snps, "genotypes": args.genotypes, "regions": args.regions}
     result = al.heritability(opened, traits, covariates, **files, **settings)
     paths = result.save(args.out)
-    log.info(f"{result.describe()}\nWrote {', '.join(paths)}.")
+    log.info(f"{result.describe()}\nWrote {', '.join(map(str, paths))}.")

@@ -29,4 +29,4 @@ def run(args: argparse.Namespace) -> None:
     check_writable(f"{args.out}.meta.json")
     result = al.meta(args.results)
     paths = result.save(args.out)
-    log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {' and '.join(paths)}.")
+    log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {' and '.join(map(str, paths))}.")

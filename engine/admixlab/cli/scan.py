@@ -43,4 +43,4 @@ def run(args: argparse.Namespace) -> None:
     result = al.scan(opened, traits, covariates, kinship=args.kinship, snps=args.snps, **settings)
     for prefix, scan in zip(prefixes, result.values() if isinstance(result, dict) else [result], strict=True):
         paths = scan.save(prefix)
-        log.info(f"{scan.describe()}\nWrote {' and '.join(paths)}.")
+        log.info(f"{scan.describe()}\nWrote {' and '.join(map(str, paths))}.")

@@ -20,11 +20,12 @@ from admixlab.h2.liability import liability_factor
 from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.pairs import bin_pairs
-from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions, read_bed
+from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions
 from admixlab.h2.result import Heritability, rescaled
 from admixlab.h2.reuse import reused
 from admixlab.h2.snp_fit import SnpModel
 from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
+from admixlab.io.regions import read_regions
 from admixlab.io.text import blaming, listed
 from admixlab.mapping.conditions import conditioning
 from admixlab.outputs import FilePath
@@ -192,7 +193,7 @@ class _Analysis:
 
     def _read_regions(self, run: Run, path: FilePath) -> None:
         with blaming("regions"):
-            self.regions = read_bed(path)
+            self.regions = read_regions(path)
         found = by_region(run.grid.loci, self.loci, self.regions)
         if not found:
             raise InputError(

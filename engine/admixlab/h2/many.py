@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Heritabilities(Mapping[str, Heritability]):
         traits = [result.summary() for result in self.values()]
         return {"traits": traits, "length_fits": self.length_fits().to_dict("index")}
 
-    def save(self, prefix: FilePath) -> list[str]:
+    def save(self, prefix: FilePath) -> list[Path]:
         """The files of one trait, with a `trait` column; PREFIX.h2.tsv; and the means over traits."""
         each = [
             {name: table.assign(trait=trait) for name, table in result.tables().items()}

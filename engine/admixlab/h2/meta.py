@@ -16,10 +16,10 @@ from admixlab.h2.reml import Z95
 from admixlab.h2.result import LABELS, Heritability
 from admixlab.io.numbers import to_numbers
 from admixlab.io.tables import read_table
-from admixlab.io.text import listed, read_text
-from admixlab.io.writing import write_json, write_table
+from admixlab.io.text import listed, loosely, read_text
+from admixlab.io.writing import write_results
 from admixlab.mapping.result import Scan
-from admixlab.outputs import FilePath, replacing
+from admixlab.outputs import FilePath
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,12 +49,8 @@ class Meta:
             values |= self.combined.iloc[0][["cohorts", "q", "p_heterogeneity", "i2"]].to_dict()
         return values | {"combined": self.combined.to_dict("records"), "notes": list(self.notes)}
 
-    def save(self, prefix: FilePath) -> list[str]:
-        paths = [f"{prefix}.meta.json", f"{prefix}.meta.tsv"]
-        with replacing(*paths) as drafts:
-            write_json(self.summary(), drafts[0])
-            write_table(self.forest(), drafts[1])
-        return paths
+    def save(self, prefix: FilePath) -> list[Path]:
+        return write_results(prefix, {".meta.json": self.summary(), ".meta.tsv": self.forest()})
 
     def describe(self) -> str:
         lines = [
@@ -124,7 +120,9 @@ def _read_json(path: str) -> list[dict[str, Any]]:
 
 
 def _read_rows(path: str) -> list[dict[str, Any]]:
-    table = read_table(path).rename(columns=lambda name: str(name).lower())
+    table = read_table(path).rename(columns=lambda name: "_".join(str(name).lower().split()))
+    if "trait" in table and (blank := table["trait"].isna() | (table["trait"] == "")).any():
+        raise InputError(f"{path}, line {blank.idxmax()}, names no trait. Give one, or remove the line.")
     numeric = [name for name in table if name.removesuffix("_se") in LABELS]
     numbers = {name: to_numbers(table[name], path, name, missing_allowed=True) for name in numeric}
     return table.assign(**numbers).to_dict("records")
@@ -151,10 +149,10 @@ def _combine(rows: list[dict[str, Any]]) -> Meta:
 def _traits(rows: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
     """Each row's trait, in one spelling, and notes. Cohorts with a trait each may name it as they like."""
     traits = [str(row["trait"]) for row in rows]
-    spellings = {trait.lower(): trait for trait in reversed(traits)}
+    spellings = {loosely(trait): trait for trait in reversed(traits)}
     if len(spellings) == len(rows) == len({str(row["cohort"]) for row in rows}):
         return traits[:1] * len(rows), [f"The traits {listed(traits)} were taken to be one."]
-    return [spellings[trait.lower()] for trait in traits], []
+    return [spellings[loosely(trait)] for trait in traits], []
 
 
 def _keys(rows: list[dict[str, Any]]) -> tuple[list[str], list[str]]:

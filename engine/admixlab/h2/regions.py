@@ -9,10 +9,8 @@ import pandas as pd
 from admixlab.arrays import Integers, Mask
 from admixlab.errors import InputError
 from admixlab.io.chromosomes import plain_name
-from admixlab.io.numbers import is_number, to_whole_numbers
-from admixlab.io.text import read_text, shown
+from admixlab.io.text import shown
 from admixlab.mapping.conditions import locate
-from admixlab.outputs import FilePath
 from admixlab.run import GRID_CM
 
 _REGION = re.compile(r"([^:]+):(\d+)-(\d+)")
@@ -29,27 +27,6 @@ def parse_regions(texts: Sequence[str]) -> pd.DataFrame:
             )
         rows.append([plain_name(match[1]), int(match[2]), int(match[3])])
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def read_bed(path: FilePath) -> pd.DataFrame:
-    """chrom, start_bp and end_bp (from 1, inclusive) and name. Lines with one name make one region."""
-    lines = {
-        number: [*line.split("\t" if "\t" in line else None), "", "", ""][:4]
-        for number, line in enumerate(read_text(path).splitlines(), 1)
-        if line.strip() and not line.startswith(("#", "track", "browser"))
-    }
-    cells = pd.DataFrame.from_dict(lines, "index", columns=[*COLUMNS, "name"]).map(str.strip)
-    if len(cells) and not is_number(cells["start_bp"].iloc[0]):
-        cells = cells.iloc[1:]
-    if cells.empty:
-        raise InputError(f"{path} has no regions. Give chromosome, start and end on each line.", "regions")
-    start, end = (to_whole_numbers(cells[column], path, "position") for column in COLUMNS[1:])
-    if (start >= end).any():
-        line = cells.index[np.argmax(start >= end)]
-        raise InputError(f"{path}, line {line}: the region ends before it starts. Correct it.", "regions")
-    table = cells.assign(chrom=cells["chrom"].map(plain_name), start_bp=start + 1, end_bp=end)
-    unnamed = table["chrom"] + ":" + cells["start_bp"] + "-" + cells["end_bp"]
-    return table.assign(name=table["name"].where(~table["name"].isin(["", "."]), unnamed))
 
 
 def inside(loci: pd.DataFrame, regions: pd.DataFrame) -> Mask:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -241,7 +242,7 @@ class Heritability:
         tables = {"chromosomes": self.chromosomes, "regions": self.regions, "sensitivity": self.sensitivity()}
         return tables | {"pairs": self.pair_bins()} if self.method == "he" else tables
 
-    def save(self, prefix: FilePath) -> list[str]:
+    def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.h2.json and PREFIX.NAME.tsv for each of `tables`, and return their paths."""
         return save_files(prefix, self.summary(), self.tables())
 

@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,11 +10,11 @@ import pandas as pd
 from scipy import special
 
 from admixlab.errors import InputError
-from admixlab.io.writing import write_json, write_table
+from admixlab.io.writing import write_results
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.thresholds import lod_threshold, z_from_p
-from admixlab.outputs import FilePath, replacing
+from admixlab.outputs import FilePath
 
 if TYPE_CHECKING:
     from admixlab.mapping.analysis import Analysis
@@ -114,13 +115,9 @@ class Scan:
     def summary(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SUMMARY}
 
-    def save(self, prefix: FilePath) -> list[str]:
+    def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.scan.tsv and PREFIX.scan.json, and return their paths."""
-        paths = [f"{prefix}.scan.tsv", f"{prefix}.scan.json"]
-        with replacing(*paths) as (table, summary):
-            write_table(self.table, table)
-            write_json(self.summary(), summary)
-        return paths
+        return write_results(prefix, {".scan.tsv": self.table, ".scan.json": self.summary()})
 
     def describe(self) -> str:
         groups = "" if self.cases is None else f" ({self.cases:,} cases)"
