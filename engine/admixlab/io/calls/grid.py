@@ -44,8 +44,12 @@ def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) 
         start = max(given.first, first)
         stop = max(min(given.first + given.shape[-1], first + codes.shape[-1]), start)
         theirs, ours = slice(start - given.first, stop - given.first), slice(start - first, stop - first)
-        sampled, painted = given.codes()[..., theirs], codes[:, :, given.people, ours]
-        codes[:, :, given.people, ours] = np.where((sampled[0] == CERTAIN).all(axis=0), painted, sampled)
+        for sampled, painted in zip(given.codes()[..., theirs], codes[..., ours], strict=True):
+            unknown = (sampled == CERTAIN).all(axis=0)
+            for copies in (0, 1):
+                painted[copies, given.people] = np.where(
+                    unknown, painted[copies, given.people], sampled[copies]
+                )
 
 
 def _absent_haplotypes(ploidy: Array, called_rows: Integers) -> Mask:

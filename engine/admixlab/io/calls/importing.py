@@ -22,7 +22,7 @@ from admixlab.io.calls.formats import open_calls
 from admixlab.io.calls.grid import overlay_probabilities, paint_codes
 from admixlab.io.calls.history import History, estimate_history
 from admixlab.io.calls.layout import CallFile, Layout, Part, spelling_order
-from admixlab.io.calls.tracts import MOST_ANCESTRIES, named_tracts
+from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, named_tracts, require_room_for
 from admixlab.io.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.io.maps import MapSpec, no_map, read_map
 from admixlab.io.text import as_paths, blaming, listed, loosely
@@ -113,6 +113,18 @@ def _spacing(people: int, ancestries: int) -> float:
     return next((cm for cm in SPACINGS_CM if per_locus * GENOME_CM / cm <= GRID_BYTES), SPACINGS_CM[-1])
 
 
+def _all_parts(files: list[CallFile], layout: Layout) -> list[Part]:
+    """Tracts that cannot fit are refused as soon as the first files show it."""
+    parts: list[Part] = []
+    tracts = 0
+    for done, own in enumerate(imap(partial(_parts, layout), files, label="Reading calls", local=True), 1):
+        parts += own
+        tracts += sum(len(part.tracts) for part in own)
+        # Halved, since at first the longest chromosomes stand for all, and at last half is already held.
+        require_room_for(tracts * len(files) / done / 2, "these calls")
+    return parts
+
+
 def _parts(layout: Layout, file: CallFile) -> list[Part]:
     parts = [part for part in file.parts(layout) if len(part.tracts)]
     if not parts:
@@ -123,8 +135,7 @@ def _parts(layout: Layout, file: CallFile) -> list[Part]:
 def _chromosomes(
     files: list[CallFile], layout: Layout, autosomes: int | None
 ) -> tuple[list[Chromosome], dict[str, int]]:
-    read = imap(partial(_parts, layout), files, label="Reading calls", local=True)
-    groups, dropped = _by_chromosome([part for parts in read for part in parts], layout, autosomes)
+    groups, dropped = _by_chromosome(_all_parts(files, layout), layout, autosomes)
     # Each chromosome's parts are let go as soon as they are joined.
     joined = imap(
         lambda name: join_parts(name, groups.pop(name), layout), chromosome_order(groups), local=True
@@ -218,9 +229,7 @@ def _local_ancestry(
 ) -> LocalAncestry:
     loci = pd.concat([chromosome.loci for chromosome in chromosomes], ignore_index=True)
     shape = stored_ancestries(len(layout.ancestries)), 2, len(layout.people), len(loci)
-    require_memory(
-        np.prod(shape, dtype=float), "Local ancestry", "Import fewer people or chromosomes at once."
-    )
+    require_memory(np.prod(shape, dtype=float), "Local ancestry", IMPORT_FEWER)
     codes, blocks = np.empty(shape, np.uint8), slices(len(layout.people), BLOCK_PEOPLE)
     for chromosome, rows in zip(chromosomes, chromosome_slices(loci).values(), strict=True):
         ploidy = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2)

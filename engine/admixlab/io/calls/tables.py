@@ -11,15 +11,13 @@ import pandas as pd
 from admixlab.arrays import Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
-from admixlab.io.calls.tracts import MARKER_COLUMNS, numbered_tracts
+from admixlab.io.calls.tracts import MARKER_COLUMNS, numbered_tracts, require_room_for
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.companions import file_kind
 from admixlab.io.numbers import is_missing, is_number, to_numbers, to_whole_numbers
 from admixlab.io.tables import cell_blocks, find_column, require_filled, with_header
 from admixlab.io.text import estimated_lines, listed
-from admixlab.memory import require_memory
 
-BYTES_PER_TRACT = 100  # at the peak of an import, local ancestry apart
 _BP = r"([ _.]?\(?(bp|pos|position)\)?)?"
 _REQUIRED = {
     "id": r"i?id|(sample|person|individual|subject)([ _.]?id)?|ind|indiv",
@@ -42,8 +40,7 @@ class TractFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.has_cm = path, True
-        remedy = "Import fewer people or chromosomes at once, or use a larger machine."
-        require_memory(BYTES_PER_TRACT * estimated_lines(path), f"Importing {path}", remedy)
+        require_room_for(estimated_lines(path), path)
         codes: dict[str, dict[str, int]] = {"id": {}, "haplotype": {}, "ancestry": {}}
         self.pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
         for cells, zero_based in _named_blocks(path):

@@ -12,10 +12,17 @@ import numpy as np
 import pandas as pd
 
 from admixlab.arrays import Array, Floats, Integers
+from admixlab.memory import require_memory
 
 UNCALLED = -1
 MOST_ANCESTRIES = 127
 MARKER_COLUMNS = ["markers_before", "markers_through"]
+BYTES_PER_TRACT = 80  # at the peak of an import, local ancestry apart
+IMPORT_FEWER = "Import fewer people or chromosomes at once, or use a larger machine."
+
+
+def require_room_for(tracts: float, source: object) -> None:
+    require_memory(BYTES_PER_TRACT * tracts, f"Importing {source}", IMPORT_FEWER)
 
 
 def numbered_tracts(rows: Integers, labels: Integers, **positions: Integers) -> pd.DataFrame:
