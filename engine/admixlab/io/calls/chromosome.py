@@ -8,7 +8,7 @@ import pandas as pd
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, Probabilities
-from admixlab.io.calls.tracts import MARKER_COLUMNS
+from admixlab.io.calls.tracts import MARKER_COLUMNS, joined
 from admixlab.io.maps import GIVE_A_MAP, GeneticMap
 from admixlab.io.text import shown
 
@@ -72,7 +72,7 @@ def _markers_by_ancestry(parts: list[Part], layout: Layout) -> Floats:
     markers = np.zeros((len(layout.people), len(layout.ancestries)))
     if all(MARKER_COLUMNS[0] in part.tracts for part in parts):
         if hard := [part.tracts for part in parts if not part.probabilities]:
-            tracts = pd.concat(hard)
+            tracts = pd.DataFrame(joined(hard), copy=False)
             before, through = tracts[MARKER_COLUMNS].to_numpy().T
             markers += by_person_and_ancestry(tracts, (through - before).clip(min=0), markers.shape)
         for given in filter(None, (part.probabilities for part in parts)):
@@ -81,7 +81,7 @@ def _markers_by_ancestry(parts: list[Part], layout: Layout) -> Floats:
 
 
 def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
-    tracts = pd.concat([part.tracts for part in parts], join="inner", ignore_index=True)
+    tracts = pd.DataFrame(joined([part.tracts for part in parts]), copy=False)
     rows = tracts["row"].to_numpy()
     order = np.lexsort([tracts["end_bp"], tracts["start_bp"], rows])
     tracts, continued = tracts.iloc[order], np.diff(rows[order], append=-1) == 0
@@ -90,7 +90,7 @@ def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
     overlapping = continued & (ends > next_starts)
     if overlapping.any():
         at = overlapping.argmax()
-        owners = np.searchsorted(np.cumsum([len(part.tracts) for part in parts]), order[at : at + 2], "right")
+        owners = np.searchsorted(np.cumsum([part.size for part in parts]), order[at : at + 2], "right")
         files = " and ".join(dict.fromkeys(str(parts[owner].path) for owner in owners))
         raise InputError(
             f"{shown(layout.people[rows[order[at]] // 2])} is called twice at"
@@ -104,7 +104,8 @@ def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
 
 def _own_positions(parts: list[Part]) -> tuple[Floats, Floats]:
     """A map from the genetic positions in the files."""
-    known = pd.concat([part.positions for part in parts]).groupby("bp")["cm"].max()
+    known = pd.DataFrame(joined([part.positions for part in parts if part.positions]), copy=False)
+    known = known.groupby("bp")["cm"].max()
     bp, cm = known.index.to_numpy(float), np.maximum.accumulate(known.to_numpy())
     path, chrom = parts[0].path, parts[0].chrom
     falls = known.to_numpy() < np.maximum(cm - ROUNDING_CM, 0)

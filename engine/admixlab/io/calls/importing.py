@@ -119,14 +119,14 @@ def _all_parts(files: list[CallFile], layout: Layout) -> list[Part]:
     tracts = 0
     for done, own in enumerate(imap(partial(_parts, layout), files, label="Reading calls", local=True), 1):
         parts += own
-        tracts += sum(len(part.tracts) for part in own)
+        tracts += sum(part.size for part in own)
         # Halved, since at first the longest chromosomes stand for all, and at last half is already held.
         require_room_for(tracts * len(files) / done / 2, "these calls")
     return parts
 
 
 def _parts(layout: Layout, file: CallFile) -> list[Part]:
-    parts = [part for part in file.parts(layout) if len(part.tracts)]
+    parts = [part for part in file.parts(layout) if part.size]
     if not parts:
         raise InputError(f"{file.path} holds no calls. Check the step that made it.")
     return parts
@@ -147,20 +147,20 @@ def _by_chromosome(
     parts: list[Part], layout: Layout, autosomes: int | None
 ) -> tuple[dict[str, list[Part]], dict[str, int]]:
     """The parts that can be placed, and the counts of tracts in the rest."""
-    spans = pd.concat(
-        pd.DataFrame({"chrom": part.chrom, "bp": np.unique(part.tracts["end_bp"].to_numpy()[:1000])})
-        for part in parts
-    )
+    ends = [np.unique(part.tracts["end_bp"][:1000]) for part in parts]
+    chroms = np.repeat(np.array([part.chrom for part in parts], object), list(map(len, ends)))
+    spans = pd.DataFrame({"chrom": chroms, "bp": np.concatenate(ends)})
     spans["name"] = normalise_chromosomes(spans["chrom"], spans["bp"].to_numpy(), autosomes)
-    names = spans.groupby("chrom")["name"].first()
+    names = spans.groupby("chrom")["name"].first().to_dict()
     if layout.genetic_map:  # refuses a map of another build or species
         layout.genetic_map.place(spans.assign(chrom=spans["name"]))
+    unmapped = {chrom for chrom in names if layout.map_name(chrom) is None}
     groups, dropped = defaultdict(list), Counter[str]()
     for part in parts:
         if names[part.chrom] in (Y, MT, PAR, UNPLACED):
-            dropped["tracts dropped: not on an autosome or X"] += len(part.tracts)
-        elif layout.map_name(part.chrom) is None:
-            dropped["tracts dropped: chromosome not on the map"] += len(part.tracts)
+            dropped["tracts dropped: not on an autosome or X"] += part.size
+        elif part.chrom in unmapped:
+            dropped["tracts dropped: chromosome not on the map"] += part.size
         else:
             groups[names[part.chrom]].append(part)
     if not groups:

@@ -65,7 +65,7 @@ class LancFile:
                 markers_before=begins,
                 markers_through=stops,
             )
-            positions = pd.DataFrame({"bp": markers["bp"], "cm": markers["genetic"]})
+            positions = {"bp": markers["bp"].to_numpy(), "cm": markers["genetic"].to_numpy()}
             yield Part(self.path, chrom, tracts, positions if self.has_cm else None)
 
     def _runs(self) -> tuple[Integers, Integers, Integers]:

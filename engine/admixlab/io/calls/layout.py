@@ -13,7 +13,7 @@ from isal import isal_zlib
 
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
-from admixlab.io.calls.tracts import UNCALLED
+from admixlab.io.calls.tracts import UNCALLED, Columns
 from admixlab.io.chromosomes import normalise_chromosomes
 from admixlab.io.maps import GeneticMap
 from admixlab.io.text import loosely, shown
@@ -67,15 +67,19 @@ class Probabilities:
         return np.frombuffer(isal_zlib.decompress(self.compressed), np.uint8).reshape(self.shape)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Part:
     """One file's calls on one chromosome. `positions` has the `bp` and `cm` that the file itself gives."""
 
     path: Path
     chrom: str
-    tracts: pd.DataFrame
-    positions: pd.DataFrame | None = None
+    tracts: Columns
+    positions: Columns | None = None
     probabilities: Probabilities | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.tracts["row"])
 
 
 class CallFile(Protocol):

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
-import pandas as pd
 
 from admixlab.arrays import Array, Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
-from admixlab.io.calls.tracts import UNCALLED, cells_around, numbered_tracts, run_stops
+from admixlab.io.calls.tracts import UNCALLED, Columns, cells_around, numbered_tracts, run_stops
 from admixlab.local_ancestry import CERTAIN, encode
 from admixlab.memory import require_memory
 
@@ -88,7 +87,7 @@ class _Switches:
         )
         if cms[0] is None:
             return Part(self.file.path, chrom, tracts)
-        positions = pd.DataFrame({"bp": bp.ravel(), "cm": np.concatenate(cms).ravel()})
+        positions: Columns = {"bp": bp.ravel(), "cm": np.concatenate(cms).ravel()}
         return Part(self.file.path, chrom, tracts, positions)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from admixlab.arrays import Floats, Integers
 from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
-from admixlab.io.calls.tracts import MARKER_COLUMNS, numbered_tracts, require_room_for
+from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
 from admixlab.io.chromosomes import plain_name
 from admixlab.io.companions import file_kind
 from admixlab.io.numbers import is_missing, is_number, to_numbers, to_whole_numbers
@@ -42,15 +42,15 @@ class TractFile:
         self.path, self.has_cm = path, True
         require_room_for(estimated_lines(path), path)
         codes: dict[str, dict[str, int]] = {"id": {}, "haplotype": {}, "ancestry": {}}
-        self.pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.pieces: dict[str, list[Columns]] = defaultdict(list)
         for cells, zero_based in _named_blocks(path):
             require_filled(cells.drop(columns="ancestry"), path)
-            columns = {name: _coded(cells[name], known) for name, known in codes.items()}
+            columns: Columns = {name: _coded(cells[name], known) for name, known in codes.items()}
             genetic = _genetic_positions(cells, path)
             self.has_cm &= bool(genetic)
-            table = pd.DataFrame(columns | _places(cells, zero_based, path) | genetic)
-            for chrom, piece in table.groupby(cells["chrom"].to_numpy()):
-                self.pieces[plain_name(chrom)].append(piece.reset_index(drop=True))
+            columns |= _places(cells, zero_based, path) | genetic
+            for chrom, rows in cells.groupby("chrom").indices.items():
+                self.pieces[plain_name(chrom)].append({name: each[rows] for name, each in columns.items()})
         if not self.pieces:
             raise InputError(f"{path} lists no tracts. Check the step that made it.")
         self.sex = unknown_sex(list(codes["id"]))
@@ -61,13 +61,13 @@ class TractFile:
     def parts(self, layout: Layout) -> Iterator[Part]:
         first_rows, labels = layout.rows(self.sex.index)[::2], layout.labels(self.ancestries)[self.calls]
         for chrom in sorted(self.pieces):
-            table = pd.concat(self.pieces.pop(chrom), join="inner", ignore_index=True)
-            places = {name: table[name].to_numpy() for name in table.filter([*_ENDS_BP, *MARKER_COLUMNS])}
+            table = joined(self.pieces.pop(chrom))
+            places = {name: table[name] for name in (*_ENDS_BP, *MARKER_COLUMNS) if name in table}
             rows = first_rows[table["id"]] + self.haplotypes[table["haplotype"]]
             positions = None
             if not layout.genetic_map:
-                ends = {"bp": table[_ENDS_BP].to_numpy().ravel(), "cm": table[_ENDS_CM].to_numpy().ravel()}
-                positions = pd.DataFrame(ends).drop_duplicates(ignore_index=True)
+                bp, cm = (np.concatenate([table[name] for name in ends]) for ends in (_ENDS_BP, _ENDS_CM))
+                positions = {"bp": bp, "cm": cm}
             yield Part(
                 self.path, chrom, numbered_tracts(rows, labels[table["ancestry"]], **places), positions
             )

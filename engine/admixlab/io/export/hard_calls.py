@@ -9,7 +9,16 @@ import pandas as pd
 from admixlab import progress
 from admixlab.arrays import Array, Floats, slices
 from admixlab.genome import X, chromosome_slices
-from admixlab.io.calls.tracts import UNCALLED, cells_around, largest, named_tracts, numbered_tracts, run_stops
+from admixlab.io.calls.tracts import (
+    UNCALLED,
+    Columns,
+    cells_around,
+    joined,
+    largest,
+    named_tracts,
+    numbered_tracts,
+    run_stops,
+)
 from admixlab.parallel import imap
 from admixlab.run import Run
 
@@ -24,7 +33,7 @@ def chromosome_tracts(run: Run) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         if run.tracts is None:
             blocks = slices(len(run.people), BLOCK_PEOPLE)
             called = imap(partial(_called_tracts, run, chrom, rows), blocks, local=True)
-            tracts = pd.concat(called, ignore_index=True)
+            tracts = pd.DataFrame(joined(list(called)))
             yield loci, named_tracts(tracts, run.people.index, run.ancestries, {chrom: len(tracts)})
         else:
             yield loci, run.tracts[run.tracts["chrom"] == chrom]
@@ -53,7 +62,7 @@ def with_fewest_switches(pairs: Array) -> Array:
     return np.where(swapped, pairs[::-1], pairs)
 
 
-def _called_tracts(run: Run, chrom: str, rows: slice, people: slice) -> pd.DataFrame:
+def _called_tracts(run: Run, chrom: str, rows: slice, people: slice) -> Columns:
     bp, columns = np.unique(run.local.loci["bp"].to_numpy()[rows], return_index=True)
     chances = np.stack([run.local.probabilities(k, people, rows) for k in range(len(run.ancestries))])
     one, two = chances[..., 1].take(columns, axis=2), chances[..., 2].take(columns, axis=2)
