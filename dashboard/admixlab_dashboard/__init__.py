@@ -1,7 +1,6 @@
 """The admixlab dashboard."""
 
-from importlib import import_module
-from typing import Any
+from admixlab import lazy
 
 # Imported on first use, so that batch commands never load Panel.
 _HOME = {
@@ -17,9 +16,4 @@ _HOME = {
     "Workbench": "state.workbench",
 }
 __all__ = sorted(_HOME)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module 'admixlab_dashboard' has no attribute {name!r}")
-    return getattr(import_module(f"admixlab_dashboard.{_HOME[name]}"), name)
+__getattr__ = lazy.attributes(__name__, _HOME)

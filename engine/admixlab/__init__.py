@@ -1,7 +1,6 @@
 """Local ancestry, admixture mapping and heritability in admixed people."""
 
-from importlib import import_module
-from typing import Any
+from admixlab import lazy
 
 __version__ = "0.1.0"
 
@@ -34,12 +33,7 @@ _HOME = {
     "meta": "h2.meta",
 }
 __all__ = sorted(_HOME)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module 'admixlab' has no attribute {name!r}")
-    return getattr(import_module(f"admixlab.{_HOME[name]}"), name)
+__getattr__ = lazy.attributes(__name__, _HOME)
 
 
 def __dir__() -> list[str]:
