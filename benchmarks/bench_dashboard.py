@@ -8,7 +8,7 @@ import admixlab as al
 from admixlab.io.writing import write_table
 from admixlab.settings.infer import InferSettings
 from benchmarks.browser import Visit, admixlab_server, chromium
-from benchmarks.page_timing import REPEATS, STOPWATCH, latencies, seconds_until
+from benchmarks.page_timing import QUIET, REPEATS, STOPWATCH, latencies, seconds_until
 from benchmarks.timing import time_call
 
 
@@ -31,6 +31,7 @@ def watching(browser, server):
         visit = Visit(browser, server.address)
         visit.text("simulated and exaggerated").wait_for()
         visit.page.evaluate(STOPWATCH)
+        visit.page.wait_for_function(QUIET, polling=200)
         watched.append(
             seconds_until(visit.page, visit.button("Run").click, f"of {InferSettings.draws} draws")
         )

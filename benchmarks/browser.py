@@ -15,9 +15,6 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = int(os.environ.get("ADMIXLAB_PATIENCE", 120))  # seconds; only a failure waits this long
-LAST_ITERATION = """Math.max(0, ...Bokeh.documents.flatMap((document) => [...document.all_models])
-    .filter((model) => model.left?.[0]?.axis_label === "Log-likelihood")
-    .flatMap((plot) => plot.renderers.map((renderer) => renderer.data_source?.data.x?.at(-1) ?? 0)))"""
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -145,9 +142,9 @@ class Visit:
 
     def wait_for_growing_traces(self):
         self.text("Stop keeps the draws").wait_for()
-        self.wait_for_plots("Log-likelihood")
-        points = self.page.wait_for_function(LAST_ITERATION).json_value()
-        self.page.wait_for_function(f"{LAST_ITERATION} > {points}")
+        trace = self.card("Log-likelihood").get_by_role("img")
+        expect(trace.locator("polyline").first).to_have_attribute("points", re.compile(r"\d \d"))
+        expect(trace).not_to_have_attribute("aria-label", trace.get_attribute("aria-label"))
 
     def close(self):
         self.context.close()

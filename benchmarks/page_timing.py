@@ -1,41 +1,42 @@
 """How long the dashboard takes to answer, timed inside Chromium."""
 
 import statistics
+from functools import partial
 
 from benchmarks.browser import Visit
 
 REPEATS = 3
-# `end` is the last frame, or long task, that a change to the page's models causes. `shown` is the first frame
-# that has the text `awaited`. Playwright searches the whole page each time it looks, so it waits on these.
+# `end` is the last frame, or long task, that a change to the page's models causes. `shown` is the frame after
+# a text or style takes the `awaited` value. Playwright's own waits search the whole page, and would slow it.
 STOPWATCH = """() => {
-  const watch = window.stopwatch = {start: 0, end: 0, shown: 0, awaited: null}
+  const watch = window.stopwatch = {start: 0, end: performance.now(), shown: 0, awaited: null}
   const mark = () => { watch.end = performance.now() }
+  const painted = (then) => requestAnimationFrame(() => setTimeout(then))
   const begin = () => Object.assign(watch, {start: performance.now(), shown: 0})
   for (const type of ["click", "keydown"]) addEventListener(type, begin, true)
-  Bokeh.documents[0].on_change(() => { mark(); requestAnimationFrame(() => setTimeout(mark)) })
   new PerformanceObserver(mark).observe({type: "longtask"})
-  const append = Element.prototype.append
-  Element.prototype.append = function (...children) {
-    if (children.some((child) => typeof child === "string" && child.includes(watch.awaited))) {
+  Bokeh.documents[0].on_change(({attr, value}) => {
+    mark()
+    painted(mark)
+    if (["text", "styles"].includes(attr) && watch.awaited && JSON.stringify(value).includes(watch.awaited)) {
       watch.awaited = null
-      requestAnimationFrame(() => setTimeout(() => { watch.shown = performance.now() }))
+      painted(() => { watch.shown = performance.now() })
     }
-    return append.apply(this, children)
-  }
+  })
 }"""
 QUIET = "performance.now() - Math.max(stopwatch.start, stopwatch.end) > 1000"
-# A text that comes with each view's controls, and its last plot.
-VIEWS = {
-    "Sampler": ("R-hat and ESS", "Autocorrelation"),
-    "Scan": ("Meta-analysis", "QQ plot"),
-    "Heritability": ("Forest plot", "Haseman-Elston plot"),
-    "Design": ("Admixture mapping", "Precision of heritability"),
+VIEW_ON_SHOW = '"top":"0"'
+LAST_PLOTS = {
+    "Sampler": "Autocorrelation",
+    "Scan": "QQ plot",
+    "Heritability": "Haseman-Elston plot",
+    "Design": "Precision of heritability",
 }
 
 
-def seconds_until(page, action, text):
-    """From the click of `action` until one of our components has drawn `text`."""
-    page.evaluate("text => stopwatch.awaited = text", text)
+def seconds_until(page, action, awaited):
+    """From the click of `action` until the page shows a text or style."""
+    page.evaluate("awaited => stopwatch.awaited = awaited", awaited)
     action()
     page.wait_for_function("stopwatch.shown", polling=200)
     return page.evaluate("stopwatch.shown - stopwatch.start") / 1000
@@ -73,8 +74,11 @@ def latencies(browser, server):
         typical(lambda turn: visit.card("People").get_by_role("row").nth(turn + 4).click()),
     )
     yield "another chromosome", typical(choose_chromosome)
-    for tab, (text, last_plot) in VIEWS.items():
-        yield f"first visit to {tab}: its controls", seconds_until(page, lambda tab=tab: visit.tab(tab), text)
+    for tab, last_plot in LAST_PLOTS.items():
+        yield (
+            f"first visit to {tab}: its controls",
+            seconds_until(page, partial(visit.tab, tab), VIEW_ON_SHOW),
+        )
         yield "its last plot, computing included", settled(last_plot)
     yield "a tab already visited", typical(lambda turn: visit.tab(["Ancestry", "Scan", "Heritability"][turn]))
     slider = page.get_by_role("slider").filter(visible=True).first

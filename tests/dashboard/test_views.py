@@ -29,11 +29,11 @@ from admixlab_dashboard import (
     ScanView,
     Workbench,
 )
-from admixlab_dashboard.plots import cohort, person
+from admixlab_dashboard.plots import cohort, person, sampler
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
 from admixlab_dashboard.widgets.form import Choice, Choices
-from admixlab_dashboard.widgets.trace_card import TraceCard
+from admixlab_dashboard.widgets.live_card import LiveCard
 
 
 def busy(state):
@@ -51,7 +51,7 @@ def settle(view):
             job.finished.wait()
             changed.set()
     unsubscribe()
-    shown = {card.heading.title: card for card in view.cards if card.layout.visible}
+    shown = {card.heading.title: card for card in view.cards if card.layout.styles["display"] != "none"}
     assert not [card.heading.caption for card in shown.values() if "failed" in card.heading.caption]
     return shown
 
@@ -87,8 +87,8 @@ def test_a_simulation_fills_every_view_and_a_pinned_run_is_overlaid(simulation):
     others = {"Heritability by chromosome", "Haseman-Elston plot", "Forest plot", "Power"}
     assert traces | ancestry | scan | others <= set(shown)
     for title in ("Locus-genome LOD", "Shares and generations", "Heritability by chromosome"):
-        assert "Pinned" in [layer.label for layer in shown[title].figure.plot]
-    on_show = shown["Locus-genome LOD"].figure.table
+        assert "Pinned" in [layer.label for layer in shown[title].result().plot]
+    on_show = shown["Locus-genome LOD"].result().table
     pd.testing.assert_frame_equal(on_show, al.scan(state.run).table, check_exact=True)
 
 
@@ -99,7 +99,7 @@ def test_five_ancestries_with_x_and_no_chains():
 
     assert {"Regression on local ancestry", "Joint test of all ancestries", "Ancestry shares"} <= set(shown)
     assert not {"Log-likelihood", "Locus-genome LOD"} & set(shown)
-    assert [layer.label for layer in shown["Karyogram"].figure.plot] == list("ABCDE")
+    assert [layer.label for layer in shown["Karyogram"].result().plot] == list("ABCDE")
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tm
 
     shown = settle(view)
 
-    forest = shown["Forest plot"].figure.table.set_index("name")["value"]
+    forest = shown["Forest plot"].result().table.set_index("name")["value"]
     assert {"trait: Total", "trait: Explained by SNPs", "status: Total", "trait, combined"} <= set(
         forest.index
     )
@@ -274,12 +274,18 @@ def test_the_colour_bar_follows_the_chosen_ancestry(run):
         assert [bar.title for bar in layout.select({"type": ColorBar})] == [f"Copies of {name}"]
 
 
-def test_a_trace_grows_and_keeps_nothing_of_another_run():
-    card = TraceCard("Trace", "")
+def test_a_trace_is_sketched_as_it_grows_and_drawn_at_the_end():
+    card = LiveCard(sampler.trace, sampler.trace_outline)
     first, second = np.random.default_rng(1).normal(size=(2, 1, 20))
-    for values, planned in [(first[:, :5], 20), (first[:, :9], 20), (second[:, :12], 20), (second, 0)]:
-        card.show(xr.DataArray(values, dims=["chain", "iteration"]), "Tau", 3, planned, None)
+    for values, live in [(first[:, :5], True), (first, False), (second[:, :12], True), (second, False)]:
+        card.show(xr.DataArray(values, dims=["chain", "iteration"]), "Tau", 3, 20, None, live=live)
         card.draw()
-        _, _, low, high, data, _ = numbers(card)
-        np.testing.assert_equal(data["y"], values[0])
+        assert bool(card.sketch.chains) == live != bool(card.plot.figure)
+        if live:
+            (low, high), [line] = card.sketch.chains["y_limits"], card.sketch.chains["lines"]
+        else:
+            _, _, low, high, _, data, _ = numbers(card)
+            line = data["y"]
+        np.testing.assert_equal(line, values[0])
+        np.testing.assert_equal(card.result().table["chain_1"].to_numpy(), values[0])
         assert low < values[0, 2:].min() and values[0, 2:].max() < high

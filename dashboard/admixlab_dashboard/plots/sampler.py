@@ -1,8 +1,8 @@
 """The sampler's traces and diagnostics."""
 
 from itertools import cycle
+from typing import Any, NamedTuple
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,7 +12,7 @@ from admixlab.ancestry.diagnostics import autocorrelation
 from admixlab.arrays import Floats
 from admixlab_dashboard.formatting import fixed, sentence
 from admixlab_dashboard.plots.figure import Figure, Listing
-from admixlab_dashboard.plots.style import GREY, SERIES, framed, line, padded, rule
+from admixlab_dashboard.plots.style import GREY, SERIES, band, framed, line, padded, rule
 
 MOST_POINTS = 500
 MOST_CHAINS = 8
@@ -43,51 +43,66 @@ def series(draws: xr.Dataset, person: str | None = None) -> dict[str, xr.DataArr
     return found
 
 
-def chain_points(values: xr.DataArray) -> tuple[Floats, Floats]:
-    """The steps, and [chain, step] of their values, thinned to what a screen shows."""
+class Chains(NamedTuple):
+    """What a plot of the chains shows: `lines` [chain, step] at `steps`."""
+
+    steps: Floats
+    lines: Floats
+    x_label: str
+    y_label: str
+    x_limits: tuple[float, float]
+    y_limits: tuple[float, float]
+    burn_in: int = 0
+    height: int = 200
+
+    def framed(self, under: list[Any], **options: Any) -> Any:
+        colours = zip(self.lines, cycle(SERIES))
+        layers = [line(self.steps, chain, colour, line_width=1.1, alpha=0.85) for chain, colour in colours]
+        limits = {"xlim": self.x_limits, "ylim": self.y_limits}
+        return framed([*under, *layers], self.x_label, self.y_label, self.height, **limits, **options)
+
+
+def trace_outline(
+    values: xr.DataArray, label: str, burn_in: int = 0, length: int = 0, pinned: float | None = None
+) -> Chains:
+    """Thinned to what a screen shows. The first few steps may be far off, and do not set the limits."""
     drawn = values.to_numpy()[:MOST_CHAINS]
     steps = np.flatnonzero(np.isfinite(drawn).all(axis=0))
     steps = steps[:: len(steps) // MOST_POINTS + 1]
-    return steps + 1.0, drawn[:, steps].astype(float)
-
-
-def trace_limits(drawn: Floats, pinned: float | None) -> tuple[float, float]:
-    """The first few steps may be far off, and would flatten the rest."""
-    return padded(drawn[:, min(drawn.shape[1] // 10, 5) :], pinned, margin=0.08)
+    lines = drawn[:, steps].astype(float)
+    limits = padded(lines[:, min(len(steps) // 10, 5) :], pinned, margin=0.08)
+    span = (0, max(length, values.shape[1], 2))
+    return Chains(steps + 1.0, lines, sentence(str(values.dims[1])), label, span, limits, burn_in)
 
 
 def trace(
     values: xr.DataArray, label: str, burn_in: int = 0, length: int = 0, pinned: float | None = None
 ) -> Figure:
     """Trace: a line for each chain. After the shaded burn-in they should overlap, with no trend."""
-    steps, drawn = chain_points(values)
-    length = max(length, values.shape[1], 2)
-    limits = trace_limits(drawn, pinned)
-    layers = [hv.VSpan(0, burn_in).opts(color=GREY, alpha=0.13, line_alpha=0, backend="bokeh")]
-    layers += [
-        line(steps, chain, colour, line_width=1.1, alpha=0.85) for chain, colour in zip(drawn, cycle(SERIES))
-    ]
+    chains = trace_outline(values, label, burn_in, length, pinned)
+    under = [band([([0, burn_in], *chains.y_limits)], GREY, alpha=0.13)]
     if pinned is not None:
-        layers.append(rule([0, length], pinned, "Pinned run's mean"))
-    step = str(values.dims[1])
-    plain = {"yformatter": NumeralTickFormatter(format="0,0.[0000]"), "yticks": 4}
-    table = pd.DataFrame(values.to_numpy().T, columns=[f"chain_{n + 1}" for n in range(len(values))])
-    table.insert(0, step, np.arange(len(table)) + 1)
-    return Figure(
-        framed(layers, sentence(step), label, 200, xlim=(0, length), ylim=limits, **plain), table.dropna()
-    )
+        under.append(rule(chains.x_limits, pinned, "Pinned run's mean"))
+    table = _by_chain(str(values.dims[1]), np.arange(values.shape[1]) + 1, values.to_numpy())
+    plain = NumeralTickFormatter(format="0,0.[0000]")
+    return Figure(chains.framed(under, yformatter=plain, yticks=4), table.dropna())
+
+
+def autocorrelation_outline(values: xr.DataArray, label: str) -> Chains:
+    lines = autocorrelation(values)[:MOST_CHAINS]
+    lags = np.arange(lines.shape[1], dtype=float)
+    return Chains(lags, lines, "Lag (draws)", "Autocorrelation", (0, 40), (-0.5, 1.05))
 
 
 def autocorrelations(values: xr.DataArray, label: str) -> Figure:
     """Autocorrelation: how alike a chain's draws are, some steps apart. A fast fall is efficient."""
-    by_chain = autocorrelation(values)[:MOST_CHAINS]
-    lags = np.arange(by_chain.shape[1])
-    layers = [rule([0, 40], 0, dash="solid")]
-    layers += [line(lags, chain, colour, line_width=1.2) for chain, colour in zip(by_chain, cycle(SERIES))]
-    table = pd.DataFrame({"lag": lags} | {f"chain_{n + 1}": chain for n, chain in enumerate(by_chain)})
-    return Figure(
-        framed(layers, "Lag (draws)", "Autocorrelation", 220, xlim=(0, 40), ylim=(-0.5, 1.05)), table, label
-    )
+    chains = autocorrelation_outline(values, label)
+    table = _by_chain("lag", chains.steps.astype(int), chains.lines)
+    return Figure(chains.framed([rule(chains.x_limits, 0, dash="solid")]), table, label)
+
+
+def _by_chain(step: str, steps: Any, lines: Any) -> pd.DataFrame:
+    return pd.DataFrame({step: steps} | {f"chain_{n}": chain for n, chain in enumerate(lines, 1)})
 
 
 def diagnostics_table(table: pd.DataFrame) -> Listing:

@@ -21,6 +21,7 @@ class AncestryView(View):
         self._chromosome = Choice(self.state, "chromosome", width=130, helper_text="")
         self._deck = Deck({"People": self._build_people, "Cohort": self._build_cohort})
         self._page = 0
+        self._deck.show(self.state.section)
         return [row(self._section.widget, self._chromosome.widget), self._deck.layout]
 
     def refresh(self) -> None:

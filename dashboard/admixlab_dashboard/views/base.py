@@ -13,7 +13,7 @@ from admixlab_dashboard import notebook
 from admixlab_dashboard.plots.figure import DRAWING
 from admixlab_dashboard.state.jobs import explained
 from admixlab_dashboard.state.workbench import Workbench
-from admixlab_dashboard.widgets.card import Card, grid, stack
+from admixlab_dashboard.widgets.card import Card, grid, reveal, stack
 from admixlab_dashboard.widgets.parts import Note, Ready
 
 AnyCard = TypeVar("AnyCard", bound=Card)
@@ -60,7 +60,8 @@ class View(pn.viewable.Viewer):
 
     def is_empty(self, message: str | None) -> bool:
         """Show `message`, if there is one, in place of the whole view."""
-        self.empty.text, self.body.visible = message or "", not message
+        self.empty.text = message or ""
+        reveal(self.body, not message)
         if message:
             for card in self.cards:
                 card.show(None)

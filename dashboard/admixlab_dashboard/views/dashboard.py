@@ -58,6 +58,8 @@ THEME = {
 class Dashboard(View):
     """`Dashboard()`, `Dashboard(study)` or `Dashboard(run, pheno=traits)`. Its `state` is a Workbench."""
 
+    _moment: tuple[str, bool] | None = None
+
     @cached_property
     def layout(self) -> Any:
         self._sidebar = Sidebar(self.state)
@@ -89,6 +91,16 @@ class Dashboard(View):
 
     def _attach(self, part: Any) -> None:
         self.layout.main[0].append(part)
+
+    def update(self) -> bool:
+        """A new tab, or the end of a run, is shown before its plots. An idle page lays out the other views."""
+        before, self._moment = self._moment, (self.state.tab, self.state.running)
+        if before != self._moment:
+            self.refresh()
+            return True
+        if super().update():
+            return True
+        return bool(self._document) and not self.state.running and self._deck.make_another()
 
     def refresh(self) -> None:
         tab = self.state.tab

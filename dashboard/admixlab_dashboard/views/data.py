@@ -11,7 +11,7 @@ from admixlab_dashboard.state.sources import BUILT_IN_MAPS, FINISHED, Data, suit
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.file_picker import FilePicker
 from admixlab_dashboard.views.populations import AncestryRows
-from admixlab_dashboard.widgets.card import TableCard, box, grid, stack
+from admixlab_dashboard.widgets.card import TableCard, box, grid, reveal, stack
 from admixlab_dashboard.widgets.form import CELL, Choice, Choices, Field, Form, button, folding, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
@@ -111,7 +111,7 @@ class DataView(View):
             self._forms[kind] = stack(*self._build_form(kind), gap=4)
             self._form_slot.append(self._forms[kind])
         for name, form in self._forms.items():
-            form.visible = name == kind
+            reveal(form, name == kind)
         if kind in ("genotypes", *FINISHED):
             self._show_picker()
 
@@ -200,7 +200,7 @@ class DataView(View):
     def _show_earlier(self) -> None:
         self._listed = self._earlier_runs()
         self._earlier.show(study.runs_table(self._listed))
-        self._earlier_box.visible = bool(self._listed)
+        reveal(self._earlier_box, self._listed)
 
     def _open_earlier(self, position: int, add: bool) -> None:
         self.state.open(self._listed[position])

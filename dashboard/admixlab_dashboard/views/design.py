@@ -40,6 +40,7 @@ class DesignView(View):
         self._section = Switcher(self.state, "design_section", width=620)
         self._deck = Deck({name: build for name, (build, _) in self._sections.items()})
         self._fields: list[Field] = []
+        self._deck.show(self.state.design_section)
         self._command, self._python = Code(title="command"), Code(title="Python")
         recipes = folding("As commands or Python", lambda: stack(self._command, self._python))
         return [row(self._section.widget), self._deck.layout, box(recipes)]

@@ -8,10 +8,10 @@ from admixlab.ancestry.diagnostics import FEWEST_DRAWS, converged, verdict
 from admixlab_dashboard.plots import sampler
 from admixlab_dashboard.state.summaries import Convergence
 from admixlab_dashboard.views.base import NO_RUN, View
-from admixlab_dashboard.widgets.card import PlotCard, TableCard, stack
+from admixlab_dashboard.widgets.card import TableCard, stack
 from admixlab_dashboard.widgets.form import Choice
+from admixlab_dashboard.widgets.live_card import LiveCard
 from admixlab_dashboard.widgets.parts import Note
-from admixlab_dashboard.widgets.trace_card import TraceCard
 
 TRACES = {
     "Log-likelihood": "A line for each chain. After the shaded burn-in they should overlap.",
@@ -24,16 +24,21 @@ TRACES = {
 
 class SamplerView(View):
     def build(self) -> list[Any]:
-        self._verdict, self._notes = Note(), Note(kind="help")
+        self._verdict, self._notes = Note(), Note()
         self._parameter = Choice(self.state, "parameter")
-        self._traces = {title: self.card(TraceCard(title, help_line)) for title, help_line in TRACES.items()}
+        self._traces = {title: self._trace_card(title, help_line) for title, help_line in TRACES.items()}
         self._table = self.card(TableCard(sampler.diagnostics_table, wide=False))
         help_line = "The kept draws of a shared quantity, or of the person chosen in the Ancestry view."
-        self._any = self.card(TraceCard("Any parameter", help_line, self._parameter.widget))
-        self._autocorrelation = self.card(PlotCard(sampler.autocorrelations, wide=False))
+        self._any = self._trace_card("Any parameter", help_line, self._parameter.widget)
+        self._autocorrelation = self.card(LiveCard(sampler.autocorrelations, sampler.autocorrelation_outline))
         self._known: dict[str, tuple[Any, Any, dict[str, xr.DataArray]]] = {}
         self._live: tuple[Any, float, Any] = (None, 0, None)
         return [stack(self._verdict, self._notes, gap=0), *(card.layout for card in self.cards)]
+
+    def _trace_card(self, title: str, help_line: str, *controls: Any) -> LiveCard:
+        card = LiveCard(sampler.trace, sampler.trace_outline, *controls)
+        card.heading.param.update(title=title, help=help_line)
+        return self.card(card)
 
     def refresh(self) -> None:
         state, fit = self.state, self.state.fit
@@ -44,7 +49,7 @@ class SamplerView(View):
         trace: Any = self._live[2] if fit else state.run.trace if state.run else None
         if self.is_empty(self._why_empty() if trace is None or not trace.sizes["iteration"] else None):
             return
-        self._notes.text = "" if fit else "\n".join(self.run.notes)
+        self._notes.say("" if fit else "\n".join(self.run.notes), "help")
         self._show_traces(trace, fit.iterations if fit else 0)
         self._show_convergence(state.results["convergence"].request(), fit)
 
@@ -70,7 +75,7 @@ class SamplerView(View):
         for title, card in self._traces.items():
             label = title if title in found else f"{title}, {ancestry}"
             mean = float(before[label].mean()) if label in before else None
-            card.show(found.get(label), label, int(trace.attrs["burn_in"]), planned, mean)
+            card.show(found.get(label), label, int(trace.attrs["burn_in"]), planned, mean, live=planned > 0)
 
     def _show_convergence(self, convergence: Convergence | None, fit: Any) -> None:
         if convergence is None or convergence.draws.sizes["draw"] < FEWEST_DRAWS:
@@ -90,5 +95,5 @@ class SamplerView(View):
         found = self._series("shared", draws) | self._series("person", draws, person)
         label = self.state.parameter if self.state.parameter in found else "Mean generations"
         self._parameter.refresh(choices={name: name for name in found}, shown=label)
-        self._any.show(found[label], label, 0, fit.settings.draws if fit else 0, None)
-        self._autocorrelation.show(found[label], label)
+        self._any.show(found[label], label, 0, fit.settings.draws if fit else 0, None, live=bool(fit))
+        self._autocorrelation.show(found[label], label, live=bool(fit))

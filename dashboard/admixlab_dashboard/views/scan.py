@@ -7,7 +7,7 @@ from admixlab_dashboard.plots.style import ACCENT, GenomeAxis, ancestry_colours
 from admixlab_dashboard.state.summaries import chosen_locus
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
-from admixlab_dashboard.widgets.card import PlotCard, TableCard, box, grid, stack
+from admixlab_dashboard.widgets.card import PlotCard, TableCard, box, grid, reveal, stack
 from admixlab_dashboard.widgets.form import Choices, Form, button, row
 from admixlab_dashboard.widgets.parts import Facts, Heading, Note
 
@@ -53,7 +53,7 @@ class ScanView(View):
         self._status.follow(result)
         self._facts.facts = plots.scan_facts(scan) if scan else []
         self._notes.say(scan and "\n".join(scan.notes), "info")
-        self._meta.visible = scan is not None
+        reveal(self._meta, scan)
         if scan is None:
             for card in self.cards:
                 card.show(None)

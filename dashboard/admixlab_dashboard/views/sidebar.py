@@ -9,7 +9,7 @@ from admixlab_dashboard.formatting import setting_text
 from admixlab_dashboard.state.analysis import Analysis
 from admixlab_dashboard.state.sources import FINISHED
 from admixlab_dashboard.views.base import View
-from admixlab_dashboard.widgets.card import stack
+from admixlab_dashboard.widgets.card import reveal, stack
 from admixlab_dashboard.widgets.form import Choice, Field, Form, button, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
@@ -57,7 +57,7 @@ class Sidebar(View):
         changed = [] if state.running else state.out_of_date
         names = ", ".join(name.replace("_", " ") for name in changed)
         self._dated.say(changed and f"The run is out of date: {names} changed. Press Run.", "warning")
-        self._results.visible = state.run is not None
+        reveal(self._results, state.run)
         if state.run:
             self._on_show.help = f"{state.data.label}\n{len(state.run.people):,} people"
             self._ancestry.refresh(

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
 import panel as pn
 
 from admixlab.io.writing import table_text
-from admixlab_dashboard.plots.figure import Figure, Plotter, title_and_help
+from admixlab_dashboard.plots.figure import DRAWING, Plotter, title_and_help
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.widgets.parts import MOST_ROWS, Heading, Table
 from admixlab_dashboard.widgets.plot import Plot
@@ -56,6 +55,11 @@ def stack(*parts: Any, gap: int = 10, **params: Any) -> pn.Column:
     )
 
 
+def reveal(layout: Any, shown: object = True) -> None:
+    """Show or hide a row or column. Each change of `visible` would make Bokeh lay the whole page out again."""
+    layout.styles = layout.styles | {"display": "flex" if shown else "none"}
+
+
 class Card:
     """Shows what `function` makes of the arguments given to `show`, and calls it only when they change."""
 
@@ -64,10 +68,9 @@ class Card:
         title, help_line = title_and_help(function)
         self.heading = Heading(self._download, title=title, help=help_line)
         self.layout = box(self.heading, *controls, content, wide=wide)
-        self.layout.visible = False
+        reveal(self.layout, False)
         self._wanted: tuple[Any, ...] | None = None
         self._drawn: tuple[Any, ...] | None = None
-        self._table = pd.DataFrame()
 
     def use(self, function: Callable[..., Any]) -> None:
         if function is not self._function:
@@ -79,7 +82,8 @@ class Card:
         self._wanted = arguments if when and arguments[0] is not None else None
         self.layout.styles = self.layout.styles | {"opacity": "0.4" if stale else "1"}
         if self._wanted is None:
-            self.layout.visible, self._drawn = False, None
+            reveal(self.layout, False)
+            self._drawn = None
 
     @property
     def due(self) -> bool:
@@ -88,22 +92,28 @@ class Card:
     def draw(self) -> bool:
         """Bring the card up to date, and say whether that was slow work."""
         self._drawn = self._wanted
-        slow = self._draw(self._function(*self._wanted or ()))
-        self.layout.visible = self._content.visible = True
+        slow = self._draw(self._wanted or ())
+        reveal(self.layout)
+        self._content.visible = True
         return slow
 
-    def fail(self, message: str) -> None:
-        self.heading.caption, self.layout.visible = message, True
-        self._content.visible = False
+    def result(self) -> Any:
+        """The Figure or Listing on show."""
+        with DRAWING:
+            return self._function(*self._drawn or ())
 
-    def _draw(self, content: Any) -> bool:
+    def fail(self, message: str) -> None:
+        self.heading.caption, self._content.visible = message, False
+        reveal(self.layout)
+
+    def _draw(self, arguments: tuple[Any, ...]) -> bool:
         raise NotImplementedError
 
     def _file_name(self, suffix: str) -> str:
         return re.sub(r"\W+", "-", self.heading.title.lower()).strip("-") + suffix
 
     def _download(self, label: str) -> None:
-        self.heading.send_file(self._file_name(".tsv"), table_text(self._table).encode())
+        self.heading.send_file(self._file_name(".tsv"), table_text(self.result().table).encode())
 
 
 class TableCard(Card):
@@ -119,8 +129,8 @@ class TableCard(Card):
         self._rows = Table(on_click)
         super().__init__(function, controls, self._rows, wide)
 
-    def _draw(self, content: Any) -> bool:
-        self._table = content.table
+    def _draw(self, arguments: tuple[Any, ...]) -> bool:
+        content = self._function(*arguments)
         self._rows.show(content.shown, content.marked)
         cut = f"The first {MOST_ROWS} of {len(content.shown):,} rows; Table has them all."
         caption = f"{content.caption}\n{cut}".strip() if len(content.shown) > MOST_ROWS else content.caption
@@ -143,20 +153,20 @@ class PlotCard(Card):
         self.heading.downloads = ["SVG", "PNG", "Table"]
         self._width = 900 if wide else 560
 
-    def _draw(self, content: Figure) -> bool:
-        self.figure, self._table = content, content.table
-        self.heading.caption = content.caption
-        return self.plot.show(content.plot)
+    def _draw(self, arguments: tuple[Any, ...]) -> bool:
+        figure = self._function(*arguments)
+        self.heading.caption = figure.caption
+        return self.plot.show(figure.plot)
 
     def _download(self, label: str) -> None:
         if label == "Table":
             super()._download(label)
         else:
-            self.plot.download(self._file_name(f".{label.lower()}"), self.figure, self._width)
+            self.plot.download(self._file_name(f".{label.lower()}"), self.result(), self._width)
 
 
 class Deck:
-    """Shows one of several layouts. Each is made when it is first wanted.
+    """Shows one of several layouts. Each is made when it is first wanted, if not before.
 
     A `floating` deck switches faster, but takes no room of its own: it suits a page, and not a notebook.
     """
@@ -170,5 +180,13 @@ class Deck:
     def show(self, chosen: str) -> None:
         for name, slot in self._slots.items():
             slot.styles = self._styles[name != chosen]
-        if not len(self._slots[chosen]):
-            self._slots[chosen].append(self._makers[chosen]())
+        self._make(chosen)
+
+    def make_another(self) -> bool:
+        """Make a layout before it is wanted. False if all are made."""
+        return any(map(self._make, self._slots))
+
+    def _make(self, name: str) -> bool:
+        if missing := not len(self._slots[name]):
+            self._slots[name].append(self._makers[name]())
+        return missing

@@ -28,8 +28,8 @@ class Drawing:
             return None
         figure, options = self.figure, _options(plot)
         changes = {
-            figure.x_range: span(*options["xlim"]),
-            figure.y_range: span(*options["ylim"]),
+            figure.x_range: _span(*options["xlim"]),
+            figure.y_range: _span(*options["ylim"]),
             figure.xaxis[0]: {"axis_label": options["xlabel"]},
         }
         if isinstance(figure.yaxis[0].ticker, FixedTicker):
@@ -43,7 +43,7 @@ class Drawing:
         return changes
 
 
-def span(start: float, end: float) -> dict[str, float]:
+def _span(start: float, end: float) -> dict[str, float]:
     return {"start": start, "end": end, "reset_start": start, "reset_end": end}
 
 

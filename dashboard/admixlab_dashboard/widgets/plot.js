@@ -12,12 +12,13 @@ function discard(view) {
   owner.clear()
 }
 
-// Draw a figure off screen, over the ranges of `shown`, and export it as vectors.
+// Draw a figure off screen, over the ranges of `shown` if there is one, and export it as vectors.
 async function drawn(figure, shown) {
   const stage = make("div", {style: "position: fixed; left: -9999px; top: 0"})
   document.body.append(stage)
   const view = await embed(figure, stage)
-  for (const axis of ["x_range", "y_range"]) view.model[axis].setv({start: shown[axis].start, end: shown[axis].end})
+  for (const axis of shown ? ["x_range", "y_range"] : [])
+    view.model[axis].setv({start: shown[axis].start, end: shown[axis].end})
   // A legend is measured by the browser, so the layout takes a few frames to settle.
   for (let calm = 0, last = ""; calm < 4; ) {
     await new Promise(requestAnimationFrame)
@@ -42,7 +43,7 @@ async function rasterised(svg) {
 }
 
 export function render({model}) {
-  const root = make("div", {className: "plot"})
+  const root = make("div", {className: "canvas"})
   let view, figure, applied, queue = Promise.resolve()
   const inTurn = (step) => (queue = queue.then(step).catch(console.error))
 
@@ -83,7 +84,7 @@ export function render({model}) {
   model.on("remove", () => inTurn(() => view && discard(view)))
   model.on("msg:custom", ({name, paper}) =>
     inTurn(async () => {
-      const svg = await drawn(paper, view.model)
+      const svg = await drawn(paper, view?.model)
       save(name.endsWith(".png") ? await rasterised(svg) : svg, name)
     }))
   return root

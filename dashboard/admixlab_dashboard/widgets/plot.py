@@ -6,7 +6,7 @@ from typing import Any
 import param
 
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, as_json
-from admixlab_dashboard.widgets.drawing import Changes, Drawing, encoded
+from admixlab_dashboard.widgets.drawing import Drawing, encoded
 from admixlab_dashboard.widgets.parts import Part, source
 
 
@@ -29,14 +29,15 @@ class Plot(Part):
     def show(self, plot: Any) -> bool:
         """True if it had to be drawn afresh."""
         if self.drawing and (changes := self.drawing.changes_for(plot)):
-            self.change(changes)
+            self.changes = encoded(changes)
             return False
         self.drawing = Drawing(plot)
         self.param.update(figure=self.drawing.json, changes={}, pixels=self.drawing.figure.height)
         return True
 
-    def change(self, changes: Changes) -> None:
-        self.changes = encoded(changes)
+    def clear(self) -> None:
+        self.drawing = None
+        self.param.update(figure="", changes={}, pixels=0)
 
     def download(self, name: str, figure: Figure, width: int) -> None:
         """The browser draws it on white at the zoom on screen, and saves SVG or PNG, as `name` says."""
