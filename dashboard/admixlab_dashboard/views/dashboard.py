@@ -93,7 +93,7 @@ class Dashboard(View):
         self.layout.main[0].append(part)
 
     def update(self) -> bool:
-        """A new tab, or the end of a run, is shown before its plots. An idle page lays out the other views."""
+        """A new tab or a run's end is shown before its plots. An idle page lays out the other views."""
         before, self._moment = self._moment, (self.state.tab, self.state.running)
         if before != self._moment:
             self.refresh()

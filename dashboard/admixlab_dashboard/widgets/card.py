@@ -56,7 +56,7 @@ def stack(*parts: Any, gap: int = 10, **params: Any) -> pn.Column:
 
 
 def reveal(layout: Any, shown: object = True) -> None:
-    """Show or hide a row or column. Each change of `visible` would make Bokeh lay the whole page out again."""
+    """Show or hide a row or column. A change of `visible` would make Bokeh lay the whole page out again."""
     layout.styles = layout.styles | {"display": "flex" if shown else "none"}
 
 
