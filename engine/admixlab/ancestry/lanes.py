@@ -147,7 +147,16 @@ def product(builder: Any, value: Any) -> Any:
     return _call(builder, name, ir.DoubleType(), one, wide, fastmath=["reassoc"])
 
 
+def _align_stack(builder: Any) -> None:
+    """Otherwise vectors that spill may straddle cache lines, which costs a fifth of the speed with AVX2.
+
+    llvmlite's own `add` knows no attribute in quotes.
+    """
+    set.add(builder.function.attributes, '"stackrealign"')
+
+
 def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    _align_stack(builder)
     array, index = signature.args[:2]
     given = zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True)
     indices = [context.cast(builder, value, kind, types.intp) for value, kind in given]
