@@ -142,7 +142,7 @@ class Visit:
 
     def wait_for_growing_traces(self):
         self.text("Stop keeps the draws").wait_for()
-        trace = self.card("Log-likelihood").get_by_role("img")
+        trace = self.card("Log-likelihood").get_by_role("img", name="to iteration")
         expect(trace.locator("polyline").first).to_have_attribute("points", re.compile(r"\d \d"))
         expect(trace).not_to_have_attribute("aria-label", trace.get_attribute("aria-label"))
 
