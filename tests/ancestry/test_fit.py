@@ -131,6 +131,14 @@ def test_large_fits_thin_their_draws(study, monkeypatch):
     assert_same(stopped_after(14, study, **SHORT | {"draws": 100}), thinned)
 
 
+def test_a_run_with_one_draw_more_than_there_is_room_for_goes_on(study, monkeypatch):
+    """Release 0.1.0 could store such a run, after continuing it."""
+    whole, overfull = (al.infer(study, **SHORT | {"draws": draws}) for draws in (8, 5))
+    monkeypatch.setattr(history.History, "_most_draws", 4)
+    continued = al.infer(overfull, draws=3)
+    np.testing.assert_array_equal(continued.posterior["share"], whole.posterior["share"][:, ::2])
+
+
 def test_replay_is_equation_c2(study):
     run = al.infer(study, chains=1, burn_in=3, draws=1)
     draw, cases = run.posterior.isel(chain=0, draw=0), np.arange(5, 590, 2)

@@ -62,7 +62,8 @@ class History:
 
     def make_room(self, iterations: int) -> None:
         self.trace = _lengthened(self.trace, iterations)
-        self.kept = _lengthened(self.kept, min(self._draws_in(iterations), self._most_draws))
+        room = max(self._most_draws, self.draws)  # a stored run may hold one more
+        self.kept = _lengthened(self.kept, min(self._draws_in(iterations), room))
 
     def burn_in_until(self, iteration: int) -> None:
         """Move the end of burn-in, and forget any draws."""
