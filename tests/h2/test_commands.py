@@ -107,6 +107,23 @@ def test_meta_reads_a_table_as_typed(tmp_path):
         al.meta(tmp_path / "rows.csv")
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("saved", [False, True])
+def test_meta_takes_a_table_and_its_file_alike(tmp_path, saved):
+    def combine(*names, trait="height"):
+        rows = [["height", 0.4, 0.1, 0.9, 1], [trait, 0.6, 0.1, 0.9, 2]]
+        table = pd.DataFrame(rows, columns=["Trait", "h2", "H2 SE", *names])
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        return al.meta(tmp_path / "rows.csv" if saved else table).combined["value"].tolist()
+
+    assert combine("note", "note") == combine("", "") == pytest.approx([0.5])
+    for repeated in ("h2", "h2_se", "trait"):
+        with pytest.raises(al.InputError, match=f"several columns named {repeated}"):
+            combine("note", repeated)
+    with pytest.raises(al.InputError, match="names no trait"):
+        combine("a", "b", trait=None)
+
+
 def test_heterogeneity():
     combined = al.meta(pd.DataFrame({"h2": [0.1, 0.5, 0.9], "h2_se": 0.1})).combined.iloc[0]
     expected = {"value": 0.5, "q": 32, "p_heterogeneity": np.exp(-16), "i2": 30 / 32, "tau2": 0.15}

@@ -100,7 +100,7 @@ def _rows(source: Any, number: int) -> list[dict[str, Any]]:
     if isinstance(source, Heritability | Heritabilities):
         rows = source.summary().get("traits", [source.summary()])
     elif isinstance(source, pd.DataFrame):
-        rows = source.to_dict("records")
+        rows = _known_columns(source, "The table", "row").to_dict("records")
     elif not name:
         raise InputError(f"Cannot combine a {type(source).__name__}. Give results, their files or a table.")
     else:
@@ -120,12 +120,24 @@ def _read_json(path: str) -> list[dict[str, Any]]:
 
 
 def _read_rows(path: str) -> list[dict[str, Any]]:
-    table = read_table(path).rename(columns=lambda name: "_".join(str(name).lower().split()))
-    if "trait" in table and (blank := table["trait"].isna() | (table["trait"] == "")).any():
-        raise InputError(f"{path}, line {blank.idxmax()}, names no trait. Give one, or remove the line.")
+    table = _known_columns(read_table(path), path, "line")
     numeric = [name for name in table if name.removesuffix("_se") in LABELS]
     numbers = {name: to_numbers(table[name], path, name, missing_allowed=True) for name in numeric}
     return table.assign(**numbers).to_dict("records")
+
+
+def _known_columns(table: pd.DataFrame, source: str, row: str) -> pd.DataFrame:
+    """`row` is the word for what the table's index counts."""
+    table = table.rename(columns=lambda name: "_".join(str(name).lower().split()))
+    table = table.loc[:, [name.removesuffix("_se") in (*LABELS, "cohort", "trait") for name in table]]
+    if repeated := set(table.columns[table.columns.duplicated()]):
+        raise InputError(
+            f"{source} has several columns named {listed(sorted(repeated))}. Keep one of each, and give each"
+            " cohort a row."
+        )
+    if "trait" in table and (blank := table["trait"].isna() | (table["trait"] == "")).any():
+        raise InputError(f"{source}, {row} {blank.idxmax()}, names no trait. Give one, or remove the {row}.")
+    return table
 
 
 def _combine(rows: list[dict[str, Any]]) -> Meta:
