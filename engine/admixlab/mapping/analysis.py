@@ -229,7 +229,7 @@ class Analysis:
                 )
             if untested := table["p"].isna().sum():
                 notes.append(
-                    f"{untested:,} loci have no p: given the covariates, ancestry is constant there."
+                    f"There is no p at {untested:,} of the loci: given the covariates, ancestry is constant."
                 )
         return tuple(notes)
 
