@@ -81,6 +81,8 @@ def test_block_size_changes_nothing(kind, calls, tmp_path, monkeypatch):
         ("a A 1 x 9 P", "the start_bp 'x'"),
         ("a A 1 1 9", "does not have the 6"),
         ("a A 1 9 1 P", "after its end"),
+        ("a A 1 1 9 P x y", "too many values"),
+        ('a A 1 1 9 "P', "open quote"),
     ],
 )
 def test_a_fault_in_a_later_block_is_named_by_its_line(line, message, tmp_path, monkeypatch):
@@ -89,6 +91,19 @@ def test_a_fault_in_a_later_block_is_named_by_its_line(line, message, tmp_path, 
     assert len(tracts_run(tmp_path, rows + TRACT_HEADER + rows.replace("p", "q")).people) == 100
     with pytest.raises(al.InputError, match=f"line 102.*{message}"):
         tracts_run(tmp_path, f"{rows}{line}\n")
+
+
+def test_a_tract_table_may_come_from_a_spreadsheet(calls, tmp_path):
+    tracts = al.simulate(people=5, markers=44).truth.tracts()
+    tracts.to_csv(tmp_path / "plain.txt", sep="\t", index=False)
+    tracts.to_csv(tmp_path / "unicode.txt", sep="\t", index=False, encoding="utf-16")
+    tracts.to_excel(tmp_path / "book.xlsx", index=False)
+    plain = al.import_calls(tmp_path / "plain.txt", RATE).tracts
+    for name in ("unicode.txt", "book.xlsx"):
+        pd.testing.assert_frame_equal(al.import_calls(tmp_path / name, RATE).tracts, plain)
+    (tmp_path / "x.msp").write_text(calls.write("msp", tmp_path / "in").read_text(), "utf-16")
+    with pytest.raises(al.InputError, match="Save the file as UTF-8"):
+        al.import_calls(tmp_path / "x.msp", RATE)
 
 
 def test_a_tract_table_is_never_held_as_text(tmp_path, monkeypatch):

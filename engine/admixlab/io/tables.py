@@ -46,6 +46,10 @@ def read_table(path: FilePath) -> pd.DataFrame:
     return with_header(cells) if has_header(cells) else cells
 
 
+def is_workbook(path: FilePath) -> bool:
+    return Path(path).suffix.lower() in (".xlsx", ".xlsm")
+
+
 def read_cells(path: FilePath, fewest_columns: int = 1) -> pd.DataFrame:
     """Text cells in numbered columns, indexed by line number. A header stays as the first row."""
     cells = _trimmed(next(_raw_blocks(path, map(read_text, [path]), fewest_columns), pd.DataFrame()), path)
@@ -128,7 +132,7 @@ class _Shape:
 
 def _raw_blocks(path: FilePath, texts: Iterable[str], fewest_columns: int) -> Iterator[pd.DataFrame]:
     """The cells of a workbook, or else of each of `texts`, which are the file's consecutive parts."""
-    if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
+    if is_workbook(path):
         yield _workbook_cells(path)
         return
     shape, lines = None, 0
@@ -140,10 +144,19 @@ def _raw_blocks(path: FilePath, texts: Iterable[str], fewest_columns: int) -> It
             if shape:
                 yield _text_cells(text, lines - text.count("\n"), shape, path)
         except (csv.Error, pd.errors.ParserError) as error:
-            raise InputError(
-                f"{path} is not an even table ({str(error).split(': ')[-1].strip()}). Give every line the"
-                " same number of values, and close every quotation mark."
-            ) from None
+            raise _uneven(path, error, lines - text.count("\n")) from None
+
+
+def _uneven(path: FilePath, error: Exception, skipped: int) -> InputError:
+    """pandas counts lines from 1 and rows from 0, including the line that `_parse` adds."""
+    cause = str(error).split(": ")[-1].strip()
+    if found := re.search(r"(line|row) (\d+)", cause):
+        line = skipped + int(found[2]) - (found[1] == "line")
+        cause = f"line {line} " + ("has too many values" if found[1] == "line" else "has an open quote")
+    return InputError(
+        f"{path} is not an even table ({cause}). Give every line the same number of values, and close every"
+        " quotation mark."
+    )
 
 
 def _without_comments(text: str) -> str:

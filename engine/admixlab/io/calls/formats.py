@@ -1,5 +1,6 @@
 """Telling the formats of calls apart, by their content."""
 
+import codecs
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +15,8 @@ from admixlab.io.calls.tables import TractFile
 from admixlab.io.companions import file_kind
 from admixlab.io.genotypes.bcf import BCF_MAGIC
 from admixlab.io.genotypes.plink import BED_MAGIC
-from admixlab.io.text import open_bytes
+from admixlab.io.tables import is_workbook
+from admixlab.io.text import open_bytes, text_blocks
 
 MOST_TITLES = 20
 _BY_HEADER: list[tuple[re.Pattern[str], Callable[..., CallFile]]] = [
@@ -33,6 +35,8 @@ def open_calls(path: Path) -> CallFile:
         raise InputError(f"{path} holds PLINK genotypes, not calls of ancestry. Use admixlab infer.")
     if file_kind(path) == "lanc":
         return LancFile(path)
+    if is_workbook(path) or (start[:2] == codecs.BOM_UTF16_LE and not _has_tool_header(path)):
+        return TractFile(path)
     top: dict[int, str] = {}
     titles = 0
     for number, line in top_lines(path):
@@ -44,3 +48,9 @@ def open_calls(path: Path) -> CallFile:
         if titles > MOST_TITLES:
             break
     return TractFile(path)
+
+
+def _has_tool_header(path: Path) -> bool:
+    """Only a table of tracts may be a spreadsheet's "Unicode text": the other readers ask for UTF-8."""
+    lines = next(text_blocks(path), "").split("\n")
+    return any(pattern.match(line) for line in lines for pattern, _ in _BY_HEADER)
