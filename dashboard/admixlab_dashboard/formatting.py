@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from admixlab_dashboard.state.files import bare_names
+
 ABSENT = "\N{EN DASH}"
 LABELS = {
     "burn_in": "Burn-in",
@@ -59,7 +61,7 @@ def duration(seconds: float) -> str:
 def setting_text(value: Any) -> str:
     if value is None or value == []:
         return "default"
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return bare_names(", ".join(map(str, value)) if isinstance(value, list) else str(value))
 
 
 def sentence(text: str) -> str:

@@ -48,7 +48,7 @@ def write_report(bench: Workbench, path: FilePath) -> None:
     script, places = components([block["figure"] for block in drawn], theme=PAPER)
     for block, place in zip(drawn, places, strict=True):
         block["place"] = place
-    settings = {name: bench.files.shown(setting_text(value)) for name, value in bench.choices().items()}
+    settings = {name: setting_text(value) for name, value in bench.choices().items()}
     if bench.trait_name("scan_trait") is None:
         settings = {name: value for name, value in settings.items() if ":" not in name}
     page = jinja2.Template(
@@ -71,7 +71,7 @@ def _or_reason(maker: Callable[[Any], Iterator[Part]], bench: Workbench) -> Iter
     try:
         yield from maker(bench)
     except InputError as error:
-        yield f"This could not be done. {bench.files.shown(str(error))}"
+        yield f"This could not be done. {error}"
 
 
 def _block(part: Part) -> dict[str, Any]:

@@ -99,6 +99,33 @@ def test_the_example_from_run_to_a_persons_track(server, visit):
     assert float(browser.fact("Total h²").inner_text()) > 10 * float(before)
 
 
+def test_zoom_lasts_until_the_chromosome_changes_and_a_figure_leaves_nothing_behind(server, visit):
+    browser = visit(server.with_token)
+    browser.button("Saved run").click()
+    browser.fill("Folder on the server", ".")
+    browser.choose("Run file", "cohort.truth.nc")
+    browser.button("Open this run").click()
+    browser.wait_for_plots("Ancestry tracks", "Karyogram")
+    page, tracks = browser.page, browser.card("Ancestry tracks")
+    plot = "Bokeh.documents.map(d => d.roots()[0]).find(p => p.left?.[0].axis_label.startsWith('Prob'))"
+    zoomed = f"['x_range', 'y_range'].map(axis => {plot}[axis]).filter(r => r.end < r.reset_end).length"
+    area = tracks.locator(".bk-events")
+    area.drag_to(area, source_position={"x": 300, "y": 120}, target_position={"x": 500, "y": 220})
+    page.wait_for_function(f"{zoomed} == 2")
+
+    browser.card("People").get_by_role("row").nth(5).click()
+    page.wait_for_function(f"{zoomed} == 1")  # there are fewer tracks, at the same place
+    area.drag_to(area, source_position={"x": 300, "y": 120}, target_position={"x": 500, "y": 220})
+    browser.choose("Chromosome", "3")
+    page.wait_for_function(f"{zoomed} == 0")
+
+    views = page.evaluate("Bokeh.index.roots.length")
+    tracks.get_by_text("No copy").click()
+    _, figure = browser.download(tracks.get_by_role("button", name="SVG"))
+    assert b"1 copy" in figure and b"No copy" not in figure
+    assert page.evaluate("Bokeh.index.roots.length") == views
+
+
 def test_stop_continue_reload_and_a_second_browser(server, visit, cohort):
     first, second = visit(server.address), visit(server.address)
     upload_cohort(first, cohort)

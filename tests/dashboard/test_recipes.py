@@ -79,6 +79,11 @@ def test_a_parameter_file_fills_the_forms_which_then_decide(follow, simulation, 
     assert summary["genome_lod"] == pytest.approx(state.scan.genome_lod, rel=1e-5)
     assert script["scan"].genome_lod == pytest.approx(state.scan.genome_lod)
 
+    state.inputs.suggest({"old.geno": "old.geno"})
+    assert list(state.inputs.source().arguments) == ["par"]
+    state.inputs.genotypes = ["other.bed"]
+    assert state.inputs.source().arguments == {"genotypes": ["other.bed"]}
+
 
 def test_scans_are_combined_with_other_cohorts(follow, cohort, tmp_path):
     other = al.simulate(people=100, markers=40, chromosomes=4, seed=8).true_run()

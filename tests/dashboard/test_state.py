@@ -149,7 +149,7 @@ def test_uploads_stay_in_their_folder_and_under_the_limit(monkeypatch):
     own.receive("a.txt", b"123", first=True, last=True)
     own.receive("../../b.txt", b"123", first=True, last=True)
     assert len({path.parent for path in own.uploaded.values()}) == 1
-    assert own.shown(str(own.uploaded["a.txt"])) == "a.txt"
+    assert files.bare_names(str(own.uploaded["a.txt"])) == "a.txt"
 
     own.receive("c.txt", b"123", first=True, last=False)
     with pytest.raises(al.InputError, match="limit"):

@@ -32,6 +32,7 @@ from admixlab_dashboard import (
 from admixlab_dashboard.plots import cohort, person, sampler
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
+from admixlab_dashboard.views.sidebar import differences
 from admixlab_dashboard.widgets.form import Choice, Choices
 from admixlab_dashboard.widgets.live_card import LiveCard
 
@@ -140,6 +141,44 @@ def test_a_guest_has_no_field_for_a_parameter_file():
         view.state.inputs.kind = "genotypes"
         view.__panel__()
         assert ("par" in [field.name for field in view._fields]) == trusted
+
+
+def test_uploads_go_by_their_names_and_a_missing_companion_can_follow(run, tmp_path):
+    al.scan(al.simulate(people=60, markers=40, chromosomes=4, seed=8).true_run()).save(tmp_path / "other")
+    state = Workbench(run, trusted=False)
+
+    def upload(name):
+        state.files.receive(name, (tmp_path / name).read_bytes(), first=True, last=True)
+        state.take_uploads()
+        return str(state.files.uploaded[name])
+
+    state.other_scans = [upload("other.scan.tsv")]
+    with pytest.raises(al.InputError, match=r"other\.scan\.json") as refusal:
+        state.results["combined scan"].get()
+    assert "admixlab-uploads" not in str(refusal.value)
+    state.pin()
+    state.kinship = state.other_scans[0]
+    assert set(differences(state.pinned, state)["Now"]) == {"other.scan.tsv"}
+    state.kinship = None
+
+    upload("other.scan.json")
+    assert state.results["combined scan"].get().people == state.scan.people + 60
+
+
+def test_a_run_is_checked_whatever_the_form_holds(run):
+    state = Workbench(run)
+    state.inputs.param.update(kind="genotypes", genotypes=["absent.bed"])
+    state.checked = state.run
+    assert state.results["checks"].get().counts["tested"].max() >= len(run.people)
+
+
+def test_a_live_autocorrelation_names_its_parameter():
+    card = LiveCard(sampler.autocorrelations, sampler.autocorrelation_outline)
+    values = xr.DataArray(np.random.default_rng(1).normal(size=(2, 50)), dims=["chain", "draw"])
+    for label, live in [("Mean generations", False), ("Tau", True)]:
+        card.show(values, label, live=live)
+        card.draw()
+        assert card.heading.caption == label
 
 
 def test_flagged_people_are_left_out_in_one_step(simulation, tmp_path):

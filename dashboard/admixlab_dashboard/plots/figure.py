@@ -22,12 +22,13 @@ DRAWING = threading.RLock()
 def _theme(ground: str | None, ink: str, lines: str) -> Theme:
     text = {"axis_label_text_font_style": "normal", "axis_label_text_color": ink}
     ticks = {"major_tick_line_color": lines, "minor_tick_line_color": None, "major_tick_in": 0}
+    legend = {"background_fill_alpha": 0, "inactive_fill_color": lines, "inactive_fill_alpha": 0.35}
     return Theme(
         json={
             "attrs": {
                 "Plot": {"background_fill_color": ground, "border_fill_color": ground},
                 "Axis": text | ticks | {"axis_line_color": lines},
-                "Legend": {"label_text_font_size": "12px", "spacing": 14, "background_fill_alpha": 0},
+                "Legend": legend | {"label_text_font_size": "12px", "spacing": 14},
                 "BaseColorBar": {"title_text_font_style": "normal", "background_fill_alpha": 0},
             }
         }

@@ -53,6 +53,7 @@ class Chains(NamedTuple):
     x_limits: tuple[float, float]
     y_limits: tuple[float, float]
     burn_in: int = 0
+    caption: str = ""
     height: int = 200
 
     def framed(self, under: list[Any], **options: Any) -> Any:
@@ -91,14 +92,14 @@ def trace(
 def autocorrelation_outline(values: xr.DataArray, label: str) -> Chains:
     lines = autocorrelation(values)[:MOST_CHAINS]
     lags = np.arange(lines.shape[1], dtype=float)
-    return Chains(lags, lines, "Lag (draws)", "Autocorrelation", (0, 40), (-0.5, 1.05))
+    return Chains(lags, lines, "Lag (draws)", "Autocorrelation", (0, 40), (-0.5, 1.05), caption=label)
 
 
 def autocorrelations(values: xr.DataArray, label: str) -> Figure:
     """Autocorrelation: how alike a chain's draws are, some steps apart. A fast fall is efficient."""
     chains = autocorrelation_outline(values, label)
     table = _by_chain("lag", chains.steps.astype(int), chains.lines)
-    return Figure(chains.framed([rule(chains.x_limits, 0, dash="solid")]), table, label)
+    return Figure(chains.framed([rule(chains.x_limits, 0, dash="solid")]), table, chains.caption)
 
 
 def _by_chain(step: str, steps: Any, lines: Any) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from admixlab_dashboard.formatting import sentence
 from admixlab_dashboard.plots.figure import Listing
+from admixlab_dashboard.state.files import bare_names
 
 CHECKS = {
     "freqcheck": "Allele frequencies (freqcheck)",
@@ -19,7 +20,7 @@ def what_was_read(loaded: Any) -> Listing:
     table = pd.DataFrame(
         {"What": [sentence(name) for name in loaded.summary], "Count": loaded.summary.values()}
     )
-    return Listing(table, table, "\n".join(loaded.notes))
+    return Listing(table, table, bare_names("\n".join(loaded.notes)))
 
 
 def check_counts(check: Any) -> Listing:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import warnings
 from typing import Any
 
 import panel as pn
@@ -34,6 +35,8 @@ def _worth_logging(record: logging.LogRecord) -> bool:
 
 for logger in ("asyncio", "bokeh.server.views.ws"):
     logging.getLogger(logger).addFilter(_worth_logging)
+# A browser may send a model that the server has already. Bokeh then keeps its own, and warns the terminal.
+warnings.filterwarnings("ignore", "reference already known")
 send_every_update()
 
 

@@ -1,6 +1,7 @@
 """Commands, and Python, that reproduce the Design view."""
 
 from admixlab.settings.design import PanelSettings, TrialSettings
+from admixlab_dashboard.state.files import bare_names
 from admixlab_dashboard.state.wording import call, panel_expression, settings_words, shell_lines, study_words
 from admixlab_dashboard.state.workbench import Workbench
 
@@ -17,7 +18,7 @@ def as_command(bench: Workbench) -> str:
     if question := plan.answered("panel"):
         options = settings_words(PanelSettings(**question[1]))
         commands.append(["panel", *study_words(question[0]), *options, "--out", "markers"])
-    return shell_lines(commands, bench.files)
+    return shell_lines(commands)
 
 
 def as_python(bench: Workbench) -> str:
@@ -35,4 +36,4 @@ def as_python(bench: Workbench) -> str:
         lines.append(f"panel = {call('al.choose_panel', panel, **values) if 'markers' in values else panel}")
         values.pop("markers", None)
         lines.append(f"information = {call('al.information', 'panel', **values)}")
-    return bench.files.shown("\n".join(lines))
+    return bare_names("\n".join(lines))

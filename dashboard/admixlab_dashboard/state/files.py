@@ -1,6 +1,5 @@
 """The files that one visitor may use: their uploads and, with the token, a folder on the server."""
 
-import os
 import re
 import shutil
 import tempfile
@@ -13,6 +12,10 @@ from admixlab.errors import InputError
 UPLOAD_LIMIT = 500_000_000  # bytes, over all of one visitor's files
 MOST_UPLOADS = 200
 MOST_LISTED = 500
+
+_PREFIX = "admixlab-uploads-"
+# In Python's quoted form of a Windows path, each backslash is doubled.
+_UPLOAD_FOLDER = re.escape(str(Path(tempfile.gettempdir(), _PREFIX))).replace(r"\\", r"\\+") + r"\w+[/\\]+"
 
 
 class Files:
@@ -47,13 +50,6 @@ class Files:
             raise InputError("The server's files need the token that it printed when it started.", "folder")
         return ((self.folder or Path.cwd()) / Path(path).expanduser()).resolve()
 
-    def shown(self, text: str) -> str:
-        """A path or a message as the visitor should see it: uploads go by their bare names."""
-        if not self.uploaded:
-            return text
-        folder = f"{self._uploads}{os.sep}"
-        return text.replace(folder, "").replace(repr(folder)[1:-1], "")
-
     def check_room(self, sizes: dict[str, int]) -> None:
         """Refuse these uploads before any of them is sent."""
         held = {path.name: path.stat().st_size for path in self._uploads.iterdir()}
@@ -86,9 +82,14 @@ class Files:
 
     @cached_property
     def _uploads(self) -> Path:
-        folder = Path(tempfile.mkdtemp(prefix="admixlab-"))  # readable by this user alone
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX))  # readable by this user alone
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return folder
+
+
+def bare_names(text: str) -> str:
+    """A path or a message as a visitor should see it: uploads go by their names alone."""
+    return re.sub(_UPLOAD_FOLDER, "", text)
 
 
 def _plain_name(name: str) -> str:

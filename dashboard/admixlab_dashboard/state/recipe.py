@@ -8,6 +8,7 @@ from admixlab.settings.infer import InferSettings
 from admixlab.settings.simulate import SimulateSettings
 from admixlab.simulation.example import SETTINGS as EXAMPLE
 from admixlab.simulation.files import infer_arguments
+from admixlab_dashboard.state.files import bare_names
 from admixlab_dashboard.state.sources import Data, Source
 from admixlab_dashboard.state.wording import (
     Words,
@@ -60,7 +61,7 @@ def as_command(bench: Workbench) -> str:
         )
     for others, own, prefix in _combined(bench):
         commands.append(["meta", f"{PREFIX}.{own}", *others, "--out", f"combined_{prefix}"])
-    return "\n".join([*dict.fromkeys(notes), shell_lines(commands, bench.files)]).strip()
+    return "\n".join([*dict.fromkeys(notes), shell_lines(commands)]).strip()
 
 
 def as_python(bench: Workbench) -> str:
@@ -81,7 +82,7 @@ def as_python(bench: Workbench) -> str:
         )
     for others, _, name in _combined(bench):
         lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]})")
-    return bench.files.shown("\n".join(lines))
+    return bare_names("\n".join(lines))
 
 
 def _run_lines(data: Data) -> list[str]:

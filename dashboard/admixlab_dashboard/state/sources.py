@@ -83,6 +83,7 @@ class Inputs(param.Parameterized):
         self.check_settings = CheckSettings()
         self.simulation = SimulateSettings(risk_loci=["8:84:2"])
         self.simulation.param.watch(self._follow_design, "design")
+        self.param.watch(self._keep_the_latest, ["genotypes", "par"])
 
     def source(self) -> Source | None:
         """None until the form names some data."""
@@ -113,9 +114,8 @@ class Inputs(param.Parameterized):
 
     def suggest(self, files: dict[str, str]) -> None:
         """Fill the form's empty fields with files whose names leave no doubt."""
-        for role in {"genotypes": ("genotypes", "labels"), "calls": ("calls",), "run": ("run_file",)}.get(
-            self.kind, ()
-        ):
+        study = ["labels"] if self.par else ["genotypes", "labels"]
+        for role in {"genotypes": study, "calls": ["calls"], "run": ["run_file"]}.get(self.kind, []):
             found = [
                 path
                 for name, path in files.items()
@@ -123,6 +123,11 @@ class Inputs(param.Parameterized):
             ]
             if len(found) == 1 and not getattr(self, role):
                 setattr(self, role, found if isinstance(getattr(self, role), list) else found[0])
+
+    def _keep_the_latest(self, event: Any, *_: Any) -> None:
+        """Genotypes and a parameter file replace each other, so the form never shows files it ignores."""
+        if event.new:
+            self.param.update({"genotypes": []} if event.name == "par" else {"par": None})
 
     def _follow_design(self, event: Any) -> None:
         usual = {name: SimulateSettings.param[name].default for name in DESIGN_DEFAULTS.get(event.old, {})}

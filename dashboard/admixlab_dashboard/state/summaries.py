@@ -36,9 +36,11 @@ def add_to(bench: "Workbench") -> None:
         return (first, *rest) if first else None
 
     def checks() -> Any:
-        data = bench.results["loaded"].needed()
-        current = bench.checked is bench.run or (data and bench.checked is data.study)
-        return given(current and bench.checked, inputs.check_settings.changed())
+        if bench.checked is not bench.run:
+            data = bench.results["loaded"].needed()
+            if data is None or bench.checked is not data.study:
+                return None
+        return given(bench.checked, inputs.check_settings.changed())
 
     def convergence() -> Any:
         nonlocal diagnosed
@@ -74,7 +76,7 @@ def add_to(bench: "Workbench") -> None:
         "populations",
         "Reading labels",
         _populations,
-        lambda: given(inputs.genotypes, inputs.ref, inputs.labels),
+        lambda: given(inputs.par or inputs.genotypes, inputs.ref, inputs.labels),
     )
     add("checks", "Checking the data", lambda subject, settings: al.check(subject, **settings), checks)
     add("convergence", "Judging convergence", _convergence, convergence)
@@ -105,12 +107,13 @@ def genome_profile(run: Run, ancestry: str | None) -> pd.DataFrame:
     return tables[run.ancestries[run.ancestry_index(ancestry)]].drop(columns="mean_share").assign(**means)
 
 
-def _populations(genotypes: list[str], references: list[str], labels: str | None) -> dict[str, int]:
-    """Labels may cover only some of the files. Reading the study reports any real fault."""
+def _populations(genotypes: list[str] | str, references: list[str], labels: str | None) -> dict[str, int]:
+    """`genotypes` may be a parameter file. Reading the study reports any real fault."""
     found: dict[str, int] = {}
     for paths in filter(None, [genotypes, references]):
-        with suppress(InputError):
-            found |= list_populations(paths, labels)
+        with suppress(InputError):  # labels may cover only some of the files
+            files = al.read_parameter_file(paths) if isinstance(paths, str) else paths
+            found |= list_populations(files, labels)
     return found
 
 

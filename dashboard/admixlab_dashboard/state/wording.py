@@ -7,7 +7,7 @@ from typing import Any
 from admixlab.cli.options import options_for
 from admixlab.settings import Settings
 from admixlab.settings.study import StudySettings
-from admixlab_dashboard.state.files import Files
+from admixlab_dashboard.state.files import bare_names
 
 Words = list[str]
 
@@ -28,9 +28,9 @@ def panel_expression(arguments: dict[str, Any] | None) -> list[str]:
     return [study_expression(arguments | {"cohort_needed": False})] if arguments else []
 
 
-def shell_lines(commands: list[Words], files: Files) -> str:
+def shell_lines(commands: list[Words]) -> str:
     """For a POSIX shell. Uploaded files go by their names, so run it in the folder that holds them."""
-    return "\n".join(shlex.join(["admixlab", *map(files.shown, words)]) for words in commands)
+    return "\n".join(shlex.join(["admixlab", *map(bare_names, words)]) for words in commands)
 
 
 def study_words(arguments: dict[str, Any] | None) -> Words:

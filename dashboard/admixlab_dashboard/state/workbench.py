@@ -124,10 +124,12 @@ class Workbench(Analysis):
 
     def take_uploads(self) -> None:
         """New uploads may replace or complete files that were read, so those are read again."""
-        for name in ("populations", "traits", "covariates"):
+        readers = ["populations", "traits", "covariates", "combined scan", "meta"]
+        readers += ["loaded"] if self.inputs.kind in ("genotypes", *FINISHED) else []
+        readers += ["first scan"] if self.scan_files() else []
+        readers += ["fit", "every trait"] if self.h2_files() else []
+        for name in readers:
             self.results[name].forget()
-        if self.inputs.kind in ("genotypes", *FINISHED):
-            self.results["loaded"].forget()
         self.inputs.suggest({name: str(path) for name, path in self.files.uploaded.items()})
         self._notify()
 
@@ -300,6 +302,6 @@ class Workbench(Analysis):
                 result.forget()
         if isinstance(self.checked, Run):
             self.checked = None
-        if data.run and "risk" in data.run.details:
+        if data.run and "risk" in data.run.details and not continued:
             self.scan_settings.risk = data.run.details["risk"]
         self.param.update(data=data, locus=None)

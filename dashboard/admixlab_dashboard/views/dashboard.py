@@ -25,7 +25,11 @@ PAGE_STYLE = {
     ".MuiAppBar-root": {"background": "#2b3354", "color": "white", "boxShadow": "none"},
     ".MuiAppBar-root .MuiLinearProgress-root": {"display": "none"},  # work shows its own progress
 }
-TAB_COLOURS = {".MuiTab-root": {"color": "#c3c9e2"}, ".MuiTab-root.Mui-selected": {"color": "white"}}
+TAB_COLOURS = {
+    ".MuiTab-root": {"color": "#c3c9e2"},
+    ".MuiTab-root.Mui-selected": {"color": "white !important"},  # the bar is dark in both themes
+    ".MuiTabs-indicator": {"backgroundColor": "white !important"},
+}
 BUTTON = {"textTransform": "none", "whiteSpace": "nowrap", "fontSize": "13px !important", "letterSpacing": 0}
 COMPONENTS = {
     "MuiButton": {"styleOverrides": {"root": BUTTON}},

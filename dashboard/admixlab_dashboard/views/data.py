@@ -71,7 +71,7 @@ class DataView(View):
         self._show_form(kind)
         loading, checking = state.results["loaded"], state.results["checks"]
         data = loading.request()
-        error = loading.error and InputError(state.files.shown(str(loading.error)), loading.error.field)
+        error = loading.error
         self._refresh_fields(error)
         check = checking.request()
         if error:
@@ -172,7 +172,7 @@ class DataView(View):
             if field.name in ("pheno", "covar"):
                 table = state.results["traits" if field.name == "pheno" else "covariates"]
                 table.request()
-                fault = table.error and InputError(state.files.shown(str(table.error)), field.name)
+                fault = table.error and InputError(str(table.error), field.name)
             field.refresh(fault, self._choices(field, files, populations))
         for form in self._settings:
             form.refresh(error)

@@ -96,7 +96,7 @@ class DesignView(View):
         state = self.state
         error = state.error if state.inputs.kind == "simulation" else None
         self._form.refresh(error)
-        self._status.say(error and state.files.shown(str(error)), "error")
+        self._status.say(error, "error")
         self._go.disabled = state.running
 
     def _simulate(self) -> None:

@@ -51,7 +51,7 @@ class Sidebar(View):
         if job and state.running:
             self._status.say(f"{job.status}\nStop keeps the draws so far.", "plain", job.fraction)
         elif state.error:
-            self._status.say(state.files.shown(str(state.error)), "error")
+            self._status.say(state.error, "error")
         else:
             self._status.say(self._outcome(), "help")
         changed = [] if state.running else state.out_of_date

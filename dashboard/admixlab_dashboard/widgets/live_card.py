@@ -41,8 +41,10 @@ class LiveCard(PlotCard):
         super().show(*arguments, **options)
 
     def _draw(self, arguments: tuple[Any, ...]) -> bool:
-        self.sketch.show(self._outline(*arguments) if self._live else None)
-        if not self._live:
+        chains = self._outline(*arguments) if self._live else None
+        self.sketch.show(chains)
+        if chains is None:
             return super()._draw(arguments)
+        self.heading.caption = chains.caption
         self.plot.clear()
         return False

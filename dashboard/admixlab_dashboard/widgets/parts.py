@@ -11,7 +11,7 @@ from panel.custom import JSComponent
 
 from admixlab.errors import InputError
 from admixlab_dashboard.formatting import as_text, is_numeric, without_flags
-from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files
+from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files, bare_names
 from admixlab_dashboard.state.result import Result, same
 
 MOST_ROWS = 200
@@ -37,7 +37,7 @@ class Note(Part):
     _esm = source("shared.js", "note.js")
 
     def say(self, text: object = "", kind: str = "plain", fraction: float | None = None) -> None:
-        self.param.update(text=without_flags(str(text or "")), kind=kind, fraction=fraction)
+        self.param.update(text=without_flags(bare_names(str(text or ""))), kind=kind, fraction=fraction)
 
     def follow(self, result: Result, otherwise: str = "", kind: str = "info") -> None:
         """Show a result's progress or its error."""

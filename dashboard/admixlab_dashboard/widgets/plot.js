@@ -9,16 +9,33 @@ async function embed(figure, target) {
 function discard(view) {
   const owner = view.model.document
   Bokeh.documents.splice(Bokeh.documents.indexOf(owner), 1)
+  owner.views_manager.clear() // or the view of its notifications would stay
   owner.clear()
 }
 
-// Draw a figure off screen, over the ranges of `shown` if there is one, and export it as vectors.
+// The zoom, and which series a click on the legend has hidden.
+function imitate(plot, shown) {
+  for (const axis of ["x_range", "y_range"]) plot[axis].setv({start: shown[axis].start, end: shown[axis].end})
+  plot.renderers.forEach((layer, index) => (layer.visible = shown.renderers[index]?.visible ?? true))
+  for (const part of plot.references())
+    if (part.type === "LegendItem") part.visible = part.renderers.some((layer) => layer.visible)
+}
+
+// An axis keeps its zoom until its limits move. New limits for x mean another place, so then neither does.
+function zoomsKept(plot, changes) {
+  const still = (range) => {
+    const {start, end} = JSON.parse(changes[range.id] ?? "{}")
+    return start === range.reset_start && end === range.reset_end
+  }
+  return still(plot.x_range) ? [plot.x_range, plot.y_range].filter(still).map((range) => range.id) : []
+}
+
+// Draw a figure off screen, like `shown` if there is one, and export it as vectors.
 async function drawn(figure, shown) {
   const stage = make("div", {style: "position: fixed; left: -9999px; top: 0"})
   document.body.append(stage)
   const view = await embed(figure, stage)
-  for (const axis of shown ? ["x_range", "y_range"] : [])
-    view.model[axis].setv({start: shown[axis].start, end: shown[axis].end})
+  if (shown) imitate(view.model, shown)
   // A legend is measured by the browser, so the layout takes a few frames to settle.
   for (let calm = 0, last = ""; calm < 4; ) {
     await new Promise(requestAnimationFrame)
@@ -27,7 +44,10 @@ async function drawn(figure, shown) {
     calm = view.is_idle && layout === last ? calm + 1 : 0
     last = layout
   }
-  const blob = await view.export("svg").to_blob()
+  const layer = view.export("svg")
+  // No seam shows through at the frame, and a heat map's rows do not blend.
+  layer.ctx.get_svg().style.cssText = "background: white; image-rendering: pixelated"
+  const blob = await layer.to_blob()
   discard(view)
   stage.remove()
   return blob
@@ -44,7 +64,7 @@ async function rasterised(svg) {
 
 export function render({model}) {
   const root = make("div", {className: "canvas"})
-  let view, figure, applied, queue = Promise.resolve()
+  let view, figure, queue = Promise.resolve()
   const inTurn = (step) => (queue = queue.then(step).catch(console.error))
 
   function ink() {
@@ -63,18 +83,16 @@ export function render({model}) {
       root.style.height = `${model.pixels}px`
       if (view) discard(view)
       figure = model.figure
-      applied = {}
       view = figure ? await embed(figure, root) : undefined
       if (view) listen(view.model)
       ink()
     }
     if (!view || model.figure !== figure) return
-    // Only what is new is applied, so that an axis that has not moved keeps its zoom.
+    const kept = zoomsKept(view.model, model.changes)
     const events = Object.entries(model.changes)
-      .filter(([id, attributes]) => applied[id] !== attributes && view.model.document.get_model_by_id(id))
+      .filter(([id]) => !kept.includes(id) && view.model.document.get_model_by_id(id))
       .flatMap(([id, attributes]) =>
         Object.entries(JSON.parse(attributes)).map(([attr, value]) => ({kind: "ModelChanged", model: {id}, attr, new: value})))
-    applied = model.changes
     view.model.document.apply_json_patch({events})
   }
 
