@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import panel as pn
+from panel.io.state import set_curdoc
 
 from admixlab.run import Run
 from admixlab_dashboard import notebook
@@ -123,9 +124,14 @@ class View(pn.viewable.Viewer):
         if self._document is None:
             self._tick()
         elif (context := self._document.session_context) and context.session.connection_count:
-            self._document.add_next_tick_callback(self._tick)
+            self._document.add_next_tick_callback(self._tick_on_loop)
         else:  # a closed tab's session lingers for a while, and may yet reconnect
             self._scheduled = False
+
+    async def _tick_on_loop(self) -> None:
+        """Off the event loop, Panel ends a hold only later, and loses clicks that arrive in between."""
+        with set_curdoc(self._document):
+            self._tick()
 
     def _tick(self) -> None:
         self._scheduled = False
