@@ -71,7 +71,9 @@ def mixing():
     for name, figures in diagnose(run.posterior).iterrows():
         if name.startswith(("mean", "median")) and not name.endswith(" B"):
             ours = f"{figures['r_hat']:.3f}, {figures['ess']:.0f}"
-            yield row(f"2,000 people: R-hat and ESS, {name}", "under 1.05, at least 100", ours)
+            yield row(
+                f"2,000 people: R-hat and ESS, {name.replace('_', ' ')}", "under 1.05, at least 100", ours
+            )
     longer = al.infer(
         simulation.study, seed=2, **{name: 10 * run.settings[name] for name in ("burn_in", "draws")}
     )
