@@ -24,6 +24,7 @@ from admixlab_dashboard import (
     AncestryView,
     Dashboard,
     DataView,
+    DesignView,
     HeritabilityView,
     SamplerView,
     ScanView,
@@ -163,6 +164,17 @@ def test_uploads_go_by_their_names_and_a_missing_companion_can_follow(run, tmp_p
 
     upload("other.scan.json")
     assert state.results["combined scan"].get().people == state.scan.people + 60
+
+
+def test_a_simulated_cohort_has_its_own_traits(cohort):
+    view = DesignView(pheno=str(cohort / "cohort.pheno.tsv"), design_section="A simulated cohort")
+    state = view.state
+    state.inputs.simulation.param.update(people=40, markers=60, chromosomes=8)
+    state.settings.param.update(chains=1, burn_in=2, draws=4)
+    view.__panel__()
+    view._go.clicks += 1
+    state.wait()
+    assert state.traits() is state.data.traits and state.trait_truth is state.data.truth
 
 
 def test_a_run_is_checked_whatever_the_form_holds(run):

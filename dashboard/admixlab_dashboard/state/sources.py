@@ -126,8 +126,10 @@ class Inputs(param.Parameterized):
 
     def _keep_the_latest(self, event: Any, *_: Any) -> None:
         """Genotypes and a parameter file replace each other, so the form never shows files it ignores."""
-        if event.new:
-            self.param.update({"genotypes": []} if event.name == "par" else {"par": None})
+        if event.new and event.name == "par":
+            self.genotypes = []
+        elif event.new:
+            self.par = None
 
     def _follow_design(self, event: Any) -> None:
         usual = {name: SimulateSettings.param[name].default for name in DESIGN_DEFAULTS.get(event.old, {})}

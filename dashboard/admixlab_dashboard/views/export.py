@@ -12,7 +12,7 @@ from admixlab_dashboard.state import recipe, saving
 from admixlab_dashboard.state.jobs import ANALYSES, Job
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import box
-from admixlab_dashboard.widgets.form import CELL, STYLE, button, row
+from admixlab_dashboard.widgets.form import CELL, DOWNLOAD, STYLE, button, row
 from admixlab_dashboard.widgets.parts import Code, Heading, Note
 
 
@@ -39,7 +39,7 @@ class ExportView(View):
                 {"Run": "Run file", "Scan": "Scan tables", "Heritability": "Heritability tables"}.get(
                     what, what
                 ),
-                "download",
+                DOWNLOAD,
             )
         own, others = (row(*list(self._buttons.values())[part]) for part in (slice(4), slice(4, None)))
         parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]

@@ -18,6 +18,14 @@ CELL = {"flex": "1 1 200px", "min-width": "0"}
 
 FROM_PYTHON = "(given in Python)"
 
+# Drawn here, since an offline notebook has no icon font.
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">'
+    '<path d="{}" fill="none" stroke="currentColor" stroke-width="2"/></svg>'
+)
+UNFOLD, FOLD = _ICON.format("M7 10l5 5 5-5"), _ICON.format("M7 15l5-5 5 5")
+DOWNLOAD = _ICON.format("M12 4v11M7 10l5 5 5-5M5 20h14")
+
 
 class Field:
     """A widget for the parameter `name` of `owner`. `refresh` brings the widget up to date."""
@@ -223,11 +231,9 @@ def folding(title: str, content: Callable[[], Any], opened: bool = False) -> Any
         else:
             body.append(content())
             section.append(body[0])
-        opener.end_icon = "expand_less" if body[0].visible else "expand_more"
+        opener.end_icon = FOLD if body[0].visible else UNFOLD
 
-    opener = ui.Button(
-        label=title, variant="text", size="small", end_icon="expand_more", margin=0, on_click=toggle
-    )
+    opener = ui.Button(label=title, variant="text", size="small", end_icon=UNFOLD, margin=0, on_click=toggle)
     section.append(opener)
     if opened:
         toggle(None)
