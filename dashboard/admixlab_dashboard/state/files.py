@@ -26,6 +26,7 @@ class Files:
         self.folder: Path | None = None
         self.subfolders: list[str] = []
         self.uploaded: dict[str, Path] = {}
+        self.replaced: list[str] = []  # each path that a later upload has taken over, in order
         self._listed: dict[str, Path] = {}
 
     def choices(self) -> dict[str, str]:
@@ -70,6 +71,8 @@ class Files:
         with partial.open("wb" if first else "ab") as handle:
             handle.write(chunk)
         if last:
+            if name in self.uploaded:
+                self.replaced.append(str(self.uploaded[name]))
             self.uploaded[name] = partial.replace(self._uploads / name)
 
     def is_upload(self, path: object) -> bool:

@@ -44,6 +44,7 @@ class Data:
     traits: pd.DataFrame | None = None
     truth: Any = None
     settings: dict[str, Any] | None = None
+    replacements: int = 0  # how many uploads had been replaced when it was read
 
     @property
     def bytes(self) -> int:
@@ -134,6 +135,12 @@ class Inputs(param.Parameterized):
     def _follow_design(self, event: Any) -> None:
         usual = {name: SimulateSettings.param[name].default for name in DESIGN_DEFAULTS.get(event.old, {})}
         self.simulation.param.update(usual | DESIGN_DEFAULTS.get(event.new, {}))
+
+
+def reads_any(arguments: dict[str, Any] | None, paths: list[str]) -> bool:
+    """Whether a source with these arguments names one of the files, or a file that it accompanies."""
+    stems = [str(Path(path).with_suffix("")) if path.endswith(COMPANIONS) else path for path in paths]
+    return any(repr(stem)[:-1] in repr(arguments) for stem in stems)
 
 
 def suits(role: str, name: str) -> bool:

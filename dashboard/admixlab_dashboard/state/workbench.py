@@ -23,7 +23,7 @@ from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job
 from admixlab_dashboard.state.planning import Planning
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load
+from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load, reads_any
 
 TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
 TICK = 1.0  # seconds between looks at a running fit; each redrawing takes a little from it
@@ -176,7 +176,9 @@ class Workbench(Analysis):
         changed = [
             name for name, value in self.settings.as_dict().items() if value != self.data.settings[name]
         ]
-        return ([] if same(self.inputs.source(), self.data.source) else ["data"]) + changed
+        source, replaced = self.data.source, self.files.replaced[self.data.replacements :]
+        current = same(self.inputs.source(), source) and not reads_any(source.arguments, replaced)
+        return ([] if current else ["data"]) + changed
 
     @property
     def truth(self) -> Any:
@@ -227,7 +229,7 @@ class Workbench(Analysis):
 
     def _load(self, source: Source) -> Data:
         self.admit()
-        return load(source, self.admit)
+        return replace(load(source, self.admit), replacements=len(self.files.replaced))
 
     def _follow_parameter_file(self, event: Any) -> None:
         """Its settings fill the forms. Reading the data reports any fault in it."""

@@ -1,5 +1,6 @@
 """The whole dashboard: the sidebar, and one view at a time."""
 
+import asyncio
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from admixlab_dashboard.widgets.card import Deck, stack
 from admixlab_dashboard.widgets.parts import Heading
 
 VIEWS = [DataView, SamplerView, AncestryView, ScanView, HeritabilityView, DesignView, ExportView]
+PAUSE = 0.4  # seconds
 PAGE_STYLE = {
     ".MuiAppBar-root": {"background": "#2b3354", "color": "white", "boxShadow": "none"},
     ".MuiAppBar-root .MuiLinearProgress-root": {"display": "none"},  # work shows its own progress
@@ -63,6 +65,7 @@ class Dashboard(View):
     """`Dashboard()`, `Dashboard(study)` or `Dashboard(run, pheno=traits)`. Its `state` is a Workbench."""
 
     _moment: tuple[str, bool] | None = None
+    _pause: asyncio.TimerHandle | None = None
 
     @cached_property
     def layout(self) -> Any:
@@ -97,14 +100,24 @@ class Dashboard(View):
         self.layout.main[0].append(part)
 
     def update(self) -> bool:
-        """A new tab or a run's end is shown before its plots. An idle page lays out the other views."""
+        """A new tab, or the end of a run, is shown before its plots."""
         before, self._moment = self._moment, (self.state.tab, self.state.running)
         if before != self._moment:
             self.refresh()
             return True
-        if super().update():
-            return True
-        return bool(self._document) and not self.state.running and self._deck.make_another()
+        more = super().update()
+        if self._document and not (more or self.state.running or self._deck.complete):
+            self._prepare_when_idle()
+        return more
+
+    def _prepare_when_idle(self) -> None:
+        """Lay out the other views, one after each pause, so that neither a click nor a first visit waits."""
+        loop = asyncio.get_running_loop()
+        if self._pause:
+            self._pause.cancel()
+            if loop.time() >= self._pause.when() - PAUSE / 10:  # timers may fire a little early
+                self._deck.make_another()
+        self._pause = loop.call_later(PAUSE, self._schedule)
 
     def refresh(self) -> None:
         tab = self.state.tab

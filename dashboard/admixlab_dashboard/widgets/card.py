@@ -182,11 +182,13 @@ class Deck:
             slot.styles = self._styles[name != chosen]
         self._make(chosen)
 
-    def make_another(self) -> bool:
-        """Make a layout before it is wanted. False if all are made."""
-        return any(map(self._make, self._slots))
+    @property
+    def complete(self) -> bool:
+        return all(map(len, self._slots.values()))
 
-    def _make(self, name: str) -> bool:
-        if missing := not len(self._slots[name]):
+    def make_another(self) -> None:
+        self._make(next(name for name, slot in self._slots.items() if not len(slot)))
+
+    def _make(self, name: str) -> None:
+        if not len(self._slots[name]):
             self._slots[name].append(self._makers[name]())
-        return missing
