@@ -157,6 +157,28 @@ def test_uploads_stay_in_their_folder_and_under_the_limit(monkeypatch):
     assert "c.txt" not in own.choices()
 
 
+def test_a_file_uploaded_again_dates_what_was_read_from_it(cohort):
+    state = Workbench()
+
+    def upload(*names):
+        for name in names:
+            state.files.receive(name, (cohort / name).read_bytes(), first=True, last=True)
+        state.take_uploads()
+
+    upload(*(path.name for path in cohort.iterdir()))
+    path = state.files.choices()
+    files = {"genotypes": [path["cohort.bed"]], "ref": [path["cohort.ref.bed"]]}
+    state.inputs.param.update(kind="genotypes", labels=path["cohort.labels.tsv"], **files)
+    state.settings.param.update(chains=1, burn_in=0, draws=1)
+    for name, dated in [("cohort.bim", True), ("cohort.pheno.tsv", False), ("cohort.labels.tsv", True)]:
+        state.planning.ask("panel")
+        state.results["panel"].get()
+        state.start()
+        state.wait()
+        upload(name)
+        assert (state.out_of_date == ["data"]) == state.planning.out_of_date("panel") == dated
+
+
 def test_the_report_command(run, simulation, tmp_path, capsys):
     run.save(tmp_path / "run.nc")
     simulation.traits.to_csv(tmp_path / "traits.csv")

@@ -17,7 +17,7 @@ from admixlab.settings.design import (
 from admixlab.settings.simulate import SimulateSettings
 from admixlab_dashboard.state.jobs import RUNS
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import read_panel
+from admixlab_dashboard.state.sources import read_panel, reads_any
 
 if TYPE_CHECKING:
     from admixlab_dashboard.state.workbench import Workbench
@@ -39,6 +39,7 @@ class Planning:
         self.power, self.precision = PowerSettings(), PrecisionSettings()
         self.trials, self.panel = TrialSettings(), PanelSettings()
         self.asked: dict[str, Question] = {}
+        self._replacements: dict[str, int] = {}
         bench.add_result("trials", "Simulating", self._simulate, lambda: self.asked.get("trials"), RUNS)
         bench.add_result("panel", "Rating markers", _rate, lambda: self.asked.get("panel"), RUNS)
 
@@ -51,7 +52,7 @@ class Planning:
 
     def ask(self, name: str) -> None:
         self._bench.results[name].forget()
-        self.asked[name] = self.question(name)
+        self.asked[name], self._replacements[name] = self.question(name), len(self._bench.files.replaced)
         self._bench.changed()
 
     def withdraw(self, name: str) -> None:
@@ -63,7 +64,10 @@ class Planning:
         return None if self._bench.results[name].value is None else self.asked.get(name)
 
     def out_of_date(self, name: str) -> bool:
-        return name in self.asked and not same(self.asked[name], self.question(name))
+        if name not in self.asked:
+            return False
+        asked, replaced = self.asked[name], self._bench.files.replaced[self._replacements[name] :]
+        return reads_any(asked[0], replaced) or not same(asked, self.question(name))
 
     def _simulate(self, markers: dict[str, Any] | None, values: dict[str, Any]) -> Any:
         settings, panel = TrialSettings(**values), None if markers is None else read_panel(markers)

@@ -154,5 +154,7 @@ class Request:
         value = result.request()
         self._form.refresh(result.error)
         self._ask.disabled, self._cancel.disabled = result.stale, not result.stale
-        self._status.follow(result, "The settings have changed since." if self.stale else "", "warning")
+        self._status.follow(
+            result, "The settings or files have changed since." if self.stale else "", "warning"
+        )
         return value
