@@ -7,9 +7,12 @@ from pathlib import Path
 import admixlab as al
 from admixlab.io.writing import write_table
 from admixlab.settings.infer import InferSettings
+from admixlab_dashboard import Workbench
 from benchmarks.browser import Visit, admixlab_server, chromium
-from benchmarks.page_timing import QUIET, REPEATS, STOPWATCH, latencies, seconds_until
+from benchmarks.page_timing import QUIET, STOPWATCH, latencies, seconds_until
 from benchmarks.timing import time_call
+
+RUNS = 5
 
 
 def measure():
@@ -24,10 +27,15 @@ def measure():
 
 
 def watching(browser, server):
-    """The built-in example: alone in Python, and from pressing Run to the end with the traces on screen."""
-    example, alone, watched = al.example(), [], []
-    for _ in range(REPEATS + 1):  # the first warms both processes
-        alone.append(time_call(lambda: al.infer(example.study)).wall)
+    """The built-in example, from pressing Run to the end with the traces on screen, against nobody watching.
+
+    The dashboard's run also scores the genome-wide LOD as it goes, which plain `al.infer` does not.
+    """
+    bench, bare, alone, watched = Workbench(), [], [], []
+    study = bench.results["loaded"].get().study
+    for _ in range(RUNS + 1):  # the first warms both processes
+        bare.append(time_call(lambda: al.infer(study)).wall)
+        alone.append(time_call(lambda: (bench.start(), bench.wait())).wall)
         visit = Visit(browser, server.address)
         visit.text("simulated and exaggerated").wait_for()
         visit.page.evaluate(STOPWATCH)
@@ -36,9 +44,9 @@ def watching(browser, server):
             seconds_until(visit.page, visit.button("Run").click, f"of {InferSettings.draws} draws")
         )
         visit.close()
-    alone, watched = statistics.median(alone[1:]), statistics.median(watched[1:])
+    bare, alone, watched = (statistics.median(times[1:]) for times in (bare, alone, watched))
     yield {
-        "the example, `al.infer` (s)": f"{alone:.2f}",
-        "watched in a browser on the same cores (s)": f"{watched:.2f}",
-        "slower by": f"{watched / alone - 1:.0%}",
+        "the example, watched (s)": f"{watched:.2f}",
+        "the same run, unwatched": f"{alone:.2f} ({watched / alone - 1:.1%} slower watched)",
+        "plain `al.infer`": f"{bare:.2f} ({watched / bare - 1:.1%})",
     }
