@@ -1,7 +1,8 @@
 """Files to take away: the run, the results, exports for other tools, and the report."""
 
-import shutil
+import io
 import tempfile
+import zipfile
 from pathlib import Path
 
 import admixlab as al
@@ -23,13 +24,21 @@ def download(bench: Workbench, what: str) -> tuple[str, bytes]:
     """The name and content of one of `EXPORTS`, or of the Run, the Report, the Scan or the Heritability."""
     _require_small(bench, what)
     with tempfile.TemporaryDirectory() as folder:
-        parts = Path(folder, "parts")
-        parts.mkdir()
-        _write(bench, what, parts / "results")
-        path, *others = parts.iterdir()
-        if others:
-            path = Path(shutil.make_archive(f"{folder}/{EXPORTS.get(what, what.lower())}", "zip", parts))
-        return path.name, path.read_bytes()
+        _write(bench, what, Path(folder, "results"))
+        paths = sorted(Path(folder).iterdir())
+        if len(paths) == 1:
+            return paths[0].name, paths[0].read_bytes()
+        return f"{EXPORTS.get(what, what.lower())}.zip", _zipped(paths)
+
+
+def _zipped(paths: list[Path]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", compresslevel=1) as archive:
+        for path in paths:
+            archive.write(
+                path, path.name, zipfile.ZIP_STORED if path.suffix == ".gz" else zipfile.ZIP_DEFLATED
+            )
+    return content.getvalue()
 
 
 def _write(bench: Workbench, what: str, prefix: Path) -> None:

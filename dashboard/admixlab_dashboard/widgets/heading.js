@@ -1,7 +1,7 @@
 export function render({model, el}) {
-  model.on("msg:custom", async ({name, content, reveal}) => {
+  model.on("msg:custom", ({name, content, reveal}) => {
     if (reveal) el.scrollIntoView({block: "center"})
-    else save(await (await fetch(`data:application/octet-stream;base64,${content}`)).blob(), name)
+    else save(new Blob([content]), name)
   })
   const button = (label) =>
     make("button", {title: `Download: ${model.title}, ${label}`, onclick: () => model.send_msg(label)}, label)

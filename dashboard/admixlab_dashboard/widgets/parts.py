@@ -1,6 +1,5 @@
 """Small components in plain DOM. Changing one never makes Bokeh lay the page out again."""
 
-import base64
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
@@ -91,7 +90,7 @@ class Heading(Part):
         self._on_download = on_download
 
     def send_file(self, name: str, content: bytes) -> None:
-        self._send_msg({"name": name, "content": base64.b64encode(content).decode()})
+        self._send_msg({"name": name, "content": content})
 
     def bring_into_view(self) -> None:
         self._send_msg({"reveal": True})

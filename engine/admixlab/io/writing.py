@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +84,8 @@ def _cells(column: pd.Series) -> list[str]:
     elif kind in "iub":
         cells = list(map(str, column.tolist()))
     else:
-        cells = [safe_text(value) if isinstance(value, str) else _cell(value) for value in column.tolist()]
+        safe = cache(safe_text)  # ids and names repeat
+        cells = [safe(value) if isinstance(value, str) else _cell(value) for value in column.tolist()]
     for row in np.flatnonzero(column.isna()):
         cells[row] = "NA"
     return cells
