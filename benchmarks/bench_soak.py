@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.browser import Visit, admixlab_server, chromium
 
-BROWSERS, ROWS = 8, 5
+BROWSERS, ROWS = 8, 10
 
 
 def measure():

@@ -1,11 +1,13 @@
 """Every view, drawn without a browser, on each kind of run."""
 
+import gc
 import json
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -34,6 +36,7 @@ from admixlab_dashboard.plots import cohort, person, sampler
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
 from admixlab_dashboard.views.sidebar import differences
+from admixlab_dashboard.widgets.drawing import Drawing
 from admixlab_dashboard.widgets.form import Choice, Choices
 from admixlab_dashboard.widgets.live_card import LiveCard
 
@@ -240,6 +243,25 @@ def test_the_page_does_not_grow_with_the_cohort():
     sent = str(Serializer(deferred=False).encode(root))
     assert 0 < sent.count(run.people.index[0][:2]) < 10_000
     assert len(sent) < 2_000_000
+
+
+def test_plots_that_are_done_with_are_freed(run):
+    def plots_alive():
+        for _ in range(3):  # HoloViews drops options only once their elements have gone
+            gc.collect()
+        return sum(type(each).__name__ == "figure" for each in gc.get_objects())
+
+    traces = sampler.series(run.trace)
+    figures = [
+        partial(sampler.trace, traces["Log-likelihood"], ""),
+        partial(cohort.shares_and_generations, run),
+    ]
+    before = plots_alive()
+    for figure in figures * 3:
+        Drawing(figure().plot)
+        figure().for_paper()
+    Drawing(person.karyogram(run, run.people.index[0]).plot)  # the last options looked up stay in a cache
+    assert plots_alive() <= before
 
 
 def test_an_ancestry_keeps_its_colour():

@@ -9,7 +9,6 @@ from typing import Any
 import holoviews as hv
 import holoviews.plotting.bokeh  # registers the backend
 import pandas as pd
-from bokeh.document import Document
 from bokeh.embed import json_item
 from bokeh.themes import Theme
 
@@ -41,7 +40,9 @@ SCREEN = _theme(None, "grey", "#858B98")  # the browser gives text the colour of
 
 def rendered(plot: Any) -> Any:
     """HoloViews' record of the drawn plot, whose `state` is the Bokeh figure."""
-    return hv.renderer("bokeh").get_plot(plot, doc=Document())
+    drawn = hv.renderer("bokeh").get_plot(plot)
+    drawn.document = None  # or the current document would hold it for as long as it lasts
+    return drawn
 
 
 def as_json(figure: Any, theme: Theme) -> str:

@@ -35,7 +35,10 @@ def serve(port: int | None, browser: bool) -> None:
     address = f"http://localhost:{server.port}/"
     announce(address)
     gc.freeze()  # or each full collection would walk all the libraries, and stall the page
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
+    # A busy server could swallow a KeyboardInterrupt. It must end in order, so that uploads are removed.
+    loop = server.io_loop.asyncio_loop
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: loop.call_soon_threadsafe(loop.stop))
     with tempfile.TemporaryDirectory() as folder:
         if browser:
             # Other users can read a browser's command line, so the token reaches it through a private file.
@@ -44,8 +47,7 @@ def serve(port: int | None, browser: bool) -> None:
             opener.write_text(f'<meta http-equiv="refresh" content="0; url={target}">')
             threading.Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
         server.start()
-        with suppress(KeyboardInterrupt):
-            server.io_loop.start()
+        server.io_loop.start()
 
 
 def _free_port(wanted: int | None) -> int:
