@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import panel as pn
+import panel_material_ui as ui
 import pytest
 import xarray as xr
 from bokeh.core.serialization import Serializer
@@ -319,6 +320,9 @@ def test_new_numbers_are_drawn_in_place_and_as_they_would_be_afresh(kind, plots,
         np.testing.assert_equal(numbers(card), numbers(expected[title]))
 
 
+@pytest.mark.skipif(
+    hasattr(ui.Page, "_watch_busy"), reason="Later versions follow it without searching the page."
+)
 def test_a_busy_server_does_not_touch_the_page():
     page = Dashboard().layout
     with edit_readonly(pn.state):

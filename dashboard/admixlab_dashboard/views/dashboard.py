@@ -91,7 +91,7 @@ class Dashboard(View):
             theme_config=THEME,
             sx=PAGE_STYLE,
         )
-        # Otherwise each event, from any visitor, makes Panel search this whole page twice.
+        # Otherwise each event, from any visitor, makes Panel 1.9 search this whole page twice.
         with edit_readonly(page):
             page.busy = False
         return page
