@@ -33,7 +33,7 @@ def _worth_logging(record: logging.LogRecord) -> bool:
     return not isinstance(error, WebSocketClosedError) and "connection was closed" not in record.getMessage()
 
 
-for logger in ("asyncio", "bokeh.server.views.ws"):
+for logger in ("asyncio", "bokeh.server.views.ws", "panel.io.document"):
     logging.getLogger(logger).addFilter(_worth_logging)
 # A browser may send a model that the server has already. Bokeh then keeps its own, and warns the terminal.
 warnings.filterwarnings("ignore", "reference already known")

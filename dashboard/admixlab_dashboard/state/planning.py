@@ -80,10 +80,8 @@ class Planning:
 
 
 def _rate(markers: dict[str, Any], values: dict[str, Any]) -> RatedPanel:
-    study, rating = (
-        read_panel(markers),
-        {key: values[key] for key in InformationSettings.names() if key in values},
-    )
+    study = read_panel(markers)
+    rating = {key: values[key] for key in InformationSettings.names() if key in values}
     if "markers" not in values:
         return RatedPanel(None, al.information(study, **rating))
     chosen = al.choose_panel(study, **values)

@@ -1,4 +1,4 @@
-"""A plot as JSON for the browser, and new numbers for it, which cost a tenth of drawing it again."""
+"""A plot as JSON for the browser, and new numbers for it, which cost far less than drawing it again."""
 
 import json
 from typing import Any
