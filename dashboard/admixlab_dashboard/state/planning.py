@@ -71,10 +71,9 @@ class Planning:
 
     def _simulate(self, markers: dict[str, Any] | None, values: dict[str, Any]) -> Any:
         settings, panel = TrialSettings(**values), None if markers is None else read_panel(markers)
-        people = settings.cases + (settings.cases if settings.controls is None else settings.controls)
         self._bench.admit(
             iterations=settings.replicates * (settings.burn_in + settings.draws),
-            genotypes=people * (len(panel.markers) if panel else SimulateSettings.markers),
+            genotypes=settings.cohort_size * (len(panel.markers) if panel else SimulateSettings.markers),
         )
         return al.simulate_power(panel, **values)
 

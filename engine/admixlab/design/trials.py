@@ -82,7 +82,7 @@ def simulate_power(
             raise InputError(f"Cannot read the locus {locus!r}. Write CHROM:CM, as in 8:131.", "locus")
         risk1, risk2 = ancestry_risks(settings)
         cohort = {
-            "people": settings.cases + (settings.cases if settings.controls is None else settings.controls),
+            "people": settings.cohort_size,
             "cases": settings.cases,
             "shares": shares.tolist(),
             "share_sd": _first_spread(shares, settings),

@@ -78,6 +78,10 @@ class TrialSettings(RiskSettings, InformationSettings):
     draws = param.Integer(50, bounds=(4, 10**6), precedence=ADVANCED, doc="Iterations to keep, in each.")
     seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
 
+    @property
+    def cohort_size(self) -> int:
+        return self.cases + (self.cases if self.controls is None else self.controls)
+
 
 class PrecisionSettings(SpreadSettings, GenerationsSettings):
     people = param.Integer(10_000, bounds=(10, 10**9), doc="People, for the standard error of h2.")
