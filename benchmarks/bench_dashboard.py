@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 import admixlab as al
+from admixlab.core.settings.infer import InferSettings
 from admixlab.io.writing import write_table
-from admixlab.settings.infer import InferSettings
 from admixlab_dashboard import Workbench
 from benchmarks.browser import Visit, admixlab_server, chromium
 from benchmarks.page_timing import QUIET, STOPWATCH, latencies, seconds_until

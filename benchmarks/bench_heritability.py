@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import admixlab as al
-from admixlab.h2.kinship import ancestry_kinship
+from admixlab.core.ancestry_kinship import ancestry_kinship
 from benchmarks.timing import ADMIXLAB, time_call, time_command
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}

@@ -12,10 +12,10 @@ import numpy as np
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
 from admixlab.ancestry.markers import marker_evidence
-from admixlab.ancestry.sampler import Sampler
+from admixlab.ancestry.mcmc.sampler import Sampler
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.starting import reference_frequencies, starting_values
-from admixlab.settings.infer import InferSettings
+from admixlab.core.settings.infer import InferSettings
 from admixlab.simulation.files import write_simulation
 from benchmarks.plain_pass import forward_backward
 from benchmarks.timing import ADMIXLAB, time_call, time_command

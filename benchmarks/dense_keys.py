@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
-from admixlab.genome import nearest_loci
-from admixlab.study import GenotypeArray, References
+from admixlab.core.genome import nearest_loci
+from admixlab.core.study import GenotypeArray, References
 
 TWO = {"AFR": ["YRI"], "EUR": ["CEU"]}
 THREE = TWO | {"EAS": ["CHB"]}

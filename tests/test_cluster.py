@@ -13,9 +13,10 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import admixlab as al
-from admixlab import parallel, progress, runfile
+from admixlab.core.study import GenotypeArray
 from admixlab.h2 import analysis
-from admixlab.study import GenotypeArray
+from admixlab.io import runfile
+from admixlab.runtime import parallel, progress
 
 SHORT = {"chains": 2, "burn_in": 6, "draws": 10}
 

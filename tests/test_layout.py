@@ -18,7 +18,7 @@ for module in pkgutil.walk_packages(admixlab.__path__, "admixlab."):
     importlib.import_module(module.name)
 """
     loaded = modules_after(everything)
-    assert "admixlab.ancestry.hmm" in loaded
+    assert "admixlab.ancestry.forward_backward" in loaded
     assert not loaded & {"panel", "holoviews", "bokeh", "admixlab_dashboard"}
 
 

@@ -5,12 +5,13 @@ from importlib import import_module
 import param
 import pytest
 
-from admixlab import InputError, settings
+from admixlab import InputError
 from admixlab.cli.options import add_settings, options_for, settings_from
-from admixlab.settings.infer import InferSettings
+from admixlab.core import settings
+from admixlab.core.settings.infer import InferSettings
 
 for module in pkgutil.iter_modules(settings.__path__):
-    import_module(f"admixlab.settings.{module.name}")
+    import_module(f"admixlab.core.settings.{module.name}")
 DECLARED = param.concrete_descendents(settings.Settings)
 
 

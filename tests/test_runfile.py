@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 import admixlab as al
-from admixlab import runfile
-from admixlab.ancestry.replay import log_bayes_factors
+from admixlab.ancestry.bayes_factors import log_bayes_factors
+from admixlab.io import runfile
 
 
 @pytest.fixture(scope="module")

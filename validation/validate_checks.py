@@ -9,7 +9,7 @@ import admixlab as al
 from admixlab.ancestry.markers import information
 from admixlab.ancestry.starting import reference_frequencies
 from admixlab.checks.duplicates import MARKERS, find_duplicates
-from admixlab.study import MISSING, GenotypeArray
+from admixlab.core.study import MISSING, GenotypeArray
 from benchmarks.tables import data_folder
 
 REPLICATES = 20

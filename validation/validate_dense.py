@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
-from admixlab.study import MISSING, GenotypeArray
+from admixlab.core.study import MISSING, GenotypeArray
 from benchmarks import dense_keys as keys
 from benchmarks.tables import data_folder
 

@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 
 import admixlab as al
-from admixlab import parallel
 from admixlab.design.power import samples_by_share
+from admixlab.runtime import parallel
 
 # Risks of one and two copies; % in Europeans and West Africans; samples for admixture, haplotypes, linkage.
 TABLE_3 = {

@@ -3,7 +3,7 @@
 import pandas as pd
 
 import admixlab as al
-from admixlab import parallel
+from admixlab.runtime import parallel
 
 SEEDS = range(1, 13)
 

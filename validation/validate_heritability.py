@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import stats
 
 import admixlab as al
+from admixlab.core.ancestry_kinship import ancestry_kinship
+from admixlab.design.h2_precision import expected_se
 from admixlab.h2.factors import COARSE, TOLERANCE, Factors, factorise
 from admixlab.h2.fits import fit_local, orthonormal
 from admixlab.h2.fstc import fstc_by_class
-from admixlab.h2.kinship import ancestry_kinship
 from admixlab.h2.liability import liability_factor
-from admixlab.h2.planning import expected_se
 from admixlab.h2.regions import by_chromosome
 from admixlab.h2.result import Conversion, rescaled
 from admixlab.h2.snp_fit import SnpModel

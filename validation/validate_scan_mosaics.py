@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
-from admixlab.study import GenotypeArray, References
+from admixlab.core.study import GenotypeArray, References
 from benchmarks.dense_keys import read_chr2
 from benchmarks.tables import data_folder
 from validation.rows import count_row, covers, row, short_run

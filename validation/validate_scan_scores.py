@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
+from admixlab.core.settings.infer import InferSettings
 from admixlab.mapping.thresholds import analytic_threshold
-from admixlab.settings.infer import InferSettings
 from validation.rows import count_row, covers, mean_row, row, short_run
 
 TABLE_2_REPLICATES = 100

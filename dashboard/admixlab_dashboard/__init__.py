@@ -1,6 +1,6 @@
 """The admixlab dashboard."""
 
-from admixlab import lazy
+from admixlab.runtime import lazy
 
 # Imported on first use, so that batch commands never load Panel.
 _HOME = {

@@ -12,10 +12,10 @@ from bokeh.embed import components
 from bokeh.models import SaveTool
 from bokeh.resources import Resources
 
-from admixlab import progress
 from admixlab.ancestry.diagnostics import verdict
-from admixlab.errors import InputError
-from admixlab.outputs import FilePath, replacing
+from admixlab.runtime import progress
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath, replacing
 from admixlab_dashboard.formatting import as_text, setting_text
 from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Listing, title_and_help

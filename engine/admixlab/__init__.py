@@ -1,28 +1,28 @@
 """Local ancestry, admixture mapping and heritability in admixed people."""
 
-from admixlab import lazy
+from admixlab.runtime import lazy
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that the command line starts at once.
 _HOME = {
-    "InputError": "errors",
-    "Run": "run",
+    "InputError": "runtime.errors",
+    "Run": "core.run",
     "power": "design.power",
     "simulate_power": "design.trials",
     "information": "design.information",
     "choose_panel": "design.panel",
     "simulate": "simulation.cohort",
     "example": "simulation.example",
-    "real_example": "examples",
-    "Study": "study",
+    "real_example": "io.examples",
+    "Study": "core.study",
     "import_calls": "io.calls.importing",
     "export": "io.export.exporting",
     "check": "checks.checking",
-    "workers": "parallel",
+    "workers": "runtime.parallel",
     "infer": "ancestry.fit",
     "start": "ancestry.fit",
-    "open_run": "runfile",
+    "open_run": "io.runfile",
     "read_study": "io.study",
     "read_parameter_file": "io.parameter_file",
     "read_traits": "io.person_tables",
@@ -30,7 +30,7 @@ _HOME = {
     "read_labels": "io.person_tables",
     "scan": "mapping.scan",
     "heritability": "h2.analysis",
-    "meta": "h2.meta",
+    "meta": "meta_analysis.heritability",
 }
 __all__ = sorted(_HOME)
 __getattr__ = lazy.attributes(__name__, _HOME)

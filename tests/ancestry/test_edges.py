@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import admixlab as al
-from admixlab.study import MISSING, GenotypeArray, Study
+from admixlab.core.study import MISSING, GenotypeArray, Study
 
 
 def study_of(genotypes, cm, counts):

@@ -6,11 +6,11 @@ import pytest
 import xarray as xr
 
 import admixlab as al
-from admixlab import progress
-from admixlab.ancestry import checkpoints, history
+from admixlab.ancestry.bayes_factors import log_bayes_factors
 from admixlab.ancestry.fit import Fit
-from admixlab.ancestry.replay import log_bayes_factors
+from admixlab.ancestry.mcmc import checkpoints, history
 from admixlab.ancestry.smoothing import smooth
+from admixlab.runtime import progress
 
 SHORT = {"chains": 2, "burn_in": 6, "draws": 8}
 

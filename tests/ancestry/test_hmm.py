@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from admixlab.ancestry.evidence import MarkerEvidence, WindowEvidence, encode_likelihoods
-from admixlab.ancestry.model import make_blocks
+from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.smoothing import Parameters, log_likelihood, mean_local_ancestry, smooth
-from admixlab.local_ancestry import encode
+from admixlab.core.evidence import MarkerEvidence, WindowEvidence, encode_likelihoods
+from admixlab.core.local_ancestry import encode
 from tests.ancestry import plain_hmm
 
 

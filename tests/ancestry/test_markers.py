@@ -5,8 +5,8 @@ import pytest
 
 import admixlab as al
 from admixlab.ancestry.markers import choose_markers, information, marker_evidence
-from admixlab.settings.infer import InferSettings
-from admixlab.study import GenotypeSubset
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import GenotypeSubset
 
 
 def doubled(study):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.cli import main
-from admixlab.genome import nearest_loci
+from admixlab.core.genome import nearest_loci
 from benchmarks.dense_keys import key_copies, r2
 
 

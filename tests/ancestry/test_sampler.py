@@ -6,12 +6,12 @@ from scipy import stats
 from scipy.special import betaln, logsumexp
 
 import admixlab as al
-from admixlab.ancestry import frequencies as freq
-from admixlab.ancestry import hyperparameters as hyper
+from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.diagnostics import converged, diagnose
-from admixlab.ancestry.model import make_blocks
-from admixlab.ancestry.people import Prior, Proposal, move, refit, to_parents
-from admixlab.study import MISSING, GenotypeArray
+from admixlab.ancestry.mcmc import frequencies as freq
+from admixlab.ancestry.mcmc import hyperparameters as hyper
+from admixlab.ancestry.mcmc.people import Prior, Proposal, move, refit, to_parents
+from admixlab.core.study import MISSING, GenotypeArray
 from tests.ancestry.test_hmm import random_case
 
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import admixlab as al
+from admixlab.ancestry.misfit import misfit
 from admixlab.checks.duplicates import best_copies, find_duplicates
-from admixlab.checks.misfit import misfit
 from admixlab.cli import main
-from admixlab.study import MISSING, GenotypeArray
+from admixlab.core.study import MISSING, GenotypeArray
 from validation.validate_checks import with_faults
 
 

@@ -116,7 +116,7 @@ def test_a_tract_table_is_never_held_as_text(tmp_path, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 150 * len(tracts)  # as text, a row takes over 400 bytes
-    monkeypatch.setattr("admixlab.memory.available_memory", lambda: 50 * len(tracts))
+    monkeypatch.setattr("admixlab.runtime.memory.available_memory", lambda: 50 * len(tracts))
     with pytest.raises(al.InputError, match=r"Importing .*t\.tsv needs about .* GB"):
         al.import_calls(path)
 

@@ -21,8 +21,8 @@ from bokeh.models import ColorBar
 from panel.util import edit_readonly
 
 import admixlab as al
+from admixlab.core.study import GenotypeArray
 from admixlab.simulation.files import write_simulation
-from admixlab.study import GenotypeArray
 from admixlab_dashboard import (
     AncestryView,
     Dashboard,

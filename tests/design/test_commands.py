@@ -5,7 +5,7 @@ import pytest
 
 import admixlab as al
 from admixlab.cli import main
-from admixlab.h2.planning import expected_se
+from admixlab.design.h2_precision import expected_se
 from admixlab.simulation.files import write_simulation
 
 

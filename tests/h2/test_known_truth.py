@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import admixlab as al
+from admixlab.design.h2_precision import expected_se
 from admixlab.h2.liability import liability_factor
-from admixlab.h2.planning import expected_se
 from validation.validate_heritability import Cohort, redrawn
 
 

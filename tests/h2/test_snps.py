@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 import admixlab as al
+from admixlab.core.ancestry_kinship import ancestry_kinship
+from admixlab.core.study import MISSING, GenotypeArray
 from admixlab.h2.fits import orthonormal
-from admixlab.h2.kinship import ancestry_kinship
 from admixlab.h2.reml import fit_reml, with_remainder
 from admixlab.h2.snp_fit import SnpModel, relationships
 from admixlab.h2.snps import open_snps
 from admixlab.h2.structure import principal_components, prune
-from admixlab.study import MISSING, GenotypeArray
 
 
 def counts_of(study):

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import admixlab as al
+from admixlab.core.traits import choose_trait, match_people
 from admixlab.io.genotypes import open_genotypes
 from admixlab.io.parameter_file import read_parameter_file
-from admixlab.traits import choose_trait, match_people
 from tests.inputs.cohorts import (
     ANCESTRY,
     everything,
@@ -112,7 +112,7 @@ def test_tables_that_are_vast_only_once_padded_are_refused(tmp_path):
 
 
 def test_input_that_cannot_fit_is_refused_with_the_figure(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("admixlab.memory.available_memory", partial(int, 100))
+    monkeypatch.setattr("admixlab.runtime.memory.available_memory", partial(int, 100))
     (tmp_path / "big").write_text("id y\n" * 2_000_000)
     vcf = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a\n" + "1 5 . A G . . . GT 0/1\n" * 1000
     (tmp_path / "z.vcf").write_text(vcf.replace(" ", "\t"))

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from admixlab.cli import main
-from admixlab.outputs import check_writable
+from admixlab.runtime.outputs import check_writable
 
 SIMULATE = "simulate --people 20 --markers 200 --format eigenstrat --out s"
 PAR = "genotypename: s.geno\nsnpname: s.snp\nindivname: s.ind\n"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import admixlab as al
-from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.io.maps import read_map
 from tests.inputs.cohorts import make_cohort, study_of, write_lines
 

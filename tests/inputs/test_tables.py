@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import admixlab as al
+from admixlab.core.traits import choose_trait, match_people
 from admixlab.io.regions import read_regions
 from admixlab.io.tables import read_table
 from admixlab.io.writing import json_text, table_text, write_table
-from admixlab.traits import choose_trait, match_people
 
 IDS = ["007", "010", "3", "4"]
 CLEAN = "id\theight\n007\t1.5\n010\t-2.25\n3\tNA\n4\t10\n"

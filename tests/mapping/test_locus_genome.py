@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 import admixlab as al
-from admixlab.ancestry.replay import log_bayes_factors
+from admixlab.ancestry.bayes_factors import log_bayes_factors
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 

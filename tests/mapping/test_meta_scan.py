@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import admixlab as al
-from admixlab.mapping.meta import meta_scan
+from admixlab.meta_analysis.scans import meta_scan
 
 
 def cohort_scan(seed, planted=1.6, chromosomes=3, **settings):

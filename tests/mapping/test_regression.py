@@ -10,7 +10,7 @@ from admixlab.mapping.background import Background
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.null_model import fit_null_model
 from admixlab.mapping.products import accumulate, read_contrasts
-from admixlab.mapping.saddlepoint import saddlepoint
+from admixlab.stats.saddlepoint import saddlepoint
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import admixlab as al
-from admixlab.mapping.kinship import related_pairs
+from admixlab.io.kinship import related_pairs
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 PAIRS = 300

@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 import admixlab as al
-from admixlab.local_ancestry import CERTAIN
-from admixlab.study import GenotypeArray
+from admixlab.core.local_ancestry import CERTAIN
+from admixlab.core.study import GenotypeArray
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 FAULT = 100

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import admixlab as al
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
 
 
 def all_counts(genotypes, study):

@@ -10,8 +10,8 @@ import pytest
 import admixlab as al
 from admixlab.cli import build_parser, main
 from admixlab.cli.study import study_from
+from admixlab.core.study import MISSING
 from admixlab.simulation.files import write_simulation
-from admixlab.study import MISSING
 
 SMALL = {"people": 33, "markers": 200, "chromosomes": 2, "x": True, "missing": 0.05, "references": 30}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import admixlab as al
-from admixlab.study import GenotypeArray
+from admixlab.core.study import GenotypeArray
 
 ROWS = np.arange(6000)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from admixlab.ancestry.windows.matching import FLOOR, MOST_MISSING, WIDEST, add_windows
 from admixlab.ancestry.windows.scoring import LONGEST_GAP_CM, window_bounds
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
 
 
 def brute_force(haplotypes, sources, k, genotype, haploid, mismatch):

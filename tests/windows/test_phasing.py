@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from admixlab.ancestry.windows.phasing import phase
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
 
 
 @given(st.integers(1, 60), st.integers(1, 20), st.integers(0, 10**6))

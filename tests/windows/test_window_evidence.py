@@ -8,8 +8,8 @@ from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.windows import is_dense, scoring, window_evidence
 from admixlab.ancestry.windows.mosaics import make_mosaics
 from admixlab.ancestry.windows.panel import make_panel
-from admixlab.settings.infer import InferSettings
-from admixlab.study import MISSING, GenotypeArray, GenotypeSubset, References
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import MISSING, GenotypeArray, GenotypeSubset, References
 
 
 def simulate(**settings):

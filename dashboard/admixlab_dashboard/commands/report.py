@@ -4,11 +4,11 @@ import argparse
 from copy import copy
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.errors import InputError
-from admixlab.outputs import check_writable
-from admixlab.settings import Settings, WorkerSettings
-from admixlab.settings.h2 import HeritabilitySettings
-from admixlab.settings.scan import ScanSettings
+from admixlab.core.settings.h2 import HeritabilitySettings
+from admixlab.core.settings.scan import ScanSettings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import check_writable
+from admixlab.runtime.settings import Settings, WorkerSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ class ReportSettings(Settings):
 
 
 def run(args: argparse.Namespace) -> None:
-    from admixlab.traits import choose_trait
+    from admixlab.core.traits import choose_trait
     from admixlab_dashboard.report import write_report
     from admixlab_dashboard.state.jobs import WORKERS
     from admixlab_dashboard.state.workbench import Workbench

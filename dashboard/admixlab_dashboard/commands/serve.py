@@ -4,7 +4,7 @@ import argparse
 import logging
 
 from admixlab.cli.options import settings_from
-from admixlab.settings import WorkerSettings
+from admixlab.runtime.settings import WorkerSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

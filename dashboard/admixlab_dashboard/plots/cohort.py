@@ -7,9 +7,9 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Integers
-from admixlab.genome import nearest_loci
-from admixlab.run import Run
+from admixlab.core.genome import nearest_loci
+from admixlab.core.run import Run
+from admixlab.runtime.arrays import Floats, Integers
 from admixlab_dashboard.plots.figure import Figure
 from admixlab_dashboard.plots.style import (
     GREY,

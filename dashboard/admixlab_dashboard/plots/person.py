@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.evidence import MarkerEvidence
-from admixlab.arrays import Floats
-from admixlab.genome import chromosome_slices
-from admixlab.run import Run
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.run import Run
+from admixlab.runtime.arrays import Floats
 from admixlab_dashboard.formatting import fixed
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import GREY, ancestry_colours, band, framed, strokes

@@ -9,7 +9,7 @@ import xarray as xr
 from bokeh.models import NumeralTickFormatter
 
 from admixlab.ancestry.diagnostics import autocorrelation
-from admixlab.arrays import Floats
+from admixlab.runtime.arrays import Floats
 from admixlab_dashboard.formatting import fixed, sentence
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import GREY, SERIES, band, framed, line, padded, rule

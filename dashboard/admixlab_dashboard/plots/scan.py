@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats
+from admixlab.runtime.arrays import Floats
 from admixlab_dashboard.formatting import ABSENT, fixed, interval, number
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import (

@@ -10,8 +10,8 @@ import pandas as pd
 from bokeh.models import HoverTool
 
 import admixlab_dashboard.plots.figure  # noqa: F401  (registers the backend that options are checked against)
-from admixlab.arrays import Array, Floats
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
+from admixlab.runtime.arrays import Array, Floats
 
 # Ancestries have Okabe and Ito's colour-blind-safe palette, its blue lightened for dark pages.
 # Other series never use those colours.

@@ -8,7 +8,7 @@ from typing import Any
 import panel as pn
 from tornado.websocket import WebSocketClosedError
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.server.delivery import send_every_update
 from admixlab_dashboard.server.visitors import VISITORS
 from admixlab_dashboard.views.dashboard import Dashboard

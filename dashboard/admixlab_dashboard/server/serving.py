@@ -13,7 +13,7 @@ from pathlib import Path
 
 from panel.io.server import get_server
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.server.app import announce, page
 from admixlab_dashboard.server.visitors import VISITORS
 

@@ -7,9 +7,9 @@ import pandas as pd
 import param
 
 import admixlab as al
-from admixlab.run import Run
-from admixlab.settings.h2 import HeritabilitySettings
-from admixlab.settings.scan import RISK_SETTINGS, ScanSettings
+from admixlab.core.run import Run
+from admixlab.core.settings.h2 import HeritabilitySettings
+from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab_dashboard.state.jobs import ANALYSES, Queue
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.state.sources import Data

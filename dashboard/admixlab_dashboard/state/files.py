@@ -7,7 +7,7 @@ import weakref
 from functools import cached_property
 from pathlib import Path
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 
 UPLOAD_LIMIT = 500_000_000  # bytes, over all of one visitor's files
 MOST_UPLOADS = 200

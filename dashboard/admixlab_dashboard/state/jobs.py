@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from admixlab import parallel, progress
-from admixlab.errors import InputError
+from admixlab.runtime import parallel, progress
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.files import bare_names
 
 WORKERS: dict[str, Any] = {}  # `threads` and `scheduler`, as given to `admixlab serve`

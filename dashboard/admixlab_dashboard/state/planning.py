@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import admixlab as al
-from admixlab.design.panel import panel_table
-from admixlab.settings.design import (
+from admixlab.core.settings.design import (
     InformationSettings,
     PanelSettings,
     PowerSettings,
     PrecisionSettings,
     TrialSettings,
 )
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.design.panel import panel_table
 from admixlab_dashboard.state.jobs import RUNS
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.sources import read_panel, reads_any

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from admixlab.examples import real_example_files
-from admixlab.settings.calls import ImportSettings
-from admixlab.settings.infer import InferSettings
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.calls import ImportSettings
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.io.examples import real_example_files
 from admixlab.simulation.example import SETTINGS as EXAMPLE
 from admixlab.simulation.files import infer_arguments
 from admixlab_dashboard.state.files import bare_names

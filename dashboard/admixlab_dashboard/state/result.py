@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.jobs import ANALYSES, Job, Queue, explained
 
 

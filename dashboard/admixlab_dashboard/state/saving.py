@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import admixlab as al
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.report import write_report
 from admixlab_dashboard.state.workbench import Workbench
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from admixlab.cli.study import add_study_options, study_from
+from admixlab.core.study import GenotypeArray, Genotypes
 from admixlab.simulation.cohort import Simulation
 from admixlab.simulation.files import write_simulation
-from admixlab.study import GenotypeArray, Genotypes
 
 
 def as_from_files(simulation: Simulation) -> Simulation:

@@ -10,13 +10,13 @@ import pandas as pd
 import param
 
 import admixlab as al
-from admixlab.errors import InputError
+from admixlab.core.run import Run
+from admixlab.core.settings.calls import CheckSettings, ImportSettings
+from admixlab.core.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
+from admixlab.core.settings.study import StudySettings
+from admixlab.core.study import Study
 from admixlab.io.genotypes import is_genotype_file
-from admixlab.run import Run
-from admixlab.settings.calls import CheckSettings, ImportSettings
-from admixlab.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
-from admixlab.settings.study import StudySettings
-from admixlab.study import Study
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.simulated import as_from_files
 
 BUILT_IN_MAPS = ["GRCh37", "GRCh38", "1cM/Mb"]

@@ -10,9 +10,9 @@ import xarray as xr
 
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
-from admixlab.errors import InputError
+from admixlab.core.run import Run
 from admixlab.io.populations import list_populations
-from admixlab.run import Run
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.plots.cohort import read_heat_map
 from admixlab_dashboard.plots.scan import best_locus
 from admixlab_dashboard.state.analysis import engine_call

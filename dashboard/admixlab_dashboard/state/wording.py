@@ -5,8 +5,8 @@ from itertools import chain
 from typing import Any
 
 from admixlab.cli.options import options_for
-from admixlab.settings import Settings
-from admixlab.settings.study import StudySettings
+from admixlab.core.settings.study import StudySettings
+from admixlab.runtime.settings import Settings
 from admixlab_dashboard.state.files import bare_names
 
 Words = list[str]

@@ -10,12 +10,12 @@ import pandas as pd
 import param
 
 import admixlab as al
-from admixlab.errors import InputError
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.run import Run
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import Study
 from admixlab.io.writing import table_text
-from admixlab.run import Run
-from admixlab.settings.infer import InferSettings
-from admixlab.study import Study
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import duration
 from admixlab_dashboard.state import summaries
 from admixlab_dashboard.state.analysis import Analysis, is_status, read_table

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import panel as pn
 from panel.io.state import set_curdoc
 
-from admixlab.run import Run
+from admixlab.core.run import Run
 from admixlab_dashboard import notebook
 from admixlab_dashboard.plots.figure import DRAWING
 from admixlab_dashboard.state.jobs import explained

@@ -5,7 +5,7 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.plots import study
 from admixlab_dashboard.state.sources import BUILT_IN_MAPS, FINISHED, Data, suits
 from admixlab_dashboard.views.base import View

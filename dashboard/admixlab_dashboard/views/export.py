@@ -7,7 +7,7 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state import recipe, saving
 from admixlab_dashboard.state.jobs import ANALYSES, Job
 from admixlab_dashboard.views.base import View

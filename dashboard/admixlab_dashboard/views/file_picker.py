@@ -4,7 +4,7 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.workbench import Workbench
 from admixlab_dashboard.widgets.card import box, grid
 from admixlab_dashboard.widgets.form import CELL, STYLE, button, row

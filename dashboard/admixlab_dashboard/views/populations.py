@@ -4,8 +4,8 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab.errors import InputError
 from admixlab.io.populations import MOST_ANCESTRIES
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.sources import Inputs
 from admixlab_dashboard.widgets.card import grid, stack
 from admixlab_dashboard.widgets.form import CELL, MANY_STYLE, STYLE, button, row

@@ -1,6 +1,6 @@
 """The choice of trait and covariates, which the scan and heritability views share."""
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.workbench import Workbench
 from admixlab_dashboard.widgets.form import CELL, Choice, Choices
 

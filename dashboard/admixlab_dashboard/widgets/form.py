@@ -7,8 +7,8 @@ import panel as pn
 import panel_material_ui as ui
 import param
 
-from admixlab.errors import InputError
-from admixlab.settings import ADVANCED, Settings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.settings import ADVANCED, Settings
 from admixlab_dashboard.formatting import label_of, without_flags
 from admixlab_dashboard.widgets.card import stack
 

@@ -8,7 +8,7 @@ import pandas as pd
 import param
 from panel.custom import JSComponent
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import as_text, is_numeric, without_flags
 from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files, bare_names
 from admixlab_dashboard.state.result import Result, same

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
+from admixlab.core.study import GenotypeArray
 from admixlab.io.writing import write_table
+from admixlab.runtime.arrays import Array
 from admixlab.simulation.formats import Sample, write_bed
-from admixlab.study import GenotypeArray
 
 GROUPS = np.array(["AFR", "AMR", "EAS", "EUR", "SAS"])  # in the order of peddy's codes
 REFERENCES = ("AFR", "EUR", "EAS")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
+from admixlab.runtime.arrays import Array
 
 TOLERANCE_CM = 0.01
 

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from admixlab.ancestry.starting import spread
-from admixlab.arrays import Floats
+from admixlab.runtime.arrays import Floats, spread
 
 LARGEST_R_HAT, LEAST_ESS = 1.05, 100
 FEWEST_DRAWS = 8

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from admixlab import parallel, progress
-from admixlab.ancestry.checkpoints import Checkpoints
 from admixlab.ancestry.diagnostics import diagnose
-from admixlab.ancestry.history import History
+from admixlab.ancestry.mcmc.checkpoints import Checkpoints
+from admixlab.ancestry.mcmc.history import History
+from admixlab.ancestry.mcmc.sampler import Sampler
 from admixlab.ancestry.preparation import check_feasible, subject_of_run, subject_of_study
 from admixlab.ancestry.results import Subject, make_run
-from admixlab.ancestry.sampler import Sampler
 from admixlab.ancestry.watching import GenomeScore
-from admixlab.errors import InputError
-from admixlab.outputs import FilePath
-from admixlab.run import Run
-from admixlab.settings.infer import InferSettings
-from admixlab.study import Study
+from admixlab.core.run import Run
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import Study
+from admixlab.runtime import parallel, progress
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
 
 
 def infer(source: Study | Run, **options: Any) -> Run:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence
 from admixlab.ancestry.smoothing import smooth
-from admixlab.arrays import Array
+from admixlab.core.evidence import PreparedEvidence, WindowEvidence
+from admixlab.runtime.arrays import Array
 
 
 def summary(prepared: PreparedEvidence, posterior: xr.Dataset, loci: pd.DataFrame) -> xr.Dataset | None:

@@ -8,22 +8,22 @@ from functools import partial
 import numpy as np
 from scipy.special import entr
 
-from admixlab import parallel
-from admixlab.ancestry.centring import centred, standardised
-from admixlab.ancestry.evidence import (
+from admixlab.ancestry.blocks import marker_table
+from admixlab.ancestry.starting import blind_shares, frequencies_given_shares, reference_frequencies
+from admixlab.core.evidence import (
     MarkerEvidence,
     PreparedEvidence,
     WindowEvidence,
     encode_likelihoods,
     x_ploidy,
 )
-from admixlab.ancestry.model import marker_table
-from admixlab.ancestry.starting import blind_shares, frequencies_given_shares, reference_frequencies, spread
-from admixlab.arrays import Array, Floats, Integers, Mask, slices
-from admixlab.genome import X, chromosome_slices
-from admixlab.memory import require_memory
-from admixlab.settings.infer import InferSettings
-from admixlab.study import Genotypes, GenotypeSubset, Study
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import Genotypes, GenotypeSubset, Study
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices, spread
+from admixlab.runtime.memory import require_memory
+from admixlab.stats.centring import centred, standardised
 
 LEAST_INFORMATION = 0.004  # about a frequency difference of 0.08
 CROWD_CM, CROWD = 0.1, 4  # of markers this close together, only this many are candidates

@@ -6,19 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from admixlab.ancestry import held_out
-from admixlab.ancestry.evidence import PreparedEvidence
-from admixlab.ancestry.history import MOST_VALUES
 from admixlab.ancestry.markers import marker_evidence
+from admixlab.ancestry.mcmc.history import MOST_VALUES
+from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.results import FINE_CM, Subject
-from admixlab.ancestry.starting import spread, starting_values
+from admixlab.ancestry.starting import starting_values
 from admixlab.ancestry.windows import is_dense, window_evidence
-from admixlab.checks.misfit import FLAG, misfit
-from admixlab.errors import InputError
-from admixlab.genome import X
-from admixlab.memory import require_memory
-from admixlab.run import GRID_CM, Run
-from admixlab.settings.infer import InferSettings
-from admixlab.study import Study
+from admixlab.core.evidence import PreparedEvidence
+from admixlab.core.genome import X
+from admixlab.core.run import GRID_CM, Run
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import Study
+from admixlab.runtime.arrays import spread
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
 
 MOST_ANCESTRIES = 8
 REFERENCE_SAMPLE = 100_000  # markers kept for F_STC

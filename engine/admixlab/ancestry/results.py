@@ -9,14 +9,14 @@ import xarray as xr
 
 from admixlab import __version__
 from admixlab.ancestry import held_out
-from admixlab.ancestry.evidence import Evidence, MarkerEvidence, PreparedEvidence
-from admixlab.ancestry.history import REPLAYED, History, replayed
+from admixlab.ancestry.mcmc.history import REPLAYED, History, replayed
 from admixlab.ancestry.smoothing import mean_local_ancestry
-from admixlab.arrays import Array, slices
-from admixlab.genome import even_grid
-from admixlab.local_ancestry import DIMENSIONS, LocalAncestry
-from admixlab.run import GRID_CM, Run
-from admixlab.study import MISSING
+from admixlab.core.evidence import Evidence, MarkerEvidence, PreparedEvidence
+from admixlab.core.genome import even_grid
+from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry
+from admixlab.core.run import GRID_CM, Run
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array, slices
 
 FINE_CM = 0.25
 UNADMIXED = 0.1  # an unadmixed parent has under this fraction of the cohort's share of other ancestries

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.ancestry import lanes
-from admixlab.ancestry.evidence import Evidence
-from admixlab.ancestry.lanes import LANES
-from admixlab.ancestry.model import Block, Posteriors, make_blocks
-from admixlab.arrays import ALL, Array, Floats, slices
-from admixlab.local_ancestry import encode
+from admixlab.ancestry.blocks import Block, Posteriors, make_blocks
+from admixlab.core.evidence import Evidence
+from admixlab.core.local_ancestry import encode
+from admixlab.runtime import parallel, simd
+from admixlab.runtime.arrays import ALL, Array, Floats, slices
+from admixlab.runtime.simd import LANES
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ def _group_means(
     block: Block, parameters: BlockParameters, wanted: list[int]
 ) -> Iterator[tuple[slice, Floats]]:
     posteriors, loci, draws = parameters.posteriors(block, wanted), reported(block), len(parameters.parents)
-    total = lanes.empty(loci.stop, 2 * len(wanted))
+    total = simd.empty(loci.stop, 2 * len(wanted))
     for group, members in enumerate(slices(len(block.people), LANES)):
         total[loci] = 0
         for draw in range(draws):

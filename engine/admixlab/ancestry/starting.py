@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from admixlab import parallel
-from admixlab.ancestry.centring import centred
-from admixlab.ancestry.evidence import Evidence, MarkerEvidence
-from admixlab.ancestry.model import BLOCK, marker_table, pair_of_state
-from admixlab.arrays import Array, Floats, Integers, slices
-from admixlab.genome import X
-from admixlab.study import MISSING
+from admixlab.ancestry.blocks import BLOCK, marker_table, pair_of_state
+from admixlab.core.evidence import Evidence, MarkerEvidence
+from admixlab.core.genome import X
+from admixlab.core.study import MISSING
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.stats.centring import centred
 
 
 def starting_values(evidence: Evidence, ancestries: int) -> tuple[Floats, Floats | None]:
@@ -36,11 +36,6 @@ def unlinked_shares(
     rows = spread(int((evidence.loci["chrom"] != X).sum()), loci)
     task = partial(_block_shares, evidence, ancestries, frequencies, rows, rounds)
     return np.concatenate(list(parallel.imap(task, slices(len(evidence.x_ploidy), BLOCK), local=True)))
-
-
-def spread(length: int, most: int) -> Integers:
-    """Up to `most` positions, evenly spaced."""
-    return np.linspace(0, length - 1, min(length, most)).round().astype(np.int64)
 
 
 def _block_shares(

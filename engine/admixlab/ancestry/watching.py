@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from admixlab.ancestry.chain import Chain
-from admixlab.ancestry.model import make_blocks
-from admixlab.ancestry.replay import replay_blocks
+from admixlab.ancestry.bayes_factors import replay_blocks
+from admixlab.ancestry.blocks import make_blocks
+from admixlab.ancestry.mcmc.chain import Chain
 from admixlab.ancestry.results import Subject
 from admixlab.ancestry.smoothing import Parameters
-from admixlab.arrays import Floats
-from admixlab.genome import even_grid
-from admixlab.settings.scan import ScanSettings
+from admixlab.core.genome import even_grid
+from admixlab.core.settings.scan import ScanSettings
+from admixlab.runtime.arrays import Floats
 
 EVERY = 10  # iterations
 SPACING_CM = 2.0

@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 import admixlab
-from admixlab.ancestry.evidence import MarkerEvidence
 from admixlab.ancestry.markers import choose_markers, information, marker_frequencies
-from admixlab.ancestry.starting import spread, unlinked_shares
+from admixlab.ancestry.misfit import FLAG, misfit
+from admixlab.ancestry.starting import unlinked_shares
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally
 from admixlab.checks.markers import MarkerModel, check_markers, evidence_at
-from admixlab.checks.misfit import FLAG, misfit
 from admixlab.checks.result import FLAG_COLUMNS, Check
-from admixlab.errors import InputError
-from admixlab.genome import X
-from admixlab.parallel import workers
-from admixlab.run import Run
-from admixlab.settings.calls import CheckSettings
-from admixlab.settings.infer import InferSettings
-from admixlab.study import GenotypeArray, Study
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.genome import X
+from admixlab.core.run import Run
+from admixlab.core.settings.calls import CheckSettings
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import GenotypeArray, Study
+from admixlab.runtime.arrays import spread
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.parallel import workers
 
 CHECKS = [
     "freqcheck",

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.parallel import imap
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.parallel import imap
 
 MARKERS = 1024
 ROUNDS, KEY_MARKERS = 96, 32

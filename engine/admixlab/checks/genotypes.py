@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from scipy.special import pdtr, pdtrc
 
-from admixlab.arrays import Array, Floats, Integers, slices
-from admixlab.genome import X
-from admixlab.parallel import imap
-from admixlab.study import MISSING, Study
+from admixlab.core.genome import X
+from admixlab.core.study import MISSING, Study
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.parallel import imap
 
 BLOCK_CELLS = 2_000_000
 # Heterozygosity on X, as a share of what a woman is expected to have.

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, chdtri, ndtr
 
-from admixlab import progress
-from admixlab.ancestry.evidence import MarkerEvidence, x_ploidy
+from admixlab.ancestry.misfit import typical
 from admixlab.ancestry.smoothing import log_likelihood, smooth
-from admixlab.ancestry.starting import spread
-from admixlab.arrays import Floats, Integers, slices
-from admixlab.checks.misfit import typical
-from admixlab.genome import X, even_grid, nearest_loci
-from admixlab.parallel import imap
-from admixlab.run import GRID_CM
-from admixlab.study import MISSING, Study
+from admixlab.core.evidence import MarkerEvidence, x_ploidy
+from admixlab.core.genome import X, even_grid, nearest_loci
+from admixlab.core.run import GRID_CM
+from admixlab.core.study import MISSING, Study
+from admixlab.runtime import progress
+from admixlab.runtime.arrays import Floats, Integers, slices, spread
+from admixlab.runtime.parallel import imap
 
 FOLDS = 4
 FEWEST_PEOPLE, MOST_PEOPLE, MOST_CELLS = 256, 2000, 100_000_000

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from admixlab.core.study import Study
 from admixlab.io.writing import write_results
-from admixlab.outputs import FilePath
-from admixlab.study import Study
+from admixlab.runtime.outputs import FilePath
 
 FLAG_COLUMNS = ["kind", "id", "check", "reason"]
 ENDINGS = (".exclude.tsv", ".people.tsv", ".markers.tsv", ".leave1out.tsv")

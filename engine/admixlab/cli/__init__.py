@@ -12,9 +12,9 @@ from importlib import import_module
 from admixlab import __version__
 from admixlab.cli.inputs import input_files
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.errors import InputError
-from admixlab.outputs import sparing
-from admixlab.settings import WorkerSettings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import sparing
+from admixlab.runtime.settings import WorkerSettings
 
 COMMANDS = {
     "infer": "admixlab.cli.infer",
@@ -48,7 +48,7 @@ def build_parser(commands: Mapping[str, str] = COMMANDS) -> argparse.ArgumentPar
 def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMANDS) -> int:
     args = build_parser(commands).parse_args(argv)
     from admixlab.cli.terminal import reporting
-    from admixlab.parallel import workers
+    from admixlab.runtime.parallel import workers
 
     try:
         with reporting(), workers(**WorkerSettings(**settings_from(args, WorkerSettings)).as_dict()):

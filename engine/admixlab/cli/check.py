@@ -6,9 +6,9 @@ from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import STUDY_OPTIONS, add_study_options, study_from
-from admixlab.errors import InputError
-from admixlab.outputs import check_writable
-from admixlab.settings.calls import CheckSettings
+from admixlab.core.settings.calls import CheckSettings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
-    from admixlab.traits import choose_trait
+    from admixlab.core.traits import choose_trait
 
     if args.out:
         check_writable(f"{args.out}.exclude.tsv")

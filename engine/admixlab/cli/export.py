@@ -3,7 +3,7 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.settings.calls import ExportSettings
+from admixlab.core.settings.calls import ExportSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

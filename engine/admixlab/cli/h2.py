@@ -5,9 +5,9 @@ import logging
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
-from admixlab.errors import InputError
-from admixlab.outputs import check_writable
-from admixlab.settings.h2 import HeritabilitySettings
+from admixlab.core.settings.h2 import HeritabilitySettings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.settings.calls import ImportSettings
+from admixlab.core.settings.calls import ImportSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
-    from admixlab.outputs import check_writable
+    from admixlab.runtime.outputs import check_writable
 
     check_writable(args.out)
     imported = al.import_calls(args.calls, args.map, **settings_from(args, ImportSettings))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import add_study_options, par_risks, par_settings, study_from
-from admixlab.outputs import check_writable
-from admixlab.settings.infer import InferSettings
+from admixlab.core.settings.infer import InferSettings
+from admixlab.runtime.outputs import check_writable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import logging
 
-from admixlab.outputs import check_writable
+from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import param
 
-from admixlab.settings import Settings
+from admixlab.runtime.settings import Settings
 
 
 def add_settings(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:

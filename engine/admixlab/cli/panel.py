@@ -5,9 +5,9 @@ import logging
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import add_study_options, optional_study
-from admixlab.errors import InputError
-from admixlab.outputs import check_writable
-from admixlab.settings.design import InformationSettings, PanelSettings
+from admixlab.core.settings.design import InformationSettings, PanelSettings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from admixlab.design.information import information
     from admixlab.design.panel import choose_panel, panel_table
+    from admixlab.io.runfile import open_run
     from admixlab.io.writing import write_results
-    from admixlab.runfile import open_run
 
     markers = PanelSettings(**settings_from(args, PanelSettings)).markers
     values = settings_from(args, InformationSettings)

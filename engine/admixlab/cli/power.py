@@ -8,8 +8,8 @@ from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import add_study_options, optional_study
-from admixlab.outputs import check_writable
-from admixlab.settings.design import PowerSettings, PrecisionSettings, TrialSettings
+from admixlab.core.settings.design import PowerSettings, PrecisionSettings, TrialSettings
+from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
 

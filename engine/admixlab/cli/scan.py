@@ -5,8 +5,8 @@ import logging
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
-from admixlab.outputs import check_writable, file_words
-from admixlab.settings.scan import ScanSettings
+from admixlab.core.settings.scan import ScanSettings
+from admixlab.runtime.outputs import check_writable, file_words
 
 log = logging.getLogger(__name__)
 

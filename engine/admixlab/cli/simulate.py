@@ -6,8 +6,8 @@ import shlex
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import add_study_options, optional_study
-from admixlab.outputs import check_writable
-from admixlab.settings.simulate import FileSettings, SimulateSettings
+from admixlab.core.settings.simulate import FileSettings, SimulateSettings
+from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
 

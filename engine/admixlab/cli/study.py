@@ -4,11 +4,11 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.errors import InputError
-from admixlab.settings.study import StudySettings
+from admixlab.core.settings.study import StudySettings
+from admixlab.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from admixlab.study import Study
+    from admixlab.core.study import Study
 
 STUDY_OPTIONS = ("ref", "labels", "ancestry", "cohort", "keep", "exclude", "map")
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
-from admixlab import progress
+from admixlab.runtime import progress
 
 
 class _Printer(logging.Handler):

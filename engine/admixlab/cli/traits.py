@@ -4,12 +4,12 @@ import argparse
 import logging
 from typing import TYPE_CHECKING
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from admixlab.run import Run
+    from admixlab.core.run import Run
 
 
 def add_analysis_options(parser: argparse.ArgumentParser, run_needed: bool, snps: str, out: str) -> None:
@@ -42,7 +42,7 @@ def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.Da
     import pandas as pd
 
     import admixlab as al
-    from admixlab.traits import choose_trait
+    from admixlab.core.traits import choose_trait
 
     if not args.pheno:
         if args.all_traits or args.trait not in (None, ["status"]):
@@ -57,7 +57,7 @@ def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.Da
 
 def covariates_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.DataFrame | None":
     import admixlab as al
-    from admixlab.io.text import listed
+    from admixlab.runtime.wording import listed
 
     if not args.covar:
         if args.covar_names:

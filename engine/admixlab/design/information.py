@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.ancestry.evidence import MarkerEvidence, x_ploidy
 from admixlab.ancestry.markers import choose_markers
 from admixlab.ancestry.smoothing import smooth
-from admixlab.arrays import Floats, slices
-from admixlab.errors import InputError
-from admixlab.genome import X, even_grid
-from admixlab.run import GRID_CM, Run
-from admixlab.settings.design import InformationSettings
-from admixlab.settings.infer import InferSettings
+from admixlab.core.evidence import MarkerEvidence, x_ploidy
+from admixlab.core.genome import X, even_grid
+from admixlab.core.run import GRID_CM, Run
+from admixlab.core.settings.design import InformationSettings
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import GenotypeArray, Study
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats, slices
+from admixlab.runtime.errors import InputError
 from admixlab.simulation.cohort import simulate
-from admixlab.study import GenotypeArray, Study
 
 SIMULATED_PEOPLE = 1024
 PEOPLE_PER_BLOCK = 256

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.starting import reference_frequencies
-from admixlab.arrays import Floats
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.settings.design import PanelSettings
+from admixlab.core.study import Study
 from admixlab.design.information import planned_shares, usable_panel
-from admixlab.errors import InputError
-from admixlab.genome import chromosome_slices
-from admixlab.settings.design import PanelSettings
-from admixlab.study import Study
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
 
 CANDIDATES = 100_000
 POINT_CM = 1.0

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from admixlab.arrays import Floats
+from admixlab.core.settings.design import PowerSettings, PrecisionSettings, RiskSettings
 from admixlab.design import theory
-from admixlab.errors import InputError
-from admixlab.h2.planning import expected_se
-from admixlab.settings.design import PowerSettings, PrecisionSettings, RiskSettings
+from admixlab.design.h2_precision import expected_se
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
 
 UNITS = {"admixture": "cases", "haplotype": "case-control pairs", "linkage": "sibling pairs"}
 SHARES = np.linspace(0.02, 0.98, 49)

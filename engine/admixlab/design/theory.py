@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtr, ndtri
 
-from admixlab.arrays import Floats
+from admixlab.runtime.arrays import Floats
 
 SHARE_QUANTILES = (np.arange(200) + 0.5) / 200
 

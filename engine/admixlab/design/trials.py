@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from admixlab import parallel
 from admixlab.ancestry.fit import infer
-from admixlab.arrays import Floats
+from admixlab.core.genome import X, nearest_loci
+from admixlab.core.settings.design import TrialSettings
+from admixlab.core.study import Study
 from admixlab.design.information import panel_information, planned_shares, usable_panel
 from admixlab.design.power import ancestry_risks
-from admixlab.errors import InputError
-from admixlab.genome import X, nearest_loci
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
-from admixlab.settings.design import TrialSettings
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
 from admixlab.simulation.cohort import simulate
-from admixlab.study import Study
 
 GENOME_LOD = 2
 USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a share of 0.2

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel, progress
-from admixlab.arrays import Integers, slices
-from admixlab.errors import InputError
+from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
+from admixlab.core.portable import portable
+from admixlab.core.run import Run
+from admixlab.core.settings.h2 import HeritabilitySettings
+from admixlab.core.study import Study
+from admixlab.core.traits import named_traits
 from admixlab.h2.cohort import Cohort, matched_cohort, with_conditions, with_shares, with_structure
 from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
-from admixlab.h2.kinship import AncestryKinship, ancestry_kinship
 from admixlab.h2.liability import liability_factor
 from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
@@ -25,15 +27,13 @@ from admixlab.h2.result import Heritability, rescaled
 from admixlab.h2.reuse import reused
 from admixlab.h2.snp_fit import SnpModel
 from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
+from admixlab.io.conditions import conditioning
 from admixlab.io.regions import read_regions
-from admixlab.io.text import blaming, listed
-from admixlab.mapping.conditions import conditioning
-from admixlab.outputs import FilePath
-from admixlab.portable import portable
-from admixlab.run import Run
-from admixlab.settings.h2 import HeritabilitySettings
-from admixlab.study import Study
-from admixlab.traits import named_traits
+from admixlab.runtime import parallel, progress
+from admixlab.runtime.arrays import Integers, slices
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
 log = logging.getLogger(__name__)
 

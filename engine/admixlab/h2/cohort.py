@@ -8,16 +8,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Integers, Mask
-from admixlab.errors import InputError
+from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
+from admixlab.core.run import Run
+from admixlab.core.settings.h2 import HeritabilitySettings
+from admixlab.core.traits import independent_columns, match_people
 from admixlab.h2.fits import orthonormal
-from admixlab.h2.kinship import AncestryKinship, ancestry_kinship
 from admixlab.h2.reuse import reused
 from admixlab.h2.snps import Snps
 from admixlab.h2.structure import principal_components, prune, unrelated
-from admixlab.run import Run
-from admixlab.settings.h2 import HeritabilitySettings
-from admixlab.traits import independent_columns, match_people
+from admixlab.runtime.arrays import Floats, Integers, Mask
+from admixlab.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.linalg import eigh
 
-from admixlab import parallel
-from admixlab.arrays import Floats, Integers, slices
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats, Integers, slices
 
 # The share of the sum of squared eigenvalues, and so of the information about h2, that may be dropped.
 TOLERANCE = 3e-5

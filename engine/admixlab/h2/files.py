@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from admixlab.io.writing import write_results
-from admixlab.outputs import FilePath
+from admixlab.runtime.outputs import FilePath
 
 
 def save_files(prefix: FilePath, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> list[Path]:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from admixlab.arrays import Floats
-from admixlab.errors import InputError
 from admixlab.h2.haseman_elston import pair_slope, projected_squares, with_errors
 from admixlab.h2.reml import Estimate, Rotated, fit_reml, with_remainder
 from admixlab.h2.spectrum import Spectrum
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
 
 SMALLEST_NOISE = 1e-3
 

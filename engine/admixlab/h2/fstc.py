@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from admixlab.arrays import Array, Floats
-from admixlab.errors import InputError
+from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.errors import InputError
 
 PAPER_FSTC = 0.182
 CLASSES = ["common", "low_frequency", "rare"]

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import gammaincinv
 
-from admixlab.arrays import Floats
 from admixlab.h2.reml import Estimate, Rotated
+from admixlab.runtime.arrays import Floats
 
 FAR = 1e6
 SMALLEST_SKEW = 1e-3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from admixlab.arrays import Floats
 from admixlab.h2.factors import Factors
 from admixlab.h2.spectrum import decompose
+from admixlab.runtime.arrays import Floats
 
 ITERATIONS = 50
 DAMPING = 0.8

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from admixlab.arrays import Floats
 from admixlab.mapping.null_model import logistic_fit, span
+from admixlab.runtime.arrays import Floats
 
 
 def liability_factor(status: Floats, prevalence: float, covariates: Floats) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from admixlab.arrays import Floats
+from admixlab.runtime.arrays import Floats
 
 COLUMNS = ["intercept", "slope", "slope_se", "r", "p"]
 

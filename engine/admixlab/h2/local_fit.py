@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.ancestry_kinship import AncestryKinship, read_dosage
+from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.h2.cohort import Cohort
 from admixlab.h2.factors import TOLERANCE, factorise
 from admixlab.h2.fits import fit_local
-from admixlab.h2.kinship import AncestryKinship, read_dosage
 from admixlab.h2.parts import Partition, outstanding_locus
 from admixlab.h2.regions import by_chromosome, by_region, describe
 from admixlab.h2.reml import Estimate
@@ -19,8 +18,9 @@ from admixlab.h2.result import Conversion, Driver, Heritability
 from admixlab.h2.reuse import reused
 from admixlab.h2.spectrum import Spectrum, decompose
 from admixlab.h2.x_chromosome import XModel, x_model
-from admixlab.memory import require_memory
-from admixlab.settings.h2 import HeritabilitySettings
+from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
 
 MOST_ALWAYS_EXACT = 3000  # people; so few are quick without compression
 SPARE_DIRECTIONS = 1500  # so few are quick whatever the people

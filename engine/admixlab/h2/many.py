@@ -12,7 +12,7 @@ import pandas as pd
 from admixlab.h2.files import save_files
 from admixlab.h2.lines import length_fits
 from admixlab.h2.result import Heritability
-from admixlab.outputs import FilePath
+from admixlab.runtime.outputs import FilePath
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.arrays import ALL, Floats, slices
+from admixlab.core.ancestry_kinship import AncestryKinship
 from admixlab.h2.cohort import Cohort
 from admixlab.h2.factors import COARSE, factorise
-from admixlab.h2.kinship import AncestryKinship
 from admixlab.h2.regions import by_chromosome
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import ALL, Floats, slices
 
 MOST_PEOPLE = 8000
 BLOCK = 500

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats
 from admixlab.h2.factors import COARSE, Factors
 from admixlab.h2.fits import fit_local
 from admixlab.h2.joint import fit_jointly
 from admixlab.h2.spectrum import Spectrum, decompose
+from admixlab.runtime.arrays import Floats
 
 STANDING_OUT = 4.5  # standard deviations: under 1% of polygenic traits have such a locus
 

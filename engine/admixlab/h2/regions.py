@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Integers, Mask
-from admixlab.errors import InputError
-from admixlab.io.chromosomes import plain_name
-from admixlab.io.text import shown
-from admixlab.mapping.conditions import locate
-from admixlab.run import GRID_CM
+from admixlab.core.chromosomes import plain_name
+from admixlab.core.run import GRID_CM
+from admixlab.io.conditions import locate
+from admixlab.runtime.arrays import Integers, Mask
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import shown
 
 _REGION = re.compile(r"([^:]+):(\d+)-(\d+)")
 COLUMNS = ["chrom", "start_bp", "end_bp"]

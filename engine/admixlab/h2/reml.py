@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from admixlab.arrays import Floats
+from admixlab.runtime.arrays import Floats
 
 Z95 = float(ndtri(0.975))
 LARGEST = 0.9999

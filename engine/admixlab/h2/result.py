@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.h2.files import save_files
 from admixlab.h2.fstc import PAPER_FSTC
 from admixlab.h2.lines import length_fits
 from admixlab.h2.notes import notes_on
 from admixlab.h2.reml import Z95, Estimate
-from admixlab.outputs import FilePath
-from admixlab.settings.h2 import HeritabilitySettings
+from admixlab.runtime.outputs import FilePath
 
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
 OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the population

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from admixlab.run import Run
+from admixlab.core.run import Run
 
 Value = TypeVar("Value")
 _kept: WeakKeyDictionary[Run, dict[str, tuple[Hashable, Any]]] = WeakKeyDictionary()

@@ -8,15 +8,15 @@ from math import ceil
 import numpy as np
 from scipy.linalg import eigh, eigh_tridiagonal
 
-from admixlab import parallel, progress
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.study import MISSING
 from admixlab.h2.haseman_elston import pair_slope, projected_squares, with_errors
 from admixlab.h2.reml import Estimate, Rotated, fit_reml, with_remainder
 from admixlab.h2.result import SnpHeritability, rescaled
 from admixlab.h2.snps import Snps, frequencies, standardised
-from admixlab.memory import require_memory
-from admixlab.study import MISSING
+from admixlab.runtime import parallel, progress
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
 
 MOST_EXACT = 10_000  # people; beyond this no matrix of pairs is formed
 SAMPLED_PEOPLE = 2000

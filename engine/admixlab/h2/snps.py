@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.evidence import MarkerEvidence
-from admixlab.arrays import Array, Floats, Integers, Selection, slices
-from admixlab.errors import InputError
-from admixlab.io.people import match_ids
-from admixlab.io.text import as_paths, listed
-from admixlab.outputs import FilePath
-from admixlab.run import Run
-from admixlab.study import MISSING, GenotypeArray, Genotypes, Study
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.people import match_ids
+from admixlab.core.run import Run
+from admixlab.core.study import MISSING, GenotypeArray, Genotypes, Study
+from admixlab.io.text import as_paths
+from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
 GenotypeSource = Study | FilePath | Sequence[FilePath]
 NOT_AUTOSOMES = ["X", "Y", "XY", "MT", "0"]

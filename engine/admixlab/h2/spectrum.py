@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigh
 
-from admixlab import parallel
-from admixlab.arrays import ALL, Floats, slices
 from admixlab.h2.factors import BLOCK_PEOPLE, ROUNDING, Factors
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import ALL, Floats, slices
 
 MANY_PEOPLE = 8000
 LEADING_TRACE = 0.9

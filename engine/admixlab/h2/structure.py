@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from admixlab import parallel
-from admixlab.arrays import Array, Floats, Integers, Mask, slices
-from admixlab.errors import InputError
-from admixlab.genome import nearest_loci
-from admixlab.h2.kinship import AncestryKinship, read_dosage
+from admixlab.core.ancestry_kinship import AncestryKinship, read_dosage
+from admixlab.core.genome import nearest_loci
+from admixlab.core.study import MISSING
 from admixlab.h2.snps import Snps, frequencies, standardised
-from admixlab.study import MISSING
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices
+from admixlab.runtime.errors import InputError
 
 MOST_CANDIDATES = 60_000
 MOST_CELLS = 10**9

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.arrays import Floats
-from admixlab.genome import X
+from admixlab.core.ancestry_kinship import SMALLEST_SHARE, AncestryKinship, read_dosage
+from admixlab.core.genome import X
 from admixlab.h2.factors import factorise
-from admixlab.h2.kinship import SMALLEST_SHARE, AncestryKinship, read_dosage
 from admixlab.h2.spectrum import Spectrum, decompose
+from admixlab.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from admixlab.errors import InputError
+from admixlab.runtime.errors import InputError
 
 EIGENSTRAT = (
     *("geno", "eigenstratgeno", "ancestrymapgeno"),

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
-from admixlab.errors import InputError
-from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.io.genotypes.eigenstrat import allele_counts, read_snp
 from admixlab.io.genotypes.file import marker_table
 from admixlab.io.tables import find_column, read_table, require_filled
-from admixlab.io.text import listed
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 _COUNTED, _OTHER = "counted|alt1?|a1", "other|ref|a2"
 _MARKER_COLUMNS = {"id": "id|snp|rsid|marker", "chrom": "chr|chrom|chromosome", "bp": "bp|pos|position"}

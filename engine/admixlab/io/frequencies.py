@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
-from admixlab import parallel
-from admixlab.arrays import Array, Integers, Mask, slices
-from admixlab.errors import InputError
-from admixlab.study import MISSING, Genotypes
+from admixlab.core.study import MISSING, Genotypes
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Integers, Mask, slices
+from admixlab.runtime.errors import InputError
 
 GENOTYPES_PER_BLOCK = 1_000_000
 LEAST_FST = 0.005  # CEU and IBS differ by 0.002, and CHB and JPT by 0.007

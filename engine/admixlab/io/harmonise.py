@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers, Mask
-from admixlab.errors import InputError
 from admixlab.io.genotypes.file import UNKNOWN_ALLELE
 from admixlab.io.summary import Summary
+from admixlab.runtime.arrays import Array, Integers, Mask
+from admixlab.runtime.errors import InputError
 
 LEAST_OVERLAP = 0.05
 MOST_MISMATCHES = 0.25

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats
-from admixlab.errors import InputError
-from admixlab.genome import chromosome_order
-from admixlab.io.chromosomes import normalise_chromosomes
-from admixlab.io.numbers import is_number, parse_numbers, to_numbers, to_whole_numbers
+from admixlab.core.chromosomes import normalise_chromosomes
+from admixlab.core.genome import chromosome_order
+from admixlab.core.numbers import is_number, parse_numbers, to_numbers, to_whole_numbers
 from admixlab.io.tables import find_column, read_cells, with_header
-from admixlab.io.text import listed
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 LONGEST_IN_MORGANS = 10
 _CHROM, _BP = r"chr.*|chm|lg", r".*\bbp\b.*|.*_bp|(phys.*)?pos(ition)?"

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from admixlab.arrays import Floats, Integers
-from admixlab.errors import InputError
-from admixlab.genome import X
-from admixlab.io.chromosomes import BUILDS, Build
+from admixlab.core.chromosomes import BUILDS, Build
+from admixlab.core.genome import X
 from admixlab.io.map_files import read_map_files
-from admixlab.io.text import as_paths, blaming, listed
-from admixlab.outputs import FilePath
+from admixlab.io.text import as_paths
+from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
 CM_DECIMALS = 4  # what six decimals of a Morgan keep, so that no format changes a position
 FAR_OFF_BP = 10_000_000

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Mask
-from admixlab.errors import InputError
-from admixlab.genome import X, chromosome_order, chromosome_slices
-from admixlab.io.chromosomes import BUILDS, MT, PAR, UNPLACED, Build, Y
+from admixlab.core.chromosomes import BUILDS, MT, PAR, UNPLACED, Build, Y
+from admixlab.core.genome import X, chromosome_order, chromosome_slices
 from admixlab.io.map_files import centimorgans_per_unit
 from admixlab.io.maps import CM_DECIMALS, GIVE_A_MAP, GeneticMap, no_map
 from admixlab.io.summary import Summary
-from admixlab.io.text import listed
+from admixlab.runtime.arrays import Floats, Mask
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 MOST_OUT_OF_ORDER = 0.02
 

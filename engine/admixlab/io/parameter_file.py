@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from admixlab.errors import InputError
+from admixlab.core.numbers import to_numbers, to_whole_numbers
 from admixlab.io.genotypes import EigenstratFiles
-from admixlab.io.numbers import to_numbers, to_whole_numbers
-from admixlab.io.text import blaming, read_text, shown
-from admixlab.outputs import FilePath
+from admixlab.io.text import read_text
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import shown
 
 _FILES = ("genotypename", "snpname", "indivname")
 _SETTINGS = {"numburn": "burn_in", "numiters": "draws", "seed": "seed"}

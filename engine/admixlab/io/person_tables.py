@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Integers
-from admixlab.errors import InputError
-from admixlab.io.numbers import is_missing, is_number, parse_numbers
-from admixlab.io.people import STATUS_WORDS, match_ids, people_found, person_ids
+from admixlab.core.numbers import is_missing, is_number, parse_numbers
+from admixlab.core.people import STATUS_WORDS, match_ids, people_found, person_ids
 from admixlab.io.tables import find_column, has_header, read_cells, with_header
-from admixlab.io.text import blaming, listed
-from admixlab.outputs import FilePath
+from admixlab.runtime.arrays import Integers
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
 log = logging.getLogger(__name__)
 

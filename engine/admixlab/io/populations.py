@@ -5,13 +5,13 @@ from string import ascii_uppercase
 
 import pandas as pd
 
-from admixlab.errors import InputError
+from admixlab.core.people import read_sexes, without_family
 from admixlab.io.genotypes import GenotypePaths, read_people
-from admixlab.io.people import read_sexes, without_family
 from admixlab.io.person_tables import PersonRows, populations_in, read_label_rows, read_labels
 from admixlab.io.tables import find_column
-from admixlab.io.text import blaming, listed, loosely, plain_text, shown
-from admixlab.outputs import FilePath
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed, loosely, plain_text, shown
 
 MOST_ANCESTRIES = 8
 Names = str | Iterable[str]

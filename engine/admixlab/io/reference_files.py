@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Integers
-from admixlab.errors import InputError
+from admixlab.core.study import Genotypes, GenotypeSubset
 from admixlab.io.genotypes import GenotypeFile, open_genotypes, read_people
 from admixlab.io.genotypes.views import StackedGenotypes, SwappedGenotypes
 from admixlab.io.harmonise import paired
 from admixlab.io.markers import usable_markers
 from admixlab.io.summary import Summary
-from admixlab.io.text import listed
-from admixlab.study import Genotypes, GenotypeSubset
+from admixlab.runtime.arrays import Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 _AFTER_NAME = re.compile(r"([._-]?chr[\dX]+)?\..*", re.IGNORECASE)
 

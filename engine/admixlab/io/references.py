@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers, Mask
-from admixlab.genome import X
+from admixlab.core.genome import X
+from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References
 from admixlab.io.count_tables import CountTable
 from admixlab.io.frequencies import tally
 from admixlab.io.genotypes import GenotypeFile
@@ -16,7 +16,7 @@ from admixlab.io.genotypes.views import HaploidGenotypes
 from admixlab.io.populations import Ancestries, column_names, resolved
 from admixlab.io.sexes import with_sexes
 from admixlab.io.summary import Summary
-from admixlab.study import MISSING, Genotypes, GenotypeSubset, References
+from admixlab.runtime.arrays import Array, Integers, Mask
 
 
 @dataclass(frozen=True, eq=False)

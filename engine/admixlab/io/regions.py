@@ -5,12 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from admixlab.errors import InputError
-from admixlab.io.chromosomes import plain_name
-from admixlab.io.numbers import is_number, to_whole_numbers
+from admixlab.core.chromosomes import plain_name
+from admixlab.core.numbers import is_number, to_whole_numbers
 from admixlab.io.tables import find_column, ragged_rows
-from admixlab.io.text import blaming, read_text
-from admixlab.outputs import FilePath
+from admixlab.io.text import read_text
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
 
 _COLUMNS = {
     "chrom": "chr|chrom|chromosome",

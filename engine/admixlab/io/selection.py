@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Mask
-from admixlab.errors import InputError
 from admixlab.io.person_tables import PersonRows, read_person_rows
 from admixlab.io.tables import find_column, read_cells, with_header
-from admixlab.io.text import blaming, loosely, read_text, shown
-from admixlab.outputs import FilePath
+from admixlab.io.text import read_text
+from admixlab.runtime.arrays import Mask
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import loosely, shown
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Mask
+from admixlab.core.study import MISSING, Genotypes
 from admixlab.io.frequencies import marker_blocks
 from admixlab.io.summary import Summary
-from admixlab.study import MISSING, Genotypes
+from admixlab.runtime.arrays import Array, Mask
 
 SAMPLE_MARKERS = 2000
 FEWEST_EXPECTED = 10  # heterozygous calls, were the person female

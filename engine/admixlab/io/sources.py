@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.errors import InputError
+from admixlab.core.people import STATUS_WORDS
+from admixlab.core.settings.study import StudySettings
 from admixlab.io.count_tables import read_count_tables
 from admixlab.io.genotypes import (
     GenotypeFile,
@@ -19,15 +20,14 @@ from admixlab.io.genotypes import (
     open_genotypes,
     read_people,
 )
-from admixlab.io.people import STATUS_WORDS
 from admixlab.io.populations import Ancestries, column_names, labelled, populations_of, resolved, spelt
 from admixlab.io.reference_files import ReferenceFiles
 from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource, counts_by_ancestry
 from admixlab.io.selection import Exclusions, kept_people
 from admixlab.io.summary import Summary
-from admixlab.io.text import blaming, listed, loosely
-from admixlab.outputs import FilePath
-from admixlab.settings.study import StudySettings
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed, loosely
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers
-from admixlab.errors import InputError
-from admixlab.genome import X
+from admixlab.core.genome import X
+from admixlab.core.settings.study import StudySettings
+from admixlab.core.study import Genotypes, Study
 from admixlab.io import populations
 from admixlab.io.frequencies import contradictions, counts_commoner_allele, require_distinct
 from admixlab.io.genotypes import GenotypeFile, GenotypePaths, is_vcf, main_path
@@ -29,10 +29,11 @@ from admixlab.io.references import ReferenceSource, people_at
 from admixlab.io.selection import Exclusions, read_exclusions
 from admixlab.io.sources import Request, choose_people
 from admixlab.io.summary import Summary
-from admixlab.io.text import as_paths, blaming, listed
-from admixlab.outputs import FilePath
-from admixlab.settings.study import StudySettings
-from admixlab.study import Genotypes, Study
+from admixlab.io.text import as_paths
+from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
 
 def read_study(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Mask
+from admixlab.runtime.arrays import Mask
 
 log = logging.getLogger(__name__)
 

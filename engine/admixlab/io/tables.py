@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
-from admixlab.errors import InputError
-from admixlab.io.numbers import is_missing, is_number
-from admixlab.io.text import plain_text, read_text, require_room, shown, text_blocks
+from admixlab.core.numbers import is_missing, is_number
+from admixlab.io.text import read_text, require_room, text_blocks
 from admixlab.io.writing import unguarded
-from admixlab.outputs import FilePath
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import plain_text, shown
 
 SAMPLE_LINES = 200
 TITLE_LINES = 10

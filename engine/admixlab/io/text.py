@@ -4,7 +4,6 @@ import codecs
 import io
 import json
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +11,10 @@ from typing import IO, cast
 
 from isal import igzip, isal_zlib
 
-from admixlab import progress
-from admixlab.errors import InputError
-from admixlab.memory import require_memory
-from admixlab.outputs import FilePath
+from admixlab.runtime import progress
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
+from admixlab.runtime.outputs import FilePath
 
 BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
 BLOCK_BYTES = 1 << 22
@@ -27,16 +26,6 @@ MOST_EXPANSION, SMALL_TEXT = 200, 1 << 25
 
 def as_paths(paths: FilePath | Iterable[FilePath]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-
-
-@contextmanager
-def blaming(field: str) -> Iterator[None]:
-    """Bad input inside is the fault of the argument `field`, unless it names another."""
-    try:
-        yield
-    except InputError as error:
-        error.field = error.field or field
-        raise
 
 
 @contextmanager
@@ -162,26 +151,3 @@ def decoded(line: bytes, path: FilePath, number: int) -> str:
 
 def _not_utf8(path: FilePath, line: int) -> InputError:
     return InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.")
-
-
-def plain_text(text: str) -> str:
-    """One spelling for what looks alike: accents, wide digits, no-break spaces and minus signs."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\ufeff", "")
-
-
-def loosely(name: str) -> str:
-    """What the spellings of a category have in common."""
-    return name.lower().rstrip(".")
-
-
-def shown(text: object) -> str:
-    """A user's text, quoted and cut short for a message."""
-    return repr(text if len(text := str(text)) <= 40 else text[:40] + "...")
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Users' names, as a short list for a message."""
-    words = [shown(name)[1:-1] for name in names]
-    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")

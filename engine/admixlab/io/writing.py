@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from isal import igzip
 
-from admixlab.arrays import slices
-from admixlab.outputs import FilePath, Writers, replacing, write_together
+from admixlab.runtime.arrays import slices
+from admixlab.runtime.outputs import FilePath, Writers, replacing, write_together
 
 CELLS_PER_BLOCK = 1_000_000
 _FORMULA = re.compile(r"\s*[=+\-@]")

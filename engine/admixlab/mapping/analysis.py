@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab.arrays import Floats
-from admixlab.errors import InputError
-from admixlab.io.text import listed
-from admixlab.mapping.conditions import locate
+from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
+from admixlab.core.traits import Matched
+from admixlab.io.conditions import locate
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.leave_out import LeftOut, strongest_marker
 from admixlab.mapping.locus_genome import LocusGenome, Lods
@@ -20,8 +19,9 @@ from admixlab.mapping.regression import Regression
 from admixlab.mapping.result import COLUMNS, PEAK_COLUMNS, Scan
 from admixlab.mapping.risks import RiskModels, multiplicative
 from admixlab.mapping.thresholds import analytic_threshold, p_from_z
-from admixlab.settings.scan import RISK_SETTINGS, ScanSettings
-from admixlab.traits import Matched
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 LOD_WITHOUT_MARKER = 1.0  # a peak that falls below this rests on one marker
 MOST_MARKERS_WITHHELD = 20

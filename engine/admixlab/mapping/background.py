@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab.arrays import Floats
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.null_model import NullModel
 from admixlab.mapping.products import Products
+from admixlab.runtime.arrays import Floats
 
 # Times the largest eigenvalue of the background, this is how much that direction's variance is inflated.
 INFLATIONS = np.append(0, np.geomspace(0.01, 1e4, 120))

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab.arrays import Floats
-from admixlab.genome import X, chromosome_slices
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.run import GRID_CM
 from admixlab.mapping.excess import Excess, ExcessSums
-from admixlab.run import GRID_CM
+from admixlab.runtime.arrays import Floats
 
 PEAK_DEVIATIONS = 4.0  # a locus this far out is a candidate peak, not part of the spread
 MOST_TENTS, LOCI_PER_TENT = 10, 100

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from admixlab import parallel
-from admixlab.arrays import ALL, Floats, Integers, Mask, Selection, slices
-from admixlab.genome import X, chromosome_slices
-from admixlab.run import Run
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.run import Run
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import ALL, Floats, Integers, Mask, Selection, slices
 
 PEOPLE_PER_BLOCK = 512
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from admixlab.ancestry.evidence import MarkerEvidence
-from admixlab.arrays import Floats, Integers, Mask
-from admixlab.genome import chromosome_slices
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.null_model import NullModel
+from admixlab.runtime.arrays import Floats, Integers, Mask
 
 CANDIDATES = 12
 CONTEXT = 40

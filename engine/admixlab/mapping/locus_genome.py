@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab.arrays import Floats, Integers, Mask
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.bias import Bias, estimate_bias
 from admixlab.mapping.excess import Excess, ExcessSums, case_control_t
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.risk_curves import RiskCurves
 from admixlab.mapping.risks import RiskModels, log_risk_per_copy, multiplicative
+from admixlab.runtime.arrays import Floats, Integers, Mask
 
 LARGEST_LOG_RISK, RISK_POINTS = 4.0, 101
 Z_95 = float(special.ndtri(0.975))

@@ -6,9 +6,9 @@ import numpy as np
 import scipy.linalg
 from scipy import special
 
-from admixlab.arrays import Floats, Integers, slices
 from admixlab.mapping.excess import PEOPLE_PER_BLOCK
 from admixlab.mapping.relatives import Families
+from admixlab.runtime.arrays import Floats, Integers, slices
 
 UNEQUAL_VARIANCE_P = 1e-3
 NEWTON_STEPS = 50

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab.arrays import Floats
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.run import GRID_CM
 from admixlab.mapping.bias import REGION_CM, tent_and_sag
 from admixlab.mapping.thresholds import GENOME_LOD, z_from_p
-from admixlab.run import GRID_CM
+from admixlab.runtime.arrays import Floats
 
 LN10 = np.log(10)
 # People with few generations carry a peak further than the mean would, so shoulders are judged generously.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from admixlab import parallel
-from admixlab.arrays import Floats, Integers
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.null_model import Block, NullModel
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats, Integers
 
 FEWEST_SEGMENTS, MOST_SEGMENTS, PEOPLE_PER_SEGMENT = 400, 1200, 10
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab import parallel
-from admixlab.arrays import Floats, Integers, slices
+from admixlab.core.portable import portable
+from admixlab.core.traits import Matched
 from admixlab.mapping.background import Background, Scores, joint_effects
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.null_model import NullModel, fit_null_model, span
 from admixlab.mapping.products import Products, accumulate, contrasts, read_contrasts
 from admixlab.mapping.relatives import Families
-from admixlab.mapping.saddlepoint import saddlepoint
 from admixlab.mapping.thresholds import analytic_threshold, p_from_z
-from admixlab.portable import portable
-from admixlab.traits import Matched
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.stats.saddlepoint import saddlepoint
 
 LEAST_VARIATION = 1e-4  # of a locus, after covariates and relative to before; below it there is no test
 SADDLEPOINT_Z = 2.0

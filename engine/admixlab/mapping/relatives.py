@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Integers, slices
 from admixlab.mapping.excess import PEOPLE_PER_BLOCK
-from admixlab.memory import require_memory
+from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.runtime.memory import require_memory
 
 RELATED = 0.05
 FAMILIAL_PARTS = np.linspace(0, 0.98, 50)

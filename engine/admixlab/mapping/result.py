@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab.errors import InputError
 from admixlab.io.writing import write_results
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.thresholds import lod_threshold, z_from_p
-from admixlab.outputs import FilePath
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
 
 if TYPE_CHECKING:
     from admixlab.mapping.analysis import Analysis

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from admixlab.arrays import Floats, Integers
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.run import Run
 from admixlab.mapping.risks import multiplicative
-from admixlab.run import Run
+from admixlab.runtime.arrays import Floats, Integers
 
 # The default risks are among these, and so are exact.
 NODES = np.log([0.25, 0.5, 0.7, 1.3, 1.5, 2, 4])
@@ -51,7 +51,7 @@ class RiskCurves:
         return self._replay(multiplicative(NODES)) @ np.linalg.inv(NODES[:, None] ** POWERS).T
 
     def _replay(self, risks: Floats) -> Floats:
-        from admixlab.ancestry.replay import log_bayes_factors
+        from admixlab.ancestry.bayes_factors import log_bayes_factors
 
         only = None if self.chromosome is None else [self.chromosome]
         factors = log_bayes_factors(self.run, self.people, self.ancestry, risks, self.without_markers, only)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.arrays import Floats
-from admixlab.errors import InputError
-from admixlab.settings.scan import ScanSettings
+from admixlab.core.settings.scan import ScanSettings
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
 
 COPIES = np.arange(3)
 LARGEST_RISK = 1000

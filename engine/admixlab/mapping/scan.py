@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.arrays import Floats
-from admixlab.errors import InputError
-from admixlab.io.text import listed, shown
+from admixlab.core.run import Run
+from admixlab.core.settings.scan import ScanSettings
+from admixlab.core.traits import Matched, independent_columns, match_people, named_traits
+from admixlab.io.conditions import conditioning
+from admixlab.io.kinship import Kinship, related_pairs
 from admixlab.mapping.analysis import Analysis
-from admixlab.mapping.conditions import conditioning
 from admixlab.mapping.excess import Excess, with_x_shares
-from admixlab.mapping.kinship import Kinship, related_pairs
 from admixlab.mapping.regression import regress
 from admixlab.mapping.result import Scan
 from admixlab.mapping.risks import RiskModels
 from admixlab.mapping.thresholds import simulated_threshold
-from admixlab.outputs import FilePath
-from admixlab.run import Run
-from admixlab.settings.scan import ScanSettings
-from admixlab.traits import Matched, independent_columns, match_people, named_traits
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed, shown
 
 FEWEST_SPARE_PEOPLE = 8
 

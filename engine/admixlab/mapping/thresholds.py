@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from admixlab import parallel
-from admixlab.arrays import Floats, Integers, slices
 from admixlab.mapping.excess import Excess
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats, Integers, slices
 
 GENOME_LOD = 2.0
 ERROR_RATE = 0.05

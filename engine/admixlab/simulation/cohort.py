@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.ancestry.evidence import x_ploidy
-from admixlab.arrays import Array, Mask
-from admixlab.errors import InputError
-from admixlab.genome import X, even_grid
-from admixlab.memory import require_memory
-from admixlab.run import GRID_CM, Run
-from admixlab.settings.simulate import SimulateSettings, TraitSettings, simulate_settings
+from admixlab.core.evidence import x_ploidy
+from admixlab.core.genome import X, even_grid
+from admixlab.core.run import GRID_CM, Run
+from admixlab.core.settings.simulate import SimulateSettings, TraitSettings, simulate_settings
+from admixlab.core.study import MISSING, GenotypeArray, Study
+from admixlab.core.tracts import PLACE_BITS, Tracts, draw_ancestry
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Mask
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
 from admixlab.simulation import sources
 from admixlab.simulation.dense import linked_markers
 from admixlab.simulation.mosaic import real_haplotypes
 from admixlab.simulation.parents import Parents, draw_parents, mean_shares
 from admixlab.simulation.risk import RiskLoci
-from admixlab.simulation.tracts import PLACE_BITS, Tracts, draw_ancestry
 from admixlab.simulation.traits import Traits, check_traits, draw_traits
 from admixlab.simulation.truth import Truth
 from admixlab.simulation.variants import random_words, to_words
-from admixlab.study import MISSING, GenotypeArray, Study
 
 FROM_SOURCE = {"markers", "chromosomes", "x", "ancestries", "difference"}
 

@@ -8,11 +8,11 @@ SNP's counted allele belongs to an arc of founders. Frequencies then follow the 
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.core.tracts import STEPS_PER_CM, Genome, Tracts, draw_starts, spread
+from admixlab.runtime.arrays import Array, Integers
 from admixlab.simulation import variants
 from admixlab.simulation.sources import Source, draw_references
-from admixlab.simulation.tracts import STEPS_PER_CM, Genome, Tracts, draw_starts, spread
 
 # These give about the LD of HapMap 3: a mean r2 of 0.2 at 0.013 cM, and 0.04 at 0.1 cM.
 FOUNDERS = 8

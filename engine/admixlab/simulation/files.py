@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import slices
-from admixlab.errors import InputError
+from admixlab.core.settings.simulate import FileSettings
+from admixlab.core.study import Study
 from admixlab.io.writing import gzip_member, table_text, write_json, write_table
-from admixlab.outputs import FilePath, Writers, write_together
-from admixlab.settings.simulate import FileSettings
+from admixlab.runtime.arrays import slices
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath, Writers, write_together
 from admixlab.simulation import formats
 from admixlab.simulation.cohort import Simulation
 from admixlab.simulation.truth import Truth
-from admixlab.study import Study
 
 ENDINGS = {
     "bed": (".bed", ".bim", ".fam"),

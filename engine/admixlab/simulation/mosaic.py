@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from admixlab.arrays import Array, slices
-from admixlab.errors import InputError
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.core.study import MISSING, GenotypeArray, References, Study
+from admixlab.core.tracts import Genome, Tracts, run_lengths
+from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.errors import InputError
 from admixlab.simulation.sources import Source
-from admixlab.simulation.tracts import Genome, Tracts, run_lengths
-from admixlab.study import MISSING, GenotypeArray, References, Study
 
 
 def real_haplotypes(study: Study, settings: SimulateSettings, rng: np.random.Generator) -> Source:

@@ -6,9 +6,9 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Mask, Selection
-from admixlab.errors import InputError
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.runtime.arrays import Floats, Mask, Selection
+from admixlab.runtime.errors import InputError
 
 X_TIE = 50  # the paper's c2: how closely the share on X follows the autosomes'
 X_RECOMBINING = 2 / 3  # X crosses over only in women

@@ -3,18 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.core.tracts import PLACE_BITS, Genome, Tracts, draw_ancestry, draw_categories, draw_starts
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
 from admixlab.simulation.parents import Parents
-from admixlab.simulation.tracts import (
-    PLACE_BITS,
-    Genome,
-    Tracts,
-    draw_ancestry,
-    draw_categories,
-    draw_starts,
-)
 
 MOST_ATTEMPTS = 5000
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, slices
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.core.study import GenotypeArray, References, Study
+from admixlab.core.tracts import Genome, Tracts
+from admixlab.runtime.arrays import Array, Floats, slices
 from admixlab.simulation import variants
-from admixlab.simulation.tracts import Genome, Tracts
-from admixlab.study import GenotypeArray, References, Study
 
 CELLS_PER_BLOCK = 2**20
 UNLINKED_PER_CHROMOSOME = 46  # Zaitlen's 1,000 SNPs then fill 22 chromosomes

@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.arrays import Array, Floats, Integers, Mask, slices
-from admixlab.errors import InputError
-from admixlab.memory import require_memory
-from admixlab.settings.simulate import TraitSettings
+from admixlab.core.settings.simulate import TraitSettings
+from admixlab.core.study import MISSING, Genotypes
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
 from admixlab.simulation import variants
 from admixlab.simulation.sources import people_blocks
 from admixlab.simulation.truth import Truth
-from admixlab.study import MISSING, Genotypes
 
 TRAIT_STREAM = 1
 RAREST_CAUSAL = 0.01

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from admixlab.arrays import ALL, Array, Floats, Selection, slices
-from admixlab.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry, stored_ancestries
-from admixlab.simulation.tracts import Genome, Tracts
+from admixlab.core.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry, stored_ancestries
+from admixlab.core.tracts import Genome, Tracts
+from admixlab.runtime.arrays import ALL, Array, Floats, Selection, slices
 
 BLOCK = 512
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, Mask
-from admixlab.errors import InputError
-from admixlab.genome import X
-from admixlab.settings.simulate import SimulateSettings
+from admixlab.core.genome import X
+from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.runtime.arrays import Array, Floats, Mask
+from admixlab.runtime.errors import InputError
 
 # The lengths of chromosomes 1 to 22 and X in the HapMap map.
 LENGTHS_CM = [286, 269, 223, 215, 204, 192, 187, 168, 166, 181, 158, 175]

@@ -7,10 +7,10 @@ where they have LD to read, or far more markers than it keeps.
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.centring import standardised
 from admixlab.ancestry.windows.panel import usable_markers
-from admixlab.arrays import Integers
-from admixlab.study import References, Study
+from admixlab.core.study import References, Study
+from admixlab.runtime.arrays import Integers
+from admixlab.stats.centring import standardised
 
 FEWEST_REFERENCES = 5  # people of each ancestry
 FEWEST_PER_CM = 3

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from admixlab import progress
 from admixlab.ancestry.windows.matching import WIDEST
 from admixlab.ancestry.windows.mosaics import Mosaics
 from admixlab.ancestry.windows.panel import REDUNDANT_R2
 from admixlab.ancestry.windows.scoring import Recipe
-from admixlab.arrays import Floats
+from admixlab.runtime import progress
+from admixlab.runtime.arrays import Floats
 
 _LADDERS: dict[str, Sequence[float]] = {
     "width": (WIDEST, 10, 6, 4, 2),

@@ -11,8 +11,8 @@ import numpy as np
 from numba import njit
 from numba.extending import intrinsic
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.compiling import announce_compiling
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.compiling import announce_compiling
 
 announce_compiling()
 

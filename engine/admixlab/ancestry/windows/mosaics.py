@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.ancestry.evidence import WindowEvidence, encode_likelihoods
 from admixlab.ancestry.smoothing import log_likelihood, smooth
 from admixlab.ancestry.windows.panel import Panel
 from admixlab.ancestry.windows.scoring import LONGEST_GAP_CM, Grid, Group, Recipe, make_grid, score
-from admixlab.arrays import Array, Floats, Integers, slices
-from admixlab.genome import chromosome_slices
-from admixlab.simulation.tracts import Genome, draw_ancestry, draw_starts
-from admixlab.study import MISSING, Genotypes
+from admixlab.core.evidence import WindowEvidence, encode_likelihoods
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.study import MISSING, Genotypes
+from admixlab.core.tracts import Genome, draw_ancestry, draw_starts
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
 
 PEOPLE = 96
 GENERATIONS = 7.0

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.ancestry.centring import standardised
-from admixlab.ancestry.evidence import x_ploidy
-from admixlab.arrays import Array, Floats, Integers, Selection, slices
-from admixlab.genome import chromosome_slices
-from admixlab.study import MISSING, Genotypes, GenotypeSubset, References, Study
+from admixlab.core.evidence import x_ploidy
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References, Study
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
+from admixlab.stats.centring import standardised
 
 MOST_PEOPLE = 500  # of one ancestry
 RAREST = 0.02  # a marker rarer than this in every ancestry only dilutes its windows

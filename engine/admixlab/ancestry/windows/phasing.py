@@ -8,9 +8,9 @@ good over a window, which is all that windows need; it is not good over a chromo
 import numpy as np
 from numba import njit
 
-from admixlab.arrays import Array, Floats
-from admixlab.compiling import announce_compiling
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.compiling import announce_compiling
 
 announce_compiling()
 

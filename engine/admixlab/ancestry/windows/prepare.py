@@ -4,17 +4,17 @@ from dataclasses import asdict
 
 import numpy as np
 
-from admixlab.ancestry.evidence import PreparedEvidence, WindowEvidence, x_ploidy
 from admixlab.ancestry.windows.density import FEWEST_REFERENCES, reference_sizes
 from admixlab.ancestry.windows.learning import learn
 from admixlab.ancestry.windows.mosaics import GENERATIONS, make_mosaics
 from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
 from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, score
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
-from admixlab.genome import chromosome_order
-from admixlab.settings.infer import InferSettings
-from admixlab.study import Genotypes, Study
+from admixlab.core.evidence import PreparedEvidence, WindowEvidence, x_ploidy
+from admixlab.core.genome import chromosome_order
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import Genotypes, Study
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
 
 FOLDS = FEWEST_REFERENCES  # so that each has someone of every ancestry
 MOST_HELD_OUT = 100  # of each ancestry

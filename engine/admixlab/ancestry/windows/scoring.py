@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.ancestry.evidence import encode_likelihoods
 from admixlab.ancestry.windows.matching import add_windows
 from admixlab.ancestry.windows.panel import Panel
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.genome import X, chromosome_slices
+from admixlab.core.evidence import encode_likelihoods
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers
 
 CELL_CM = 0.25
 LONGEST_GAP_CM = 0.3  # no window crosses a longer gap between markers: little LD does

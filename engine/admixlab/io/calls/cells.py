@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
-from admixlab.arrays import Array, Floats
-from admixlab.compiling import announce_compiling
+from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.compiling import announce_compiling
 
 announce_compiling()
 

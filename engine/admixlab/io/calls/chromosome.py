@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, Probabilities
 from admixlab.io.calls.tracts import MARKER_COLUMNS, joined
 from admixlab.io.maps import GIVE_A_MAP, GeneticMap
-from admixlab.io.text import shown
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import shown
 
 ROUNDING_CM = 0.05  # files round their genetic positions, each in its own way
 LEAST_CM_PER_BP = 3e-8

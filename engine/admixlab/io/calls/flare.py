@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from admixlab.errors import InputError
 from admixlab.io.calls.layout import Layout, Part, declared_codes, require_distinct, unknown_sex
 from admixlab.io.calls.lines import Lines, body_lines
 from admixlab.io.calls.rows import Rows, parts_from_rows
 from admixlab.io.genotypes.vcf import FIXED_COLUMNS
-from admixlab.io.text import shown
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import shown
 
 FLARE_HEADER = re.compile(r"#CHROM(\s)POS\s", re.IGNORECASE)
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from admixlab.errors import InputError
 from admixlab.io.calls.flare import FLARE_HEADER, FlareFile
 from admixlab.io.calls.lanc import LancFile
 from admixlab.io.calls.layout import CallFile
@@ -17,6 +16,7 @@ from admixlab.io.genotypes.bcf import BCF_MAGIC
 from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.tables import is_workbook
 from admixlab.io.text import open_bytes, text_blocks
+from admixlab.runtime.errors import InputError
 
 MOST_TITLES = 20
 _BY_HEADER: list[tuple[re.Pattern[str], Callable[..., CallFile]]] = [

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from admixlab.arrays import Array, Floats, Integers, Mask
+from admixlab.core.local_ancestry import CERTAIN
 from admixlab.io.calls.chromosome import Chromosome
 from admixlab.io.calls.history import History
 from admixlab.io.calls.rows import encode_haplotypes
 from admixlab.io.calls.tracts import UNCALLED, paint
-from admixlab.local_ancestry import CERTAIN
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask
 
 _TINY = 1e-6
 

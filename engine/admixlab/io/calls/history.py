@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.arrays import Floats, Integers
 from admixlab.io.calls.chromosome import Chromosome, by_person_and_ancestry
+from admixlab.runtime.arrays import Floats, Integers
 
 USUAL_GENERATIONS = 6
 PHASE_ERROR_CM = 0.5

@@ -14,24 +14,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from admixlab.arrays import Array, slices
-from admixlab.errors import InputError
-from admixlab.genome import X, chromosome_order, chromosome_slices
+from admixlab.core.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
+from admixlab.core.genome import X, chromosome_order, chromosome_slices
+from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry, stored_ancestries
+from admixlab.core.run import Run
+from admixlab.core.settings.calls import ImportSettings
 from admixlab.io.calls.chromosome import Chromosome, join_parts
 from admixlab.io.calls.formats import open_calls
 from admixlab.io.calls.grid import overlay_probabilities, paint_codes
 from admixlab.io.calls.history import History, estimate_history
 from admixlab.io.calls.layout import CallFile, Layout, Part, spelling_order
 from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, named_tracts, require_room_for
-from admixlab.io.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.io.maps import MapSpec, no_map, read_map
-from admixlab.io.text import as_paths, blaming, listed, loosely
-from admixlab.local_ancestry import DIMENSIONS, LocalAncestry, stored_ancestries
-from admixlab.memory import require_memory
-from admixlab.outputs import FilePath
-from admixlab.parallel import imap, workers
-from admixlab.run import Run
-from admixlab.settings.calls import ImportSettings
+from admixlab.io.text import as_paths
+from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.memory import require_memory
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.parallel import imap, workers
+from admixlab.runtime.wording import listed, loosely
 
 log = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Integers
-from admixlab.errors import InputError
-from admixlab.genome import chromosome_slices
+from admixlab.core.chromosomes import plain_name
+from admixlab.core.genome import chromosome_slices
 from admixlab.io.calls.layout import Layout, Part
 from admixlab.io.calls.tracts import cells_around, numbered_tracts, run_stops
-from admixlab.io.chromosomes import plain_name
 from admixlab.io.genotypes.plink import read_plink_markers, read_plink_people
 from admixlab.io.text import text_blocks
+from admixlab.runtime.arrays import Integers
+from admixlab.runtime.errors import InputError
 
 _SIZES = re.compile(r"(\d{1,12}) +(\d{1,12})", re.ASCII)
 _RUNS = re.compile(r"(?:\d{1,9}:\d\d(?: +|$))+", re.ASCII)

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from isal import isal_zlib
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.io.calls.tracts import UNCALLED, Columns
-from admixlab.io.chromosomes import normalise_chromosomes
 from admixlab.io.maps import GeneticMap
-from admixlab.io.text import loosely, shown
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import loosely, shown
 
 _DECLARATION = re.compile(r"""[\s"']*([^\t,;|"]{1,200}?)\s*=\s*(\d{1,6})(?=[\s,;|"]|$)""", re.ASCII)
 

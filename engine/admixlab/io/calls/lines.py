@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.chromosomes import plain_name
+from admixlab.core.numbers import to_numbers, to_whole_numbers
 from admixlab.io.calls.tracts import UNCALLED
-from admixlab.io.chromosomes import plain_name
-from admixlab.io.numbers import to_numbers, to_whole_numbers
-from admixlab.io.text import decoded, line_blocks, plain_text, shown
+from admixlab.io.text import decoded, line_blocks
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import plain_text, shown
 
 MOST_TOP_LINES = 20_000  # a VCF may list thousands of contigs
 _BLANK = b' \t,;"'

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.numbers import to_whole_numbers
 from admixlab.io.calls.layout import Layout, Part, declared_codes, unknown_sex
 from admixlab.io.calls.lines import Lines, body_lines
 from admixlab.io.calls.rows import Rows, parts_from_rows
 from admixlab.io.calls.tracts import UNCALLED, largest
-from admixlab.io.numbers import to_whole_numbers
-from admixlab.io.text import shown
 from admixlab.io.writing import unguarded
+from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import shown
 
 MSP_HEADER = re.compile(r'[\s"#]*chm[ "]*([\t,;| ])[\s"]*spos', re.IGNORECASE)
 FB_HEADER = re.compile(r'[\s"#]*chromosome[ "]*([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)

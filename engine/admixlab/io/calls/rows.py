@@ -6,12 +6,12 @@ from itertools import groupby
 
 import numpy as np
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.local_ancestry import CERTAIN, encode
 from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
 from admixlab.io.calls.tracts import UNCALLED, Columns, cells_around, numbered_tracts, run_stops
-from admixlab.local_ancestry import CERTAIN, encode
-from admixlab.memory import require_memory
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
 
 SUM_TOLERANCE = 0.05  # FLARE rounds probabilities to two decimals
 

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, Integers
-from admixlab.errors import InputError
+from admixlab.core.chromosomes import plain_name
+from admixlab.core.numbers import is_missing, is_number, to_numbers, to_whole_numbers
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
 from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
-from admixlab.io.chromosomes import plain_name
 from admixlab.io.companions import file_kind
-from admixlab.io.numbers import is_missing, is_number, to_numbers, to_whole_numbers
 from admixlab.io.tables import cell_blocks, find_column, require_filled, with_header
-from admixlab.io.text import estimated_lines, listed
+from admixlab.io.text import estimated_lines
+from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 _BP = r"([ _.]?\(?(bp|pos|position)\)?)?"
 _REQUIRED = {

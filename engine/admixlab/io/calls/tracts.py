@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, Integers
-from admixlab.memory import require_memory
+from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.memory import require_memory
 
 UNCALLED = -1
 MOST_ANCESTRIES = 127

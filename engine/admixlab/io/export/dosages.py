@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab import progress
-from admixlab.arrays import Array, slices
-from admixlab.genome import chromosome_slices
+from admixlab.core.genome import chromosome_slices
+from admixlab.core.local_ancestry import CERTAIN
+from admixlab.core.run import Run
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
 from admixlab.io.writing import gzip_member
-from admixlab.local_ancestry import CERTAIN
-from admixlab.parallel import imap
-from admixlab.run import Run
+from admixlab.runtime import progress
+from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.parallel import imap
 
 BLOCK_PEOPLE = 1024
 # Dosages are multiples of 1/255, which three decimals tell apart.

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from admixlab.errors import InputError
+from admixlab.core.run import Run
+from admixlab.core.settings.calls import EXPORT_FORMATS, ExportSettings
 from admixlab.io.export.dosages import global_table, write_dosages
 from admixlab.io.export.tract_files import write_bed, write_msp
 from admixlab.io.writing import write_table
-from admixlab.outputs import FilePath, Writers, file_words, write_together
-from admixlab.parallel import workers
-from admixlab.run import Run
-from admixlab.settings.calls import EXPORT_FORMATS, ExportSettings
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath, Writers, file_words, write_together
+from admixlab.runtime.parallel import workers
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
             log.info(f"The columns of the .Q file are {', '.join(run.ancestries)}.")
             return {(".Q", ".Q.ids"): partial(_write_q, run)}
         case "grm":
-            from admixlab.h2.kinship import ancestry_kinship
+            from admixlab.core.ancestry_kinship import ancestry_kinship
             from admixlab.io.export.kinship import write_grm
 
             kinship = ancestry_kinship(run, ancestry)

@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from admixlab import progress
-from admixlab.arrays import Array, Floats, slices
-from admixlab.genome import X, chromosome_slices
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.run import Run
 from admixlab.io.calls.tracts import (
     UNCALLED,
     Columns,
@@ -19,8 +18,9 @@ from admixlab.io.calls.tracts import (
     numbered_tracts,
     run_stops,
 )
-from admixlab.parallel import imap
-from admixlab.run import Run
+from admixlab.runtime import progress
+from admixlab.runtime.arrays import Array, Floats, slices
+from admixlab.runtime.parallel import imap
 
 BLOCK_PEOPLE = 512
 

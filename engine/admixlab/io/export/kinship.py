@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Floats, slices
-from admixlab.h2.kinship import AncestryKinship
+from admixlab.core.ancestry_kinship import AncestryKinship
 from admixlab.io.writing import write_table
-from admixlab.memory import require_memory
-from admixlab.outputs import require_disk
-from admixlab.parallel import imap
+from admixlab.runtime.arrays import Floats, slices
+from admixlab.runtime.memory import require_memory
+from admixlab.runtime.outputs import require_disk
+from admixlab.runtime.parallel import imap
 
 BLOCK_PEOPLE = 128
 

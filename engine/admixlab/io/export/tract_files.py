@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Floats, Integers, slices
+from admixlab.core.run import Run
 from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, ancestry_labels, haplotype_rows, paint
 from admixlab.io.export.hard_calls import chromosome_tracts
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
 from admixlab.io.writing import CELLS_PER_BLOCK, table_text
-from admixlab.outputs import require_disk
-from admixlab.parallel import imap
-from admixlab.run import Run
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.outputs import require_disk
+from admixlab.runtime.parallel import imap
 
 # Tables of tracts leave out the bases between two markers. Only a longer gap is a stretch with no call.
 LONGEST_CLOSED_GAP_CM = 1.0

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers
 from admixlab.io.writing import safe_text, table_text
+from admixlab.runtime.arrays import Array, Integers
 
 BLOCK_CELLS = 2_000_000
 

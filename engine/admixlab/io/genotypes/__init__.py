@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab import parallel
-from admixlab.errors import InputError
-from admixlab.genome import X
-from admixlab.io.chromosomes import normalise_chromosomes
+from admixlab.core.chromosomes import normalise_chromosomes
+from admixlab.core.genome import X
+from admixlab.core.study import GenotypeSubset
 from admixlab.io.companions import EIGENSTRAT, companion, file_kind
 from admixlab.io.genotypes.eigenstrat import read_eigenstrat, read_ind
 from admixlab.io.genotypes.file import GenotypeFile
@@ -18,9 +17,11 @@ from admixlab.io.genotypes.plink import read_bed, read_pgen, read_plink_people
 from admixlab.io.genotypes.vcf import read_vcf, read_vcf_people
 from admixlab.io.genotypes.views import HaploidGenotypes, JoinedGenotypes
 from admixlab.io.sexes import males_coded_once
-from admixlab.io.text import as_paths, listed
-from admixlab.outputs import FilePath
-from admixlab.study import GenotypeSubset
+from admixlab.io.text import as_paths
+from admixlab.runtime import parallel
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
 _READERS = {"bed": read_bed, "pgen": read_pgen, "vcf": read_vcf, "bcf": read_vcf}
 _COMPANIONS = {"bim": "bed", "fam": "bed", "pvar": "pgen", "psam": "pgen", "snp": "geno", "ind": "geno"}

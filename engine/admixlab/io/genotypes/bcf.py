@@ -13,9 +13,9 @@ from typing import IO
 
 import numpy as np
 
-from admixlab.arrays import Array
-from admixlab.errors import InputError
 from admixlab.io.text import LONGEST_LINE, open_bytes, report_reading
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
 
 BCF_MAGIC = b"BCF"
 _HEADER = struct.Struct("<3xBxI")  # major version, and the size of the text

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
-from admixlab.errors import InputError
+from admixlab.core.numbers import is_number, to_whole_numbers
+from admixlab.core.people import STATUS_WORDS
+from admixlab.core.study import MISSING
 from admixlab.io.companions import companion
 from admixlab.io.genotypes.file import (
     GenotypeFile,
@@ -17,12 +18,12 @@ from admixlab.io.genotypes.file import (
     without_header,
 )
 from admixlab.io.genotypes.packed import PackedGenotypes, Spool
-from admixlab.io.numbers import is_number, to_whole_numbers
-from admixlab.io.people import STATUS_WORDS
 from admixlab.io.tables import names_ids, read_cells, require_filled
-from admixlab.io.text import decoded, line_blocks, listed, open_bytes, shown
-from admixlab.memory import require_memory
-from admixlab.study import MISSING
+from admixlab.io.text import decoded, line_blocks, open_bytes
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
+from admixlab.runtime.wording import listed, shown
 
 SHORTEST_PACKED_ROW = 48
 _PACKED_HEADER = re.compile(rb"GENO +(\d+) +(\d+) ")

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
-from admixlab.errors import InputError
-from admixlab.io.numbers import parse_numbers, to_numbers, to_whole_numbers
-from admixlab.io.people import person_ids, read_sexes, undoubled
-from admixlab.io.text import listed
-from admixlab.study import Genotypes
+from admixlab.core.numbers import parse_numbers, to_numbers, to_whole_numbers
+from admixlab.core.people import person_ids, read_sexes, undoubled
+from admixlab.core.study import Genotypes
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed
 
 UNKNOWN_ALLELE = "."
 

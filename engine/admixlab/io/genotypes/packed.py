@@ -7,10 +7,10 @@ from typing import IO
 
 import numpy as np
 
-from admixlab.arrays import Array, Integers
-from admixlab.errors import InputError
-from admixlab.study import MISSING
-from admixlab.two_bits import FIRST_LOWEST, pack_codes, unpack_codes
+from admixlab.core.study import MISSING
+from admixlab.core.two_bits import FIRST_LOWEST, pack_codes, unpack_codes
+from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.errors import InputError
 
 
 class PackedGenotypes:

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array, Integers
-from admixlab.errors import InputError
+from admixlab.core.study import MISSING
 from admixlab.io.companions import companion
 from admixlab.io.genotypes.file import (
     GenotypeFile,
@@ -23,7 +22,8 @@ from admixlab.io.genotypes.file import (
 from admixlab.io.genotypes.packed import PackedGenotypes
 from admixlab.io.tables import find_column, read_cells, require_filled, with_header
 from admixlab.io.text import open_bytes
-from admixlab.study import MISSING
+from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.errors import InputError
 
 BED_MAGIC = b"\x6c\x1b\x01"
 BIM_COLUMNS = ["chrom", "id", "genetic", "bp", "counted", "other"]

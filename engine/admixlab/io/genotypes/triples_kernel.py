@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numba import njit
 
-from admixlab.arrays import Array
-from admixlab.compiling import announce_compiling
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.compiling import announce_compiling
 
 announce_compiling()
 

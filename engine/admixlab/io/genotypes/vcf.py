@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.arrays import Array
-from admixlab.errors import InputError
-from admixlab.io.chromosomes import plain_name
+from admixlab.core.chromosomes import plain_name
+from admixlab.core.study import MISSING
 from admixlab.io.genotypes.bcf import BCF_MAGIC, bcf_header, bcf_records
 from admixlab.io.genotypes.file import GenotypeFile, marker_table, people_table
 from admixlab.io.genotypes.packed import PhasedGenotypes, Spool
 from admixlab.io.genotypes.plink import LEAST_PHASED
-from admixlab.io.text import BLOCK_BYTES, decoded, line_blocks, open_bytes, plain_text, shown
-from admixlab.memory import require_memory
-from admixlab.study import MISSING
+from admixlab.io.text import BLOCK_BYTES, decoded, line_blocks, open_bytes
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import require_memory
+from admixlab.runtime.wording import plain_text, shown
 
 FIXED_COLUMNS = 9
 MARKER_COLUMNS = ["chrom", "bp", "id", "other", "counted"]

@@ -3,9 +3,9 @@
 import numpy as np
 from numba import njit
 
-from admixlab.arrays import Array
-from admixlab.compiling import announce_compiling
-from admixlab.study import MISSING
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.compiling import announce_compiling
 
 announce_compiling()
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.arrays import Array, Integers, Mask
-from admixlab.study import MISSING, Genotypes
+from admixlab.core.study import MISSING, Genotypes
+from admixlab.runtime.arrays import Array, Integers, Mask
 
 
 @dataclass(frozen=True)

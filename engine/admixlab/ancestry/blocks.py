@@ -1,0 +1,198 @@
+"""The HMM for one block of people on the autosomes or on X: arrays in, arrays out."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from admixlab.ancestry import forward_backward
+from admixlab.core.evidence import Evidence, MarkerEvidence
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.study import MISSING
+from admixlab.runtime import simd
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.compiling import announce_compiling
+from admixlab.runtime.simd import LANES, to_lanes
+
+BLOCK = (
+    512  # people in a unit of work; random streams are keyed by block, so this is part of a seed's meaning
+)
+CLOSEST = 1e-6  # Morgans; loci at one position could otherwise drive a state's chance to zero
+RAREST_SHARE = 1e-5
+RAREST_ALLELE = 1e-4  # also what tolerates a wrong genotype at a fixed allele
+
+announce_compiling()
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`people` (positions in the cohort) at the evidence's `rows`, all with the same ploidy."""
+
+    ancestries: int
+    people: Integers
+    rows: slice
+    on_x: bool
+    haploid: bool
+    codes: Array
+    track: forward_backward.Track
+
+    @property
+    def has_markers(self) -> bool:
+        return self.codes.ndim == 3
+
+    @cached_property
+    def morgans(self) -> float:
+        return float(self.track[1].sum())
+
+    def table(self, frequencies: Floats | None) -> Array:
+        """The kernels' `table`, given the frequencies [marker, ancestry] of all the evidence's markers."""
+        if frequencies is None:
+            return pair_of_state(self.ancestries, self.haploid)
+        return marker_table(frequencies[self.rows], self.haploid)
+
+    def log_likelihood(self, table: Array, parents: Floats) -> Floats:
+        """[person]. `parents` is [person, 1 or 2, K + 1]: shares, then generations."""
+        out = simd.empty(2, len(self.track[0]) - 1, len(self.codes))
+        forward_backward.likelihoods(
+            self._ancestries, self.track, self.codes, table, self._packed(parents), out
+        )
+        total = (np.log2(out[0]) + out[1]).sum(axis=0, dtype=np.float64)
+        return total.ravel()[: len(self.people)] * math.log(2)
+
+    def sample_alleles(self, table: Array, parents: Floats, rng: np.random.Generator) -> Integers:
+        """The counted and other alleles [marker, ancestry, 2] in one draw of everyone's ancestry."""
+        seeds = rng.integers(0, 2**32, (len(self.codes), 2, LANES), np.uint32)
+        seeds[:, 1] |= 1  # an odd stride never repeats
+        counts = np.zeros((len(table), self.ancestries, 2), np.uint32)
+        arguments = self.track, self.codes, table, self._packed(parents), self._room(), seeds, self._carriers
+        forward_backward.sample_alleles(self._ancestries, *arguments, counts)
+        return counts
+
+    def posteriors(self, tables: list[Array], parents: Floats, wanted: list[int]) -> "Posteriors":
+        """Smoothing under draws: a table each, and `parents` [draw, person, 1 or 2, K + 1]."""
+        first, second = np.divmod(np.arange(self.ancestries**2), self.ancestries)
+        copies = [(first == k).astype(int) + ((second == k) & (not self.haploid)) for k in wanted]
+        weights = np.array([held == n for held in copies for n in (1, 2)], np.float32)
+        return Posteriors(self, tables, [self._packed(draw) for draw in parents], weights, self._room())
+
+    @property
+    def _ancestries(self) -> forward_backward.Ancestries:
+        return (0,) * self.ancestries
+
+    @cached_property
+    def _carriers(self) -> Array:
+        present = _bits(np.arange(len(self.codes) * LANES) < len(self.people))
+        return np.stack([present, present * (not self.haploid)], axis=1)
+
+    def _packed(self, parents: Floats) -> Array:
+        return to_lanes(np.maximum(parents, RAREST_SHARE).transpose(1, 2, 0))
+
+    def _room(self) -> Array:
+        return simd.empty(np.diff(self.track[0]).max(), self.ancestries**2 + 2)
+
+
+@dataclass(frozen=True)
+class Posteriors:
+    block: Block
+    tables: list[Array]
+    parents: list[Array]
+    weights: Array
+    room: Array
+
+    def add(self, draw: int, group: int, out: Array) -> None:
+        """Add P(1 copy) and P(2 copies) of each wanted ancestry to `out` [locus, 2 * wanted, lane]."""
+        block = self.block
+        evidence = block.track, block.codes, self.tables[draw]
+        forward_backward.add_posteriors(
+            block._ancestries, *evidence, self.parents[draw], group, self.room, self.weights, out
+        )
+
+
+def make_blocks(
+    evidence: Evidence, ancestries: int, people: Integers | None = None, at: pd.DataFrame | None = None
+) -> list[Block]:
+    """The autosomes' blocks, then those of X. With `at`, they cover its chromosomes and report there."""
+    people = np.arange(len(evidence.x_ploidy)) if people is None else np.asarray(people)
+    autosomal = int((evidence.loci["chrom"] != X).sum())
+    male = evidence.x_ploidy[people] == 1
+    blocks = []
+    for on_x, rows in [(False, slice(0, autosomal)), (True, slice(autosomal, len(evidence.loci)))]:
+        track = _track(evidence.loci.iloc[rows], at)
+        if not len(track[1]):
+            continue
+        for haploid, members in [(False, people[~male]), (True, people[male])] if on_x else [(False, people)]:
+            for part in slices(len(members), BLOCK):
+                codes = _pack(evidence, rows, members[part], haploid)
+                blocks.append(Block(ancestries, members[part], rows, on_x, haploid, codes, track))
+    return blocks
+
+
+def without_rows(block: Block, rows: Integers) -> Block:
+    """The block, blind to these rows of the evidence."""
+    edges, morgans, seen, outputs = block.track
+    seen = np.where(np.isin(seen, rows - block.rows.start), -1, seen).astype(seen.dtype)
+    return replace(block, track=(edges, morgans, seen, outputs))
+
+
+def _track(loci: pd.DataFrame, at: pd.DataFrame | None) -> forward_backward.Track:
+    """Steps through the loci of the evidence and of the output. Loci of both kinds share a step."""
+    wanted = {} if at is None else chromosome_slices(at)
+    loci_cm, at_cm = loci["cm"].to_numpy(), np.empty(0) if at is None else at["cm"].to_numpy()
+    steps = [np.empty((0, 3))]
+    for chrom, rows in chromosome_slices(loci).items():
+        if at is not None and chrom not in wanted:
+            continue
+        seen, asked = np.arange(rows.start, rows.stop), np.arange(len(at_cm))[wanted.get(chrom, slice(0))]
+        nearest = np.searchsorted(loci_cm[seen], at_cm[asked]).clip(max=len(seen) - 1)
+        shared = (loci_cm[seen[nearest]] == at_cm[asked]) & (np.diff(at_cm[asked], prepend=np.nan) != 0)
+        outputs = np.full(len(seen), -1)
+        outputs[nearest[shared]] = asked[shared]
+        extra = asked[~shared]
+        merged = np.column_stack(
+            [np.r_[loci_cm[seen], at_cm[extra]], np.r_[seen, np.full(len(extra), -1)], np.r_[outputs, extra]]
+        )
+        merged = merged[np.argsort(merged[:, 0], kind="stable")]
+        merged[:, 0] = np.r_[0, np.maximum(np.diff(merged[:, 0]) / 100, CLOSEST)]
+        steps.append(merged)
+    morgans, seen, outputs = np.concatenate(steps).T
+    edges = np.cumsum([len(part) for part in steps])
+    return edges, morgans.astype(np.float32), seen.astype(np.int32), outputs.astype(np.int32)
+
+
+def _pack(evidence: Evidence, rows: slice, people: Integers, haploid: bool) -> Array:
+    if not isinstance(evidence, MarkerEvidence):
+        return to_lanes(evidence.codes[rows].take(people, axis=2), np.uint8)
+    genotypes = evidence.genotypes[rows].take(people, axis=1)
+    genotypes = np.pad(genotypes, [(0, 0), (0, -len(people) % LANES)], constant_values=MISSING)
+    if haploid:
+        genotypes[genotypes == 1] = MISSING
+    return np.ascontiguousarray(np.stack([_bits(genotypes & 1).T, _bits(genotypes & 2).T], axis=2))
+
+
+def _bits(lanes: Array) -> Array:
+    return np.packbits(lanes, axis=-1, bitorder="little").view(np.uint32)
+
+
+def pair_of_state(k: int, haploid: bool = False) -> Array:
+    """Where window evidence keeps the likelihood of each ordered pair."""
+    pair = np.empty((k, k), np.int32)
+    first, second = np.triu_indices(k)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
+    return np.repeat(pair.diagonal(), k) if haploid else pair.ravel()
+
+
+def marker_table(frequencies: Floats, haploid: bool = False) -> Array:
+    """Patterson's A1, for every ordered pair."""
+    markers, k = frequencies.shape
+    counted = np.ascontiguousarray(frequencies.T, np.float32).clip(RAREST_ALLELE, 1 - RAREST_ALLELE)
+    first, second = counted[:, None], counted[None, :]
+    table = np.empty((4, k, k, markers), np.float32)
+    if haploid:
+        table[0], table[1], table[2], table[3] = 1 - first, 1, first, 1
+    else:
+        table[0], table[2], table[3] = (1 - first) * (1 - second), first * second, first * (1 - second)
+        table[1] = table[3] + (1 - first) * second
+        table[3] /= table[1]
+    return np.ascontiguousarray(table.reshape(4, k * k, markers).T)

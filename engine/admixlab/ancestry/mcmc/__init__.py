@@ -1,0 +1,1 @@
+"""The MCMC sampler of Patterson's appendix B."""

@@ -1,0 +1,1 @@
+"""The data model: Study, Run, local ancestry, genotypes, genome, traits and settings."""

@@ -1,0 +1,90 @@
+"""The kinship of local ancestry: K = Z Z', with Z the standardised dosage at every cM of the autosomes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from admixlab.core.genome import X
+from admixlab.core.run import Run
+from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.runtime.errors import InputError
+
+READ_PEOPLE = 4096
+SAMPLED_PEOPLE = 200
+SMALLEST_SHARE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class AncestryKinship:
+    """Zaitlen's K_gamma. `people` are positions in the run, in order, and `loci` are rows of its grid.
+
+    Every locus is centred at 2 theta and scaled by 2 theta (1 - theta) (equations 3 and 4). A locus's own
+    variance would stretch the shrunken dosages of uncertain loci, and bias h2 down.
+    """
+
+    run: Run
+    ancestry: int
+    people: Integers
+    loci: Integers
+
+    @property
+    def shares(self) -> Floats:
+        return self.run.shares.to_numpy(np.float64)[self.people, self.ancestry]
+
+    @property
+    def theta(self) -> float:
+        return float(self.shares.mean())
+
+    @property
+    def scale(self) -> np.float32:
+        return np.float32((2 * self.theta * (1 - self.theta) * len(self.loci)) ** -0.5)
+
+    def standardised(self, block: slice) -> Floats:
+        """float32 [person, locus], the rows of Z for a block of `people`. K[a, b] is Z[a] @ Z[b].T."""
+        dosage = read_dosage(self.run, self.ancestry, self.people[block], self.loci)
+        return (dosage - np.float32(2 * self.theta)) * self.scale
+
+    def deviations(self, loci: Integers) -> Floats:
+        """Columns of Z less each person's own share. With the share as a fixed effect, fits are the same."""
+        dosage = read_dosage(self.run, self.ancestry, self.people, loci)
+        dosage -= 2 * self.shares.astype(np.float32)[:, None]
+        dosage *= self.scale
+        return dosage
+
+    def certainty(self) -> float:
+        """The r2 of the dosages with true ancestry, by the run's own probabilities for its first people."""
+        chances = self.run.grid.probabilities(self.ancestry, slice(0, SAMPLED_PEOPLE))[:, self.loci]
+        copies = np.arange(3, dtype=np.float32)
+        dosage, squares = chances @ copies, chances @ copies**2
+        doubt = float(np.mean(squares - dosage**2, dtype=np.float64))
+        return 1 - doubt / max(doubt + float(dosage.var(dtype=np.float64)), 1e-12)
+
+
+def ancestry_kinship(
+    run: Run, ancestry: str | None = None, people: Integers | None = None
+) -> AncestryKinship:
+    """The kinship of one ancestry against the rest, among everyone or the `people` at these positions."""
+    index = run.ancestry_index(ancestry)
+    loci = np.flatnonzero(run.grid.loci["chrom"] != X)
+    if not len(loci):
+        raise InputError("The run has only the X chromosome, and this needs autosomes. Add them to the run.")
+    kinship = AncestryKinship(run, index, np.arange(len(run.people)) if people is None else people, loci)
+    if not SMALLEST_SHARE < kinship.theta < 1 - SMALLEST_SHARE:
+        raise InputError(
+            f"These people are {kinship.theta:.2%} {run.ancestries[index]}, so that ancestry hardly varies. "
+            "Choose another ancestry, or admixed people.",
+            "ancestry",
+        )
+    return kinship
+
+
+def read_dosage(run: Run, ancestry: int, people: Integers, loci: Integers) -> Floats:
+    """float32 [person, locus]. Whole ranges are read and then thinned, which is far quicker from a file."""
+    dosage = np.empty((len(people), len(loci)), np.float32)
+    span = slice(int(loci[0]), int(loci[-1]) + 1)
+    for block in slices(len(people), READ_PEOPLE):
+        rows = people[block]
+        first = int(rows.min())
+        values = run.grid.dosage(ancestry, slice(first, int(rows.max()) + 1), span)[rows - first]
+        dosage[block] = values if values.shape[1] == len(loci) else values[:, loci - span.start]
+    return dosage

@@ -1,0 +1,1 @@
+"""The settings of each command. Nothing in this package imports numpy, so that `--help` is instant."""

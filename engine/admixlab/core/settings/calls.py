@@ -1,0 +1,43 @@
+"""Settings of importing, exporting and checking."""
+
+from copy import copy
+
+import param
+
+from admixlab.core.settings.study import StudySettings
+from admixlab.runtime.settings import ADVANCED, Settings
+
+EXPORT_FORMATS = ("tsv", "bed", "msp", "q", "grm")
+
+
+class ImportSettings(Settings):
+    ancestry = param.List(
+        [], item_type=str, doc="New names for the ancestries, in the order of their codes (.lanc has none)."
+    )
+    map_unit = copy(StudySettings.param.map_unit)
+    autosomes = copy(StudySettings.param.autosomes)
+
+
+class ExportSettings(Settings):
+    format = param.List(
+        ["tsv"],
+        item_type=str,
+        bounds=(1, None),
+        doc="What to write: tsv (shares and dosages), bed (tracts), msp (RFMix), q (ADMIXTURE), grm (GCTA).",
+    )
+    ancestry = param.String(None, doc="The ancestry whose copies make the kinship (default: the rarest).")
+
+
+class CheckSettings(Settings):
+    max_missing = param.Number(
+        0.1,
+        bounds=(0, 1),
+        precedence=ADVANCED,
+        doc="Flag a person or marker whose share of missing genotypes exceeds the median by more than this.",
+    )
+    false_alarms = param.Number(
+        0.01,
+        bounds=(1e-12, 1),
+        precedence=ADVANCED,
+        doc="The chance allowed, for each check, of flagging anything in a clean study.",
+    )

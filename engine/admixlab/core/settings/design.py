@@ -1,0 +1,89 @@
+"""Settings of study design: power, and panels of markers."""
+
+import param
+
+from admixlab.runtime.settings import ADVANCED, Settings
+
+
+class ShareSettings(Settings):
+    share = param.Number(0.2, bounds=(0.001, 0.999), doc="Mean share of the ancestry in the cohort.")
+
+
+class SpreadSettings(ShareSettings):
+    share_sd = param.Number(
+        None,
+        bounds=(0, 0.5),
+        doc="Spread of the share over people (default: none, but 0.12 at 0.2 in simulation).",
+    )
+
+
+class GenerationsSettings(ShareSettings):
+    generations = param.Number(6.0, bounds=(0.1, 200), doc="Mean generations since admixture.")
+
+
+class InformationSettings(GenerationsSettings):
+    of = param.String(None, doc="The ancestry that the share is of (default: the first, or a run's rarest).")
+
+
+class PanelSettings(InformationSettings):
+    markers = param.Integer(None, bounds=(1, None), doc="Choose this many markers (default: rate them all).")
+
+
+class RiskSettings(SpreadSettings):
+    risk = param.Number(
+        1.5,
+        bounds=(1e-3, 1e3),
+        doc="Relative risk of one copy of the ancestry, or of the allele if its frequencies are given.",
+    )
+    risk_two = param.Number(
+        None, bounds=(1e-6, 1e6), doc="Relative risk of two copies (default: the square)."
+    )
+    frequencies = param.List(
+        [],
+        item_type=(int, float),
+        doc="The risk allele's frequency in the ancestry and in the rest (default: 1,0).",
+    )
+    cases = param.Integer(1000, bounds=(1, 10**9), doc="Cases, or pairs, at which to give the power.")
+
+
+class PowerSettings(RiskSettings):
+    power = param.Number(0.8, bounds=(0.5, 0.9999), doc="The power for which to give the samples needed.")
+    information = param.Number(1.0, bounds=(0.01, 1), doc="Information content of the markers, in theory.")
+    lod = param.Number(
+        3.6, bounds=(0.1, 100), precedence=ADVANCED, doc="Threshold at the locus, for admixture and linkage."
+    )
+    admixture_markers = param.Integer(
+        3000, bounds=(1, None), precedence=ADVANCED, doc="Markers of an admixture scan."
+    )
+    haplotype_markers = param.Integer(
+        300_000, bounds=(1, None), precedence=ADVANCED, doc="Independent markers of a haplotype scan."
+    )
+    linkage_markers = param.Integer(
+        400, bounds=(1, None), precedence=ADVANCED, doc="Markers of a linkage scan."
+    )
+
+
+class TrialSettings(RiskSettings, InformationSettings):
+    replicates = param.Integer(20, bounds=(1, 100_000), doc="Studies to simulate, infer and scan.")
+    controls = param.Integer(None, bounds=(0, 10**8), doc="Controls in each (default: as many as cases).")
+    locus = param.String(None, doc="CHROM:CM of the risk locus (default: one of median information).")
+    scan_risks = param.List(
+        [0.5, 1.3, 1.5, 2.0],
+        item_type=(int, float),
+        bounds=(1, 50),
+        precedence=ADVANCED,
+        doc="Risk models of each scan.",
+    )
+    burn_in = param.Integer(20, bounds=(0, 10**6), precedence=ADVANCED, doc="Iterations to discard, in each.")
+    draws = param.Integer(50, bounds=(4, 10**6), precedence=ADVANCED, doc="Iterations to keep, in each.")
+    seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
+
+    @property
+    def cohort_size(self) -> int:
+        return self.cases + (self.cases if self.controls is None else self.controls)
+
+
+class PrecisionSettings(SpreadSettings, GenerationsSettings):
+    people = param.Integer(10_000, bounds=(10, 10**9), doc="People, for the standard error of h2.")
+    fstc = param.Number(0.182, bounds=(0.001, 2), doc="F_STC, for the standard error of h2.")
+    h2 = param.Number(0.5, bounds=(0, 1), doc="The true h2, for its standard error.")

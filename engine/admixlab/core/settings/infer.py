@@ -1,0 +1,31 @@
+"""Settings of ancestry inference."""
+
+import param
+
+from admixlab.runtime.settings import ADVANCED, Settings
+
+
+class InferSettings(Settings):
+    chains = param.Integer(4, bounds=(1, 64), doc="Independent chains; their agreement shows convergence.")
+    burn_in = param.Integer(40, bounds=(0, 1_000_000), doc="Iterations to discard, per chain.")
+    draws = param.Integer(160, bounds=(1, 1_000_000), doc="Iterations to keep, per chain.")
+    seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
+    evidence = param.Selector(
+        objects=["auto", "markers", "windows"],
+        precedence=ADVANCED,
+        doc="Read ancestry from single markers or from windows of SNPs; auto takes windows for dense data.",
+    )
+    parents = param.Selector(
+        objects=["same", "separate"],
+        precedence=ADVANCED,
+        doc="One share and generations per person (three states), or one for each parent (four states).",
+    )
+    max_markers = param.Integer(
+        10_000, bounds=(1, None), precedence=ADVANCED, doc="The most markers that the marker model keeps."
+    )
+    max_ld = param.Number(
+        0.1,
+        bounds=(0, 1),
+        precedence=ADVANCED,
+        doc="Drop a marker whose r2 with a better one nearby, within ancestries, is above this.",
+    )

@@ -1,0 +1,22 @@
+"""Settings of reading genotypes into a study."""
+
+import param
+
+from admixlab.runtime.settings import ADVANCED, Settings
+
+
+class StudySettings(Settings):
+    map_unit = param.Selector(
+        objects=["auto", "cM", "Morgans"],
+        precedence=ADVANCED,
+        doc="Unit of genetic positions that no header names; auto tells it from their lengths, or asks.",
+    )
+    autosomes = param.Integer(
+        None,
+        bounds=(1, 1000),
+        precedence=ADVANCED,
+        doc="Autosomes of another species; the next four numbers are X, Y, XY and MT, as in PLINK.",
+    )
+    no_references = param.Boolean(
+        False, precedence=ADVANCED, doc="Learn two ancestries from the cohort alone, without references."
+    )

@@ -1,0 +1,101 @@
+"""Loci and SNPs to condition on, as covariates."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from admixlab.core.chromosomes import normalise_chromosomes
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.genome import chromosome_slices, nearest_loci
+from admixlab.core.people import match_ids
+from admixlab.core.run import Run
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Floats
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed, shown
+
+_POSITION = re.compile(r"(?P<chrom>[^:]+):(?:(?P<bp>\d+)|(?P<cm>\d+(?:\.\d*)?) ?cM)", re.IGNORECASE)
+OFF_THE_END = {"cm": 5, "bp": 5_000_000}
+
+
+def conditioning(
+    run: Run, conditions: Sequence[str], snps: FilePath | Sequence[FilePath] | None
+) -> tuple[pd.DataFrame, set[str]]:
+    """Covariates by id, and the chromosomes that they lie on. A SNP's id wins over a position."""
+    columns: dict[str, Floats] = {}
+    chromosomes = set()
+    from_file = _snps_in_file(run, conditions, snps) if snps else {}
+    for condition in conditions:
+        if snp := from_file.get(condition) or _snp_in_run(run, condition):
+            chrom, columns[condition] = snp
+        elif position := _POSITION.fullmatch(condition):
+            unit = "bp" if position["bp"] else "cm"
+            locus = locate(run.grid.loci, position["chrom"], float(position[unit]), unit, "condition")
+            chrom = run.grid.loci["chrom"].iloc[locus]
+            for k, name in enumerate(run.ancestries[:-1]):
+                columns[f"{name} at {condition}"] = run.grid.dosage(k, loci=slice(locus, locus + 1))[:, 0]
+        else:
+            raise InputError(
+                f"Cannot condition on {shown(condition)}: it is no position (8:83.6cM or 8:84000000), "
+                "and no SNP "
+                + (
+                    "of the genotypes given. Check its id."
+                    if snps
+                    else "of the run. Give its genotypes with --snps."
+                ),
+                "condition",
+            )
+        chromosomes.add(chrom)
+    return pd.DataFrame(columns, run.people.index), chromosomes
+
+
+def locate(loci: pd.DataFrame, chrom: object, position: float, unit: str, field: str) -> int:
+    """The row of `loci` nearest to a position that a user gave."""
+    rows_of = chromosome_slices(loci)
+    name = str(chrom) if str(chrom) in rows_of else normalise_chromosomes([str(chrom)])[0]
+    if name not in rows_of:
+        raise InputError(
+            f"The run has no chromosome {shown(chrom)}. Choose from: {listed(rows_of, 30)}.", field
+        )
+    first, last = loci[unit].to_numpy()[rows_of[name]][[0, -1]]
+    if not first - OFF_THE_END[unit] <= position <= last + OFF_THE_END[unit]:
+        raise InputError(
+            f"Chromosome {name} runs from {first:,.0f} to {last:,.0f} {unit.replace('cm', 'cM')}. "
+            f"Give a position within it, not {position:,.0f}.",
+            field,
+        )
+    return int(nearest_loci(loci, pd.DataFrame({"chrom": [name], unit: [position]}), unit)[0])
+
+
+def _snp_in_run(run: Run, name: str) -> tuple[str, Floats] | None:
+    if not isinstance(run.evidence, MarkerEvidence):
+        return None
+    rows = np.flatnonzero(run.evidence.loci["id"] == name)
+    if not len(rows):
+        return None
+    return run.evidence.loci["chrom"].iloc[rows[0]], _counts(np.asarray(run.evidence.genotypes[rows[0]]))
+
+
+def _snps_in_file(
+    run: Run, names: Sequence[str], paths: FilePath | Sequence[FilePath]
+) -> dict[str, tuple[str, Floats]]:
+    from admixlab.io.genotypes import open_genotypes
+
+    file = open_genotypes(paths)
+    positions = match_ids(run.people.index, file.people.index)
+    if (positions < 0).all():
+        raise InputError("The genotypes of --snps have none of the run's people. Check their ids.", "snps")
+    found = {}
+    for row in np.flatnonzero(file.markers["id"].isin(names)):
+        counts = np.full(len(run.people), np.nan)
+        counts[positions[positions >= 0]] = _counts(file.genotypes.counts(np.array([row]))[0])[positions >= 0]
+        found[file.markers["id"].iloc[row]] = file.markers["chrom"].iloc[row], counts
+    return found
+
+
+def _counts(genotypes: Floats) -> Floats:
+    """People without a genotype drop out: a filled-in one would leave part of the SNP's effect behind."""
+    return np.where(genotypes == MISSING, np.nan, genotypes)

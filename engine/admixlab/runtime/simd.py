@@ -1,0 +1,201 @@
+"""SIMD vectors for numba: one value for each of LANES people, with ordinary arithmetic.
+
+The HMM is serial along a chromosome, so it is vectorised across people. LLVM splits these vectors into
+whatever registers the processor has. A mask is an integer with a bit for each lane.
+
+numba's cache does not notice edits here: touch `hmm.py` after making one.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from admixlab.runtime.arrays import Array
+
+LANES = 32
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"{dtype}x{LANES}")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+
+
+_FLOATS, _WORDS = LanesType(types.float32), LanesType(types.uint32)
+_FLOAT_IR, _WORD_IR = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_MASK_IR = ir.VectorType(ir.IntType(1), LANES)
+
+
+def empty(*shape: int, dtype: type = np.float32) -> Array:
+    """An array [*shape, LANES] on a cache line, where vectors load fastest."""
+    size = math.prod(shape) * LANES * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    start = -memory.__array_interface__["data"][0] % 64
+    return memory[start : start + size].view(dtype).reshape(*shape, LANES)
+
+
+def to_lanes(values: Array, dtype: type = np.float32) -> Array:
+    """[..., person] as [group, ..., lane]. The last person fills the spare lanes."""
+    people = values.shape[-1]
+    groups = -(-people // LANES)
+    if people % LANES:
+        values = values.take(np.arange(groups * LANES), axis=-1, mode="clip")
+    packed = empty(groups, *values.shape[:-1], dtype=dtype)
+    packed[...] = values.reshape(*values.shape[:-1], groups, LANES).transpose(-2, *range(values.ndim - 1), -1)
+    return packed
+
+
+def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic from `build(builder, *values)`. Scalars are spread over the lanes where needed."""
+
+    def declare(build: Callable[..., Any]) -> Any:
+        def typed(*given: Any) -> Any:
+            def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+                cast = zip(values, given, arguments, strict=True)
+                return build(builder, *(_convert(context, builder, *each) for each in cast))
+
+            return result(*given), generate
+
+        by_arity = [lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)]
+        return intrinsic(by_arity[len(arguments) - 1])
+
+    return declare
+
+
+def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    if isinstance(given, LanesType):
+        return value
+    if not isinstance(wanted, LanesType):
+        return context.cast(builder, value, given, wanted)
+    blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    first = builder.insert_element(blank, context.cast(builder, value, given, wanted.dtype), _int(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(_WORD_IR, [0] * LANES))
+
+
+def _int(value: int) -> Any:
+    return ir.Constant(ir.IntType(32), value)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, **options)
+
+
+def _define_operator(python: Any, lanes: LanesType, instruction: str) -> None:
+    # "contract" fuses a multiply with an add; nothing else may be reordered.
+    flags = ["contract"] if lanes == _FLOATS else []
+    compute = _operation(lanes, lanes, lanes)(lambda ir, a, b: getattr(ir, instruction)(a, b, flags=flags))
+    for form in (python, getattr(operator, "i" + python.__name__.rstrip("_"))):
+        overload(form)(lambda a, b: (lambda a, b: compute(a, b)) if lanes in (a, b) else None)
+
+
+for _python, _lanes, _instruction in [
+    (operator.add, _FLOATS, "fadd"),
+    (operator.sub, _FLOATS, "fsub"),
+    (operator.mul, _FLOATS, "fmul"),
+    (operator.truediv, _FLOATS, "fdiv"),
+    (operator.add, _WORDS, "add"),
+    (operator.sub, _WORDS, "sub"),
+    (operator.mul, _WORDS, "mul"),
+    (operator.xor, _WORDS, "xor"),
+    (operator.lshift, _WORDS, "shl"),
+    (operator.rshift, _WORDS, "lshr"),
+]:
+    _define_operator(_python, _lanes, _instruction)
+
+floats = _operation(_FLOATS, _FLOATS)(lambda _, value: value)
+words = _operation(_WORDS, _WORDS)(lambda _, value: value)
+bits_of = _operation(_WORDS, _FLOATS)(lambda builder, value: builder.bitcast(value, _WORD_IR))
+from_bits = _operation(_FLOATS, _WORDS)(lambda builder, value: builder.bitcast(value, _FLOAT_IR))
+to_floats = _operation(_FLOATS, _WORDS)(lambda builder, value: builder.sitofp(value, _FLOAT_IR))
+count_bits = _operation(types.uint32, types.uint32)(lambda builder, mask: builder.ctpop(mask))
+
+
+@_operation(types.uint32, _FLOATS, _FLOATS)
+def below(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
+
+
+@_operation(_FLOATS, types.uint32, _FLOATS, _FLOATS)
+def where(builder: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    return builder.select(builder.bitcast(mask, _MASK_IR), chosen, otherwise)
+
+
+@_operation(_FLOATS, _FLOATS, _FLOATS)
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_operation(types.float64, _FLOATS)
+def product(builder: Any, value: Any) -> Any:
+    """The product over lanes, in double precision, whose range it needs."""
+    wide = builder.fpext(value, ir.VectorType(ir.DoubleType(), LANES))
+    name, one = f"llvm.vector.reduce.fmul.v{LANES}f64", ir.Constant(ir.DoubleType(), 1)
+    return _call(builder, name, ir.DoubleType(), one, wide, fastmath=["reassoc"])
+
+
+def _align_stack(builder: Any) -> None:
+    """Otherwise vectors that spill may straddle cache lines, which costs a fifth of the speed with AVX2.
+
+    llvmlite's own `add` knows no attribute in quotes.
+    """
+    set.add(builder.function.attributes, '"stackrealign"')
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    _align_stack(builder)
+    array, index = signature.args[:2]
+    given = zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True)
+    indices = [context.cast(builder, value, kind, types.intp) for value, kind in given]
+    indices.append(context.get_constant(types.intp, 0))
+    start = cgutils.get_item_pointer(
+        context, builder, array, context.make_array(array)(context, builder, values[0]), indices
+    )
+    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), LANES).as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """`array[*index]`, whose last axis is the lanes. Bytes come as floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row = builder.load(_row_pointer(context, builder, signature, values), align=1)
+        return builder.uitofp(row, _FLOAT_IR) if array.dtype == types.uint8 else row
+
+    return (_WORDS if array.dtype == types.uint32 else _FLOATS)(array, index), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _row_pointer(context, builder, signature, values), align=1)
+
+    return types.none(array, index, value), generate
+
+
+@intrinsic
+def registers(_: Any, ancestries: Any, like: Any) -> Any:
+    """Room on the stack for a value of the type of `like` for each ordered pair of `ancestries`.
+
+    `ancestries` is a tuple, so its length is known when compiling: loops unroll, and these become registers.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, __: Any) -> Any:
+        kind = context.get_value_type(like)
+        room = cgutils.alloca_once(builder, ir.ArrayType(kind, len(ancestries) ** 2))
+        return builder.bitcast(room, kind.as_pointer())
+
+    return types.CPointer(like)(ancestries, like), generate

@@ -1,0 +1,1 @@
+"""Statistics, each written once. Nothing here knows an ancestry or a file."""
