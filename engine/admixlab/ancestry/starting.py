@@ -9,7 +9,7 @@ from admixlab.core.evidence import Evidence, MarkerEvidence
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.arrays import Array, Floats, Integers, slices, spread
 from admixlab.stats.centring import centred
 
 
