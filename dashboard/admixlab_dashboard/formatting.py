@@ -1,11 +1,12 @@
 """Numbers and names as people read them."""
 
-import re
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
 
+from admixlab.cli.flags import OPTION_OF
+from admixlab.runtime.errors import InputError, Setting
 from admixlab_dashboard.state.files import bare_names
 
 ABSENT = "\N{EN DASH}"
@@ -29,8 +30,6 @@ LABELS = {
     "keep": "Keep only",
     "par": "Parameter file",
 }
-# An option of ours in a message. PLINK's --make-bed and the like are not.
-FLAG = re.compile(r"(?<![^\s(])--(?!make-)([a-z][a-z0-9-]*)(?: NAME=POP,POP)?")
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -73,9 +72,16 @@ def label_of(name: str, declared: str = "") -> str:
     return LABELS.get(name, sentence(declared or name.replace("_", " ")))
 
 
-def without_flags(message: str) -> str:
-    """The engine's messages name command-line options. Here each is a field."""
-    return FLAG.sub(lambda flag: f"“{label_of(flag[1].replace('-', '_'))}”", message)
+def message_of(problem: object) -> str:
+    """An error or a note as the page shows it: each setting is a field, and each upload has its own name."""
+    return bare_names(problem.worded(_field_of) if isinstance(problem, InputError) else str(problem))
+
+
+def _field_of(setting: Setting) -> str:
+    label, value = f"“{label_of(OPTION_OF.get(setting.name, setting.name))}”", setting.value
+    if isinstance(value, bool):
+        return label if value else f"{label} switched off"
+    return label if value is None or isinstance(value, dict) else f"{label} set to {setting_text(value)}"
 
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:

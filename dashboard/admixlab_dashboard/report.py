@@ -16,7 +16,7 @@ from admixlab.ancestry.diagnostics import verdict
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
-from admixlab_dashboard.formatting import as_text, setting_text
+from admixlab_dashboard.formatting import as_text, message_of, setting_text
 from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Listing, title_and_help
 from admixlab_dashboard.plots.style import ancestry_colours
@@ -71,7 +71,7 @@ def _or_reason(maker: Callable[[Any], Iterator[Part]], bench: Workbench) -> Iter
     try:
         yield from maker(bench)
     except InputError as error:
-        yield f"This could not be done. {error}"
+        yield f"This could not be done. {message_of(error)}"
 
 
 def _block(part: Part) -> dict[str, Any]:

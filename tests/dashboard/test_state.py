@@ -6,12 +6,13 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import admixlab as al
+from admixlab.runtime.errors import Setting
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.cli import main
-from admixlab_dashboard.formatting import without_flags
+from admixlab_dashboard.formatting import message_of
 from admixlab_dashboard.server import visitors
 from admixlab_dashboard.state import files
-from admixlab_dashboard.state.jobs import Job, Queue
+from admixlab_dashboard.state.jobs import Job, Queue, explained
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.widgets.form import Form
 
@@ -87,12 +88,9 @@ def test_a_result_that_finds_the_queue_full_says_so():
     assert result.request() is None and "Try again" in str(result.error)
 
 
-def test_messages_name_fields_and_not_options():
-    assert (
-        without_flags("Give a trait with --pheno (--burn-in).") == "Give a trait with “Traits” (“Burn-in”)."
-    )
-    for message in ("Convert it with plink2 --make-bed.", "Cannot read a--map."):
-        assert without_flags(message) == message
+def test_messages_name_fields_and_leave_other_text_alone():
+    error = al.InputError(["Cannot read a--map. Give ", Setting("trait"), " or ", Setting("burn_in", 5), "."])
+    assert message_of(explained(error)) == "Cannot read a--map. Give “Traits” or “Burn-in” set to 5."
 
 
 def test_a_guest_cannot_reach_the_server_or_gain_the_tokens_rights(run, tmp_path):

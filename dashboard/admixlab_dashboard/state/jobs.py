@@ -7,7 +7,6 @@ from typing import Any
 
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.errors import InputError
-from admixlab_dashboard.state.files import bare_names
 
 WORKERS: dict[str, Any] = {}  # `threads` and `scheduler`, as given to `admixlab serve`
 
@@ -91,11 +90,11 @@ class Queue:
 def explained(error: Exception) -> InputError:
     """Any failure as a message for the page, without the traceback that would keep its data alive."""
     if isinstance(error, InputError):
-        return InputError(bare_names(str(error)), error.field)
+        return InputError(error.parts, error.field)
     if isinstance(error, MemoryError):
         return InputError("The server ran out of memory. Use fewer people or markers.")
     if isinstance(error, OSError) and error.filename:
-        return InputError(bare_names(f"{error.filename}: {error.strerror}."))
+        return InputError(f"{error.filename}: {error.strerror}.")
     logging.getLogger(__name__).error("A job failed", exc_info=error)
     return InputError(f"This failed unexpectedly ({type(error).__name__}). The server's log has the details.")
 

@@ -70,7 +70,7 @@ class Result:
             job.finished.wait()
             self.request()
         if self.error:
-            raise InputError(str(self.error), self.error.field)
+            raise explained(self.error)
         return self.value
 
     def take_over(self, other: "Result") -> None:

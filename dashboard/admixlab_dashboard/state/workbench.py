@@ -20,7 +20,7 @@ from admixlab_dashboard.formatting import duration
 from admixlab_dashboard.state import summaries
 from admixlab_dashboard.state.analysis import Analysis, is_status, read_table
 from admixlab_dashboard.state.files import Files
-from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job
+from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job, explained
 from admixlab_dashboard.state.planning import Planning
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load, reads_any
@@ -239,7 +239,7 @@ class Workbench(Analysis):
                 self.scan_settings.risk = given.risks or self.scan_settings.risk
 
     def _refuse(self, error: InputError) -> None:
-        self.refusal = InputError(str(error), error.field)
+        self.refusal = explained(error)
         self._notify()
 
     def _submit(self, work: Callable[[Job], None]) -> None:

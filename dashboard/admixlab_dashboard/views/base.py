@@ -11,6 +11,7 @@ from panel.io.state import set_curdoc
 
 from admixlab.core.run import Run
 from admixlab_dashboard import notebook
+from admixlab_dashboard.formatting import message_of
 from admixlab_dashboard.plots.figure import DRAWING
 from admixlab_dashboard.state.jobs import explained
 from admixlab_dashboard.state.workbench import Workbench
@@ -147,5 +148,5 @@ def _draw(card: Card) -> bool:
         with DRAWING:
             return card.draw()
     except Exception as error:
-        card.fail(str(explained(error)))
+        card.fail(message_of(explained(error)))
         return False

@@ -172,7 +172,7 @@ class DataView(View):
             if field.name in ("pheno", "covar"):
                 table = state.results["traits" if field.name == "pheno" else "covariates"]
                 table.request()
-                fault = table.error and InputError(str(table.error), field.name)
+                fault = table.error and InputError(table.error.parts, field.name)
             field.refresh(fault, self._choices(field, files, populations))
         for form in self._settings:
             form.refresh(error)

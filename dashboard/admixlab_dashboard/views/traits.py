@@ -17,7 +17,7 @@ class TraitControls:
     def refresh(self, error: InputError | None) -> None:
         state, traits = self._state, self._state.traits()
         names = [] if traits is None else list(traits.columns)
-        about_trait = InputError(str(error), self._trait.name) if error and error.field == "trait" else None
+        about_trait = InputError(error.parts, self._trait.name) if error and error.field == "trait" else None
         self._trait.refresh(
             about_trait, {name: name for name in names}, shown=state.trait_name(self._trait.name)
         )

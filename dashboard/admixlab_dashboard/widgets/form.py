@@ -9,7 +9,7 @@ import param
 
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.settings import ADVANCED, Settings
-from admixlab_dashboard.formatting import label_of, without_flags
+from admixlab_dashboard.formatting import label_of, message_of
 from admixlab_dashboard.widgets.card import stack
 
 _PLACE = {"sizing_mode": "stretch_width", "margin": (6, 0, 0, 0)}
@@ -58,7 +58,7 @@ class Field:
         if value != self._shown:
             changes["value"], self._shown, self._fault = value, value, ""
         if "helper_text" in self.widget.param:
-            fault = self._fault or (without_flags(str(error)) if error and error.field == self.name else "")
+            fault = self._fault or (message_of(error) if error and error.field == self.name else "")
             changes |= {"helper_text": fault or self._help, "error_state": bool(fault)}
         self._refreshing = True
         try:
@@ -82,7 +82,7 @@ class Field:
             setattr(self.owner, self.name, value)
             self._shown, self._fault = self._to_widget(value), ""
         except ValueError as error:
-            self._fault = f"{error} Until this is mended, {self._shown or 'the default'} is used."
+            self._fault = f"{message_of(error)} Until this is mended, {self._shown or 'the default'} is used."
         if "helper_text" in self.widget.param:
             self.widget.param.update(helper_text=self._fault or self._help, error_state=bool(self._fault))
 

@@ -9,8 +9,8 @@ import param
 from panel.custom import JSComponent
 
 from admixlab.runtime.errors import InputError
-from admixlab_dashboard.formatting import as_text, is_numeric, without_flags
-from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files, bare_names
+from admixlab_dashboard.formatting import as_text, is_numeric, message_of
+from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files
 from admixlab_dashboard.state.result import Result, same
 
 MOST_ROWS = 200
@@ -36,7 +36,7 @@ class Note(Part):
     _esm = source("shared.js", "note.js")
 
     def say(self, text: object = "", kind: str = "plain", fraction: float | None = None) -> None:
-        self.param.update(text=without_flags(bare_names(str(text or ""))), kind=kind, fraction=fraction)
+        self.param.update(text=message_of(text or ""), kind=kind, fraction=fraction)
 
     def follow(self, result: Result, otherwise: str = "", kind: str = "info") -> None:
         """Show a result's progress or its error."""

@@ -7,9 +7,11 @@ import argparse
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 
 from admixlab import __version__
+from admixlab.cli.flags import flag_of
 from admixlab.cli.inputs import input_files
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.runtime.errors import InputError
@@ -41,7 +43,7 @@ def build_parser(commands: Mapping[str, str] = COMMANDS) -> argparse.ArgumentPar
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(subparser)
         add_settings(subparser, WorkerSettings)
-        subparser.set_defaults(execute=module.run)
+        subparser.set_defaults(execute=module.run, flag_of=partial(flag_of, parser=subparser))
     return parser
 
 
@@ -56,7 +58,7 @@ def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMAN
             with sparing(input_files(args)):
                 args.execute(args)
     except InputError as error:
-        return _fail(args.command, str(error))
+        return _fail(args.command, error.worded(args.flag_of))
     except OSError as error:
         return _fail(args.command, f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:

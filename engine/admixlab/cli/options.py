@@ -13,9 +13,9 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[Settings]) -> N
     for name in settings.names():
         declared = settings.param[name]
         default = declared.default
-        shown = "" if default in (None, []) else f" Default: {_text(default)}."
+        shown = "" if default in (None, []) else f" Default: {value_text(default)}."
         parser.add_argument(
-            _option(name),
+            option_name(name),
             dest=name,
             default=argparse.SUPPRESS,
             help=(declared.doc + shown).replace("%", "%%"),
@@ -33,11 +33,11 @@ def options_for(settings: Settings) -> list[str]:
     words = []
     for name, value in settings.changed().items():
         if isinstance(value, bool):
-            words.append(_option(name if value else f"no_{name}"))
-        elif _text(value).startswith("-"):
-            words.append(f"{_option(name)}={_text(value)}")
+            words.append(option_name(name if value else f"no_{name}"))
+        elif value_text(value).startswith("-"):
+            words.append(f"{option_name(name)}={value_text(value)}")
         else:
-            words += [_option(name), _text(value)]
+            words += [option_name(name), value_text(value)]
     return words
 
 
@@ -64,9 +64,9 @@ def _comma_separated(item: type) -> Callable[[str], list[Any]]:
     return values
 
 
-def _option(name: str) -> str:
+def option_name(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _text(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+def value_text(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,10 +1,11 @@
 """Each setting is declared once; keywords, widgets, command-line options and validation derive from it."""
 
+import reprlib
 from typing import Any
 
 import param
 
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 
 ADVANCED = 2  # the `precedence` of a setting that forms fold away
 
@@ -14,19 +15,23 @@ class Settings(param.Parameterized):
         super().__init__()
         for name, value in values.items():
             if name not in self.names():
-                raise InputError(f"There is no setting {name!r}. Choose from: {', '.join(self.names())}.")
+                choices = ", ".join(self.names())
+                raise InputError(["There is no setting ", Setting(name), f". Choose from: {choices}."])
             declared = self.param[name]
             if isinstance(declared, param.List) and not isinstance(value, list | None):
                 value = list(value) if isinstance(value, tuple) or getattr(value, "ndim", False) else [value]
             elif getattr(value, "ndim", None) == 0:
                 value = value.item()
-            if isinstance(declared, param.Number) and value != value:
-                raise InputError(f"The setting {name} must be a number, not {value}.", name)
             try:
+                if isinstance(declared, param.Number) and value != value:
+                    raise ValueError("param lets NaN through its bounds")
                 setattr(self, name, value)
-            except (TypeError, ValueError) as error:
-                cause = str(error).replace(f"{type(self).__name__}.", "")
-                raise InputError(f"Bad value for {name}: {cause}", name) from None
+            except (TypeError, ValueError):
+                message: list[str | Setting] = [
+                    Setting(name),
+                    f" must be {_allowed(declared)}, not {reprlib.repr(value)}.",
+                ]
+                raise InputError(message, name) from None
 
     @classmethod
     def names(cls) -> list[str]:
@@ -38,6 +43,27 @@ class Settings(param.Parameterized):
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
         return {name: value for name, value in self.as_dict().items() if value != self.param[name].default}
+
+
+def _allowed(declared: param.Parameter) -> str:
+    """The values that a setting takes, in words."""
+    if isinstance(declared, param.Selector):
+        return f"one of {', '.join(map(str, declared.objects))}"
+    if isinstance(declared, param.List):
+        items = "a list of " + ("texts" if declared.item_type is str else "numbers")
+        limits = _limits(declared.bounds, (True, True))
+        return f"{items}, {limits} long" if limits else items
+    if isinstance(declared, param.Number):
+        number = "a whole number" if isinstance(declared, param.Integer) else "a number"
+        limits = _limits(declared.bounds, declared.inclusive_bounds)
+        return f"{number} that is {limits}" if limits else number
+    return "True or False" if isinstance(declared, param.Boolean) else "text"
+
+
+def _limits(bounds: tuple[Any, Any] | None, inclusive: tuple[bool, bool]) -> str:
+    words = ("at least" if inclusive[0] else "above", "at most" if inclusive[1] else "below")
+    limits = zip(words, bounds or (None, None), strict=True)
+    return " and ".join(f"{word} {bound:,}" for word, bound in limits if bound is not None)
 
 
 class WorkerSettings(Settings):
