@@ -9,7 +9,7 @@ import numpy as np
 
 import admixlab as al
 from admixlab.checks.duplicates import MARKERS, find_duplicates
-from benchmarks.timing import ADMIXLAB, time_call, time_command
+from tests.support.timing import ADMIXLAB, time_call, time_command
 
 CHROMOSOME_BP = 200_000_000
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import admixlab as al
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.report import write_report
-from benchmarks.browser import Visit, admixlab_server, chromium
 from benchmarks.page_timing import QUIET, STOPWATCH
 from benchmarks.tables import data_folder
-from benchmarks.timing import ADMIXLAB, time_call, time_command
+from tests.support.browser import Visit, admixlab_server, chromium
+from tests.support.timing import ADMIXLAB, time_call, time_command
 
 SIZES = [(600, 900), (12_000, 2500)]
 TRAIT = "--pheno s.pheno.tsv --trait trait"

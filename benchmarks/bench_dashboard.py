@@ -8,9 +8,9 @@ import admixlab as al
 from admixlab.core.settings.infer import InferSettings
 from admixlab.io.writing import write_table
 from admixlab_dashboard import Workbench
-from benchmarks.browser import Visit, admixlab_server, chromium
 from benchmarks.page_timing import QUIET, STOPWATCH, latencies, seconds_until
-from benchmarks.timing import time_call
+from tests.support.browser import Visit, admixlab_server, chromium
+from tests.support.timing import time_call
 
 RUNS = 5
 

@@ -15,9 +15,9 @@ from cyvcf2 import VCF
 
 import admixlab as al
 from admixlab.simulation.files import write_simulation
-from benchmarks import dense_keys as keys
 from benchmarks.tables import data_folder
-from benchmarks.timing import ADMIXLAB, time_command
+from tests.support import dense_keys as keys
+from tests.support.timing import ADMIXLAB, time_command
 
 
 def measure():

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import admixlab as al
 from admixlab.simulation.files import write_simulation
-from benchmarks import dense_keys as keys
-from benchmarks.timing import ADMIXLAB, time_command
+from tests.support import dense_keys as keys
+from tests.support.timing import ADMIXLAB, time_command
 
 
 def measure(people=2000, markers=500_000):

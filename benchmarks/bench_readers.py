@@ -13,7 +13,7 @@ import numpy as np
 
 from admixlab.io.frequencies import tally
 from admixlab.io.genotypes import open_genotypes
-from benchmarks.timing import time_call, time_command
+from tests.support.timing import time_call, time_command
 
 PEOPLE, MARKERS = 2000, int(os.environ.get("ADMIXLAB_BENCH_MARKERS", 50_000))
 

@@ -18,7 +18,7 @@ from admixlab.ancestry.starting import reference_frequencies, starting_values
 from admixlab.core.settings.infer import InferSettings
 from admixlab.simulation.files import write_simulation
 from benchmarks.plain_pass import forward_backward
-from benchmarks.timing import ADMIXLAB, time_call, time_command
+from tests.support.timing import ADMIXLAB, time_call, time_command
 
 THREE_HUNDRED = {"chains": 2, "burn_in": 50, "draws": 100}
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.browser import admixlab_server, chromium
 from benchmarks.page_timing import latencies
-from benchmarks.timing import ADMIXLAB, time_command
+from tests.support.browser import admixlab_server, chromium
+from tests.support.timing import ADMIXLAB, time_command
 
 SIZES = [(2000, 2154), (20_000, 2154), (100_000, 3000)]
 

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import admixlab as al
-from benchmarks.timing import ADMIXLAB, time_call, time_command
+from tests.support.timing import ADMIXLAB, time_call, time_command
 
 
 def measure(scale=1.0):

@@ -4,7 +4,7 @@ import sys
 import tempfile
 
 import admixlab as al
-from benchmarks.timing import ADMIXLAB, time_call, time_command
+from tests.support.timing import ADMIXLAB, time_call, time_command
 
 
 def measure(scale=1.0):

@@ -10,7 +10,7 @@ import time
 
 import psutil
 
-from benchmarks.browser import Visit, admixlab_server, chromium
+from tests.support.browser import Visit, admixlab_server, chromium
 
 BROWSERS, ROWS = 8, 10
 

@@ -3,7 +3,7 @@
 import statistics
 from functools import partial
 
-from benchmarks.browser import Visit
+from tests.support.browser import Visit
 
 REPEATS = 3
 # `end` is the last frame, or long task, that a change to the page's models causes. `shown` is the frame after

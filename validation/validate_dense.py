@@ -7,8 +7,9 @@ import pandas as pd
 
 import admixlab as al
 from admixlab.core.study import MISSING, GenotypeArray
-from benchmarks import dense_keys as keys
 from benchmarks.tables import data_folder
+from tests.support import dense_keys as keys
+from tests.support.dense_accuracy import against_key, against_truth, typed_h2_ratio
 
 
 def measure():
@@ -21,17 +22,6 @@ def measure():
 def row(check, target, value, error=None):
     error = "" if error is None else f"{error:.3f}"
     return {"check": check, "target": target, "ours": f"{value:.3f}", "sampling error": error}
-
-
-def against_truth(run, simulation, ancestry):
-    loci = simulation.study.markers.iloc[::5]
-    return keys.r2(keys.dosage_at(run, loci, ancestry), simulation.truth.copies(loci, ancestry))
-
-
-def against_key(run, loci, path, ancestry="AFR"):
-    return keys.r2(
-        keys.dosage_at(run, loci, ancestry), keys.key_copies(path, run.people.index, loci, ancestry)
-    )
 
 
 def given_mosaics(data):
@@ -141,25 +131,3 @@ def typed_causes(data):
         study = keys.thinned(simulation.study, step)
         check = f"typed causal variants, {len(study.markers):,} SNPs: h2 over h2 from true ancestry"
         yield row(check, "1", *typed_h2_ratio(study, al.infer(study), true_run, 8))
-
-
-def typed_h2_ratio(study, run, true_run, sets):
-    """The ratio of mean estimates over several sets of causal variants, and its standard error."""
-    means = []
-    for seed in range(sets):
-        traits = typed_traits(study, np.random.default_rng(seed))
-        fits = [al.heritability(each, traits) for each in (run, true_run)]
-        means.append([np.mean([fit[name].h2_local for name in traits]) for fit in fits])
-    inferred, true = np.transpose(means)
-    ratio = inferred.mean() / true.mean()
-    return ratio, (inferred - ratio * true).std(ddof=1) / true.mean() / np.sqrt(sets)
-
-
-def typed_traits(study, rng, traits=25, causal=500, h2=0.6):
-    values = study.genotypes.counts(rng.choice(len(study.markers), causal, replace=False)).astype(np.float32)
-    values = values[abs(values.mean(axis=1) - 1) < 0.9]
-    genetic = (values / values.std(axis=1, keepdims=True)).T @ rng.normal(size=(len(values), traits))
-    noise = rng.normal(size=genetic.shape) * np.sqrt(1 - h2)
-    return pd.DataFrame(genetic / genetic.std(axis=0) * np.sqrt(h2) + noise, study.people.index).add_prefix(
-        "trait"
-    )

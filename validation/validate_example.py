@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-import admixlab as al
 from admixlab.runtime import parallel
+from tests.support.example import analyse
 
 SEEDS = range(1, 13)
 
@@ -22,15 +22,3 @@ def measure():
     yield row("h2", "0.9", f"{found['h2'].mean():.3f}", f"{found['h2'].sem():.3f}")
     yield row("correlation of h2 with chromosome length", "positive", spread(found["r"]))
     yield row("that slope has p < 0.05", "most", f"{(found['p'] < 0.05).sum()} of {len(found)}")
-
-
-def analyse(seed):
-    example = al.example(seed)
-    run = al.infer(example.study, chains=1, burn_in=15, draws=15)
-    scan, h2 = al.scan(run, simulations=0), al.heritability(run, example.traits["trait"])
-    locus, line = example.truth.risk_loci.iloc[0], h2.length_fits().iloc[0]
-    holds = [
-        peak.chrom == locus.chrom and peak.start_cm <= locus.cm <= peak.end_cm
-        for peak in scan.peaks.itertuples()
-    ]
-    return {"peak": holds == [True], "lod": scan.genome_lod, "h2": h2.h2, "r": line.r, "p": line.p}

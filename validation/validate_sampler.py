@@ -9,8 +9,8 @@ import pandas as pd
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
 from admixlab.ancestry.starting import reference_frequencies, unlinked_shares
-from benchmarks import dense_keys as keys
 from benchmarks.tables import data_folder
+from tests.support import dense_keys as keys
 from validation.rows import mean_row, row
 
 COHORTS = 2  # of 1,000 people, for each scenario

@@ -7,8 +7,8 @@ import pandas as pd
 
 import admixlab as al
 from admixlab.core.study import GenotypeArray, References
-from benchmarks.dense_keys import read_chr2
 from benchmarks.tables import data_folder
+from tests.support.dense_keys import read_chr2
 from validation.rows import count_row, covers, row, short_run
 
 NULL_REPLICATES = {"markers": 200, "windows": 200}

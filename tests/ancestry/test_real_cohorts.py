@@ -8,7 +8,7 @@ import pandas as pd
 
 from admixlab.cli import main
 from admixlab.core.genome import nearest_loci
-from benchmarks.dense_keys import key_copies, r2
+from tests.support.dense_keys import key_copies, r2
 
 
 def exported(folder, ancestry):

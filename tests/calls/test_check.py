@@ -11,7 +11,7 @@ from admixlab.ancestry.misfit import misfit
 from admixlab.checks.duplicates import best_copies, find_duplicates
 from admixlab.cli import main
 from admixlab.core.study import MISSING, GenotypeArray
-from validation.validate_checks import with_faults
+from tests.support.faults import with_faults
 
 
 @pytest.fixture(scope="module")

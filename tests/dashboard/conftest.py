@@ -2,7 +2,7 @@ import pytest
 
 import admixlab as al
 from admixlab.simulation.files import write_simulation
-from benchmarks.browser import Visit, admixlab_server, chromium
+from tests.support.browser import Visit, admixlab_server, chromium
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ import admixlab as al
 from admixlab_dashboard.plots.style import ANCESTRY_PALETTE
 from admixlab_dashboard.state.files import UPLOAD_LIMIT
 from admixlab_dashboard.state.saving import EXPORTS
-from benchmarks.browser import expect, serving
+from tests.support.browser import expect, serving
 
 HOSTILE = "<img src=x onerror=console.error(1)>"
 

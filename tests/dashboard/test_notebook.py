@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from benchmarks.browser import expect, serving
+from tests.support.browser import expect, serving
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.ipynb"
 

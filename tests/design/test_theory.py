@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import admixlab as al
 from admixlab.design import power
-from validation.validate_design import TABLE_3, table_3_row
+from tests.support.table_3 import TABLE_3, table_3_row
 
 STUDIES = 20_000
 

@@ -10,7 +10,7 @@ import pytest
 import admixlab as al
 from admixlab.cli import main
 from admixlab.simulation.files import write_simulation
-from benchmarks.bench_heritability import gemma
+from tests.support.gemma import gemma
 
 # Zaitlen et al. (2014), table 3: WHI, CARe and their combination, each with its standard error.
 TABLE_3 = {

@@ -8,7 +8,7 @@ from scipy import stats
 import admixlab as al
 from admixlab.design.h2_precision import expected_se
 from admixlab.h2.liability import liability_factor
-from validation.validate_heritability import Cohort, redrawn
+from tests.support.redrawn_traits import Cohort, redrawn
 
 
 def assert_unbiased(fits, truth, allowed=0.03):

@@ -1,7 +1,7 @@
 import pytest
 
 import admixlab as al
-from validation.validate_example import analyse
+from tests.support.example import analyse
 
 
 def test_the_example_shows_its_peak_and_its_heritability():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import admixlab as al
-from benchmarks import dense_keys as keys
-from validation.validate_dense import against_key, against_truth, typed_h2_ratio
+from tests.support import dense_keys as keys
+from tests.support.dense_accuracy import against_key, against_truth, typed_h2_ratio
 
 QUICK = {"chains": 1, "burn_in": 20, "draws": 30}
 
