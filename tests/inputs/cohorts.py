@@ -166,7 +166,7 @@ def everything(genotypes, markers):
 
 def assert_same(study, expected):
     """All that inference sees is identical."""
-    pd.testing.assert_frame_equal(study.people, expected.people)
+    pd.testing.assert_frame_equal(study.people[["sex", "status"]], expected.people[["sex", "status"]])
     columns = ["chrom", "bp", "cm", "id"]
     pd.testing.assert_frame_equal(study.markers[columns], expected.markers[columns], check_exact=True)
     assert study.ancestries == expected.ancestries

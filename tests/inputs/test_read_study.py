@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import admixlab as al
-from admixlab.cli.study import add_study_options, par_risks, par_settings, study_from
+from admixlab.cli.study import add_study_options, par_settings, study_from
 from admixlab.io.populations import list_populations
 from tests.inputs.cohorts import (
     ANCESTRY,
@@ -212,7 +212,7 @@ def test_a_parameter_file_runs_as_it_is(cohort, tmp_path):
     add_study_options(parser)
     args = parser.parse_args(["--par", str(write_lines(tmp_path / "par", [[line] for line in lines]))])
     study = study_from(args)
-    assert (par_settings(args), par_risks(args)) == ({"burn_in": 7, "draws": 9, "seed": 3}, [0.5, 1.5])
+    assert (par_settings(args), study.risks) == ({"burn_in": 7, "draws": 9, "seed": 3}, (0.5, 1.5))
     assert list(study.people["status"]) == [1, 0] * 5
     assert list(study.markers["id"][:2]) == ["rs0", "rs3"]
     assert "These parameters have no effect here: checkit, tlreest." in study.notes
@@ -290,3 +290,15 @@ def test_labels_as_people_type_them(cohort, tmp_path):
     rows[1], rows[2] = ["yri", "P1"], ["YRI.", "p2"]
     typed = study_of(cohort, tmp_path, labels=write_lines(tmp_path / "typed", rows, ";"))
     assert_same(typed, study_of(cohort, tmp_path))
+
+
+def test_a_study_keeps_what_the_input_said(cohort, tmp_path):
+    cohort = cohort.take(people=slice(None, None, -1))
+    cohort = cohort.with_markers(chrom=cohort.markers["chrom"].replace({"1": "chr1", "X": "23"}))
+    cohort.people["family"] = "f" + cohort.people["id"]
+    study = study_of(cohort, tmp_path, map="hg19")
+    assert study.people.loc["p40", ["family", "input_id", "input_order"]].tolist() == ["fp40", "p40", 4]
+    assert study.chromosome_names == {"1": "chr1", "2": "2", "X": "23"}
+    assert study.inputs == {"genotypes": ("study.bed",), "labels": ("labels.tsv",), "map": ("GRCh37",)}
+    assert (study.populations, study.build) == ({"AFR": ("YRI",), "EUR": ("CEU",)}, "GRCh37")
+    assert study_of(cohort, tmp_path).build is None

@@ -16,7 +16,7 @@ from admixlab.core.evidence import PreparedEvidence
 from admixlab.core.genome import X
 from admixlab.core.run import GRID_CM, Run
 from admixlab.core.settings.infer import InferSettings
-from admixlab.core.study import Study
+from admixlab.core.study import INPUT_COLUMNS, Study
 from admixlab.runtime.arrays import spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
@@ -71,7 +71,8 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     prepared = (marker_evidence if kind == "markers" else window_evidence)(study, settings)
     shares, frequencies = starting_values(prepared.cohort, len(study.ancestries))
     fit = misfit(study, shares)
-    people = study.people.assign(flag=np.where(fit.flagged, FLAG, ""))
+    people = study.people.drop(columns=INPUT_COLUMNS, errors="ignore")
+    people = people.assign(flag=np.where(fit.flagged, FLAG, ""))
     notes = prepared.notes + fit.notes
     if not study.reference_counts.any():
         notes += (NO_REFERENCES.format(*study.ancestries),)

@@ -10,6 +10,7 @@ import pandas as pd
 from admixlab.runtime.arrays import Array, Integers
 
 MISSING = 3
+INPUT_COLUMNS = ["family", "input_id", "input_order"]
 
 
 class Genotypes(Protocol):
@@ -72,13 +73,51 @@ class References:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """People, markers and alleles are in a canonical order, so that no result depends on a file's order.
+    """A cohort and its references, harmonised and ready for `infer`. `read_study` makes one.
 
-    people: indexed by id (text, sorted), with `sex` (M, F or U) and `status` (1 case, 0 control, NaN).
-    markers: a table of loci (see `genome`) with `id`, `counted` and `other`: every usable marker,
-        before any is chosen. X has no pseudo-autosomal marker.
-    reference_counts: [marker, ancestry, 2], the counted and the other allele; all zero without references.
-    summary: what was read, kept and dropped, as a phrase and its count.
+    People, markers and alleles are in a canonical order, so that no result depends on a file's order.
+    What the input said is kept beside it, for exports.
+
+    Attributes
+    ----------
+    people : pandas.DataFrame
+        Indexed by id (text, sorted), with `sex` (M, F or U) and `status` (1 case, 0 control, NaN). A study
+        read from files also has `family` (empty if the format has none), `input_id` (the id as the file
+        spells it) and `input_order` (the person's place in the file, from 0).
+    markers : pandas.DataFrame
+        `chrom`, `bp`, `cm`, `id`, and the `counted` and `other` allele of every usable marker, before any
+        is chosen. X has no pseudo-autosomal marker.
+    ancestries : tuple of str
+        Their names.
+    genotypes : Genotypes
+        `genotypes.counts(rows)` reads the copies of the counted allele, by marker and person; 3 is missing.
+    reference_counts : numpy.ndarray
+        [marker, ancestry, 2]: the counted and the other allele. All zero without references.
+    references : References or None
+        The reference people and their genotypes, unless only counts were given.
+    summary : dict of str to int
+        What was read, kept and dropped, as a phrase and its count.
+    notes : tuple of str
+        What else a reader of the results should know.
+    chromosome_names : dict of str to str
+        The input's name for each chromosome, as in {"1": "chr1", "X": "23"}.
+    inputs : dict of str to tuple of str
+        The names of the files read, without their folders, by the keyword of `read_study`.
+    populations : dict of str to tuple of str
+        Each ancestry's reference populations, where the input names them.
+    build : str or None
+        GRCh37 or GRCh38, if that build's map was asked for and the positions fit it.
+    risks : tuple of float or None
+        A parameter file's risk models, for `scan`.
+
+    Examples
+    --------
+    >>> import admixlab as al
+    >>> study = al.real_example()
+    >>> study.ancestries, study.build
+    (('AFR', 'EUR', 'EAS'), 'GRCh37')
+    >>> len(study.without(people=study.people.index[:47]).people)
+    300
     """
 
     people: pd.DataFrame
@@ -89,6 +128,11 @@ class Study:
     references: References | None = None
     summary: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    chromosome_names: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    populations: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    build: str | None = None
+    risks: tuple[float, ...] | None = None
 
     def without(self, markers: Collection[str] = (), people: Collection[str] = ()) -> "Study":
         """This study less the markers and the cohort's people with these ids."""

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from admixlab.core.chromosomes import BUILDS, Build
 from admixlab.core.genome import X
 from admixlab.io.map_files import read_map_files
-from admixlab.io.text import as_paths
+from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
@@ -39,10 +39,16 @@ class GeneticMap:
     points: dict[str, tuple[Floats, Floats]]
     rate: float | None = None
     build: Build | None = None
+    files: tuple[str, ...] = ()
 
     @property
     def chromosomes(self) -> list[str]:
         return list(self.points)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names of its files, or else its own."""
+        return self.files or (self.name,)
 
     def covers(self, chrom: str) -> bool:
         return self.rate is not None or self._name_for(chrom) in self.points
@@ -147,8 +153,9 @@ def read_map(spec: MapSpec, unit: str | None = None) -> GeneticMap:
             f"There is no map {absent[0]}. Give GRCh37, GRCh38, map files, or a rate such as 1cM/Mb.",
             "map",
         )
+    name = str(paths[0]) + " and the rest" * (len(paths) > 1)
     with blaming("map"):
-        return GeneticMap(str(paths[0]) + " and the rest" * (len(paths) > 1), read_map_files(paths, unit))
+        return GeneticMap(name, read_map_files(paths, unit), files=file_names(paths))
 
 
 def no_map(path: FilePath) -> InputError:

@@ -25,6 +25,7 @@ LONGEST_VALUE = 4096
 class ParameterFile(EigenstratFiles):
     """`settings` are for inference, `risks` for the scan, and `unused` keys have no effect here."""
 
+    path: Path
     bad_markers: Path | None
     settings: dict[str, int]
     risks: list[float] | None
@@ -48,6 +49,7 @@ def read_parameter_file(path: FilePath) -> ParameterFile:
             genotypes,
             markers,
             people,
+            path,
             bad_markers=_find(path, "badsnpname", values["badsnpname"]) if "badsnpname" in values else None,
             settings={
                 name: int(to_whole_numbers(words(key), path, key)[0])

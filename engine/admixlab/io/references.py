@@ -1,6 +1,6 @@
 """The sources of reference allele counts: people, a table, or the cohort's own marker file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class ReferenceCounts:
     ancestries: tuple[str, ...]
     markers: pd.DataFrame | None
     counts: Array
+    populations: Ancestries = field(default_factory=dict)
 
     def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, None]:
         return self.counts[markers["partner"]], None
@@ -41,6 +42,7 @@ class ReferencePeople:
     markers: pd.DataFrame | None
     people: pd.DataFrame
     file: GenotypeFile
+    populations: Ancestries
 
     def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, References]:
         """Counts and genotypes at the rows that `markers` name as `partner`. A male's X counts once."""
@@ -78,4 +80,4 @@ def counts_by_ancestry(table: CountTable, ancestries: Ancestries) -> ReferenceCo
         return ReferenceCounts(table.path, names, table.markers, table.counts)
     ancestries = resolved(ancestries, table.populations, table.path)
     sums = [table.counts[:, np.isin(table.populations, pooled)].sum(axis=1) for pooled in ancestries.values()]
-    return ReferenceCounts(table.path, tuple(ancestries), table.markers, np.stack(sums, axis=1))
+    return ReferenceCounts(table.path, tuple(ancestries), table.markers, np.stack(sums, axis=1), ancestries)

@@ -75,7 +75,8 @@ def choose_people(request: Request, summary: Summary) -> tuple[pd.DataFrame, Cal
 
     def read_references() -> ReferencePeople:
         file = apart.open(request.settings.autosomes, summary) if apart else request.file
-        return ReferencePeople(home, tuple(ancestries), file.markers if apart else None, references, file)
+        markers = file.markers if apart else None
+        return ReferencePeople(home, tuple(ancestries), markers, references, file, ancestries)
 
     return _cohort(people, references.index, request, summary), read_references
 

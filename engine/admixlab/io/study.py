@@ -9,10 +9,10 @@ import pandas as pd
 
 from admixlab.core.genome import X
 from admixlab.core.settings.study import StudySettings
-from admixlab.core.study import Genotypes, Study
+from admixlab.core.study import INPUT_COLUMNS, Genotypes, Study
 from admixlab.io import populations
 from admixlab.io.frequencies import contradictions, counts_commoner_allele, require_distinct
-from admixlab.io.genotypes import GenotypeFile, GenotypePaths, is_vcf, main_path
+from admixlab.io.genotypes import EigenstratFiles, GenotypeFile, GenotypePaths, is_vcf, main_path
 from admixlab.io.genotypes.views import SwappedGenotypes
 from admixlab.io.harmonise import paired, without_ambiguous
 from admixlab.io.maps import GeneticMap, MapSpec, no_map, read_map
@@ -29,7 +29,7 @@ from admixlab.io.references import ReferenceSource, people_at
 from admixlab.io.selection import Exclusions, read_exclusions
 from admixlab.io.sources import Request, choose_people
 from admixlab.io.summary import Summary
-from admixlab.io.text import as_paths
+from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
@@ -61,6 +61,8 @@ def read_study(
     options, summary = StudySettings(**settings), Summary()
     genetic_map = None if map is None else read_map(map, options.map_unit)
     exclusions = _exclusions(genotypes, exclude, summary)
+    if not isinstance(genotypes, EigenstratFiles):
+        genotypes = as_paths(genotypes)
     ancestries, wanted = populations.parse_ancestries(ancestry), populations.names(cohort)
     request = Request(
         genotypes, as_paths(ref or []), labels, ancestries, wanted, cohort_needed, keep, exclusions, options
@@ -80,7 +82,33 @@ def read_study(
         summary.notes.append("None of the ids to exclude is in the data.")
     summary.count("markers kept", len(study.markers))
     summary.print()
-    return replace(study, summary=summary.counts, notes=tuple(summary.notes))
+    risks = genotypes.risks if isinstance(genotypes, ParameterFile) else None
+    return replace(
+        study,
+        summary=summary.counts,
+        notes=tuple(summary.notes),
+        inputs=_inputs(request, exclude, genetic_map),
+        build=genetic_map.name if genetic_map and genetic_map.build and file.markers["bp"].any() else None,
+        risks=tuple(risks) if risks else None,
+    )
+
+
+def _inputs(
+    request: Request, exclude: FilePath | None, genetic_map: GeneticMap | None
+) -> dict[str, tuple[str, ...]]:
+    given = request.genotypes
+    paths = {
+        "genotypes": [given.genotypes, given.markers, given.people]
+        if isinstance(given, EigenstratFiles)
+        else given,
+        "par": given.path if isinstance(given, ParameterFile) else None,
+        "ref": request.ref,
+        "labels": request.labels,
+        "keep": request.keep,
+        "exclude": exclude,
+    }
+    names = {keyword: file_names(files) for keyword, files in paths.items() if files}
+    return names | ({"map": genetic_map.inputs} if genetic_map else {})
 
 
 def _exclusions(genotypes: GenotypePaths, exclude: FilePath | None, summary: Summary) -> Exclusions:
@@ -134,13 +162,17 @@ def _assembled(
         other=markers["other"].where(~turned, markers["counted"]),
     )
     study = Study(
-        people=people[["sex", "status"]].astype({"sex": str}),
+        people=people[["sex", "status", *INPUT_COLUMNS]].astype(
+            dict.fromkeys(["sex", "family", "input_id"], str)
+        ),
         markers=loci.reset_index(drop=True).astype(dict.fromkeys(["chrom", "id", "counted", "other"], str)),
         ancestries=source.ancestries,
         genotypes=SwappedGenotypes(genotypes, swapped ^ turned),
         reference_counts=np.where(turned[:, None, None], counts[..., ::-1], counts).astype(np.int64),
         references=references
         and replace(references, genotypes=SwappedGenotypes(references.genotypes, turned)),
+        chromosome_names=markers.groupby("chrom", sort=False)["input_chrom"].first().to_dict(),
+        populations={name: tuple(pooled) for name, pooled in source.populations.items()},
     )
     # Both files may be on one strand at every other marker and still differ at these.
     contradicted, checked = contradictions(counts, aligned, np.flatnonzero(markers["ambiguous"]))

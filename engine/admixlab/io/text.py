@@ -28,6 +28,11 @@ def as_paths(paths: FilePath | Iterable[FilePath]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
+def file_names(paths: FilePath | Iterable[FilePath]) -> tuple[str, ...]:
+    """Without their folders, which a result that is passed on should not reveal."""
+    return tuple(path.name for path in as_paths(paths))
+
+
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     """The file's content, through gzip if it is compressed. Failures to read it become InputError."""

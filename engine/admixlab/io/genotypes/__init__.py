@@ -50,7 +50,8 @@ def open_genotypes(paths: GenotypePaths, autosomes: int | None = None) -> Genoty
     genotypes, on_x, males = file.genotypes, chromosomes == X, (file.people["sex"] == "M").to_numpy()
     if is_eigenstrat(paths) and males_coded_once(genotypes, on_x, males):
         genotypes = HaploidGenotypes(genotypes, on_x, males, one_means=2)
-    return replace(file, markers=file.markers.assign(chrom=chromosomes), genotypes=genotypes)
+    markers = file.markers.assign(chrom=chromosomes, input_chrom=file.markers["chrom"])
+    return replace(file, markers=markers, genotypes=genotypes)
 
 
 def read_people(paths: GenotypePaths) -> pd.DataFrame:

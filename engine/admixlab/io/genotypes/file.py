@@ -20,8 +20,9 @@ UNKNOWN_ALLELE = "."
 class GenotypeFile:
     """Everything in a file, in the file's order.
 
-    people: indexed by id, with `family`, `sex` (M, F or U), `status` (1, 0 or NaN) and `population`.
-    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted` and `other`.
+    people: indexed by id, with the columns of `Study.people`, and `population`.
+    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted` and `other`;
+        `open_genotypes` adds `input_chrom`, the file's own name for the chromosome.
     reference_counts: [marker, ancestry, 2], when the marker file carries them.
     """
 
@@ -41,15 +42,15 @@ def people_table(
     population: pd.Series | None = None,
 ) -> pd.DataFrame:
     """`GenotypeFile.people`, from columns of text."""
-    if family is None:
-        ids = undoubled(ids)
     columns = {
         "family": "" if family is None else family.to_numpy(),
+        "input_id": ids.to_numpy(),
+        "input_order": np.arange(len(ids)),
         "sex": "U" if sex is None else read_sexes(sex),
         "status": np.nan if status is None else status,
         "population": "" if population is None else population.to_numpy(),
     }
-    return pd.DataFrame(columns, index=person_ids(path, ids, family))
+    return pd.DataFrame(columns, index=person_ids(path, undoubled(ids) if family is None else ids, family))
 
 
 def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
