@@ -10,12 +10,12 @@ import xarray as xr
 from admixlab.core.evidence import Evidence, MarkerEvidence, WindowEvidence
 from admixlab.core.local_ancestry import LocalAncestry
 from admixlab.core.run import Run
-from admixlab.core.two_bits import pack_codes, unpack_codes
 from admixlab.io.writing import json_text
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.netcdf import Groups, reading, write_groups
 from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 FORMAT = 1
 LARGEST_IN_MEMORY = 2**28  # bytes of local ancestry; more than this stays on disk

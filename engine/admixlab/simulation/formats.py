@@ -9,11 +9,11 @@ import pandas as pd
 
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING, Genotypes
-from admixlab.core.two_bits import pack_codes
 from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.writing import gzip_member, write_table
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Integers, slices
+from admixlab.runtime.two_bits import pack_codes
 
 CELLS_PER_BLOCK = 2**22
 BED_CODES = np.array([3, 2, 0, 1], np.uint8)  # for 0, 1 and 2 copies of the first allele, and for missing

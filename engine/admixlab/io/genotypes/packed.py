@@ -8,9 +8,9 @@ from typing import IO
 import numpy as np
 
 from admixlab.core.study import MISSING
-from admixlab.core.two_bits import FIRST_LOWEST, pack_codes, unpack_codes
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.two_bits import FIRST_LOWEST, pack_codes, unpack_codes
 
 
 class PackedGenotypes:
