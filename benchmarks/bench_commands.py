@@ -101,7 +101,7 @@ def in_the_dashboard():
         yield "h2", timed(lambda: visit.tab("Heritability"), plot("Haseman-Elston plot"))
         visit.tab("Export")
         for name, label in {
-            "export, tsv": "Shares and dosages",
+            "export, tsv": "Proportions and dosages",
             "export, msp": "RFMix",
             "report": "Report",
         }.items():

@@ -93,8 +93,10 @@ def _block(part: Part) -> dict[str, Any]:
 
 def _data(bench: Any) -> Iterator[Part]:
     run = bench.run
-    shares = [(name, f"{share:.1%}", "mean share") for name, share in run.shares.mean().items()]
-    yield [("People", f"{len(run.people):,}", f"{len(bench.chromosomes)} chromosomes"), *shares]
+    proportions = [
+        (name, f"{proportion:.1%}", "mean proportion") for name, proportion in run.shares.mean().items()
+    ]
+    yield [("People", f"{len(run.people):,}", f"{len(bench.chromosomes)} chromosomes"), *proportions]
     if run.summary or run.notes:
         yield study.what_was_read, run
 
@@ -105,16 +107,16 @@ def _sampler(bench: Any) -> Iterator[Part]:
         table = bench.results["convergence"].get().table
         yield verdict(table)
         traces = sampler.series(trace)
-        for label in ("Log-likelihood", f"Mean share, {bench.ancestry_name}", "Mean generations"):
+        for label in ("Log-likelihood", f"Mean proportion, {bench.ancestry_name}", "Mean generations"):
             yield sampler.trace, traces[label], label, int(trace.attrs["burn_in"])
         yield sampler.diagnostics_table, table
 
 
 def _ancestry(bench: Any) -> Iterator[Part]:
     run, ancestry, people = bench.run, bench.ancestry_name, bench.shown_people
-    yield cohort.share_bars, run, ancestry
+    yield cohort.proportion_bars, run, ancestry
     if run.people["generations"].notna().any():
-        yield cohort.shares_and_generations, run, ancestry
+        yield cohort.proportions_and_generations, run, ancestry
     yield person.tracks, run, people, bench.shown_chromosome, ancestry, bench.truth
     yield person.karyogram, run, people[0]
     profile = bench.results["profile"].get()

@@ -67,7 +67,7 @@ def test_the_example_from_run_to_a_persons_track(server, visit):
     set_sampler(browser, draws=20)
     browser.button("Run").click()
     browser.text("Ready: 2 chains of 20 draws").wait_for()
-    browser.wait_for_plots("Log-likelihood", "Mean share", "Mean generations", "Tau", "Genome-wide LOD")
+    browser.wait_for_plots("Log-likelihood", "Mean proportion", "Mean generations", "Tau", "Genome-wide LOD")
     expect(browser.card("R-hat and ESS")).to_contain_text("Mean generations")
 
     browser.tab("Scan")
@@ -321,7 +321,7 @@ def test_uploading_real_genotypes_and_assigning_populations(server, visit, data)
     browser.tab("Ancestry")
     browser.button("Cohort").click()
 
-    shares = table_of(browser, "Ancestry shares").set_index("id")["AFR"]
+    shares = table_of(browser, "Ancestry proportions").set_index("id")["AFR"]
     key = pd.read_csv(data / "kg3" / "key.global.tsv", sep="\t", index_col="id")["african"]
     assert len(shares) == 61 and shares.corr(key) > 0.98
 

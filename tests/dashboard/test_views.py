@@ -87,12 +87,19 @@ def test_a_simulation_fills_every_view_and_a_pinned_run_is_overlaid(simulation):
 
     shown = everything(state)
 
-    traces = {"Log-likelihood", "Mean share", "Mean generations", "Tau", "Genome-wide LOD", "Autocorrelation"}
-    ancestry = {"Ancestry tracks", "Karyogram", "People by position", "Shares against the truth"}
+    traces = {
+        "Log-likelihood",
+        "Mean proportion",
+        "Mean generations",
+        "Tau",
+        "Genome-wide LOD",
+        "Autocorrelation",
+    }
+    ancestry = {"Ancestry tracks", "Karyogram", "People by position", "Proportions against the truth"}
     scan = {"Locus-genome LOD", "Case-control statistic", "Peaks", "Region", "People who drive it", "QQ plot"}
     others = {"Heritability by chromosome", "Haseman-Elston plot", "Forest plot", "Power"}
     assert traces | ancestry | scan | others <= set(shown)
-    for title in ("Locus-genome LOD", "Shares and generations", "Heritability by chromosome"):
+    for title in ("Locus-genome LOD", "Proportions and generations", "Heritability by chromosome"):
         assert "Pinned" in [layer.label for layer in shown[title].result().plot]
     on_show = shown["Locus-genome LOD"].result().table
     pd.testing.assert_frame_equal(on_show, al.scan(state.run).table, check_exact=True)
@@ -103,7 +110,9 @@ def test_five_ancestries_with_x_and_no_chains():
 
     shown = everything(Workbench(simulation.true_run(), pheno=simulation.traits[["trait"]]))
 
-    assert {"Regression on local ancestry", "Joint test of all ancestries", "Ancestry shares"} <= set(shown)
+    assert {"Regression on local ancestry", "Joint test of all ancestries", "Ancestry proportions"} <= set(
+        shown
+    )
     assert not {"Log-likelihood", "Locus-genome LOD"} & set(shown)
     assert [layer.label for layer in shown["Karyogram"].result().plot] == list("ABCDE")
 
@@ -255,7 +264,7 @@ def test_plots_that_are_done_with_are_freed(run):
     traces = sampler.series(run.trace)
     figures = [
         partial(sampler.trace, traces["Log-likelihood"], ""),
-        partial(cohort.shares_and_generations, run),
+        partial(cohort.proportions_and_generations, run),
     ]
     before = plots_alive()
     for figure in figures * 3:

@@ -147,7 +147,7 @@ def test_a_given_panel_keeps_its_markers_and_frequencies():
     again = al.simulate(panel.study, people=10, seed=2)
     assert again.study.markers.equals(panel.study.markers)
     assert again.study.ancestries == ("AFR", "EUR")
-    with pytest.raises(al.InputError, match="settle markers"):
+    with pytest.raises(al.InputError, match="settle `markers`"):
         al.simulate(panel.study, markers=100)
     assert np.abs(again.truth.frequencies - panel.truth.frequencies).mean() < 0.05
 

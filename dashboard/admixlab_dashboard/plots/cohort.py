@@ -30,8 +30,8 @@ SCREEN_CELLS = 64  # along each axis of a scatter plot
 MOST_DOTS = 3000
 
 
-def share_bars(run: Run, ancestry: str | None = None) -> Figure:
-    """Ancestry shares: a bar for each person, in order of their share of the chosen ancestry."""
+def proportion_bars(run: Run, ancestry: str | None = None) -> Figure:
+    """Ancestry proportions: a bar for each person, in order of their proportion of the chosen ancestry."""
     index = run.ancestry_index(ancestry)
     name = run.ancestries[index]
     names = [name, *(other for other in run.ancestries if other != name)]
@@ -43,20 +43,22 @@ def share_bars(run: Run, ancestry: str | None = None) -> Figure:
     layers = [band([(x, *edges.T[k : k + 2])], colours[each], each) for k, each in enumerate(names)]
     plot = framed(
         layers,
-        f"People, ranked by {name} share",
-        "Share of the genome",
+        f"People, ranked by {name} proportion",
+        "Proportion of the genome",
         320,
         xlim=(0, len(ordered)),
         ylim=(0, 1),
     )
-    caption = "Mean: " + ", ".join(f"{each} {share:.1%}" for each, share in run.shares.mean().items())
+    caption = "Mean: " + ", ".join(
+        f"{each} {proportion:.1%}" for each, proportion in run.shares.mean().items()
+    )
     if len(ordered) > MOST_BARS:
         caption += f". A bar averages about {len(ordered) / MOST_BARS:.0f} people."
     return Figure(plot, ordered.rename_axis("id").reset_index(), caption)
 
 
-def shares_and_generations(run: Run, ancestry: str | None = None, pinned: Run | None = None) -> Figure:
-    """Shares and generations: each person's ancestry against the time since admixture. Click to see them."""
+def proportions_and_generations(run: Run, ancestry: str | None = None, pinned: Run | None = None) -> Figure:
+    """Proportions and generations: ancestry against the time since admixture. Click to see a person."""
     name = run.ancestries[run.ancestry_index(ancestry)]
     table = _people_points(run, name)
     layers, extent = [], [table]
@@ -64,12 +66,12 @@ def shares_and_generations(run: Run, ancestry: str | None = None, pinned: Run | 
         extent.append(_people_points(pinned, name))
         layers.append(dots(_thinned(extent[1])[["x", "y"]], GREY, "Pinned", size=4, alpha=0.5))
     shown = _thinned(table)
-    tips = hover(("Id", "@id"), ("Share", "@x{0.000}"), ("Generations", "@y{0.0}"))
+    tips = hover(("Id", "@id"), ("Proportion", "@x{0.000}"), ("Generations", "@y{0.0}"))
     colour = ancestry_colours(run.ancestries)[name]
     layers.append(dots(shown, colour, "This run" if layers else "", ["id"], **_dot_style(shown), **tips))
     plot = framed(
         layers,
-        f"Share of {name}",
+        f"Proportion of {name}",
         "Generations since admixture",
         320,
         xlim=padded(*(part["x"] for part in extent)),
@@ -78,19 +80,19 @@ def shares_and_generations(run: Run, ancestry: str | None = None, pinned: Run | 
     return Figure(plot, table.set_axis(["id", "share", "generations"], axis=1), _thinning(shown, table))
 
 
-def nearest_person(run: Run, ancestry: str | None, share: float, generations: float) -> str:
+def nearest_person(run: Run, ancestry: str | None, proportion: float, generations: float) -> str:
     points = _people_points(run, run.ancestries[run.ancestry_index(ancestry)])
     spans = [np.diff(padded(points["x"]))[0], np.diff(padded(0, points["y"]))[0]]
-    distances = np.hypot((points["x"] - share) / spans[0], (points["y"] - generations) / spans[1])
+    distances = np.hypot((points["x"] - proportion) / spans[0], (points["y"] - generations) / spans[1])
     return str(points["id"].iloc[np.argmin(distances.fillna(np.inf))])
 
 
-def shares_against_truth(run: Run, truth: Any, ancestry: str | None = None) -> Figure:
-    """Shares against the truth: each person's estimated share against the one that was simulated."""
+def proportions_against_truth(run: Run, truth: Any, ancestry: str | None = None) -> Figure:
+    """Proportions against the truth: each person's estimate against the one that was simulated."""
     name = run.ancestries[run.ancestry_index(ancestry)]
     points = _people_points(run, name).assign(x=truth.shares[name].reindex(run.people.index).to_numpy())
     points["y"] = run.shares[name].to_numpy()
-    return _against_truth(points, f"share of {name}", ancestry_colours(run.ancestries)[name])
+    return _against_truth(points, f"proportion of {name}", ancestry_colours(run.ancestries)[name])
 
 
 def generations_against_truth(run: Run, truth: Any) -> Figure:
@@ -148,7 +150,7 @@ class HeatMap:
 
 
 def read_heat_map(run: Run, ancestry: str | None = None) -> HeatMap:
-    """People evenly spaced in the order of their shares. This reads the run file, so it may be slow."""
+    """People evenly spaced in the order of their proportions. This reads the run file, so it may be slow."""
     index = run.ancestry_index(ancestry)
     order = np.argsort(run.shares.iloc[:, index].to_numpy(), kind="stable")
     people = order[np.linspace(0, len(order) - 1, min(len(order), HEAT_ROWS)).round().astype(int)]
@@ -174,7 +176,7 @@ def heat_map(heat: HeatMap) -> Figure:
         backend="bokeh",
     )
     plot = axis.framed(
-        [image], f"People, ranked by {heat.ancestry} share", (0, rows), shaded=False, height=340
+        [image], f"People, ranked by {heat.ancestry} proportion", (0, rows), shaded=False, height=340
     )
     table = pd.DataFrame(heat.copies.T, columns=run.people.index[heat.people])
     table = pd.concat([run.grid.loci.iloc[heat.loci].reset_index(drop=True), table], axis=1)
@@ -190,7 +192,7 @@ def mean_ancestry(run: Run, profile: pd.DataFrame) -> Figure:
     colours = ancestry_colours(run.ancestries)
     layers = [axis.curve(profile, profile[f"mean_{name}"], colour, name) for name, colour in colours.items()]
     top = min(1.0, 1.2 * float(profile[[f"mean_{name}" for name in colours]].max(axis=None)))
-    return Figure(axis.framed(layers, "Mean share", (0, top), height=260), profile)
+    return Figure(axis.framed(layers, "Mean proportion", (0, top), height=260), profile)
 
 
 def information(profile: pd.DataFrame) -> Figure:

@@ -31,7 +31,7 @@ def _methods(table: pd.DataFrame, x: str) -> list[Any]:
 
 
 def power_curve(settings: dict[str, Any]) -> Figure:
-    """Power: the chance of a significant peak. Haplotype mapping and linkage count pairs of people."""
+    """Power: the probability of a significant peak. Haplotype mapping and linkage count pairs of people."""
     table = power.power_by_cases(**settings)
     span = (table["cases"].min(), table["cases"].max())
     needed = power.power(**settings).loc["admixture", "samples"]
@@ -52,12 +52,18 @@ def cases_by_risk(settings: dict[str, Any]) -> Figure:
     return Figure(plot, table)
 
 
-def cases_by_share(settings: dict[str, Any]) -> Figure:
-    """Cases needed, by share: admixture mapping works best when neither ancestry is rare."""
+def cases_by_proportion(settings: dict[str, Any]) -> Figure:
+    """Cases needed, by proportion: admixture mapping works best when neither ancestry is rare."""
     table = power.samples_by_share(**settings)
     layers = [*_methods(table, "share"), rule(settings["share"], SAMPLES)]
     plot = framed(
-        layers, "Share of the ancestry", "Cases", logy=True, xlim=(0, 1), ylim=SAMPLES, yformatter=_counts()
+        layers,
+        "Proportion of the ancestry",
+        "Cases",
+        logy=True,
+        xlim=(0, 1),
+        ylim=SAMPLES,
+        yformatter=_counts(),
     )
     return Figure(plot, table)
 
@@ -77,7 +83,7 @@ def precision_curve(settings: dict[str, Any]) -> Figure:
 
 
 def simulated_scores(trials: Any) -> Figure:
-    """Simulated studies: each one's genome-wide LOD. The power is the share above the line."""
+    """Simulated studies: each one's genome-wide LOD. The power is the fraction above the line."""
     scores = np.sort(trials.table["genome_lod"].to_numpy())
     span = (0, len(scores) + 1)
     layers = [

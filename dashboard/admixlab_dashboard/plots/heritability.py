@@ -150,9 +150,9 @@ def heritability_facts(result: Heritability) -> list[tuple[str, str, str]]:
         )
         for row in estimates.itertuples()
     ]
-    share = f"{result.ancestry} share {fixed(result.theta)}"
+    proportion = f"{result.ancestry} proportion {fixed(result.theta)}"
     return [
         *facts,
-        ("F_STC", fixed(result.fstc, 3), share),
+        ("F_STC", fixed(result.fstc, 3), proportion),
         ("People", f"{result.n:,}", f"{result.trait}, {result.method}"),
     ]

@@ -27,7 +27,7 @@ def tracks(
     truth: Any = None,
     pinned: Run | None = None,
 ) -> Figure:
-    """Ancestry tracks: the chances of two, one and no copies of the ancestry, stacked at each position."""
+    """Ancestry tracks: the probabilities of two, one and no copies of the ancestry, at each position."""
     name = run.ancestries[run.ancestry_index(ancestry)]
     colour = ancestry_colours(run.ancestries)[name]
     lanes = []
@@ -78,22 +78,26 @@ def tracks(
 def _chances(run: Run, person: str, chrom: str, ancestry: str) -> pd.DataFrame:
     rows = chromosome_slices(run.local.loci).get(chrom, slice(0))
     position = run.people.index.get_loc(person)
-    chances = run.local.probabilities(run.ancestry_index(ancestry), slice(position, position + 1), rows)[0]
+    probabilities = run.local.probabilities(
+        run.ancestry_index(ancestry), slice(position, position + 1), rows
+    )[0]
     loci = run.local.loci.iloc[rows].reset_index(drop=True)
-    return loci[["chrom", "bp", "cm"]].assign(id=person, p0=chances[:, 0], p1=chances[:, 1], p2=chances[:, 2])
+    return loci[["chrom", "bp", "cm"]].assign(
+        id=person, p0=probabilities[:, 0], p1=probabilities[:, 1], p2=probabilities[:, 2]
+    )
 
 
-def _stack(stacks: list[list[Any]], cm: Floats, chances: Floats, floor: float, height: float) -> None:
+def _stack(stacks: list[list[Any]], cm: Floats, probabilities: Floats, floor: float, height: float) -> None:
     """Two copies lie at the bottom."""
     below = np.full(len(cm), floor)
     for copies in (2, 1, 0):
-        above = below + height * chances[:, copies]
+        above = below + height * probabilities[:, copies]
         stacks[copies].append((cm, below, above))
         below = above
 
 
 def karyogram(run: Run, person: str) -> Figure:
-    """Karyogram: the expected share of each ancestry. Click a chromosome for its track."""
+    """Karyogram: the expected proportion of each ancestry. Click a chromosome for its track."""
     grid = run.grid
     position = run.people.index.get_loc(person)
     one = slice(position, position + 1)
@@ -119,8 +123,10 @@ def karyogram(run: Run, person: str) -> Figure:
         fontsize={"yticks": "10px"},
     )
     copies = {f"copies_{name}": dosages[index] for index, name in enumerate(run.ancestries)}
-    shares = ", ".join(f"{name} {share:.1%}" for name, share in run.shares.iloc[position].items())
-    return Figure(plot, grid.loci.assign(**copies), f"{person}: {shares}")
+    proportions = ", ".join(
+        f"{name} {proportion:.1%}" for name, proportion in run.shares.iloc[position].items()
+    )
+    return Figure(plot, grid.loci.assign(**copies), f"{person}: {proportions}")
 
 
 def karyogram_chromosome(run: Run, y: float) -> str:

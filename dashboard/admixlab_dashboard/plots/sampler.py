@@ -19,9 +19,11 @@ MOST_CHAINS = 8
 LABELS = {
     "log_likelihood": "Log-likelihood",
     "genome_lod": "Genome-wide LOD",
-    "x_mean_share": "Mean share on X",
+    "mean_share": "Mean proportion",
+    "share": "Proportion",
+    "x_mean_share": "Mean proportion on X",
     "x_mean_generations": "Mean generations on X",
-    "x_share": "Share on X",
+    "x_share": "Proportion on X",
     "x_generations": "Generations on X",
 }
 

@@ -36,7 +36,7 @@ def lod_scores(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any =
 
 
 def associations(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
-    """Regression on local ancestry: the trait against copies here, given shares and covariates."""
+    """Regression on local ancestry: the trait against copies here, given proportions and covariates."""
     return _along_genome(scan, "p", LOG_P, -np.log10(scan.p_threshold), colour, truth, pinned)
 
 
@@ -210,7 +210,7 @@ def _with_error(value: float, error: float) -> str:
 
 def driver_table(drivers: pd.DataFrame) -> Listing:
     """People who drive it: those who add most to the score at the chosen locus. Click one for their track."""
-    names = {"id": "Id", "trait": "Trait", "share": "Share", "dosage": "Copies", "lod": "LOD", "z": "z"}
+    names = {"id": "Id", "trait": "Trait", "share": "Proportion", "dosage": "Copies", "lod": "LOD", "z": "z"}
     table = drivers.rename_axis("id").reset_index()
     shown = table.set_index(drivers.index).head(DRIVERS_SHOWN)[list(names)].rename(columns=names)
     if drivers["trait"].isin([0, 1]).all():

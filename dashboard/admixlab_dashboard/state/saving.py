@@ -12,7 +12,7 @@ from admixlab_dashboard.state.workbench import Workbench
 
 LARGEST_DOWNLOAD = 200_000_000  # bytes; a download passes through the memory of the server and the browser
 EXPORTS = {
-    "Shares and dosages": "tsv",
+    "Proportions and dosages": "tsv",
     "Tracts (BED)": "bed",
     "RFMix": "msp",
     "ADMIXTURE": "q",

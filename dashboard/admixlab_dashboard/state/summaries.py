@@ -101,7 +101,7 @@ def chosen_locus(bench: "Workbench", scan: Any) -> tuple[str, float]:
 
 
 def genome_profile(run: Run, ancestry: str | None) -> pd.DataFrame:
-    """The information about `ancestry`, and each ancestry's mean share, at every cM."""
+    """The information about `ancestry`, and each ancestry's mean proportion, at every cM."""
     tables = {name: al.information(run, of=name) for name in run.ancestries}
     means = {f"mean_{name}": table["mean_share"] for name, table in tables.items()}
     return tables[run.ancestries[run.ancestry_index(ancestry)]].drop(columns="mean_share").assign(**means)

@@ -58,11 +58,11 @@ class AncestryView(View):
 
     def _build_cohort(self) -> Any:
         self._reading = Note()
-        self._bars = PlotCard(cohort.share_bars, wide=False)
-        self._scatter = PlotCard(cohort.shares_and_generations, wide=False, on_tap=self._choose_dot)
+        self._bars = PlotCard(cohort.proportion_bars, wide=False)
+        self._scatter = PlotCard(cohort.proportions_and_generations, wide=False, on_tap=self._choose_dot)
         self._heat = PlotCard(cohort.heat_map, on_tap=self._choose_cell)
         self._mean, self._information = PlotCard(cohort.mean_ancestry), PlotCard(cohort.information)
-        self._true_shares = PlotCard(cohort.shares_against_truth, wide=False)
+        self._true_shares = PlotCard(cohort.proportions_against_truth, wide=False)
         self._true_generations = PlotCard(cohort.generations_against_truth, wide=False)
         cards = [self._bars, self._scatter, self._heat, self._mean, self._information]
         cards += [self._true_shares, self._true_generations]

@@ -64,7 +64,7 @@ class DesignView(View):
         self._more = Form(plan.power, without=[*POWER, "cases"], arrange=grid, folded=plan.power.names())
         self._power = [
             self.card(PlotCard(plot, wide=False))
-            for plot in (design.power_curve, design.cases_by_risk, design.cases_by_share)
+            for plot in (design.power_curve, design.cases_by_risk, design.cases_by_proportion)
         ]
         self._precision = self.card(PlotCard(design.precision_curve, wide=False))
         mapping = Heading(

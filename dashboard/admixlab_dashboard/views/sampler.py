@@ -15,7 +15,7 @@ from admixlab_dashboard.widgets.parts import Note
 
 TRACES = {
     "Log-likelihood": "A line for each chain. After the shaded burn-in they should overlap.",
-    "Mean share": "The cohort's mean share of the chosen ancestry.",
+    "Mean proportion": "The cohort's mean proportion of the chosen ancestry.",
     "Mean generations": "The cohort's mean time since admixture.",
     "Tau": "How like the true ancestors the references are, as a number of alleles.",
     "Genome-wide LOD": "Evidence for a risk locus anywhere, scored as the chains go.",

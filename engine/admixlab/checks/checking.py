@@ -35,7 +35,7 @@ CHECKS = [
     "misfit",
 ]
 PEAK_COLUMNS = ["chrom", "bp", "cm", "lod", "p", "left_out_marker", "lod_without_marker", "p_without_marker"]
-MARKERS_FOR_SHARES = 500
+MARKERS_FOR_PROPORTIONS = 500
 CHOSEN_ONLY = "A run keeps only the markers that it used. Check the genotypes to test them all."
 NO_GENOTYPES = "This run keeps no genotypes. Check the genotypes for markers, sex and duplicates."
 
@@ -93,10 +93,12 @@ def _model_of_study(study: Study) -> MarkerModel:
     chosen, frequencies = choose_markers(study, InferSettings())[0], marker_frequencies(study)
     autosomal = chosen[study.markers["chrom"].to_numpy()[chosen] != X]
     best = np.sort(
-        autosomal[np.argsort(-information(frequencies[autosomal]), kind="stable")[:MARKERS_FOR_SHARES]]
+        autosomal[np.argsort(-information(frequencies[autosomal]), kind="stable")[:MARKERS_FOR_PROPORTIONS]]
     )
-    shares = unlinked_shares(evidence_at(study, best), len(study.ancestries), frequencies[best], len(best))
-    return MarkerModel(study, chosen, frequencies, shares)
+    proportions = unlinked_shares(
+        evidence_at(study, best), len(study.ancestries), frequencies[best], len(best)
+    )
+    return MarkerModel(study, chosen, frequencies, proportions)
 
 
 def _check_run(found: _Findings, run: Run) -> None:
@@ -120,14 +122,14 @@ def _check_run(found: _Findings, run: Run) -> None:
 
 def _check_genotypes(found: _Findings, model: MarkerModel) -> None:
     study, people = model.study, found.people
-    tallies = tally(study, model.frequencies, model.shares)
+    tallies = tally(study, model.frequencies, model.proportions)
     _flag_markers(found, model, tallies)
     people["missing"] = tallies.person_missing
     _flag_missing(found, "missing people", "person", people)
     _flag_sex(found, tallies)
     _flag_duplicates(found, study, tallies)
     if study.reference_counts.any():
-        fit = misfit(study, model.shares)
+        fit = misfit(study, model.proportions)
         people["misfit_z"] = fit.z
         found.add("misfit", "person", len(people), people[fit.flagged], FLAG + " (z = {misfit_z:.1f})")
         found.notes += fit.notes

@@ -12,7 +12,7 @@ from admixlab.runtime.arrays import Array, Floats, Integers, slices
 from admixlab.runtime.parallel import imap
 
 BLOCK_CELLS = 2_000_000
-# Heterozygosity on X, as a share of what a woman is expected to have.
+# Heterozygosity on X, as a fraction of what a woman is expected to have.
 MOST_FOR_MALE, LEAST_FOR_FEMALE = 0.2, 0.4
 MALE_ERRORS = 0.05
 
@@ -28,20 +28,20 @@ class Tallies:
     x_expected: Floats
 
 
-def tally(study: Study, frequencies: Floats, shares: Floats) -> Tallies:
+def tally(study: Study, frequencies: Floats, proportions: Floats) -> Tallies:
     markers, people = len(study.markers), len(study.people)
     on_x = (study.markers["chrom"] == X).to_numpy()
     # The least that a woman would have, whose two X's agree in ancestry everywhere.
     expected = (2 * frequencies * (1 - frequencies)).astype(np.float32)
     blocks = [np.arange(block.start, block.stop) for block in slices(markers, BLOCK_CELLS // people + 1)]
-    by_marker, by_person = [], np.zeros((2 + shares.shape[1], people))
+    by_marker, by_person = [], np.zeros((2 + proportions.shape[1], people))
     for marker_sums, person_sums in imap(
         partial(_sums, study, on_x, expected), blocks, label="Reading genotypes", local=True
     ):
         by_marker.append(marker_sums)
         by_person += person_sums
     missing, heterozygous = np.concatenate(by_marker, axis=1) / people
-    x_expected = (by_person[2:] * shares.T).sum(axis=0)
+    x_expected = (by_person[2:] * proportions.T).sum(axis=0)
     return Tallies(missing, heterozygous, by_person[0] / markers, by_person[1], x_expected)
 
 

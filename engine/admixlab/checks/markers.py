@@ -35,7 +35,7 @@ class MarkerModel:
     study: Study
     chosen: Integers
     frequencies: Floats
-    shares: Floats
+    proportions: Floats
 
 
 def evidence_at(study: Study, rows: Integers) -> MarkerEvidence:
@@ -61,13 +61,15 @@ def _with_enough_people(model: MarkerModel) -> MarkerModel:
     most = min(max(MOST_CELLS // len(study.markers), FEWEST_PEOPLE), MOST_PEOPLE)
     people = spread(len(study.people), most)
     fewer = study.without(people=study.people.index.delete(people))
-    return MarkerModel(fewer, model.chosen, model.frequencies, model.shares[people])
+    return MarkerModel(fewer, model.chosen, model.frequencies, model.proportions[people])
 
 
 def _likeliest_generations(model: MarkerModel) -> float:
     evidence, frequencies = evidence_at(model.study, model.chosen), model.frequencies[model.chosen]
-    ones = np.ones(len(model.shares))
-    return max(GENERATIONS, key=lambda g: log_likelihood(evidence, model.shares, g * ones, frequencies).sum())
+    ones = np.ones(len(model.proportions))
+    return max(
+        GENERATIONS, key=lambda g: log_likelihood(evidence, model.proportions, g * ones, frequencies).sum()
+    )
 
 
 def _statistics(model: MarkerModel, predictors: Integers, generations: float) -> pd.DataFrame:
@@ -83,8 +85,8 @@ def _statistics(model: MarkerModel, predictors: Integers, generations: float) ->
     for fold in range(FOLDS):
         rows = np.flatnonzero(folds % FOLDS == fold)
         others = predictors[folds[predictors] % FOLDS != fold]
-        local = _local_shares(model, others, generations, grid)
-        blocks = [rows[block] for block in slices(len(rows), BLOCK_CELLS // len(model.shares) + 1)]
+        local = _local_proportions(model, others, generations, grid)
+        blocks = [rows[block] for block in slices(len(rows), BLOCK_CELLS // len(model.proportions) + 1)]
         tests = imap(partial(_tests, model, local, points), blocks, local=True)
         for block, tested in zip(blocks, tests, strict=True):
             values[block] = tested
@@ -92,43 +94,44 @@ def _statistics(model: MarkerModel, predictors: Integers, generations: float) ->
     return pd.DataFrame(values, columns=COLUMNS)
 
 
-def _local_shares(model: MarkerModel, rows: Integers, generations: float, grid: pd.DataFrame) -> Floats:
-    """float32 [ancestry, locus, person]: the chance that an allele has each ancestry, given these markers."""
-    local = np.repeat(model.shares.T[:, None].astype(np.float32), len(grid), axis=1)
+def _local_proportions(model: MarkerModel, rows: Integers, generations: float, grid: pd.DataFrame) -> Floats:
+    """float32 [ancestry, locus, person]: the probability of an allele's ancestry, given these markers."""
+    local = np.repeat(model.proportions.T[:, None].astype(np.float32), len(grid), axis=1)
     covered = grid["chrom"].isin(model.study.markers["chrom"].iloc[rows]).to_numpy()
     if covered.any():
-        each = np.full(len(model.shares), generations)
-        chances = smooth(
-            evidence_at(model.study, rows), model.shares, each, grid[covered], model.frequencies[rows]
+        each = np.full(len(model.proportions), generations)
+        probabilities = smooth(
+            evidence_at(model.study, rows), model.proportions, each, grid[covered], model.frequencies[rows]
         )
-        copies = chances[:, 0] + 2 * chances[:, 1]
+        copies = probabilities[:, 0] + 2 * probabilities[:, 1]
         local[:, covered] = (copies / copies.sum(axis=0)).swapaxes(1, 2)
     return local
 
 
 def _tests(model: MarkerModel, local: Floats, points: Integers, rows: Integers) -> Floats:
-    """[marker, COLUMNS], from regressions on the shares. Arrays are [marker, person] unless they say."""
-    study, shares = model.study, model.shares.astype(np.float32)
+    """[marker, COLUMNS], from regressions on the proportions. Arrays are [marker, person] unless they say."""
+    study, proportions = model.study, model.proportions.astype(np.float32)
     genotypes, frequencies = study.genotypes.counts(rows), model.frequencies[rows].astype(np.float32)
     called, ancestry = (genotypes != MISSING).astype(np.float32), local[:, points[rows]]
     expected = np.einsum("jk,kji->ji", frequencies, ancestry) * called
     residual = genotypes * called / 2 - expected
-    people, normal = np.maximum(called.sum(axis=1), 1), _weighted_products(called, shares)
+    people, normal = np.maximum(called.sum(axis=1), 1), _weighted_products(called, proportions)
     inverse = np.linalg.inv(normal)
-    score = (residual @ shares).astype(float)
+    score = (residual @ proportions).astype(float)
 
     shift = np.einsum("jkl,jl->jk", inverse, score).astype(np.float32)
-    variance = _allele_variance(expected, shift @ shares.T) * called / 2
+    variance = _allele_variance(expected, shift @ proportions.T) * called / 2
     variance[study.markers["chrom"].iloc[rows].to_numpy() == X] *= 2 / x_ploidy(study.people)
     # How far the ancestors' frequencies may be from the references' [marker, ancestry].
     sizes = study.reference_counts[rows].sum(axis=2)
     unit = _allele_variance(frequencies, shift) * sizes.any(axis=1)[:, None]
     doubt, wide_doubt = (unit * (1 / (sizes + 2) + 1 / tau) for tau in (USUAL_TAU, LOW_TAU))
-    covariance = _weighted_products(variance, shares) + normal * wide_doubt[:, None] @ normal
+    covariance = _weighted_products(variance, proportions) + normal * wide_doubt[:, None] @ normal
 
-    # What local ancestry predicts beyond the shares. Its slope is 1 in place, and 0 anywhere else.
+    # What local ancestry predicts beyond the proportions. Its slope is 1 in place, and 0 anywhere else.
     lead = (
-        expected - np.einsum("jkl,jl->jk", inverse, expected @ shares).astype(np.float32) @ shares.T * called
+        expected
+        - np.einsum("jkl,jl->jk", inverse, expected @ proportions).astype(np.float32) @ proportions.T * called
     )
     size = np.einsum("ji,ji->j", lead, lead) + 1e-9
     noise = np.einsum("ji,ji,ji->j", lead, lead, variance) + 1e-9
@@ -138,7 +141,7 @@ def _tests(model: MarkerModel, local: Floats, points: Integers, rows: Integers) 
             (expected + residual).sum(axis=1) / people,
             expected.sum(axis=1) / people,
             np.sqrt(_form(score, inverse) / people),
-            np.sqrt(_form(score + (2 * expected - called) @ shares, inverse) / people),
+            np.sqrt(_form(score + (2 * expected - called) @ proportions, inverse) / people),
             _form(score, np.linalg.inv(covariance)),
             1 + np.einsum("ji,ji->j", lead, residual) / size,
             np.sqrt(noise) / size,
@@ -146,10 +149,10 @@ def _tests(model: MarkerModel, local: Floats, points: Integers, rows: Integers) 
     )
 
 
-def _weighted_products(weights: Floats, shares: Floats) -> Floats:
-    """[marker, ancestry, ancestry], invertible even if everyone has the same shares."""
-    k = shares.shape[1]
-    products = (shares[:, :, None] * shares[:, None]).reshape(-1, k * k)
+def _weighted_products(weights: Floats, proportions: Floats) -> Floats:
+    """[marker, ancestry, ancestry], invertible even if everyone has the same proportions."""
+    k = proportions.shape[1]
+    products = (proportions[:, :, None] * proportions[:, None]).reshape(-1, k * k)
     return (weights @ products).reshape(-1, k, k) + 1e-3 * np.eye(k)
 
 
@@ -165,7 +168,7 @@ def _form(vectors: Floats, matrices: Floats) -> Floats:
 
 def _judged(model: MarkerModel, table: pd.DataFrame, false_alarms: float) -> pd.DataFrame:
     """A marker fails if it stands out from the others beyond chance, and by enough to matter."""
-    level, k = false_alarms / len(table), model.shares.shape[1]
+    level, k = false_alarms / len(table), model.proportions.shape[1]
     inflation = max(typical(table["chi_square"], 0) / chdtri(k, 0.5), 1)
     freq_p = chdtrc(k, table["chi_square"] / inflation) if model.study.reference_counts.any() else np.nan
     freqcheck = (freq_p < level) & (table["misfit"] > SMALLEST_MISFIT)

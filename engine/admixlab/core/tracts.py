@@ -113,10 +113,10 @@ def draw_starts(genome: Genome, rates: Floats, rng: np.random.Generator) -> Inte
     return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
-def draw_ancestry(genome: Genome, starts: Integers, shares: Floats, rng: np.random.Generator) -> Tracts:
-    """Give each tract an ancestry from shares [haplotype, 2, ancestry] on the autosomes and on X."""
+def draw_ancestry(genome: Genome, starts: Integers, proportions: Floats, rng: np.random.Generator) -> Tracts:
+    """Give each tract an ancestry from proportions [haplotype, 2, ancestry] on the autosomes and on X."""
     rows = 2 * (starts >> PLACE_BITS) + ((starts & PLACE_MASK) >= genome.x_start)
-    return Tracts(starts, draw_categories(shares.reshape(-1, shares.shape[-1]), rows, rng))
+    return Tracts(starts, draw_categories(proportions.reshape(-1, proportions.shape[-1]), rows, rng))
 
 
 def draw_categories(weights: Floats, rows: Integers, rng: np.random.Generator) -> Array:

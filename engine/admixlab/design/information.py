@@ -1,7 +1,7 @@
-"""Information content: the share of the variance in local ancestry that the data resolve.
+"""Information content: the fraction of the variance in local ancestry that the data resolve.
 
 It is one less the mean posterior variance of the copies over their variance given only each person's
-genome-wide share. A study needs about one over this times the cases that perfect markers would.
+genome-wide proportion. A study needs about one over this times the cases that perfect markers would.
 """
 
 from typing import Any
@@ -52,11 +52,11 @@ def usable_panel(study: Study, most: int = InferSettings.max_markers) -> Study:
 
 def panel_information(panel: Study, settings: InformationSettings) -> pd.DataFrame:
     """From people simulated on a `usable_panel`."""
-    ancestry, shares = planned_shares(panel, settings)
+    ancestry, proportions = planned_proportions(panel, settings)
     simulation = simulate(
         panel,
         people=SIMULATED_PEOPLE,
-        shares=shares.tolist(),
+        shares=proportions.tolist(),
         share_sd=0,
         generations=settings.generations,
         generations_sd=0,
@@ -74,12 +74,12 @@ def panel_information(panel: Study, settings: InformationSettings) -> pd.DataFra
         posterior = smooth(evidence, truth.shares.to_numpy()[people], generations, loci, truth.frequencies)
         unresolved += _variance(*posterior[ancestry]).sum(axis=0)
     chromosomes = np.where(loci["chrom"] == X, ploidy.sum(), 2 * SIMULATED_PEOPLE)
-    total = chromosomes * shares[ancestry] * (1 - shares[ancestry])
+    total = chromosomes * proportions[ancestry] * (1 - proportions[ancestry])
     return loci.assign(information=(1 - unresolved / total).clip(0, 1))
 
 
-def planned_shares(study: Study, settings: InformationSettings) -> tuple[int, Floats]:
-    """The position of the chosen ancestry, and all the shares: the other ancestries split the rest."""
+def planned_proportions(study: Study, settings: InformationSettings) -> tuple[int, Floats]:
+    """The position of the chosen ancestry, and all the proportions: the other ancestries split the rest."""
     name = settings.of or study.ancestries[0]
     if name not in study.ancestries:
         raise InputError(f"There is no ancestry {name!r}. Choose from: {', '.join(study.ancestries)}.", "of")
@@ -96,16 +96,18 @@ def _of_run(run: Run, ancestry: int) -> pd.DataFrame:
     unresolved, copies = np.sum(
         list(parallel.imap(sums, slices(len(run.people), PEOPLE_PER_BLOCK), local=True)), axis=0
     )
-    share = run.shares.iloc[:, ancestry]
-    x_share, ploidy = run.people.get(f"x_{share.name}", share), run.grid.x_ploidy.astype(int)
+    proportion = run.shares.iloc[:, ancestry]
+    x_proportion, ploidy = run.people.get(f"x_{proportion.name}", proportion), run.grid.x_ploidy.astype(int)
     on_x = run.grid.loci["chrom"] == X
-    total = np.where(on_x, (ploidy * x_share * (1 - x_share)).sum(), (2 * share * (1 - share)).sum())
+    total = np.where(
+        on_x, (ploidy * x_proportion * (1 - x_proportion)).sum(), (2 * proportion * (1 - proportion)).sum()
+    )
     return run.grid.loci.assign(
         information=(1 - unresolved / total.clip(1e-12)).clip(0, 1),
-        mean_share=copies / np.where(on_x, ploidy.sum(), 2 * len(share)),
+        mean_share=copies / np.where(on_x, ploidy.sum(), 2 * len(proportion)),
     )
 
 
 def _variance(one: Floats, two: Floats) -> Floats:
-    """Of the copies, given the chances of one and two."""
+    """Of the copies, given the probabilities of one and two."""
     return one + 4 * two - (one + 2 * two) ** 2

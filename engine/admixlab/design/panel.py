@@ -16,7 +16,7 @@ from admixlab.ancestry.starting import reference_frequencies
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.settings.design import PanelSettings
 from admixlab.core.study import Study
-from admixlab.design.information import planned_shares, usable_panel
+from admixlab.design.information import planned_proportions, usable_panel
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
 
@@ -34,7 +34,7 @@ def choose_panel(study: Study, markers: int, **values: Any) -> Study:
             f"Only {len(candidates.markers):,} markers are informative and free of LD. Ask for no more.",
             "markers",
         )
-    precisions = _precisions(candidates.reference_counts, planned_shares(study, settings)[1])
+    precisions = _precisions(candidates.reference_counts, planned_proportions(study, settings)[1])
     cm = candidates.markers["cm"].to_numpy()
     queues = [
         _best_first(cm[rows], precisions[:, rows], rows.start, settings.generations)
@@ -53,11 +53,11 @@ def panel_table(study: Study) -> pd.DataFrame:
     return study.markers[columns].join(frequencies.add_prefix("frequency_"))
 
 
-def _precisions(counts: Floats, shares: Floats) -> Floats:
+def _precisions(counts: Floats, proportions: Floats) -> Floats:
     """[ancestry, marker]: r2 / (1 - r2), for the r2 of a chromosome's allele with having that ancestry."""
     frequencies = reference_frequencies(counts)
-    overall = (frequencies @ shares)[:, None]
-    r2 = shares / (1 - shares) * (frequencies - overall) ** 2 / (overall * (1 - overall))
+    overall = (frequencies @ proportions)[:, None]
+    r2 = proportions / (1 - proportions) * (frequencies - overall) ** 2 / (overall * (1 - overall))
     return (r2 / (1 - r2)).T
 
 

@@ -11,9 +11,10 @@ from admixlab.design import theory
 from admixlab.design.h2_precision import expected_se
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
+from admixlab.simulation.parents import check_spread
 
 UNITS = {"admixture": "cases", "haplotype": "case-control pairs", "linkage": "sibling pairs"}
-SHARES = np.linspace(0.02, 0.98, 49)
+PROPORTIONS = np.linspace(0.02, 0.98, 49)
 RISKS = np.geomspace(1.1, 4, 40)
 CASES = np.geomspace(10, 100_000, 81).round()
 
@@ -55,10 +56,12 @@ def samples_by_risk(**values: Any) -> pd.DataFrame:
 
 
 def samples_by_share(**values: Any) -> pd.DataFrame:
-    """`share`, and the cases that `admixture` mapping needs if all have that share (figure 9)."""
+    """`share`, and the cases that `admixture` mapping needs if all have that proportion (figure 9)."""
     settings = PowerSettings(**values)
-    test = theory.admixture_test(*ancestry_risks(settings), SHARES, 0, settings.lod, settings.information)
-    return pd.DataFrame({"share": SHARES, "admixture": test.samples(settings.power)})
+    test = theory.admixture_test(
+        *ancestry_risks(settings), PROPORTIONS, 0, settings.lod, settings.information
+    )
+    return pd.DataFrame({"share": PROPORTIONS, "admixture": test.samples(settings.power)})
 
 
 def h2_precision(**values: Any) -> float:
@@ -75,9 +78,9 @@ def describe(**values: Any) -> str:
         f"One copy of the ancestry multiplies the risk by {one:.3g}, and two by {two:.3g}. In theory:",
         f"{'method':<10}{f'for {settings.power:.0%} power':>30}{'genotypes':>11}{given:>20}",
     ]
-    for method, samples, genotypes, chance in power(**values).itertuples():
+    for method, samples, genotypes, probability in power(**values).itertuples():
         needed = f"{samples:,.0f} {UNITS[method]}" if np.isfinite(samples) else "no effect to find"
-        lines.append(f"{method:<10}{needed:>30}{genotypes:>11.2g}{chance:>20.1%}")
+        lines.append(f"{method:<10}{needed:>30}{genotypes:>11.2g}{probability:>20.1%}")
     return "\n".join(lines)
 
 
@@ -87,15 +90,14 @@ def ancestry_risks(settings: RiskSettings) -> tuple[Floats, Floats]:
 
 
 def _tests(settings: PowerSettings, risk1: ArrayLike, risk2: ArrayLike) -> dict[str, theory.NormalTest]:
-    share, spread, frequencies = settings.share, settings.share_sd or 0, _frequencies(settings)
-    if spread**2 >= share * (1 - share):
-        raise InputError(
-            f"A share of {share} needs a share_sd under {(share * (1 - share)) ** 0.5:.3g}.", "share_sd"
-        )
+    proportion, spread, frequencies = settings.share, settings.share_sd or 0, _frequencies(settings)
+    check_spread(proportion, spread)
     of_ancestry = theory.ancestry_risks(*frequencies, risk1, risk2)
-    overall = share * frequencies[0] + (1 - share) * frequencies[1]
+    overall = proportion * frequencies[0] + (1 - proportion) * frequencies[1]
     return {
-        "admixture": theory.admixture_test(*of_ancestry, share, spread, settings.lod, settings.information),
+        "admixture": theory.admixture_test(
+            *of_ancestry, proportion, spread, settings.lod, settings.information
+        ),
         "haplotype": theory.haplotype_test(overall, risk1, risk2, settings.haplotype_markers),
         "linkage": theory.linkage_test(overall, risk1, risk2, settings.lod),
     }

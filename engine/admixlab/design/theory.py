@@ -11,7 +11,7 @@ from scipy.special import betaincinv, ndtr, ndtri
 
 from admixlab.runtime.arrays import Floats
 
-SHARE_QUANTILES = (np.arange(200) + 0.5) / 200
+QUANTILES = (np.arange(200) + 0.5) / 200
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,22 @@ def ancestry_risks(
 def admixture_test(
     risk1: ArrayLike,
     risk2: ArrayLike,
-    share: ArrayLike,
+    proportion: ArrayLike,
     share_sd: float,
     lod: float,
     information: float = 1.0,
 ) -> NormalTest:
-    """Cases' copies of an ancestry against their own genomes. Shares follow a beta distribution."""
-    one, two, shares = (np.asarray(values, float)[..., None] for values in (risk1, risk2, share))
+    """Cases' copies of an ancestry against their own genomes. Proportions follow a beta distribution."""
+    one, two, proportions = (np.asarray(values, float)[..., None] for values in (risk1, risk2, proportion))
     if share_sd:
-        concentration = shares * (1 - shares) / share_sd**2 - 1
-        shares = betaincinv(concentration * shares, concentration * (1 - shares), SHARE_QUANTILES)
-    total = _mean_risk(shares, shares, one, two)
-    has_one, has_two = 2 * shares * (1 - shares) * one / total, shares**2 * two / total
+        concentration = proportions * (1 - proportions) / share_sd**2 - 1
+        proportions = betaincinv(concentration * proportions, concentration * (1 - proportions), QUANTILES)
+    total = _mean_risk(proportions, proportions, one, two)
+    has_one, has_two = 2 * proportions * (1 - proportions) * one / total, proportions**2 * two / total
     copies = has_one + 2 * has_two
-    shift = (copies - 2 * shares).mean(axis=-1)
+    shift = (copies - 2 * proportions).mean(axis=-1)
     variance = (has_one + 4 * has_two - copies**2).mean(axis=-1).clip(0)
-    null_variance = (2 * shares * (1 - shares)).mean(axis=-1)
+    null_variance = (2 * proportions * (1 - proportions)).mean(axis=-1)
     return NormalTest(shift * np.sqrt(information), null_variance, variance, _z_of_lod(lod))
 
 
@@ -77,9 +77,9 @@ def haplotype_test(frequency: ArrayLike, risk1: ArrayLike, risk2: ArrayLike, tes
 
 
 def linkage_test(frequency: ArrayLike, risk1: ArrayLike, risk2: ArrayLike, lod: float) -> NormalTest:
-    """The share of alleles that a pair of affected siblings have from the same parental copy."""
+    """The fraction of alleles that a pair of affected siblings have from the same parental copy."""
     p = np.asarray(frequency, float)
-    # The chance that both are affected, when they share no, one and two alleles.
+    # The probability that both are affected, when they share no, one and two alleles.
     none = _mean_risk(p, p, risk1, risk2) ** 2
     one = p * _mean_risk(1, p, risk1, risk2) ** 2 + (1 - p) * _mean_risk(0, p, risk1, risk2) ** 2
     two = _mean_risk(p, p, np.square(risk1), np.square(risk2))
@@ -88,7 +88,7 @@ def linkage_test(frequency: ArrayLike, risk1: ArrayLike, risk2: ArrayLike, lod: 
 
 
 def _mean_risk(first: ArrayLike, second: ArrayLike, risk1: ArrayLike, risk2: ArrayLike) -> Floats:
-    """Of people whose two chromosomes carry the risk with these chances."""
+    """Of people whose two chromosomes carry the risk with these probabilities."""
     p, q = np.asarray(first, float), np.asarray(second, float)
     return (1 - p) * (1 - q) + (p + q - 2 * p * q) * np.asarray(risk1) + p * q * np.asarray(risk2)
 

@@ -12,7 +12,7 @@ from admixlab.ancestry.fit import infer
 from admixlab.core.genome import X, nearest_loci
 from admixlab.core.settings.design import TrialSettings
 from admixlab.core.study import Study
-from admixlab.design.information import panel_information, planned_shares, usable_panel
+from admixlab.design.information import panel_information, planned_proportions, usable_panel
 from admixlab.design.power import ancestry_risks
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
@@ -22,7 +22,7 @@ from admixlab.runtime.errors import InputError
 from admixlab.simulation.cohort import simulate
 
 GENOME_LOD = 2
-USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a share of 0.2
+USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a proportion of 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class Trials:
 
     @property
     def power(self) -> float:
-        """The share of studies whose genome-wide LOD is above 2."""
+        """The fraction of studies whose genome-wide LOD is above 2."""
         return float((self.table["genome_lod"] > GENOME_LOD).mean())
 
     @property
@@ -75,7 +75,7 @@ def simulate_power(
     settings = TrialSettings(**values)
     with parallel.workers(threads, scheduler):
         panel = usable_panel(panel or simulate(people=2).study)
-        ancestry, shares = planned_shares(panel, settings)
+        ancestry, proportions = planned_proportions(panel, settings)
         rated = panel_information(panel, settings)
         locus = settings.locus or _typical_locus(rated)
         if locus.count(":") != 1:
@@ -84,8 +84,8 @@ def simulate_power(
         cohort = {
             "people": settings.cohort_size,
             "cases": settings.cases,
-            "shares": shares.tolist(),
-            "share_sd": _first_spread(shares, settings),
+            "shares": proportions.tolist(),
+            "share_sd": _first_spread(proportions, settings),
             "generations": settings.generations,
             "generations_sd": settings.generations / 3,
             "risk_loci": [f"{locus}:{risk1}:{risk2}"],
@@ -109,12 +109,12 @@ def _typical_locus(rated: pd.DataFrame) -> str:
     return f"{middle['chrom']}:{middle['cm']:g}"
 
 
-def _first_spread(shares: Floats, settings: TrialSettings) -> float:
-    """The spread of the first ancestry's share, which is the one that the simulator takes."""
+def _first_spread(proportions: Floats, settings: TrialSettings) -> float:
+    """The spread of the first ancestry's proportion, which is the one that the simulator takes."""
     relative = USUAL_SPREAD
     if settings.share_sd is not None:
         relative = settings.share_sd / np.sqrt(settings.share * (1 - settings.share))
-    return float(relative * np.sqrt(shares[0] * (1 - shares[0])))
+    return float(relative * np.sqrt(proportions[0] * (1 - proportions[0])))
 
 
 def _trial(seed: int, panel: Study, cohort: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from admixlab.core.study import MISSING, GenotypeArray, Study
 from admixlab.core.tracts import PLACE_BITS, Tracts, draw_ancestry
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Mask
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.memory import require_memory
 from admixlab.simulation import sources
 from admixlab.simulation.dense import linked_markers
 from admixlab.simulation.mosaic import real_haplotypes
-from admixlab.simulation.parents import Parents, draw_parents, mean_shares
+from admixlab.simulation.parents import Parents, draw_parents, mean_proportions
 from admixlab.simulation.risk import RiskLoci
 from admixlab.simulation.traits import Traits, check_traits, draw_traits
 from admixlab.simulation.truth import Truth
@@ -57,11 +57,13 @@ class Simulation:
 
     def describe(self) -> str:
         people, truth = self.study.people, self.truth
-        shares = ", ".join(f"{name} {share:.1%}" for name, share in truth.shares.mean().items())
+        proportions = ", ".join(
+            f"{name} {proportion:.1%}" for name, proportion in truth.shares.mean().items()
+        )
         cases = f" ({people['status'].sum():,.0f} cases)" if people["status"].notna().any() else ""
         lines = [
             f"Simulated {len(people):,} people{cases} at {len(self.study.markers):,} markers. "
-            f"Mean shares: {shares}.",
+            f"Mean proportions: {proportions}.",
             f"The polygenic trait has h2 {truth.h2:g} and F_STC {truth.fstc:.3f}.",
         ]
         lines += [
@@ -84,20 +86,20 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
     settings = simulate_settings(**values)
     cases = settings.people // 2 if settings.cases is None else settings.cases
     _check(settings, cases, source)
-    shares = mean_shares(settings, source.ancestries if source else ())
+    proportions = mean_proportions(settings, source.ancestries if source else ())
     markers = len(source.markers) if source else settings.markers
-    rows = settings.people + 2 * settings.references * len(shares)
+    rows = settings.people + 2 * settings.references * len(proportions)
     size = rows * markers + 1500 * settings.people * settings.generations
     require_memory(size, "The simulation", "Simulate fewer people or markers.")
     source_rng, people_rng, genome_rng = np.random.default_rng(settings.seed).spawn(3)
     with parallel.workers(threads):
-        parents = draw_parents(shares.to_numpy(), settings, people_rng)
+        parents = draw_parents(proportions.to_numpy(), settings, people_rng)
         is_case = people_rng.permutation(settings.people) < cases
-        origin = _origin(source, shares, settings, source_rng)
-        risks = RiskLoci(origin.genome, shares, settings)
+        origin = _origin(source, proportions, settings, source_rng)
+        risks = RiskLoci(origin.genome, proportions, settings)
         tracts, genotypes = _draw_genomes(origin, risks, parents, is_case, settings, genome_rng)
 
-        ids, names = sources.numbered("P", settings.people), tuple(shares.index)
+        ids, names = sources.numbered("P", settings.people), tuple(proportions.index)
         status = is_case.astype(float) if cases else np.nan
         people = pd.DataFrame({"sex": np.where(parents.male, "M", "F"), "status": status}, ids)
         study = Study(
@@ -112,7 +114,7 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
         )
         truth = Truth(
             parents.table(names, X in origin.genome.names).set_index(ids),
-            pd.DataFrame(parents.shares[:, :, 0].mean(axis=1), ids, list(names)),
+            pd.DataFrame(parents.proportions[:, :, 0].mean(axis=1), ids, list(names)),
             origin.frequencies,
             risks.table,
             origin.genome,
@@ -138,19 +140,19 @@ def _check(settings: SimulateSettings, cases: int, source: Study | None) -> None
     if source and not source.reference_counts.any():
         raise InputError("A panel's frequencies come from reference people or counts. Give either.", "ref")
     if source and (unused := sorted(FROM_SOURCE & set(settings.changed()))):
-        raise InputError(f"The genotypes settle {' and '.join(unused)}. Leave that setting out.", unused[0])
+        raise InputError(["The genotypes settle ", Setting(unused[0]), ". Leave it out."], unused[0])
     check_traits(settings, settings.people)
 
 
 def _origin(
-    source: Study | None, shares: pd.Series, settings: SimulateSettings, rng: np.random.Generator
+    source: Study | None, proportions: pd.Series, settings: SimulateSettings, rng: np.random.Generator
 ) -> sources.Source:
     if source:
         return (real_haplotypes if settings.design == "mosaic" else sources.given_panel)(
             source, settings, rng
         )
     return (linked_markers if settings.design == "dense" else sources.independent_markers)(
-        shares, settings, rng
+        proportions, settings, rng
     )
 
 
@@ -170,8 +172,8 @@ def _draw_genomes(
         own = parents[people]
         if settings.design == "zaitlen1":
             haplotypes = np.arange(2 * len(own.male))[:, None] << PLACE_BITS
-            shares = own.shares.reshape(len(haplotypes), 2, -1)
-            tracts = draw_ancestry(genome, (haplotypes + genome.marker_places).ravel(), shares, rng)
+            proportions = own.proportions.reshape(len(haplotypes), 2, -1)
+            tracts = draw_ancestry(genome, (haplotypes + genome.marker_places).ravel(), proportions, rng)
         else:
             tracts = risks.draw_tracts(own, is_case[people], rng)
         alleles = origin.alleles(tracts, rng)

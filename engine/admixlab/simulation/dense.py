@@ -21,10 +21,10 @@ SWITCHES_PER_MORGAN = 700
 MUTATION = 0.002
 
 
-def linked_markers(shares: pd.Series, settings: SimulateSettings, rng: np.random.Generator) -> Source:
+def linked_markers(proportions: pd.Series, settings: SimulateSettings, rng: np.random.Generator) -> Source:
     genome = Genome(variants.draw_markers(settings, rng))
     markers = len(genome.markers)
-    arc_starts, arc_widths = _draw_arcs(genome.marker_places, len(shares), settings.fst, rng)
+    arc_starts, arc_widths = _draw_arcs(genome.marker_places, len(proportions), settings.fst, rng)
 
     def haplotypes(ancestry: Array, rng: np.random.Generator) -> Array:
         """`ancestry` is [haplotype, marker], or [haplotype, 1] for unadmixed people."""
@@ -43,7 +43,9 @@ def linked_markers(shares: pd.Series, settings: SimulateSettings, rng: np.random
     def unadmixed(ancestry: int, count: int) -> Array:
         return haplotypes(np.full((count, 1), ancestry, np.int8), rng)
 
-    counts, references = draw_references(tuple(shares.index), settings.references, markers, unadmixed, True)
+    counts, references = draw_references(
+        tuple(proportions.index), settings.references, markers, unadmixed, True
+    )
     frequencies = MUTATION + (1 - 2 * MUTATION) * arc_widths.T / 2**16
     return Source(genome, frequencies, admixed, counts, references)
 

@@ -15,25 +15,25 @@ MOST_ATTEMPTS = 5000
 class RiskLoci:
     """`table` has chrom, bp, cm, ancestry, and the relative risks `risk1` and `risk2` (psi 1 and 2)."""
 
-    def __init__(self, genome: Genome, shares: pd.Series, settings: SimulateSettings) -> None:
-        name = settings.risk_ancestry or shares.idxmin()
-        if name not in shares:
-            choices = ", ".join(shares.index)
+    def __init__(self, genome: Genome, proportions: pd.Series, settings: SimulateSettings) -> None:
+        name = settings.risk_ancestry or proportions.idxmin()
+        if name not in proportions:
+            choices = ", ".join(proportions.index)
             raise InputError(f"There is no ancestry {name!r}. Choose from: {choices}.", "risk_ancestry")
         rows = [_parse(text, genome) for text in settings.risk_loci]
         given = pd.DataFrame(rows, columns=["chrom", "cm", "risk1", "risk2"])
         given = given.astype({"cm": float, "risk1": float, "risk2": float})
         self.genome = genome
-        self.ancestry = shares.index.get_loc(name)
+        self.ancestry = proportions.index.get_loc(name)
         self.places = genome.places(given)
         self.table = genome.loci(self.places).assign(ancestry=name, risk1=given.risk1, risk2=given.risk2)
         risks = np.column_stack([np.ones(len(given)), given.risk1, given.risk2])
-        share = shares[name]
-        mean_risks = risks @ [(1 - share) ** 2, 2 * share * (1 - share), share**2]
+        proportion = proportions[name]
+        mean_risks = risks @ [(1 - proportion) ** 2, 2 * proportion * (1 - proportion), proportion**2]
         unaffected = 1 - settings.risk_prevalence * risks / mean_risks[:, None]
         if (unaffected <= 0).any():
             raise InputError(
-                "These risks and this prevalence give some people a chance of disease above 1. Lower either.",
+                "These risks and this prevalence give a probability of disease above 1. Lower either.",
                 "risk_prevalence",
             )
         self.weights = np.stack([unaffected, risks], axis=1)  # [locus, status, copies]
@@ -46,10 +46,10 @@ class RiskLoci:
         direct = ~self.table["chrom"].duplicated().to_numpy()
         pending, kept = np.arange(len(is_case)), []
         for _ in range(MOST_ATTEMPTS):
-            tracts, chances = self._propose(parents[pending], is_case[pending], direct, rng)
+            tracts, probabilities = self._propose(parents[pending], is_case[pending], direct, rng)
             if direct.all():
                 return tracts
-            accepted = rng.random(len(pending)) < chances
+            accepted = rng.random(len(pending)) < probabilities
             person = tracts.haplotypes // 2
             starts = tracts.starts + ((pending[person] - person) << (PLACE_BITS + 1))
             kept.append((starts[accepted[person]], tracts.ancestry[accepted[person]]))
@@ -67,11 +67,11 @@ class RiskLoci:
     def _propose(
         self, parents: Parents, is_case: Array, direct: Array, rng: np.random.Generator
     ) -> tuple[Tracts, Floats]:
-        people, ancestries = len(is_case), parents.shares.shape[-1]
+        people, ancestries = len(is_case), parents.proportions.shape[-1]
         starts = draw_starts(self.genome, parents.generations.reshape(-1, 2), rng)
-        tracts = draw_ancestry(self.genome, starts, parents.shares.reshape(-1, 2, ancestries), rng)
+        tracts = draw_ancestry(self.genome, starts, parents.proportions.reshape(-1, 2, ancestries), rng)
         carries = (np.arange(ancestries) == self.ancestry).astype(int)
-        chances = np.ones(people)
+        probabilities = np.ones(people)
         for locus, place in enumerate(self.places):
             on_x = int(place >= self.genome.x_start)
             # [person, first parent's ancestry, second parent's]. A male's one copy counts once.
@@ -79,13 +79,13 @@ class RiskLoci:
             weights = self.weights[locus][is_case.astype(int)[:, None, None], copies]
             first, second = (tracts.covering(2 * np.arange(people) + p, place) for p in range(2))
             if direct[locus]:
-                weights *= parents.shares[:, 0, on_x, :, None] * parents.shares[:, 1, on_x, None, :]
+                weights *= parents.proportions[:, 0, on_x, :, None] * parents.proportions[:, 1, on_x, None, :]
                 pairs = draw_categories(weights.reshape(people, -1), np.arange(people), rng)
                 tracts.ancestry[first], tracts.ancestry[second] = np.divmod(pairs, ancestries)
             else:
                 drawn: Integers = weights[np.arange(people), tracts.ancestry[first], tracts.ancestry[second]]
-                chances *= drawn / weights.max(axis=(1, 2))
-        return tracts, chances
+                probabilities *= drawn / weights.max(axis=(1, 2))
+        return tracts, probabilities
 
 
 def _parse(text: str, genome: Genome) -> tuple[str, float, float, float]:

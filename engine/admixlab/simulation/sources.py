@@ -29,21 +29,23 @@ class Source:
     references: References | None
 
 
-def independent_markers(shares: pd.Series, settings: SimulateSettings, rng: np.random.Generator) -> Source:
+def independent_markers(
+    proportions: pd.Series, settings: SimulateSettings, rng: np.random.Generator
+) -> Source:
     """Markers in no LD within an ancestry. The references have drifted from the ancestors, by tau."""
-    count, ancestries = settings.markers, len(shares)
+    count, ancestries = settings.markers, len(proportions)
     if settings.design == "panel":
         modern = variants.informative_frequencies(count, ancestries, settings.difference, rng)
     else:
         keep: dict[str, Callable[[Floats], Any]] = {
-            "unselected": lambda drawn: variants.is_common(drawn @ shares.to_numpy()),
+            "unselected": lambda drawn: variants.is_common(drawn @ proportions.to_numpy()),
             "zaitlen1": lambda drawn: np.ones(len(drawn), bool),
             "zaitlen2": lambda drawn: variants.is_common(drawn).all(axis=1),
         }
         modern = variants.drifted_frequencies(count, ancestries, settings.fst, keep[settings.design], rng)
     unlinked = settings.design == "zaitlen1"
     genome = Genome(_unlinked_markers(count) if unlinked else variants.draw_markers(settings, rng))
-    counts, references = _independent_references(tuple(shares.index), modern, settings.references, rng)
+    counts, references = _independent_references(tuple(proportions.index), modern, settings.references, rng)
     return _independent(genome, variants.drift(modern, settings.tau, rng), counts, references)
 
 

@@ -10,7 +10,7 @@ from admixlab.core.settings.simulate import TraitSettings
 from admixlab.core.study import MISSING, Genotypes
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.memory import require_memory
 from admixlab.simulation import variants
 from admixlab.simulation.sources import people_blocks
@@ -25,7 +25,7 @@ BALANCING_TRIES = 100
 class Traits:
     """`table` and `genetic` (the genetic values) are by id, with a column for each trait.
 
-    `variants` has the causal loci, with `typed`, `uncommon`, their share of h2 as `weight`, and `fstc`.
+    `variants` has the causal loci, with `typed`, `uncommon`, their fraction of h2 as `weight`, and `fstc`.
     """
 
     table: pd.DataFrame
@@ -52,9 +52,9 @@ class _Causal:
 
 def check_traits(settings: TraitSettings, people: int) -> None:
     if settings.case_share and not settings.prevalence:
-        raise InputError("A case_share needs a prevalence.", "case_share")
+        raise InputError([Setting("case_share"), " needs ", Setting("prevalence"), "."], "case_share")
     if settings.case_share and settings.case_share < settings.prevalence:
-        raise InputError("The case_share must be at least the prevalence.", "case_share")
+        raise InputError([Setting("case_share"), " must be at least the prevalence."], "case_share")
     if settings.prevalence and not 0 < round(settings.prevalence * people) < people:
         raise InputError(
             f"At this prevalence, {people:,} people are all cases or all controls.", "prevalence"
@@ -67,12 +67,12 @@ def draw_traits(truth: Truth, genotypes: Genotypes, settings: TraitSettings) -> 
     people = len(truth.people)
     check_traits(settings, people)
     rng = np.random.default_rng([settings.seed, TRAIT_STREAM])
-    shares = truth.shares.mean().to_numpy()
-    rarest = int(shares.argmin())
-    causal = _draw_causal(truth, shares, settings, rng)
-    overall = causal.frequencies @ shares
+    proportions = truth.shares.mean().to_numpy()
+    rarest = int(proportions.argmin())
+    causal = _draw_causal(truth, proportions, settings, rng)
+    overall = causal.frequencies @ proportions
     spread = np.sqrt(2 * overall * (1 - overall))
-    standard_difference = (causal.frequencies[:, rarest] - overall) / (1 - shares[rarest]) / spread
+    standard_difference = (causal.frequencies[:, rarest] - overall) / (1 - proportions[rarest]) / spread
     effects = rng.standard_normal((len(overall), settings.traits)) * np.sqrt(causal.weights)[:, None]
     if settings.balanced:
         _balance(truth, causal, effects, standard_difference, rarest, rng)
@@ -93,23 +93,27 @@ def draw_traits(truth: Truth, genotypes: Genotypes, settings: TraitSettings) -> 
     return Traits(by_id(values), by_id(genetic), loci, settings.h2)
 
 
-def _draw_causal(truth: Truth, shares: Floats, settings: TraitSettings, rng: np.random.Generator) -> _Causal:
+def _draw_causal(
+    truth: Truth, proportions: Floats, settings: TraitSettings, rng: np.random.Generator
+) -> _Causal:
     """`causal` common variants on the autosomes, and as many uncommon ones if those have an effect."""
     genome, count = truth.genome, settings.causal
     if not genome.x_start:
         raise InputError("Traits are simulated on the autosomes. Give markers on some.")
-    drifted = partial(variants.drifted_frequencies, count, len(shares), settings.fst, rng=rng)
+    drifted = partial(variants.drifted_frequencies, count, len(proportions), settings.fst, rng=rng)
     if settings.typed:
-        varies = _varies(truth.frequencies @ shares)
+        varies = _varies(truth.frequencies @ proportions)
         marker = rng.permutation(np.flatnonzero(varies & (genome.marker_places < genome.x_start)))[:count]
         places, frequencies = genome.marker_places[marker], truth.frequencies[marker]
     else:
         marker, places = np.full(count, -1), rng.integers(genome.x_start, size=count)
-        frequencies = drifted(lambda drawn: variants.is_common(drawn @ shares))
+        frequencies = drifted(lambda drawn: variants.is_common(drawn @ proportions))
     common = len(places)
     weights = np.full(common, (1 - settings.uncommon) / common)
     if settings.uncommon:
-        uncommon = drifted(lambda drawn: ~variants.is_common(drawn).all(axis=1) & _varies(drawn @ shares))
+        uncommon = drifted(
+            lambda drawn: ~variants.is_common(drawn).all(axis=1) & _varies(drawn @ proportions)
+        )
         marker = np.append(marker, np.full(count, -1))
         places = np.append(places, rng.integers(genome.x_start, size=count))
         frequencies = np.vstack([frequencies, uncommon])

@@ -17,7 +17,7 @@ BLOCK = 512
 class Truth:
     """
     people: by id, with the columns of a Run's `people`: generations, each parent's values, and X's.
-    shares: each person's expected shares (the paper's M), about which their genome varies.
+    shares: each person's expected ancestry proportions (the paper's M), about which their genome varies.
     frequencies: [marker, ancestry], of the counted allele in the cohort's ancestors.
     risk_loci: chrom, bp, cm, ancestry, and the relative risks `risk1` and `risk2`.
     h2, fstc: of the simulation's own traits; F_STC is that of their causal variants.

@@ -8,7 +8,7 @@ import pandas as pd
 from admixlab.core.genome import X
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.runtime.arrays import Array, Floats, Mask
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 
 # The lengths of chromosomes 1 to 22 and X in the HapMap map.
 LENGTHS_CM = [286, 269, 223, 215, 204, 192, 187, 168, 166, 181, 158, 175]
@@ -61,7 +61,9 @@ def drifted_frequencies(
     frequencies, tried = np.empty((0, ancestries)), 0
     while len(frequencies) < count:
         if tried > 1000 * (len(frequencies) + 10):
-            raise InputError(f"An fst of {fst} gives almost no variants of the frequencies wanted.", "fst")
+            raise InputError(
+                [Setting("fst", fst), " gives almost no variants of the frequencies wanted."], "fst"
+            )
         origin = rng.uniform(0.1, 0.9, (count + 1000, 1)).repeat(ancestries, axis=1)
         drawn = drift(origin, (1 - fst) / fst, rng)
         frequencies, tried = np.vstack([frequencies, drawn[keep(drawn)]]), tried + len(drawn)

@@ -5,24 +5,26 @@ import param
 from admixlab.runtime.settings import ADVANCED, Settings
 
 
-class ShareSettings(Settings):
-    share = param.Number(0.2, bounds=(0.001, 0.999), doc="Mean share of the ancestry in the cohort.")
+class ProportionSettings(Settings):
+    share = param.Number(0.2, bounds=(0.001, 0.999), doc="Mean proportion of the ancestry in the cohort.")
 
 
-class SpreadSettings(ShareSettings):
+class SpreadSettings(ProportionSettings):
     share_sd = param.Number(
         None,
         bounds=(0, 0.5),
-        doc="Spread of the share over people (default: none, but 0.12 at 0.2 in simulation).",
+        doc="Spread of the proportion over people (default: none, but 0.12 at 0.2 in simulation).",
     )
 
 
-class GenerationsSettings(ShareSettings):
+class GenerationsSettings(ProportionSettings):
     generations = param.Number(6.0, bounds=(0.1, 200), doc="Mean generations since admixture.")
 
 
 class InformationSettings(GenerationsSettings):
-    of = param.String(None, doc="The ancestry that the share is of (default: the first, or a run's rarest).")
+    of = param.String(
+        None, doc="The ancestry that the proportion is of (default: the first, or a run's rarest)."
+    )
 
 
 class PanelSettings(InformationSettings):

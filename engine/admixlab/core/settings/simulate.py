@@ -24,7 +24,7 @@ class TraitSettings(Settings):
         0.0,
         bounds=(0, 1),
         precedence=ADVANCED,
-        doc="Share of h2 from untyped variants that are under 5% in some ancestry.",
+        doc="Fraction of h2 from untyped variants that are under 5% in some ancestry.",
     )
     balanced = param.Boolean(
         False,
@@ -48,7 +48,7 @@ class TraitSettings(Settings):
         bounds=(0, 1),
         inclusive_bounds=(False, False),
         precedence=ADVANCED,
-        doc="With a prevalence: leave controls' trait missing until cases are this share of the rest.",
+        doc="With a prevalence: leave controls' trait missing until cases are this fraction of the rest.",
     )
 
 
@@ -67,19 +67,23 @@ class SimulateSettings(TraitSettings):
     shares = param.List(
         [],
         item_type=(int, float),
-        doc="Mean share of each ancestry; the last may be left out (default: 0.2,0.8, or equal for more).",
+        doc="Mean ancestry proportions; the last may be left out (default: 0.2,0.8, or equal for more).",
     )
-    share_sd = param.Number(0.12, bounds=(0, 0.5), doc="Spread of the first ancestry's share over people.")
+    share_sd = param.Number(
+        0.12, bounds=(0, 0.5), doc="Spread of the first ancestry's proportion over people."
+    )
     generations = param.Number(6.0, bounds=(0.1, 200), doc="Mean generations since admixture.")
     generations_sd = param.Number(2.0, bounds=(0, 50), doc="Spread of the generations over people.")
     scenario = param.Integer(
-        1, bounds=(1, 3), doc="A person's parents are alike (1), or differ in share (2) or generations (3)."
+        1,
+        bounds=(1, 3),
+        doc="A person's parents are alike (1), or differ in proportion (2) or generations (3).",
     )
     unadmixed_parents = param.Number(
         None,
         bounds=(0, 1),
         precedence=ADVANCED,
-        doc="Share of parents of one ancestry (default: none, or in scenario 2 enough to keep share_sd).",
+        doc="Fraction of parents of one ancestry (default: none, or in scenario 2 enough to keep share_sd).",
     )
     risk_loci = param.List(
         [],
@@ -103,7 +107,7 @@ class SimulateSettings(TraitSettings):
         bounds=(1, 1e9),
         doc="Likeness of the references to the true ancestors, as a number of alleles.",
     )
-    missing = param.Number(0.0, bounds=(0, 0.99), doc="Share of the cohort's genotypes that are missing.")
+    missing = param.Number(0.0, bounds=(0, 0.99), doc="Fraction of the cohort's genotypes that are missing.")
 
 
 class FileSettings(Settings):
