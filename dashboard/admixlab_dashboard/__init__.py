@@ -2,18 +2,5 @@
 
 from admixlab.runtime import lazy
 
-# Imported on first use, so that batch commands never load Panel.
-_HOME = {
-    "Dashboard": "views.dashboard",
-    "DataView": "views.data",
-    "SamplerView": "views.sampler",
-    "AncestryView": "views.ancestry",
-    "ScanView": "views.scan",
-    "HeritabilityView": "views.heritability",
-    "DesignView": "views.design",
-    "ExportView": "views.export",
-    "Sidebar": "views.sidebar",
-    "Workbench": "state.workbench",
-}
-__all__ = sorted(_HOME)
-__getattr__ = lazy.attributes(__name__, _HOME)
+# The names of __init__.pyi are imported on first use, so that batch commands never load Panel.
+__getattr__, __dir__, __all__ = lazy.attach(__name__, __file__)

@@ -1,13 +1,15 @@
 """Numbers and names as people read them."""
 
+import re
+import tempfile
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from admixlab.cli.flags import OPTION_OF
 from admixlab.runtime.errors import InputError, Setting
-from admixlab_dashboard.state.files import bare_names
 
 ABSENT = "\N{EN DASH}"
 LABELS = {
@@ -37,6 +39,9 @@ LABELS = {
     "keep": "Keep only",
     "par": "Parameter file",
 }
+UPLOAD_PREFIX = "admixlab-uploads-"
+# In Python's quoted form of a Windows path, each backslash is doubled.
+_UPLOADS = re.escape(str(Path(tempfile.gettempdir(), UPLOAD_PREFIX))).replace(r"\\", r"\\+") + r"\w+[/\\]+"
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -62,6 +67,11 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def bare_names(text: str) -> str:
+    """A path or a message as a visitor should see it: uploads go by their names alone."""
+    return re.sub(_UPLOADS, "", text)
 
 
 def setting_text(value: Any) -> str:

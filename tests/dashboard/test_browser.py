@@ -17,8 +17,8 @@ from PIL import Image, ImageColor
 
 import admixlab as al
 from admixlab_dashboard.plots.style import ANCESTRY_PALETTE
+from admixlab_dashboard.saving import EXPORTS
 from admixlab_dashboard.state.files import UPLOAD_LIMIT
-from admixlab_dashboard.state.saving import EXPORTS
 from tests.support.browser import expect, serving
 
 HOSTILE = "<img src=x onerror=console.error(1)>"

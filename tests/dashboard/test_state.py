@@ -9,7 +9,7 @@ import admixlab as al
 from admixlab.runtime.errors import Setting
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.cli import main
-from admixlab_dashboard.formatting import message_of
+from admixlab_dashboard.formatting import bare_names, message_of
 from admixlab_dashboard.server import visitors
 from admixlab_dashboard.state import files
 from admixlab_dashboard.state.jobs import Job, Queue, explained
@@ -147,7 +147,7 @@ def test_uploads_stay_in_their_folder_and_under_the_limit(monkeypatch):
     own.receive("a.txt", b"123", first=True, last=True)
     own.receive("../../b.txt", b"123", first=True, last=True)
     assert len({path.parent for path in own.uploaded.values()}) == 1
-    assert files.bare_names(str(own.uploaded["a.txt"])) == "a.txt"
+    assert bare_names(str(own.uploaded["a.txt"])) == "a.txt"
 
     own.receive("c.txt", b"123", first=True, last=False)
     with pytest.raises(al.InputError, match="limit"):

@@ -4,9 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from admixlab_dashboard.formatting import sentence
+from admixlab_dashboard.formatting import bare_names, sentence
 from admixlab_dashboard.plots.figure import Listing
-from admixlab_dashboard.state.files import bare_names
 
 CHECKS = {
     "freqcheck": "Allele frequencies (freqcheck)",

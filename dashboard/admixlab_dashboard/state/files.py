@@ -8,14 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.formatting import UPLOAD_PREFIX
 
 UPLOAD_LIMIT = 500_000_000  # bytes, over all of one visitor's files
 MOST_UPLOADS = 200
 MOST_LISTED = 500
-
-_PREFIX = "admixlab-uploads-"
-# In Python's quoted form of a Windows path, each backslash is doubled.
-_UPLOAD_FOLDER = re.escape(str(Path(tempfile.gettempdir(), _PREFIX))).replace(r"\\", r"\\+") + r"\w+[/\\]+"
 
 
 class Files:
@@ -85,14 +82,9 @@ class Files:
 
     @cached_property
     def _uploads(self) -> Path:
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX))  # readable by this user alone
+        folder = Path(tempfile.mkdtemp(prefix=UPLOAD_PREFIX))  # readable by this user alone
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return folder
-
-
-def bare_names(text: str) -> str:
-    """A path or a message as a visitor should see it: uploads go by their names alone."""
-    return re.sub(_UPLOAD_FOLDER, "", text)
 
 
 def _plain_name(name: str) -> str:

@@ -1,7 +1,8 @@
 """Planning a study: theory follows its settings, and longer work waits until it is asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -15,12 +16,11 @@ from admixlab.core.settings.design import (
 )
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.design.panel import panel_table
+from admixlab_dashboard.state.analysis import Analysis
+from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import read_panel, reads_any
-
-if TYPE_CHECKING:
-    from admixlab_dashboard.state.workbench import Workbench
+from admixlab_dashboard.state.sources import Inputs, read_panel, reads_any
 
 Question = tuple[dict[str, Any] | None, dict[str, Any]]  # the arguments that read the markers, and settings
 
@@ -34,8 +34,8 @@ class RatedPanel:
 class Planning:
     """Its results on the workbench are "trials" and "panel"."""
 
-    def __init__(self, bench: "Workbench") -> None:
-        self._bench = bench
+    def __init__(self, bench: Analysis, inputs: Inputs, files: Files, admit: Callable[..., None]) -> None:
+        self._bench, self._inputs, self._files, self._admit = bench, inputs, files, admit
         self.power, self.precision = PowerSettings(), PrecisionSettings()
         self.trials, self.panel = TrialSettings(), PanelSettings()
         self.asked: dict[str, Question] = {}
@@ -45,14 +45,14 @@ class Planning:
 
     def question(self, name: str) -> Question:
         """What the forms ask now."""
-        inputs = self._bench.inputs
+        inputs = self._inputs
         if name == "panel":
             return inputs.study_arguments() or {}, self.panel.changed()
         return inputs.panel_arguments(), self.trials.changed()
 
     def ask(self, name: str) -> None:
         self._bench.results[name].forget()
-        self.asked[name], self._replacements[name] = self.question(name), len(self._bench.files.replaced)
+        self.asked[name], self._replacements[name] = self.question(name), len(self._files.replaced)
         self._bench.changed()
 
     def withdraw(self, name: str) -> None:
@@ -66,12 +66,12 @@ class Planning:
     def out_of_date(self, name: str) -> bool:
         if name not in self.asked:
             return False
-        asked, replaced = self.asked[name], self._bench.files.replaced[self._replacements[name] :]
+        asked, replaced = self.asked[name], self._files.replaced[self._replacements[name] :]
         return reads_any(asked[0], replaced) or not same(asked, self.question(name))
 
     def _simulate(self, markers: dict[str, Any] | None, values: dict[str, Any]) -> Any:
         settings, panel = TrialSettings(**values), None if markers is None else read_panel(markers)
-        self._bench.admit(
+        self._admit(
             iterations=settings.replicates * (settings.burn_in + settings.draws),
             genotypes=settings.cohort_size * (len(panel.markers) if panel else SimulateSettings.markers),
         )

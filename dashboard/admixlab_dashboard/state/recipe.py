@@ -8,7 +8,7 @@ from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.io.examples import real_example_files
 from admixlab.simulation.example import SETTINGS as EXAMPLE
 from admixlab.simulation.files import infer_arguments
-from admixlab_dashboard.state.files import bare_names
+from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.state.sources import Data, Source
 from admixlab_dashboard.state.wording import (
     Words,

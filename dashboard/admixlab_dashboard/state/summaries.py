@@ -1,26 +1,29 @@
 """The further results that views show, each with what it depends on."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+import param
 import xarray as xr
 
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
+from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import Run
+from admixlab.core.study import Study
 from admixlab.io.populations import list_populations
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.plots.cohort import read_heat_map
 from admixlab_dashboard.plots.scan import best_locus
-from admixlab_dashboard.state.analysis import engine_call
-
-if TYPE_CHECKING:
-    from admixlab_dashboard.state.workbench import Workbench
+from admixlab_dashboard.state.analysis import Analysis, engine_call
+from admixlab_dashboard.state.sources import Inputs
 
 SECONDS_BETWEEN_DIAGNOSES = 3
+Arguments = tuple[Any, ...] | None  # None while a result does not apply
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,74 +32,80 @@ class Convergence:
     table: pd.DataFrame
 
 
-def add_to(bench: "Workbench") -> None:
-    diagnosed = 0.0
+class Summaries(Analysis):
+    """An analysis with the further results of the views, and the choices that they follow."""
 
-    def given(first: Any, *rest: Any) -> tuple[Any, ...] | None:
-        return (first, *rest) if first else None
+    locus = param.Tuple(
+        None, length=2, doc="The chromosome and cM looked at in the scan (default: the best)."
+    )
+    all_traits = param.Boolean(False, label="Fit every trait", doc="Add every trait to the forest plot.")
+    other_cohorts = param.List(doc="Their .h2.json files, to combine with this cohort.")
+    other_scans = param.List(label="Other cohorts", doc="Their .scan.tsv files, each beside its .scan.json.")
 
-    def checks() -> Any:
-        if bench.checked is not bench.run:
-            data = bench.results["loaded"].needed()
-            if data is None or bench.checked is not data.study:
+    def __init__(self, changed: Callable[[], None], **params: Any) -> None:
+        super().__init__(changed, **params)
+        self.inputs = Inputs()
+        self.fit: Any = None
+        self.checked: Study | Run | None = None
+        self._diagnosed = 0.0
+        add = self.add_result
+        add("populations", "Reading labels", _populations, self._label_inputs)
+        add("checks", "Checking the data", _check, self._check_inputs)
+        add("convergence", "Judging convergence", _convergence, self._convergence_inputs)
+        add("heat map", "Reading local ancestry", read_heat_map, self._ancestry_inputs)
+        add("profile", "Averaging along the genome", genome_profile, self._ancestry_inputs)
+        add("drivers", "Finding who drives the score", _drivers, self._driver_inputs)
+        add("pairs", "Binning pairs of people", lambda fit: fit.pair_bins(), self._pair_inputs)
+        add("every trait", "Fitting every trait", engine_call("heritability"), self._every_trait_inputs)
+        add("meta", "Combining cohorts", _meta, self._meta_inputs)
+        add("combined scan", "Combining cohorts", _combined_scan, self._combined_scan_inputs)
+
+    @property
+    def chromosomes(self) -> list[str]:
+        return list(chromosome_slices(self.run.grid.loci)) if self.run else []
+
+    def _label_inputs(self) -> Arguments:
+        return _given(self.inputs.par or self.inputs.genotypes, self.inputs.ref, self.inputs.labels)
+
+    def _check_inputs(self) -> Arguments:
+        if self.checked is not self.run:
+            data = self.results["loaded"].needed()
+            if data is None or self.checked is not data.study:
                 return None
-        return given(bench.checked, inputs.check_settings.changed())
+        return _given(self.checked, self.inputs.check_settings.changed())
 
-    def convergence() -> Any:
-        nonlocal diagnosed
-        if fit := bench.fit:
-            if (
-                not bench.results["convergence"].stale
-                and time.monotonic() > diagnosed + SECONDS_BETWEEN_DIAGNOSES
-            ):
-                diagnosed = time.monotonic()
-            return fit, diagnosed
-        return given(bench.run and bench.run.posterior is not None and bench.run, 0)
+    def _convergence_inputs(self) -> Arguments:
+        if fit := self.fit:
+            due = time.monotonic() > self._diagnosed + SECONDS_BETWEEN_DIAGNOSES
+            if due and not self.results["convergence"].stale:
+                self._diagnosed = time.monotonic()
+            return fit, self._diagnosed
+        return _given(self.run and self.run.posterior is not None and self.run, 0)
 
-    def drivers() -> Any:
-        scan = bench.results["scan"].needed()
-        return scan and (scan, *chosen_locus(bench, scan))
+    def _ancestry_inputs(self) -> Arguments:
+        return _given(self.run, self.ancestry_name)
 
-    def every_trait() -> Any:
-        inputs = bench.h2_inputs() if bench.all_traits else None
+    def _driver_inputs(self) -> Arguments:
+        scan = self.results["scan"].needed()
+        return scan and (scan, *chosen_locus(self, scan))
+
+    def _pair_inputs(self) -> Arguments:
+        return _given(self.results["fit"].needed())
+
+    def _every_trait_inputs(self) -> Arguments:
+        inputs = self.h2_inputs() if self.all_traits else None
         return inputs and (*inputs[:2], list(inputs[1].select_dtypes("number")), *inputs[3:])
 
-    def meta() -> Any:
-        fit = bench.results["fit"].needed()
-        settings = bench.h2_settings
-        return given(bench.other_cohorts, fit, settings.fstc, settings.fstc_se)
+    def _meta_inputs(self) -> Arguments:
+        fit = self.results["fit"].needed()
+        return _given(self.other_cohorts, fit, self.h2_settings.fstc, self.h2_settings.fstc_se)
 
-    def combined_scan() -> Any:
-        scan = bench.results["scan"].needed()
-        return given(scan and bench.other_scans, scan)
-
-    inputs = bench.inputs
-    add = bench.add_result
-    add(
-        "populations",
-        "Reading labels",
-        _populations,
-        lambda: given(inputs.par or inputs.genotypes, inputs.ref, inputs.labels),
-    )
-    add("checks", "Checking the data", lambda subject, settings: al.check(subject, **settings), checks)
-    add("convergence", "Judging convergence", _convergence, convergence)
-    add("heat map", "Reading local ancestry", read_heat_map, lambda: given(bench.run, bench.ancestry_name))
-    add(
-        "profile", "Averaging along the genome", genome_profile, lambda: given(bench.run, bench.ancestry_name)
-    )
-    add("drivers", "Finding who drives the score", lambda scan, *locus: scan.drivers(*locus), drivers)
-    add(
-        "pairs",
-        "Binning pairs of people",
-        lambda fit: fit.pair_bins(),
-        lambda: given(bench.results["fit"].needed()),
-    )
-    add("every trait", "Fitting every trait", engine_call("heritability"), every_trait)
-    add("meta", "Combining cohorts", _meta, meta)
-    add("combined scan", "Combining cohorts", lambda files, scan: al.meta([scan, *files]), combined_scan)
+    def _combined_scan_inputs(self) -> Arguments:
+        scan = self.results["scan"].needed()
+        return _given(scan and self.other_scans, scan)
 
 
-def chosen_locus(bench: "Workbench", scan: Any) -> tuple[str, float]:
+def chosen_locus(bench: Summaries, scan: Any) -> tuple[str, float]:
     return bench.locus if bench.locus and bench.locus[0] in bench.chromosomes else best_locus(scan)
 
 
@@ -105,6 +114,22 @@ def genome_profile(run: Run, ancestry: str | None) -> pd.DataFrame:
     tables = {name: al.information(run, of=name) for name in run.ancestries}
     means = {f"mean_{name}": table["mean_share"] for name, table in tables.items()}
     return tables[run.ancestries[run.ancestry_index(ancestry)]].drop(columns="mean_share").assign(**means)
+
+
+def _given(first: Any, *rest: Any) -> Arguments:
+    return (first, *rest) if first else None
+
+
+def _check(subject: Study | Run, settings: dict[str, Any]) -> Any:
+    return al.check(subject, **settings)
+
+
+def _drivers(scan: Any, chrom: str, cm: float) -> pd.DataFrame:
+    return scan.drivers(chrom, cm)
+
+
+def _combined_scan(files: list[str], scan: Any) -> Any:
+    return al.meta([scan, *files])
 
 
 def _populations(genotypes: list[str] | str, references: list[str], labels: str | None) -> dict[str, int]:

@@ -7,7 +7,7 @@ from typing import Any
 from admixlab.cli.options import options_for
 from admixlab.core.settings.study import StudySettings
 from admixlab.runtime.settings import Settings
-from admixlab_dashboard.state.files import bare_names
+from admixlab_dashboard.formatting import bare_names
 
 Words = list[str]
 

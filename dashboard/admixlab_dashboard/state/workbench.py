@@ -10,20 +10,18 @@ import pandas as pd
 import param
 
 import admixlab as al
-from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import Run
 from admixlab.core.settings.infer import InferSettings
-from admixlab.core.study import Study
 from admixlab.io.writing import table_text
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import duration
-from admixlab_dashboard.state import summaries
 from admixlab_dashboard.state.analysis import Analysis, is_status, read_table
 from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job, explained
 from admixlab_dashboard.state.planning import Planning
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import FINISHED, Data, Inputs, Source, load, reads_any
+from admixlab_dashboard.state.sources import FINISHED, Data, Source, load, reads_any
+from admixlab_dashboard.state.summaries import Summaries
 
 TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
 TICK = 1.0  # seconds between looks at a running fit; each redrawing takes a little from it
@@ -32,7 +30,7 @@ EARLIER_RUNS = 3
 FLAGGED = "flagged.tsv"  # the name under which the table of flags downloads
 
 
-class Workbench(Analysis):
+class Workbench(Summaries):
     """`source` is a Study, a Run, a Simulation or the path of a run file; by default, the built-in example.
 
     Views follow its parameters, and those of `inputs`, `settings`, `scan_settings` and `h2_settings`.
@@ -43,31 +41,22 @@ class Workbench(Analysis):
     design_section = param.Selector(objects=["Theory", "A simulated cohort", "Simulated power", "Markers"])
     people = param.List(doc="The ids whose tracks are shown.")
     chromosome = param.String(None, doc="The chromosome of the tracks.")
-    locus = param.Tuple(
-        None, length=2, doc="The chromosome and cM looked at in the scan (default: the best)."
-    )
     parameter = param.String(None, doc="Any quantity that the sampler draws.")
     show_truth = param.Boolean(True, doc="Overlay what was simulated.")
-    all_traits = param.Boolean(False, label="Fit every trait", doc="Add every trait to the forest plot.")
-    other_cohorts = param.List(doc="Their .h2.json files, to combine with this cohort.")
-    other_scans = param.List(label="Other cohorts", doc="Their .scan.tsv files, each beside its .scan.json.")
     pinned = param.ClassSelector(class_=Analysis, doc="An earlier analysis, overlaid for comparison.")
 
     def __init__(self, source: Any = None, trusted: bool = True, **params: Any) -> None:
         self._listeners: list[Callable[[], None]] = []
         super().__init__(self._notify, **params)
-        self.files, self.inputs, self.settings = Files(trusted), Inputs(), InferSettings()
+        self.files, self.settings = Files(trusted), InferSettings()
         self.earlier: deque[Data] = deque(maxlen=EARLIER_RUNS if trusted else 0)
         self.job: Job | None = None
-        self.fit: Any = None
         self.refusal: InputError | None = None
         self.admit: Callable[..., None] = lambda **size: None  # may refuse `iterations` or `genotypes`
         self.others: Callable[[], list[Data]] = list
-        self.checked: Study | Run | None = None
         self.add_result("loaded", "Reading the data", self._load, self._chosen_source)
-        summaries.add_to(self)
-        inputs, plan = self.inputs, Planning(self)
-        self.planning = plan
+        inputs = self.inputs
+        plan = self.planning = Planning(self, inputs, self.files, lambda **size: self.admit(**size))
         inputs.param.watch(self._follow_parameter_file, "par")
         owners: list[Any] = [self, self.settings, self.scan_settings, self.h2_settings, inputs]
         owners += [inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation]
@@ -188,10 +177,6 @@ class Workbench(Analysis):
     def trait_truth(self) -> Any:
         """The truth, if the traits are the simulation's own."""
         return self.truth if self.pheno is None else None
-
-    @property
-    def chromosomes(self) -> list[str]:
-        return list(chromosome_slices(self.run.grid.loci)) if self.run else []
 
     @property
     def shown_chromosome(self) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 import panel_material_ui as ui
 
 from admixlab.runtime.errors import InputError
-from admixlab_dashboard.state import recipe, saving
+from admixlab_dashboard import saving
+from admixlab_dashboard.state import recipe
 from admixlab_dashboard.state.jobs import ANALYSES, Job
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import box

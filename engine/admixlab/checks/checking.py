@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import admixlab
 from admixlab.ancestry.markers import choose_markers, information, marker_frequencies
 from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.starting import unlinked_shares
@@ -20,8 +19,11 @@ from admixlab.core.run import Run
 from admixlab.core.settings.calls import CheckSettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import GenotypeArray, Study
+from admixlab.mapping.result import Scan
+from admixlab.mapping.scan import scan
 from admixlab.runtime.arrays import spread
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.parallel import workers
 
 CHECKS = [
@@ -56,6 +58,7 @@ class _Findings:
         self.flags += [(kind, name, check, reason.format(**row)) for name, row in rows]
 
 
+@takes(CheckSettings)
 def check(
     source: Study | Run,
     trait: pd.Series | None = None,
@@ -65,7 +68,34 @@ def check(
 ) -> Check:
     """Look for faulty markers and people, before a run or after it.
 
-    With a run, each peak of `trait` (by default, the run's status) is also scored without its best marker.
+    freqcheck, mapcheck and leave1out are the "Automatic Checks" of Patterson et al. (2004). People are
+    checked for missing calls, wrong sex, duplicates, and fitting no mixture of the references.
+
+    Parameters
+    ----------
+    source : Study or Run
+        A run keeps at most the markers that it used, so a study gets more tests.
+    trait : pandas.Series or None, default None
+        With a run: by id, a trait whose peaks are scored again without their best marker (default: the
+        run's status).
+    covariates : pandas.DataFrame or None, default None
+        By id, for that scan.
+
+    Returns
+    -------
+    Check
+        The `flags`, and every statistic. `cleaned(study)` leaves out what was flagged.
+
+    Raises
+    ------
+    InputError
+        If a study has no people or no autosomal markers, or comes with a trait.
+
+    Examples
+    --------
+    >>> study = al.simulate(people=100, markers=300, chromosomes=3).study
+    >>> al.check(study)
+    Check(0 markers and 0 people flagged)
     """
     chosen = CheckSettings(**settings)
     if isinstance(source, Study) and (trait is not None or covariates is not None):
@@ -200,8 +230,9 @@ def _flag_duplicates(found: _Findings, study: Study, tallies: Tallies) -> None:
 def _leave_one_out(
     found: _Findings, run: Run, trait: pd.Series | None, covariates: pd.DataFrame | None
 ) -> pd.DataFrame:
-    scan = admixlab.scan(run, trait, covariates)
-    stood, fell = (table.reindex(columns=PEAK_COLUMNS) for table in (scan.peaks, scan.withheld))
+    result = scan(run, trait, covariates)
+    assert isinstance(result, Scan)
+    stood, fell = (table.reindex(columns=PEAK_COLUMNS) for table in (result.peaks, result.withheld))
     peaks = pd.concat([stood.assign(stands=True), fell.assign(stands=False)], ignore_index=True)
     alone = fell.dropna(subset="left_out_marker").set_index("left_out_marker")
     found.add(
@@ -211,4 +242,10 @@ def _leave_one_out(
         alone,
         "alone makes the peak at {chrom}:{cm:g} cM",
     )
+    found.notes += result.notes
+    found.notes += [
+        f"The peak at {peak.chrom}:{peak.cm:g} cM {'stands' if peak.stands else 'falls'} without"
+        f" {peak.left_out_marker}."
+        for peak in peaks.dropna(subset="left_out_marker").itertuples()
+    ]
     return peaks

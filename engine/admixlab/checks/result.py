@@ -16,7 +16,8 @@ SHOWN_FLAGS = 5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check:
-    """
+    """What `check` found.
+
     flags: `kind` (marker or person), `id`, `check` and `reason`.
     counts: indexed by check, with how many were `tested` (0 if it could not be done) and `flagged`.
     people, markers: every statistic, indexed by id.
@@ -39,7 +40,7 @@ class Check:
         return study.without(self.flagged("marker"), self.flagged("person"))
 
     def save(self, prefix: FilePath) -> list[Path]:
-        """Write the tables. The first, PREFIX.exclude.tsv, is for `infer --exclude`."""
+        """Write the tables. The first, PREFIX.exclude.tsv, is for the `exclude` of `read_study`."""
         tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks]
         return write_results(prefix, dict(zip(ENDINGS, tables, strict=True)))
 
@@ -50,11 +51,6 @@ class Check:
             shown = self.flags[self.flags["check"] == name].head(SHOWN_FLAGS)
             lines += [f"    {flag.id}: {flag.reason}" for flag in shown.itertuples()]
             lines += [f"    and {flagged - len(shown):,} more"] * (flagged > len(shown))
-        lines += [
-            f"The peak at {peak.chrom}:{peak.cm:g} cM {'stands' if peak.stands else 'falls'} without"
-            f" {peak.left_out_marker}."
-            for peak in self.peaks.dropna(subset="left_out_marker").itertuples()
-        ]
         return "\n".join([*lines, *self.notes])
 
     def __repr__(self) -> str:

@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
         check_writable(f"{args.out}.exclude.tsv")
     if args.trait and not args.pheno:
         raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
+    source: al.Run | al.Study
     if len(args.genotypes) == 1 and _is_run(Path(args.genotypes[0])):
         if unused := [name for name in (*STUDY_OPTIONS, "par") if getattr(args, name)]:
             raise InputError(f"{args.genotypes[0]} is a run, so --{unused[0]} has no effect. Leave it out.")

@@ -1,8 +1,4 @@
-"""Information content: the fraction of the variance in local ancestry that the data resolve.
-
-It is one less the mean posterior variance of the copies over their variance given only each person's
-genome-wide proportion. A study needs about one over this times the cases that perfect markers would.
-"""
+"""Information content: the fraction of the variance in local ancestry that the data resolve."""
 
 from typing import Any
 
@@ -20,17 +16,41 @@ from admixlab.core.study import GenotypeArray, Study
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats, slices
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.simulation.cohort import simulate
 
 SIMULATED_PEOPLE = 1024
 PEOPLE_PER_BLOCK = 256
 
 
+@takes(InformationSettings)
 def information(source: Study | Run, **values: Any) -> pd.DataFrame:
-    """`chrom bp cm information` at every cM, given InformationSettings.
+    """The information content along the genome, of a run or of a panel of markers.
 
-    A Run's is what inference achieved, and comes with the cohort's `mean_share` there. A Study's is what
-    the marker model can expect of its markers, if the references' frequencies are right.
+    It is 1 - var(copies | genotypes) / var(copies | ancestry proportion), summed over people. A study
+    needs about one over this times the cases that perfect markers would.
+
+    Parameters
+    ----------
+    source : Study or Run
+        A Run's information is what inference achieved. A Study's is what the marker model can expect
+        of its markers, if the references' frequencies are right.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `chrom bp cm information` at every cM and, for a Run, the mean ancestry proportion `mean_share`.
+
+    Raises
+    ------
+    InputError
+        If a Study has no references, or there is no such ancestry.
+
+    Examples
+    --------
+    >>> study = al.simulate(people=2, markers=200, chromosomes=2).study
+    >>> print(f"{al.information(study)['information'].mean():.1f}")
+    0.8
     """
     settings = InformationSettings(**values)
     if isinstance(source, Run):

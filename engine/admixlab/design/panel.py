@@ -1,8 +1,4 @@
-"""Choosing the markers that together say most about ancestry along the genome.
-
-Ancestry along a chromosome has correlation exp(-generations x distance), and a marker is a noisy reading
-of it. Each step takes the marker that most lowers the variance left after the best linear prediction.
-"""
+"""Choosing a panel of markers."""
 
 import heapq
 from collections.abc import Iterator
@@ -19,14 +15,43 @@ from admixlab.core.study import Study
 from admixlab.design.information import planned_proportions, usable_panel
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 
 CANDIDATES = 100_000
 POINT_CM = 1.0
 MOST_POINTS = 400
 
 
+@takes(PanelSettings)
 def choose_panel(study: Study, markers: int, **values: Any) -> Study:
-    """The study with only its best `markers`, given PanelSettings. No two are in LD in the references."""
+    """Choose the markers that together say most about ancestry along the genome.
+
+    Ancestry has correlation exp(-generations x distance), and a marker is a noisy reading of it. Each
+    step takes the marker that most lowers the variance left after the best linear prediction.
+
+    Parameters
+    ----------
+    study : Study
+        The candidates, with reference people or counts.
+    markers : int
+        How many to choose.
+
+    Returns
+    -------
+    Study
+        With only the chosen markers. No two are in LD in the references.
+
+    Raises
+    ------
+    InputError
+        If there are no references, or too few markers are informative and free of LD.
+
+    Examples
+    --------
+    >>> study = al.simulate(people=2, markers=200, chromosomes=2).study
+    >>> len(al.choose_panel(study, 30).markers)
+    30
+    """
     settings = PanelSettings(markers=markers, **values)
     candidates = usable_panel(study, max(CANDIDATES, markers))
     if markers > len(candidates.markers):

@@ -11,6 +11,7 @@ from admixlab.design import theory
 from admixlab.design.h2_precision import expected_se
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.simulation.parents import check_spread
 
 UNITS = {"admixture": "cases", "haplotype": "case-control pairs", "linkage": "sibling pairs"}
@@ -19,11 +20,29 @@ RISKS = np.geomspace(1.1, 4, 40)
 CASES = np.geomspace(10, 100_000, 81).round()
 
 
+@takes(PowerSettings)
 def power(**values: Any) -> pd.DataFrame:
-    """A row for each method, given PowerSettings.
+    """The samples that admixture, haplotype and linkage mapping need, in theory.
 
-    `samples` are the cases (admixture), case-control pairs (haplotype) or affected pairs of siblings
-    (linkage) needed, `genotypes` what those come to, and `power` is at the given `cases`.
+    These are the normal approximations behind table 3 and figures 8 to 10 of Patterson et al. (2004):
+    samples = ((z_threshold sd_null + z_power sd) / shift)^2, from one sample's shift and spreads.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each method. `samples` are the cases (admixture), case-control pairs (haplotype) or
+        affected pairs of siblings (linkage) needed, `genotypes` what those come to, and `power` is at
+        the given `cases`.
+
+    Raises
+    ------
+    InputError
+        If a setting is out of range.
+
+    Examples
+    --------
+    >>> al.power(risk=1.5, share=0.2)["samples"].astype(int).to_dict()
+    {'admixture': 380, 'haplotype': 1259, 'linkage': 45651}
     """
     settings = PowerSettings(**values)
     typed = {

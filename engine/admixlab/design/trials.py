@@ -19,6 +19,7 @@ from admixlab.mapping.scan import scan
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.simulation.cohort import simulate
 
 GENOME_LOD = 2
@@ -68,10 +69,35 @@ class Trials:
         )
 
 
+@takes(TrialSettings)
 def simulate_power(
     panel: Study | None = None, threads: int | None = None, scheduler: Any = None, **values: Any
 ) -> Trials:
-    """Power on a study's markers, given TrialSettings. The default panel is like Patterson's."""
+    """The power of admixture mapping, from whole studies that are simulated, inferred and scanned.
+
+    A study succeeds if its genome-wide LOD is above 2, as in figures 6 and 7 of Patterson et al. (2004).
+
+    Parameters
+    ----------
+    panel : Study or None, default None
+        Markers with reference people or counts. The default is a panel like the paper's.
+
+    Returns
+    -------
+    Trials
+        The `power`, its `interval`, and a `table` of each study's scores.
+
+    Raises
+    ------
+    InputError
+        If the panel has no references, or the locus or the ancestry is not in it.
+
+    Examples
+    --------
+    >>> panel = al.simulate(people=2, markers=200, chromosomes=4).study
+    >>> al.simulate_power(panel, risk=4, cases=100, replicates=2).power
+    1.0
+    """
     settings = TrialSettings(**values)
     with parallel.workers(threads, scheduler):
         panel = usable_panel(panel or simulate(people=2).study)

@@ -40,9 +40,25 @@ _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 @contextmanager
 def workers(threads: int | None = None, scheduler: Any = None) -> Iterator[None]:
-    """Run the enclosed work on `threads` threads, or on a Dask `scheduler` (an address or a client).
+    """Choose where the work inside a `with` block runs. This never changes a result.
 
-    With neither, an enclosing choice holds; the default is a thread for each core.
+    With neither argument, an enclosing choice holds.
+
+    Parameters
+    ----------
+    threads : int or None, default None
+        Threads to use (default: one for each core).
+    scheduler : str or distributed.Client or None, default None
+        A Dask scheduler's address, or a client, to run on a cluster.
+
+    Yields
+    ------
+    None
+
+    Examples
+    --------
+    >>> with al.workers(threads=1):
+    ...     simulation = al.simulate(people=50, markers=100)
     """
     if threads is None and scheduler is None and _pool.get():
         yield

@@ -15,6 +15,7 @@ from admixlab.core.tracts import PLACE_BITS, Tracts, draw_ancestry
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Mask
 from admixlab.runtime.errors import InputError, Setting
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.memory import require_memory
 from admixlab.simulation import sources
 from admixlab.simulation.dense import linked_markers
@@ -30,7 +31,10 @@ FROM_SOURCE = {"markers", "chromosomes", "x", "ancestries", "difference"}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation:
-    """`traits` is by id: the `status` that the risk loci affect, and the polygenic `trait`."""
+    """A simulated `study`, with its `truth`.
+
+    `traits` is by id: the `status` that the risk loci affect, and the polygenic `trait`.
+    """
 
     study: Study
     traits: pd.DataFrame
@@ -50,8 +54,9 @@ class Simulation:
             notes=(*study.notes, "Local ancestry is the simulation's truth; it was not inferred."),
         )
 
+    @takes(TraitSettings)
     def draw_traits(self, **settings: Any) -> Traits:
-        """New traits for the same people. TraitSettings that are not given stay as they were."""
+        """New traits for the same people. Settings that are not given keep this simulation's values."""
         own = {name: self.settings[name] for name in TraitSettings.names()}
         return draw_traits(self.truth, self.study.genotypes, TraitSettings(**own | settings))
 
@@ -77,11 +82,36 @@ class Simulation:
         return f"Simulation({self.study!r})"
 
 
+@takes(SimulateSettings)
 def simulate(source: Study | None = None, threads: int | None = None, **values: Any) -> Simulation:
-    """Simulate a cohort, given SimulateSettings.
+    """Simulate an admixed cohort whose ancestry, risk loci and heritability are known.
 
-    `source` gives the markers and the ancestries: with their reference counts (design "panel"), or
-    with phased reference people to make mosaics of (design "mosaic").
+    Each haplotype is the Markov chain of Patterson et al. (2004), appendix A. The polygenic trait
+    follows the Online Methods of Zaitlen et al. (2014).
+
+    Parameters
+    ----------
+    source : Study or None, default None
+        Gives the markers and the ancestries: with their reference counts (design "panel"), or with
+        phased reference people to make mosaics of (design "mosaic").
+
+    Returns
+    -------
+    Simulation
+        The `study`, its `traits`, and the `truth` to compare estimates with.
+
+    Raises
+    ------
+    InputError
+        If the settings contradict each other or `source`, or the cohort would not fit in memory.
+
+    Examples
+    --------
+    >>> simulation = al.simulate(people=50, markers=100, risk_loci=["8:131:1.5"])
+    >>> simulation.traits.shape
+    (50, 2)
+    >>> simulation.truth.copies(simulation.study.markers, "A").shape
+    (50, 100)
     """
     settings = simulate_settings(**values)
     cases = settings.people // 2 if settings.cases is None else settings.cases

@@ -20,9 +20,25 @@ SETTINGS = {
 
 
 def example(seed: int = 3) -> Simulation:
-    """A cohort with a risk locus for `status`, and a heritable `trait`.
+    """The built-in simulated cohort, with a risk locus for `status` and a heritable `trait`.
 
     Its markers are drawn like the trait's causal variants, so a run can learn F_STC from the references.
+
+    Parameters
+    ----------
+    seed : int, default 3
+        Other seeds give other cohorts like it.
+
+    Returns
+    -------
+    Simulation
+        4,000 people at 2,000 markers, with a 1.5-fold risk at 84 cM on chromosome 8, and h2 0.9.
+
+    Examples
+    --------
+    >>> example = al.example()
+    >>> example.study.ancestries, example.truth.h2
+    (('North', 'South'), 0.9)
     """
     simulation = simulate(None, None, seed=seed, **SETTINGS)
     note = (

@@ -23,8 +23,9 @@ BALANCING_TRIES = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Traits:
-    """`table` and `genetic` (the genetic values) are by id, with a column for each trait.
+    """Simulated traits.
 
+    `table` and `genetic` (the genetic values) are by id, with a column for each trait.
     `variants` has the causal loci, with `typed`, `uncommon`, their fraction of h2 as `weight`, and `fstc`.
     """
 

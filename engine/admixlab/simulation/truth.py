@@ -15,7 +15,8 @@ BLOCK = 512
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Truth:
-    """
+    """What a simulation drew.
+
     people: by id, with the columns of a Run's `people`: generations, each parent's values, and X's.
     shares: each person's expected ancestry proportions (the paper's M), about which their genome varies.
     frequencies: [marker, ancestry], of the counted allele in the cohort's ancestors.

@@ -1,0 +1,40 @@
+# The public names. Each is imported on first use, by runtime/lazy.py.
+from admixlab.ancestry.fit import Fit as Fit
+from admixlab.ancestry.fit import infer as infer
+from admixlab.ancestry.fit import start as start
+from admixlab.checks.checking import check as check
+from admixlab.checks.result import Check as Check
+from admixlab.core.local_ancestry import LocalAncestry as LocalAncestry
+from admixlab.core.run import Run as Run
+from admixlab.core.study import Study as Study
+from admixlab.design.information import information as information
+from admixlab.design.panel import choose_panel as choose_panel
+from admixlab.design.power import power as power
+from admixlab.design.trials import Trials as Trials
+from admixlab.design.trials import simulate_power as simulate_power
+from admixlab.h2.analysis import heritability as heritability
+from admixlab.h2.many import Heritabilities as Heritabilities
+from admixlab.h2.result import Heritability as Heritability
+from admixlab.io.calls.importing import import_calls as import_calls
+from admixlab.io.examples import real_example as real_example
+from admixlab.io.export.exporting import export as export
+from admixlab.io.parameter_file import ParameterFile as ParameterFile
+from admixlab.io.parameter_file import read_parameter_file as read_parameter_file
+from admixlab.io.person_tables import read_covariates as read_covariates
+from admixlab.io.person_tables import read_labels as read_labels
+from admixlab.io.person_tables import read_traits as read_traits
+from admixlab.io.runfile import open_run as open_run
+from admixlab.io.study import read_study as read_study
+from admixlab.mapping.result import Scan as Scan
+from admixlab.mapping.scan import scan as scan
+from admixlab.meta_analysis.heritability import Meta as Meta
+from admixlab.meta_analysis.heritability import meta as meta
+from admixlab.runtime.errors import InputError as InputError
+from admixlab.runtime.parallel import workers as workers
+from admixlab.simulation.cohort import Simulation as Simulation
+from admixlab.simulation.cohort import simulate as simulate
+from admixlab.simulation.example import example as example
+from admixlab.simulation.traits import Traits as Traits
+from admixlab.simulation.truth import Truth as Truth
+
+__version__: str
