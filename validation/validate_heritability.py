@@ -8,14 +8,14 @@ from scipy import stats
 
 import admixlab as al
 from admixlab.design.h2_precision import expected_se
-from admixlab.h2.factors import COARSE, Factors
-from admixlab.h2.fits import orthonormal
 from admixlab.h2.fstc import fstc_by_class
 from admixlab.h2.liability import liability_factor
-from admixlab.h2.result import rescaled
-from admixlab.h2.snp_fit import SnpModel
-from admixlab.h2.snps import open_snps
+from admixlab.io.snps import open_snps
 from admixlab.simulation.variants import drifted_frequencies
+from admixlab.stats.linear import orthonormal
+from admixlab.stats.lmm.grm import SnpModel
+from admixlab.stats.lmm.low_rank import COARSE, Factors
+from admixlab.stats.lmm.reml import rescaled
 from tests.support.redrawn_traits import BATCH, REPLICATES, Cohort, factors_and_shares, redrawn
 from validation.rows import row as plain_row
 
@@ -55,7 +55,7 @@ def with_own_fstc(simulation, seed):
 
 def table_2():
     simulation = al.simulate(design="zaitlen2", seed=3)
-    cohort, snps = Cohort.of(simulation.true_run()), SnpModel(open_snps(simulation.study))
+    cohort, snps = Cohort.of(simulation.true_run()), SnpModel(open_snps(simulation.study).autosomal())
     papers = {0: ("0.800", "0.797"), 0.25: ("0.802", "0.689"), 0.5: ("0.805", "0.625"), 1: ("0.796", "0.473")}
     for seed, (alpha, (total, tagged)) in enumerate(papers.items(), 10):
         traits = list(redrawn(simulation, seed=seed, uncommon=alpha))

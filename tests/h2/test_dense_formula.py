@@ -6,10 +6,11 @@ import pytest
 from scipy import optimize
 
 import admixlab as al
-from admixlab.h2.factors import factorise
-from admixlab.h2.fits import fit_local, orthonormal
-from admixlab.h2.joint import fit_jointly
-from admixlab.h2.spectrum import decompose
+from admixlab.stats.linear import orthonormal
+from admixlab.stats.lmm.components import fit_jointly
+from admixlab.stats.lmm.estimators import fit_variance
+from admixlab.stats.lmm.low_rank import factorise
+from admixlab.stats.lmm.spectrum import decompose
 
 
 def dense_kinship(run, people, loci):
@@ -116,7 +117,7 @@ def test_robust_estimate_has_no_diagonal_in_its_equation(people):
     """Each eigenvector's variance is the people's own squares, plus h times what pairs add."""
     columns, _, factors, y = random_parts(people, 1)
     data = orthonormal(np.empty((people, 0)), y)
-    fit = fit_local(decompose(factors), data, factors.project(data), "robust")
+    fit = fit_variance(decompose(factors), data, factors.project(data), "robust")
     kinship = columns @ columns.T
     values, vectors = np.linalg.eigh(kinship)
 
@@ -137,7 +138,7 @@ def test_pooling_minor_eigenvectors_hardly_changes_the_robust_estimate(monkeypat
     simulation = al.simulate(people=9000, cases=0, markers=44, chromosomes=3, h2=0.5, seed=2)
     traits = simulation.draw_traits(traits=4, noise_ratio=10).table
     pooled = al.heritability(simulation.true_run(), traits).table
-    monkeypatch.setattr("admixlab.h2.spectrum.MANY_PEOPLE", 10_000)
+    monkeypatch.setattr("admixlab.stats.lmm.spectrum.MANY_PEOPLE", 10_000)
     whole = al.heritability(simulation.true_run(), traits).table
     assert 0 < ((pooled["h2_local"] - whole["h2_local"]) / whole["h2_local_se"]).abs().max() < 0.02
 

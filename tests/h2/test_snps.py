@@ -9,11 +9,13 @@ import pytest
 import admixlab as al
 from admixlab.core.ancestry_kinship import ancestry_kinship
 from admixlab.core.study import MISSING, GenotypeArray
-from admixlab.h2.fits import orthonormal
-from admixlab.h2.reml import fit_reml, with_remainder
-from admixlab.h2.snp_fit import SnpModel, relationships
-from admixlab.h2.snps import open_snps
-from admixlab.h2.structure import principal_components, prune
+from admixlab.h2.structure import without_local_ancestry
+from admixlab.io.snps import open_snps
+from admixlab.stats.ld import prune
+from admixlab.stats.linear import orthonormal
+from admixlab.stats.lmm.grm import SnpModel, relationships
+from admixlab.stats.lmm.reml import fit_reml, with_remainder
+from admixlab.stats.pca import principal_components
 
 
 def counts_of(study):
@@ -34,7 +36,7 @@ def test_each_pair_is_divided_by_the_snps_that_both_have(cohort):
     counts[np.random.default_rng(1).random(counts.shape) < np.linspace(-0.1, 0.2, len(counts))[:, None]] = (
         MISSING
     )
-    found = relationships(open_snps(replace(cohort.study, genotypes=GenotypeArray(counts))))
+    found = relationships(open_snps(replace(cohort.study, genotypes=GenotypeArray(counts))).autosomal())
     values = np.where(counts == MISSING, np.nan, counts)[cohort.study.markers["chrom"] != "X"]
     p = np.nanmean(values, axis=1, keepdims=True) / 2
     varies = abs(p[:, 0] - 0.5) < 0.5
@@ -44,7 +46,10 @@ def test_each_pair_is_divided_by_the_snps_that_both_have(cohort):
 
 
 def test_yangs_adjustment_is_reml_on_the_shrunken_matrix(cohort, trait):
-    snps, data = open_snps(cohort.study), orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy())
+    snps, data = (
+        open_snps(cohort.study).autosomal(),
+        orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy()),
+    )
     result, pairs = SnpModel(snps).fit(data, 1e-4), relationships(snps)
     beta = 1 - (1e-4 + 1 / pairs.snps) / pairs.matrix[np.triu_indices(600, 1)].var()
     values, vectors = np.linalg.eigh(beta * pairs.matrix.astype(float) + (1 - beta) * np.eye(600))
@@ -55,7 +60,10 @@ def test_yangs_adjustment_is_reml_on_the_shrunken_matrix(cohort, trait):
 
 
 def test_large_cohorts_solver_agrees_with_the_exact_one(cohort, trait):
-    snps, data = open_snps(cohort.study), orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy())
+    snps, data = (
+        open_snps(cohort.study).autosomal(),
+        orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy()),
+    )
     exact, streamed = (SnpModel(snps, most).fit(data, 0).estimate for most in (1000, 0))
     assert streamed.value == pytest.approx(exact.value, abs=0.4 * exact.se)
     assert streamed.se == pytest.approx(exact.se, rel=0.06)
@@ -86,7 +94,7 @@ def test_components_find_a_batch_and_not_a_block_in_disequilibrium(cohort):
     block = rng.binomial(2, 0.5, 600)
     counts[101:400] = block
     components = principal_components(
-        prune(open_snps(replace(cohort.study, genotypes=GenotypeArray(counts))), shares), 3
+        prune(open_snps(replace(cohort.study, genotypes=GenotypeArray(counts))).autosomal(), shares), 3
     )
 
     def explained(values):
@@ -97,10 +105,13 @@ def test_components_find_a_batch_and_not_a_block_in_disequilibrium(cohort):
 
 def test_components_do_not_absorb_local_ancestry(cohort, true_run):
     kinship = ancestry_kinship(true_run)
-    snps, local = prune(open_snps(cohort.study), kinship.shares[:, None]), kinship.deviations(kinship.loci)
+    snps, local = (
+        prune(open_snps(cohort.study).autosomal(), kinship.shares[:, None]),
+        kinship.deviations(kinship.loci),
+    )
     plain, ours = (
         np.sum((principal_components(snps, 10, given).T @ local) ** 2) / np.sum(local**2)
-        for given in (None, kinship)
+        for given in (None, without_local_ancestry(snps, kinship))
     )
     assert plain > 0.2 and ours < 0.03
 
@@ -109,12 +120,15 @@ def test_components_come_from_the_runs_own_markers(run, simulation):
     result = al.heritability(run, simulation.traits["trait"], pcs=2)
     assert result.fixed_effects[-2:] == ("PC1", "PC2")
     assert result.h2_local != al.heritability(run, simulation.traits["trait"]).h2_local
-    with pytest.raises(al.InputError, match="--genotypes"):
+    with pytest.raises(al.InputError, match="`genotypes`"):
         al.heritability(simulation.true_run(), simulation.traits["trait"], pcs=2)
 
 
 def test_haseman_elston_is_the_regression_over_pairs_by_either_solver(cohort, trait):
-    snps, data = open_snps(cohort.study), orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy())
+    snps, data = (
+        open_snps(cohort.study).autosomal(),
+        orthonormal(cohort.truth.shares.iloc[:, 0], trait.to_numpy()),
+    )
     remove, pairs = np.eye(600) - data[:, :-1] @ data[:, :-1].T, np.triu_indices(600, 1)
     kinship = (remove @ relationships(snps).matrix @ remove)[pairs]
     products = (598 * np.outer(data[:, -1], data[:, -1]) - remove)[pairs]

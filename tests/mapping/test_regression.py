@@ -1,15 +1,19 @@
 """Regression against dense textbook formulas, and against known truth."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
 import admixlab as al
-from admixlab.mapping.background import Background
+from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
-from admixlab.mapping.null_model import fit_null_model
-from admixlab.mapping.products import accumulate, read_contrasts
+from admixlab.mapping.regression import read_contrasts, segment_starts
+from admixlab.stats.glm import fit_null_model
+from admixlab.stats.lmm.polygenic import PolygenicModel
+from admixlab.stats.products import accumulate
 from admixlab.stats.saddlepoint import saddlepoint
 
 QUICK = {"simulations": 0, "polygenic": "none"}
@@ -84,9 +88,10 @@ def test_mixed_model_matches_dense_reml_and_generalised_least_squares(other_chro
     excess, people, loci = Excess(run), np.arange(300), slice(0, len(run.grid.loci))
     values = read_contrasts(excess, people, loci).astype(float)
     y = noise(run).to_numpy() + values[:, 0] @ np.random.default_rng(4).normal(0, 0.03, loci.stop)
-    model = fit_null_model(people, y, False, excess.shares, np.zeros((300, 0)), None)
-    products = accumulate(excess, [model], loci, polygenic=True)
-    background, segments = Background(products, run.grid.loci), products.by_segment(values)
+    model = fit_null_model(people, y, False, excess.shares)
+    products = accumulate(partial(read_contrasts, excess), [model], segment_starts(excess, loci, 300))
+    background = PolygenicModel(products, list(chromosome_slices(run.grid.loci).values()))
+    segments = products.by_segment(values)
 
     def projection(ratio, columns):
         inverse = np.linalg.inv(np.eye(300) + ratio * columns @ columns.T)

@@ -8,7 +8,7 @@ import pytest
 
 import admixlab as al
 from admixlab.mapping.peaks import PeakFinder
-from admixlab.mapping.thresholds import p_from_z
+from admixlab.stats.normal import p_from_z
 
 LOCI = pd.DataFrame({"chrom": pd.Categorical(np.repeat(["1", "2", "X"], 150)), "cm": np.arange(450.0) % 150})
 LOCI["bp"] = (LOCI.cm * 1e6).astype(int)

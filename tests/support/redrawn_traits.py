@@ -1,11 +1,12 @@
 """Fitting many traits that are redrawn on one cohort."""
 
 from admixlab.core.ancestry_kinship import ancestry_kinship
-from admixlab.h2.factors import TOLERANCE, factorise
-from admixlab.h2.fits import fit_local, orthonormal
 from admixlab.h2.regions import by_chromosome
 from admixlab.h2.result import Conversion
-from admixlab.h2.spectrum import decompose
+from admixlab.stats.linear import orthonormal
+from admixlab.stats.lmm.estimators import fit_variance
+from admixlab.stats.lmm.low_rank import TOLERANCE, factorise
+from admixlab.stats.lmm.spectrum import decompose
 
 REPLICATES = 1000
 
@@ -24,7 +25,7 @@ class Cohort:
 
     def fit(self, trait, fstc, method="robust"):
         data = orthonormal(self.shares, trait)
-        local = fit_local(self.spectrum, data, self.spectrum.factors.project(data), method)
+        local = fit_variance(self.spectrum, data, self.spectrum.factors.project(data), method)
         return Conversion(self.shares.mean(), 0, fstc).total(local)
 
     def fit_all(self, traits, method="robust"):

@@ -23,6 +23,7 @@ from admixlab.core.study import Genotypes, GenotypeSubset, Study
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices, spread
 from admixlab.runtime.memory import require_memory
+from admixlab.stats import ld
 from admixlab.stats.centring import centred, standardised
 
 LEAST_INFORMATION = 0.004  # about a frequency difference of 0.08
@@ -100,11 +101,7 @@ def _unlinked(study: Study, frequencies: Floats, score: Floats, max_ld: float, r
         near = (np.abs(cm[chunk, None] - cm) <= LD_CM) | (np.abs(bp[chunk, None] - bp) <= LD_BP) & (bp > 0)
         span = np.flatnonzero(near.any(axis=0))
         linked += [span[row] for row in near[:, span] & measure.exceeds(chunk, span, max_ld)]
-    kept, barred = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
-    for marker in np.argsort(-score[rows], kind="stable"):
-        if not barred[marker]:
-            kept[marker], barred[linked[marker]] = True, True
-    return rows[kept]
+    return rows[ld.unlinked(linked, np.argsort(-score[rows], kind="stable"))]
 
 
 def _best_of_each_crowd(cm: Floats, score: Floats) -> Integers:

@@ -14,7 +14,6 @@ from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
 from admixlab.core.portable import portable
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.core.study import Study
 from admixlab.core.traits import named_traits
 from admixlab.h2.cohort import Cohort, matched_cohort, with_conditions, with_shares, with_structure
 from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
@@ -23,17 +22,19 @@ from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.pairs import bin_pairs
 from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions
-from admixlab.h2.result import Heritability, rescaled
+from admixlab.h2.result import Heritability
 from admixlab.h2.reuse import reused
-from admixlab.h2.snp_fit import SnpModel
-from admixlab.h2.snps import GenotypeSource, Snps, open_snps, snps_of_run
 from admixlab.io.conditions import conditioning
 from admixlab.io.regions import read_regions
+from admixlab.io.snps import GenotypeSource, open_snps, snps_of_run
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.arrays import Integers, slices
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
+from admixlab.stats.lmm.grm import SnpModel
+from admixlab.stats.lmm.reml import rescaled
+from admixlab.stats.snps import Snps
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +89,8 @@ class _Analysis:
         self.run, self.settings = run, settings
         self.dropped = parse_regions(settings.drop_region)
         with blaming("snps"):
-            self.snps = None if snps is None else open_snps(snps)
+            opened = None if snps is None else open_snps(snps)
+            self.snps = opened and opened.autosomal()
         if run:
             self.ids = run.people.index
         elif self.snps:
@@ -99,7 +101,7 @@ class _Analysis:
         if settings.pcs or settings.max_relatedness:
             with blaming("genotypes"):
                 source = open_snps(genotypes) if genotypes else self.snps or snps_of_run(run)
-                self.structure = source.of(self.ids)
+                self.structure = source.autosomal().of(self.ids)
         if self.snps:
             markers = self.snps.markers
             self.snps = replace(self.snps.of(self.ids), markers=markers[~inside(markers, self.dropped)])
@@ -111,8 +113,7 @@ class _Analysis:
             self.loci = loci_outside(
                 run.grid.loci, ancestry_kinship(run, settings.ancestry).loci, self.dropped
             )
-            files = snps if settings.condition and not isinstance(snps, Study) else None
-            self.conditions = conditioning(run, settings.condition, files)[0]
+            self.conditions = conditioning(run, settings.condition, opened)[0]
             if regions is not None:
                 self._read_regions(run, regions)
 

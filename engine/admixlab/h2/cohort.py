@@ -12,12 +12,15 @@ from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.traits import independent_columns, match_people
-from admixlab.h2.fits import orthonormal
 from admixlab.h2.reuse import reused
-from admixlab.h2.snps import Snps
-from admixlab.h2.structure import principal_components, prune, unrelated
+from admixlab.h2.structure import without_local_ancestry
 from admixlab.runtime.arrays import Floats, Integers, Mask
 from admixlab.runtime.errors import InputError
+from admixlab.stats.ld import prune
+from admixlab.stats.linear import orthonormal
+from admixlab.stats.pca import principal_components
+from admixlab.stats.relatedness import unrelated
+from admixlab.stats.snps import Snps
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +66,7 @@ class Cohort:
         return self
 
     def data(self) -> Floats:
-        """As `fits.orthonormal` gives it. A fixed effect that earlier ones imply is left out."""
+        """As `linear.orthonormal` gives it. A fixed effect that earlier ones imply is left out."""
         return orthonormal(self.fixed_effects[:, independent_columns(self.fixed_effects)], self.y)
 
 
@@ -133,5 +136,8 @@ def _structure(
         kept, threshold = unrelated(pruned, ancestry, settings.max_relatedness)
     if not settings.pcs:
         return kept, np.empty((kept.sum(), 0)), threshold
-    kinship = kinship and replace(kinship, people=kinship.people[kept])
-    return kept, principal_components(pruned.keeping(kept), settings.pcs, kinship), threshold
+    pruned = pruned.keeping(kept)
+    adjusted = (
+        without_local_ancestry(pruned, replace(kinship, people=kinship.people[kept])) if kinship else None
+    )
+    return kept, principal_components(pruned, settings.pcs, adjusted), threshold

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from admixlab.mapping.null_model import logistic_fit, span
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.glm import logistic_fit
+from admixlab.stats.linear import residuals, span
 
 
 def liability_factor(status: Floats, prevalence: float, covariates: Floats) -> float:
@@ -17,5 +18,4 @@ def liability_factor(status: Floats, prevalence: float, covariates: Floats) -> f
     in_population = expit(logit(in_sample) - logit(status.mean()) + logit(prevalence))
     density = np.exp(-(ndtri(in_population) ** 2) / 2) / np.sqrt(2 * np.pi)
     response = in_sample * (1 - in_sample) * density / (in_population * (1 - in_population))
-    residual = status - design @ (design.T @ status)
-    return float(np.mean(residual**2) / response.mean() ** 2)
+    return float(np.mean(residuals(status, design) ** 2) / response.mean() ** 2)

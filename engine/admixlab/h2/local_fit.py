@@ -9,18 +9,18 @@ import pandas as pd
 from admixlab.core.ancestry_kinship import AncestryKinship, read_dosage
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.h2.cohort import Cohort
-from admixlab.h2.factors import TOLERANCE, factorise
-from admixlab.h2.fits import fit_local
 from admixlab.h2.parts import Partition, outstanding_locus
 from admixlab.h2.regions import by_chromosome, by_region, describe
-from admixlab.h2.reml import Estimate
 from admixlab.h2.result import Conversion, Driver, Heritability
 from admixlab.h2.reuse import reused
-from admixlab.h2.spectrum import Spectrum, decompose
 from admixlab.h2.x_chromosome import XModel, x_model
 from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
+from admixlab.stats.lmm.estimators import fit_variance
+from admixlab.stats.lmm.low_rank import TOLERANCE, factorise
+from admixlab.stats.lmm.reml import Estimate
+from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 MOST_ALWAYS_EXACT = 3000  # people; so few are quick without compression
 SPARE_DIRECTIONS = 1500  # so few are quick whatever the people
@@ -52,7 +52,7 @@ def fit_ancestry(
     data = cohort.data()
     model = reused(run, "genome", key, partial(_model, kinship, tolerance))
     projected = model.genome.factors.project(data)
-    local = fit_local(model.genome, data, projected, method)
+    local = fit_variance(model.genome, data, projected, method)
     chromosomes = model.chromosomes.fit(data, projected, method, settings.joint and regions is None)
     result = replace(
         result,
@@ -100,7 +100,7 @@ def _conversion(shares: Floats, fstc: float | None = None) -> Conversion:
 
 def _refit(spectrum: Spectrum, cohort: Cohort, fixed_effects: Floats, method: str) -> Estimate:
     data = cohort.adding(fixed_effects, []).data()
-    return fit_local(spectrum, data, spectrum.factors.project(data), method)
+    return fit_variance(spectrum, data, spectrum.factors.project(data), method)
 
 
 def _driver(

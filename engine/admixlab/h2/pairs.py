@@ -7,10 +7,10 @@ import pandas as pd
 
 from admixlab.core.ancestry_kinship import AncestryKinship
 from admixlab.h2.cohort import Cohort
-from admixlab.h2.factors import COARSE, factorise
 from admixlab.h2.regions import by_chromosome
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, slices
+from admixlab.stats.lmm.low_rank import COARSE, factorise
 
 MOST_PEOPLE = 8000
 BLOCK = 500

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from admixlab.h2.factors import COARSE, Factors
-from admixlab.h2.fits import fit_local
-from admixlab.h2.joint import fit_jointly
-from admixlab.h2.spectrum import Spectrum, decompose
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.lmm.components import fit_jointly
+from admixlab.stats.lmm.estimators import fit_variance
+from admixlab.stats.lmm.low_rank import COARSE, Factors
+from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 STANDING_OUT = 4.5  # standard deviations: under 1% of polygenic traits have such a locus
 
@@ -25,7 +25,7 @@ class Partition:
     def fit(self, data: Floats, projected: Floats, method: str, joint: bool) -> pd.DataFrame:
         """Each part by itself, as the paper does."""
         fits = [
-            fit_local(spectrum, data, projected[rows], method)
+            fit_variance(spectrum, data, projected[rows], method)
             for spectrum, rows in zip(self.spectra, self.factors.rows.values(), strict=True)
         ]
         mean = max(float(np.mean([fit.value for fit in fits])), 0)

@@ -15,8 +15,9 @@ from admixlab.h2.files import save_files
 from admixlab.h2.fstc import PAPER_FSTC
 from admixlab.h2.lines import length_fits
 from admixlab.h2.notes import notes_on
-from admixlab.h2.reml import Z95, Estimate
 from admixlab.runtime.outputs import FilePath
+from admixlab.stats.lmm.grm import SnpHeritability
+from admixlab.stats.lmm.reml import Estimate, rescaled
 
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
 OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the population
@@ -53,20 +54,6 @@ class Driver:
     cm: float
     variance_explained: float
     without: Estimate
-
-
-@dataclass(frozen=True)
-class SnpHeritability:
-    """The paper's h2_g. `adjusted` allows for incomplete tagging; None when the SNPs are too few for that.
-
-    `liability` is by Haseman-Elston regression, and is given only where oversampled cases bias REML.
-    """
-
-    estimate: Estimate
-    adjusted: Estimate | None
-    n: int
-    snps: int
-    liability: Estimate | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -295,15 +282,6 @@ LABELS = {
     "h2_snp_adjusted": "SNPs, adjusted for tagging",
     "h2_snp_liability": "SNPs, liability scale",
 }
-
-
-def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Estimate:
-    """An estimate times a factor, which may have an error of its own."""
-    value, se, low, high = estimate.value, estimate.se, estimate.low, estimate.high
-    added = value * relative_se
-    below, above = np.hypot([value - low, high - value], Z95 * added).tolist()
-    se, low, high = float(np.hypot(se, added)), value - below, value + above
-    return replace(estimate, value=factor * value, se=factor * se, low=factor * low, high=factor * high)
 
 
 def _keys(name: str, estimate: Estimate | None) -> dict[str, float | None]:

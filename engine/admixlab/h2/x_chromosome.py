@@ -6,9 +6,9 @@ import numpy as np
 
 from admixlab.core.ancestry_kinship import SMALLEST_SHARE, AncestryKinship, read_dosage
 from admixlab.core.genome import X
-from admixlab.h2.factors import factorise
-from admixlab.h2.spectrum import Spectrum, decompose
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.lmm.low_rank import factorise
+from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,25 +9,22 @@ import pandas as pd
 from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_slices, nearest_loci
-from admixlab.core.people import match_ids
 from admixlab.core.run import Run
 from admixlab.core.study import MISSING
 from admixlab.runtime.arrays import Floats
-from admixlab.runtime.errors import InputError
-from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, shown
+from admixlab.stats.snps import Snps
 
 _POSITION = re.compile(r"(?P<chrom>[^:]+):(?:(?P<bp>\d+)|(?P<cm>\d+(?:\.\d*)?) ?cM)", re.IGNORECASE)
 OFF_THE_END = {"cm": 5, "bp": 5_000_000}
 
 
-def conditioning(
-    run: Run, conditions: Sequence[str], snps: FilePath | Sequence[FilePath] | None
-) -> tuple[pd.DataFrame, set[str]]:
+def conditioning(run: Run, conditions: Sequence[str], snps: Snps | None) -> tuple[pd.DataFrame, set[str]]:
     """Covariates by id, and the chromosomes that they lie on. A SNP's id wins over a position."""
     columns: dict[str, Floats] = {}
     chromosomes = set()
-    from_file = _snps_in_file(run, conditions, snps) if snps else {}
+    from_file = _snps_named(snps.of(run.people.index), conditions) if snps and conditions else {}
     for condition in conditions:
         if snp := from_file.get(condition) or _snp_in_run(run, condition):
             chrom, columns[condition] = snp
@@ -38,16 +35,11 @@ def conditioning(
             for k, name in enumerate(run.ancestries[:-1]):
                 columns[f"{name} at {condition}"] = run.grid.dosage(k, loci=slice(locus, locus + 1))[:, 0]
         else:
-            raise InputError(
-                f"Cannot condition on {shown(condition)}: it is no position (8:83.6cM or 8:84000000), "
-                "and no SNP "
-                + (
-                    "of the genotypes given. Check its id."
-                    if snps
-                    else "of the run. Give its genotypes with --snps."
-                ),
-                "condition",
-            )
+            cause = f"Cannot condition on {shown(condition)}: it is no position (8:83.6cM or 8:84000000), "
+            if snps:
+                raise InputError(f"{cause}and no SNP of the genotypes given. Check its id.", "condition")
+            remedy = "and no SNP of the run. Give its genotypes with "
+            raise InputError([cause, remedy, Setting("snps"), "."], "condition")
         chromosomes.add(chrom)
     return pd.DataFrame(columns, run.people.index), chromosomes
 
@@ -79,21 +71,12 @@ def _snp_in_run(run: Run, name: str) -> tuple[str, Floats] | None:
     return run.evidence.loci["chrom"].iloc[rows[0]], _counts(np.asarray(run.evidence.genotypes[rows[0]]))
 
 
-def _snps_in_file(
-    run: Run, names: Sequence[str], paths: FilePath | Sequence[FilePath]
-) -> dict[str, tuple[str, Floats]]:
-    from admixlab.io.genotypes import open_genotypes
-
-    file = open_genotypes(paths)
-    positions = match_ids(run.people.index, file.people.index)
-    if (positions < 0).all():
-        raise InputError("The genotypes of --snps have none of the run's people. Check their ids.", "snps")
-    found = {}
-    for row in np.flatnonzero(file.markers["id"].isin(names)):
-        counts = np.full(len(run.people), np.nan)
-        counts[positions[positions >= 0]] = _counts(file.genotypes.counts(np.array([row]))[0])[positions >= 0]
-        found[file.markers["id"].iloc[row]] = file.markers["chrom"].iloc[row], counts
-    return found
+def _snps_named(snps: Snps, names: Sequence[str]) -> dict[str, tuple[str, Floats]]:
+    markers = snps.markers[snps.markers["id"].isin(names)]
+    return {
+        name: (chrom, _counts(np.where(snps.columns < 0, MISSING, snps.counts(np.array([row]))[0])))
+        for row, name, chrom in markers[["id", "chrom"]].itertuples()
+    }
 
 
 def _counts(genotypes: Floats) -> Floats:

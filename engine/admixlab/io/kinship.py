@@ -9,10 +9,10 @@ import pandas as pd
 from admixlab.core.numbers import to_numbers
 from admixlab.core.people import match_ids
 from admixlab.io.tables import find_column, read_cells, read_table
-from admixlab.mapping.relatives import RELATED
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
+from admixlab.stats.lmm.families import RELATED
 
 Kinship: TypeAlias = pd.DataFrame | FilePath
 

@@ -18,10 +18,11 @@ from admixlab.mapping.peaks import LN10, PeakFinder
 from admixlab.mapping.regression import Regression
 from admixlab.mapping.result import COLUMNS, PEAK_COLUMNS, Scan
 from admixlab.mapping.risks import RiskModels, multiplicative
-from admixlab.mapping.thresholds import analytic_threshold, p_from_z
+from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
+from admixlab.stats.normal import p_from_z
 
 LOD_WITHOUT_MARKER = 1.0  # a peak that falls below this rests on one marker
 MOST_MARKERS_WITHHELD = 20

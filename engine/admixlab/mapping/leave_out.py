@@ -7,8 +7,8 @@ import numpy as np
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
-from admixlab.mapping.null_model import NullModel
 from admixlab.runtime.arrays import Floats, Integers, Mask
+from admixlab.stats.glm import NullModel
 
 CANDIDATES = 12
 CONTEXT = 40

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.bias import Bias, estimate_bias
@@ -14,9 +13,9 @@ from admixlab.mapping.peaks import LN10
 from admixlab.mapping.risk_curves import RiskCurves
 from admixlab.mapping.risks import RiskModels, log_risk_per_copy, multiplicative
 from admixlab.runtime.arrays import Floats, Integers, Mask
+from admixlab.stats.normal import Z95
 
 LARGEST_LOG_RISK, RISK_POINTS = 4.0, 101
-Z_95 = float(special.ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class LocusGenome:
         for _ in range(2):  # the second grid spans the first one's interval
             factors = self.excess.log_factors(self.ancestry, self.cases, locus, multiplicative(log_risks))
             likelihood = factors.sum(axis=0)
-            inside = log_risks[likelihood >= likelihood.max() - Z_95**2 / 2 * bias.inflation * bias.retained]
+            inside = log_risks[likelihood >= likelihood.max() - Z95**2 / 2 * bias.inflation * bias.retained]
             estimates = np.array([log_risks[likelihood.argmax()], inside[0], inside[-1]])
             step = log_risks[1] - log_risks[0]
             log_risks = np.linspace(inside[0] - step, inside[-1] + step, RISK_POINTS)

@@ -10,8 +10,9 @@ from scipy import special
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import GRID_CM
 from admixlab.mapping.bias import REGION_CM, tent_and_sag
-from admixlab.mapping.thresholds import GENOME_LOD, z_from_p
+from admixlab.mapping.thresholds import GENOME_LOD
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.normal import z_from_p
 
 LN10 = np.log(10)
 # People with few generations carry a peak further than the mean would, so shoulders are judged generously.

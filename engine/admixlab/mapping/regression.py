@@ -6,24 +6,22 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy.linalg
 
+from admixlab.core.genome import chromosome_slices
 from admixlab.core.portable import portable
 from admixlab.core.traits import Matched
-from admixlab.mapping.background import Background, Scores, joint_effects
 from admixlab.mapping.excess import Excess
-from admixlab.mapping.null_model import NullModel, fit_null_model, span
-from admixlab.mapping.products import Products, accumulate, contrasts, read_contrasts
-from admixlab.mapping.relatives import Families
-from admixlab.mapping.thresholds import analytic_threshold, p_from_z
+from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Floats, Integers, slices
-from admixlab.stats.saddlepoint import saddlepoint
+from admixlab.runtime.arrays import ALL, Floats, Integers, Selection
+from admixlab.stats.glm import NullModel, fit_null_model
+from admixlab.stats.lmm.families import Families
+from admixlab.stats.lmm.polygenic import PolygenicModel
+from admixlab.stats.products import NO_SEGMENTS, Products, accumulate
+from admixlab.stats.score_tests import Scores, ScoreTests
 
-LEAST_VARIATION = 1e-4  # of a locus, after covariates and relative to before; below it there is no test
-SADDLEPOINT_Z = 2.0
-SADDLEPOINT_CELLS = 500_000
-TINY = np.finfo(float).tiny
+FEWEST_SEGMENTS, MOST_SEGMENTS, PEOPLE_PER_SEGMENT = 400, 1200, 10
 Models = dict[bool, NullModel]
 
 
@@ -32,8 +30,8 @@ class Regression:
     """`table` has `beta_NAME`, `se_NAME`, `z_NAME` and `p_NAME` for each ancestry tested, and `p_joint`.
 
     `models` are the null models of the autosomes (False) and of X (True).
-    `polygenic` is the part of the residual variance that the background takes.
-    `roughness` is how much faster z changes along the genome once the background has taken its smooth part.
+    `polygenic` is the part of the residual variance that the polygenic effect takes.
+    `roughness` is how much faster z changes along the genome once that effect has taken its smooth part.
     """
 
     table: pd.DataFrame
@@ -59,19 +57,23 @@ def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygeni
     """Traits that share a design, in one pass over local ancestry."""
     grid = excess.run.grid.loci
     threshold = analytic_threshold(grid, excess.generations, len(excess.run.ancestries) - 1)
-    fit = partial(_fit_background, threshold=threshold, other_chromosomes=polygenic == "other-chromosomes")
+    fit = partial(_fit_polygenic, threshold=threshold, loco=polygenic == "other-chromosomes")
     tables: list[list[pd.DataFrame]] = [[] for _ in models]
     ratios: list[float | None] = [0 if polygenic == "none" else None for _ in models]
     effects: dict[int, tuple[float, float]] = {}
     for on_x, loci in _parts(excess).items():
         own = [model[on_x] for model in models]
-        products = accumulate(excess, own, loci, polygenic != "none")
+        starts = NO_SEGMENTS if polygenic == "none" else segment_starts(excess, loci, len(own[0].people))
+        read = partial(_read_part, excess, loci)
+        products = accumulate(read, own, starts)
+        chromosomes = list(chromosome_slices(grid.iloc[loci]).values())
         jobs = list(zip(range(len(own)), own, ratios, strict=True))
-        fits = parallel.farm_out(fit, Background(products, grid.iloc[loci]), jobs)
+        fits = parallel.farm_out(fit, PolygenicModel(products, chromosomes), jobs)
         for trait, (ratio, scores) in enumerate(fits):
             ratios[trait] = ratio  # X takes the autosomes' ratio
-            effects.setdefault(trait, _effects_of_background(ratio, products, scores, own[trait]))
-            tables[trait].append(_Tests(excess, own[trait], loci, products, scores).table(ancestry))
+            effects.setdefault(trait, _polygenic_effects(ratio, products, scores, own[trait]))
+            tests = ScoreTests(read, own[trait], products, scores)
+            tables[trait].append(_table(tests, excess.run.ancestries, ancestry))
     return [
         Regression(pd.concat(table, ignore_index=True), model, *effects[trait])
         for trait, (table, model) in enumerate(zip(tables, models, strict=True))
@@ -85,19 +87,19 @@ def _parts(excess: Excess) -> dict[bool, slice]:
     return {on_x: loci for on_x, loci in parts.items() if loci.stop > loci.start}
 
 
-def _fit_background(
-    background: Background,
+def _fit_polygenic(
+    mixed: PolygenicModel,
     job: tuple[int, NullModel, float | None],
     threshold: float,
-    other_chromosomes: bool,
+    loco: bool,
 ) -> tuple[float, Scores]:
     trait, model, ratio = job
     if ratio is None:
-        ratio = background.fit(trait, model, threshold)
-    return ratio, background.scores(trait, model, ratio, other_chromosomes)
+        ratio = mixed.fit(trait, model, threshold)
+    return ratio, mixed.scores(trait, model, ratio, loco)
 
 
-def _effects_of_background(
+def _polygenic_effects(
     ratio: float, products: Products, scores: Scores, model: NullModel
 ) -> tuple[float, float]:
     """`Regression.polygenic` and `Regression.roughness`."""
@@ -110,15 +112,16 @@ def _effects_of_background(
 def _null_models(excess: Excess, trait: Matched, pairs: pd.DataFrame | None) -> Models:
     people = trait.positions
     families = None if pairs is None else Families.among(excess.run.people.index[people], pairs)
+    proportions = excess.shares[people]
+    # Local ancestry varies most in the most admixed people. If the trait does too, tests are inflated.
+    variance_terms = np.column_stack([proportions, (proportions**2).sum(axis=1)])
     models = {}
     for on_x in _parts(excess):
-        covariates = trait.covariates
+        covariates = np.hstack([proportions, trait.covariates])
         if on_x:
             ploidy = excess.run.grid.x_ploidy[people, None]
             covariates = np.hstack([covariates, ploidy, ploidy * excess.x_shares[people]])
-        models[on_x] = fit_null_model(
-            people, trait.y, trait.binary, excess.shares[people], covariates, families
-        )
+        models[on_x] = fit_null_model(people, trait.y, trait.binary, covariates, variance_terms, families)
     return models
 
 
@@ -136,70 +139,45 @@ def _sharing_a_design(models: list[Models]) -> list[list[int]]:
     return groups
 
 
-@dataclass(frozen=True)
-class _Tests:
-    excess: Excess
-    model: NullModel
-    loci: slice
-    products: Products
-    scores: Scores
+def _table(tests: ScoreTests, names: tuple[str, ...], ancestry: int) -> pd.DataFrame:
+    columns: dict[str, Floats] = {}
+    for k in [ancestry] if len(names) == 2 else range(len(names)):
+        columns |= {f"{key}_{names[k]}": value for key, value in tests.of(contrasts(len(names))[k]).items()}
+    if len(names) > 2:
+        columns["p_joint"] = tests.joint_p()
+    return pd.DataFrame(columns)
 
-    def table(self, ancestry: int) -> pd.DataFrame:
-        names = self.excess.run.ancestries
-        columns: dict[str, Floats] = {}
-        for k in [ancestry] if len(names) == 2 else range(len(names)):
-            weights = np.broadcast_to(contrasts(len(names))[k, :, None], self.scores.score.shape)
-            beta, se, z = self._test(weights)
-            p = (
-                p_from_z(z)
-                if self.model.chance is not None
-                else 2 * special.stdtr(self.model.df - 1, -np.abs(z))
+
+def contrasts(ancestries: int) -> Floats:
+    """[ancestry, contrast], orthonormal: an ancestry's excess is its row times the contrasts."""
+    return scipy.linalg.helmert(ancestries).T
+
+
+def read_contrasts(excess: Excess, people: Integers, loci: Selection) -> Floats:
+    """float32 [person, contrast, locus]. K ancestries add up to a constant, so K - 1 contrasts hold them."""
+    weights = contrasts(len(excess.run.ancestries))
+    # The last ancestry's excess is minus the sum of the others', so it need not be read.
+    loadings = (weights[:-1] - weights[-1]).astype(np.float32)
+    values = excess.at(0, people, loci)[:, None] * loadings[0, :, None]
+    for ancestry in range(1, len(loadings)):
+        values += excess.at(ancestry, people, loci)[:, None] * loadings[ancestry, :, None]
+    return values
+
+
+def _read_part(excess: Excess, part: slice, people: Integers, loci: Selection) -> Floats:
+    return read_contrasts(excess, people, part if loci is ALL else np.arange(part.start, part.stop)[loci])
+
+
+def segment_starts(excess: Excess, loci: slice, people: int) -> Integers:
+    """Larger cohorts resolve finer detail of the polygenic effect, so they get shorter segments."""
+    grid = excess.run.grid.loci
+    columns = len(grid) * (len(excess.run.ancestries) - 1)
+    width = np.clip(columns / np.clip(people / PEOPLE_PER_SEGMENT, FEWEST_SEGMENTS, MOST_SEGMENTS), 2, 20)
+    return np.concatenate(
+        [
+            np.linspace(rows.start, rows.stop, int(np.ceil((rows.stop - rows.start) / width)), False).astype(
+                int
             )
-            values = {"beta": beta, "se": se, "z": z, "p": np.maximum(p, TINY)}
-            columns |= {f"{name}_{names[k]}": value for name, value in values.items()}
-        if len(names) > 2:
-            columns["p_joint"] = np.maximum(self._joint_p(), TINY)
-        return pd.DataFrame(columns)
-
-    def _joint_p(self) -> Floats:
-        """The joint statistic is the square of the z of the best combination of ancestries."""
-        weights = joint_effects(self.scores.score, self.scores.information, self.products.raw)
-        *_, z = self._test(weights / (np.linalg.norm(weights, axis=0) + TINY))
-        tested, left = len(weights), self.model.df - len(weights)
-        if self.model.chance is not None:
-            return special.chdtrc(tested, z**2)
-        return special.fdtrc(tested, left, z**2 / (self.model.df - 1) * left / tested)
-
-    def _test(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """The effect with its standard error, and z, for a combination [contrast, locus] of ancestries."""
-        plain = np.einsum("al,abl,bl->l", weights, self.products.information, weights)
-        information = np.einsum("al,abl,bl->l", weights, self.scores.information, weights)
-        varies = (plain > LEAST_VARIATION * self.products.raw + 1e-6) & (information > 0)
-        information = np.where(varies, information, np.nan)
-        beta = (weights * self.scores.score).sum(axis=0) / information
-        if self.model.chance is None:
-            squares = np.maximum(self.scores.squares - beta**2 * information, 1e-9 * self.scores.squares)
-            se = np.sqrt(squares / (self.model.df - 1) / information)
-            return beta, se, beta / se
-        se = information**-0.5
-        z = beta / se
-        far = np.flatnonzero(np.abs(z) > SADDLEPOINT_Z)
-        z[far], factor = self._saddlepoint(far, weights[:, far], z[far])
-        beta[far] *= factor
-        se[far] = beta[far] / z[far]
-        return beta, se, z
-
-    def _saddlepoint(self, loci: Integers, weights: Floats, z: Floats) -> Floats:
-        """Relatives and the background enter through `z` alone; the skew is that of independent people."""
-        people, chance = self.model.people, self.model.chance
-        assert chance is not None
-        scale = np.sqrt(chance * (1 - chance))[:, None]
-        basis = span(self.model.design * scale)
-
-        def read(block: slice) -> tuple[Floats, Floats, Floats]:
-            values = read_contrasts(self.excess, people, self.loci.start + loci[block])
-            copies = np.einsum("pal,al->pl", values, weights[:, block]) * scale
-            return (copies - basis @ (basis.T @ copies)) / scale, chance, z[block]
-
-        blocks = slices(len(loci), SADDLEPOINT_CELLS // len(people) + 8)
-        return np.hstack([np.zeros((2, 0)), *parallel.imap(saddlepoint, blocks, read=read)])
+            for rows in chromosome_slices(grid.iloc[loci]).values()
+        ]
+    )

@@ -12,9 +12,10 @@ from scipy import special
 from admixlab.io.writing import write_results
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
-from admixlab.mapping.thresholds import lod_threshold, z_from_p
+from admixlab.mapping.thresholds import lod_threshold
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
+from admixlab.stats.normal import z_from_p
 
 if TYPE_CHECKING:
     from admixlab.mapping.analysis import Analysis

@@ -1,6 +1,5 @@
 """Scanning the genome for loci where ancestry goes with a trait."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from admixlab.core.settings.scan import ScanSettings
 from admixlab.core.traits import Matched, independent_columns, match_people, named_traits
 from admixlab.io.conditions import conditioning
 from admixlab.io.kinship import Kinship, related_pairs
+from admixlab.io.snps import GenotypeSource, open_snps
 from admixlab.mapping.analysis import Analysis
 from admixlab.mapping.excess import Excess, with_x_shares
 from admixlab.mapping.regression import regress
@@ -21,7 +21,6 @@ from admixlab.mapping.thresholds import simulated_threshold
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed, shown
 
 FEWEST_SPARE_PEOPLE = 8
@@ -33,7 +32,7 @@ def scan(
     covariates: pd.DataFrame | None = None,
     *,
     kinship: Kinship | None = None,
-    snps: FilePath | Sequence[FilePath] | None = None,
+    snps: GenotypeSource | None = None,
     threads: int | None = None,
     scheduler: Any = None,
     **settings: Any,
@@ -48,7 +47,7 @@ def scan(
     chosen = ScanSettings(**settings)
     RiskModels.from_settings(chosen)
     ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(with_x_shares(run))
-    conditions, conditioned = conditioning(run, chosen.condition, snps)
+    conditions, conditioned = conditioning(run, chosen.condition, open_snps(snps) if snps else None)
     columns = named_traits(_status(run) if trait is None else trait)
     traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}
     pairs = None if kinship is None else related_pairs(kinship, run.people.index)

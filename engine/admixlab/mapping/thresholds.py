@@ -7,6 +7,7 @@ from scipy import special
 from admixlab.mapping.excess import Excess
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.stats.normal import p_from_z
 
 GENOME_LOD = 2.0
 ERROR_RATE = 0.05
@@ -64,11 +65,3 @@ def simulated_threshold(
 def lod_threshold(loci: int) -> float:
     """About how high a peak must be to lift the average over `loci` above the genome-wide threshold."""
     return GENOME_LOD + float(np.log10(max(loci / TYPICAL_PEAK_LOCI, 1)))
-
-
-def p_from_z(z: Floats) -> Floats:
-    return np.maximum(2 * special.ndtr(-np.abs(z, dtype=float)), np.finfo(float).tiny)
-
-
-def z_from_p(p: float) -> float:
-    return float(-special.ndtri(p / 2))

@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from admixlab.core.numbers import to_numbers
 from admixlab.h2.many import Heritabilities
-from admixlab.h2.reml import Z95
 from admixlab.h2.result import LABELS, Heritability
 from admixlab.io.tables import read_table
 from admixlab.io.text import read_text
@@ -21,6 +19,8 @@ from admixlab.mapping.result import Scan
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed, loosely
+from admixlab.stats.normal import Z95
+from admixlab.stats.pooling import pool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -196,22 +196,4 @@ def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pooled(group: pd.DataFrame) -> pd.Series:
-    values, weights = group["value"].to_numpy(), group["se"].to_numpy() ** -2.0
-    mean, freedom = np.average(values, weights=weights), len(values) - 1
-    pooled = {"value": mean, "se": weights.sum() ** -0.5, "cohorts": len(values)}
-    spread = ["q", "p_heterogeneity", "i2", "tau2", "random_value", "random_se"]
-    if not freedom:
-        return pd.Series(pooled | dict.fromkeys(spread, np.nan))
-    q = weights @ (values - mean) ** 2
-    excess = max(q - freedom, 0)
-    tau2 = excess / (weights.sum() - weights @ weights / weights.sum())
-    random = 1 / (1 / weights + tau2)
-    found = [
-        q,
-        chdtrc(freedom, q),
-        excess / max(q, freedom),
-        tau2,
-        np.average(values, weights=random),
-        random.sum() ** -0.5,
-    ]
-    return pd.Series(pooled | dict(zip(spread, found, strict=True)))
+    return pd.Series(pool(*group.to_numpy(float).T), dtype=float)

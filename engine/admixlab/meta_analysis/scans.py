@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from admixlab.core.genome import chromosome_order, chromosome_slices
 from admixlab.core.numbers import to_numbers
@@ -16,11 +15,12 @@ from admixlab.io.text import read_text
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10, PeakFinder
 from admixlab.mapping.result import COLUMNS, PEAK_COLUMNS, Scan
-from admixlab.mapping.thresholds import analytic_threshold, p_from_z
-from admixlab.runtime.arrays import Floats
+from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
+from admixlab.stats.normal import p_from_z
+from admixlab.stats.pooling import pool
 
 _NEEDED = {"trait", "ancestry", "people", "cases", "controls", "generations", "risk_weights"}
 Cohort = tuple[pd.DataFrame, dict[str, Any]]
@@ -37,9 +37,10 @@ def meta_scan(scans: Sequence[Scan | FilePath]) -> Scan:
     summaries = [summary for _, summary in cohorts]
     loci = _common_loci([table for table, _ in cohorts])
     aligned = [_aligned(table, loci).reindex(columns=["beta", "se", *weights]) for table, _ in cohorts]
-    table = loci.assign(
-        **_fixed_effects(*(np.array([part[name] for part in aligned]) for name in ("beta", "se")))
-    )
+    pooled = pool(*(np.array([part[name] for part in aligned]) for name in ("beta", "se")))
+    z = pooled["value"] / pooled["se"]
+    kept = {name: pooled[name] for name in ("se", "cohorts", "p_heterogeneity")}
+    table = loci.assign(beta=pooled["value"], z=z, p=p_from_z(z), **kept)
     case_z = np.zeros(len(loci))
     if weights:
         by_model = pd.concat(aligned)[list(weights)].groupby(level=0).sum(min_count=1)
@@ -130,22 +131,3 @@ def _aligned(table: pd.DataFrame, loci: pd.DataFrame) -> pd.DataFrame:
             distances.min(axis=1) <= 2 * GRID_CM, own.start + distances.argmin(axis=1), -1
         )
     return table.reset_index(drop=True).reindex(rows).reset_index(drop=True)
-
-
-def _fixed_effects(beta: Floats, se: Floats) -> dict[str, Floats]:
-    """From [cohort, locus]. Heterogeneity is Cochran's Q."""
-    tested = np.isfinite(beta) & (se > 0)
-    weights, beta = np.where(tested, se, np.inf) ** -2.0, np.where(tested, beta, 0)
-    cohorts = tested.sum(axis=0)
-    total = np.where(cohorts, weights.sum(axis=0), np.nan)
-    mean = (weights * beta).sum(axis=0) / total
-    z, q = mean * np.sqrt(total), (weights * (beta - mean) ** 2).sum(axis=0)
-    heterogeneity = special.chdtrc(np.where(cohorts > 1, cohorts - 1, np.nan), q)
-    return {
-        "beta": mean,
-        "se": total**-0.5,
-        "z": z,
-        "p": p_from_z(z),
-        "cohorts": cohorts,
-        "p_heterogeneity": heterogeneity,
-    }

@@ -8,36 +8,38 @@ from admixlab.runtime.arrays import Floats
 NEWTON_STEPS = 30
 
 
-def saddlepoint(copies: Floats, chance: Floats, z: Floats) -> tuple[Floats, Floats]:
-    """Correct score statistics `z` for the skew of sum(copies x (status - chance)).
+def saddlepoint(values: Floats, probability: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """Correct score statistics `z` for the skew of sum(values x (status - probability)).
 
-    `copies` is [person, locus], with covariates regressed out. Returns the corrected z, and the factor from
+    `values` is [person, test], with covariates regressed out. Returns the corrected z, and the factor from
     the one-step effect to the likelihood's maximum, which is the saddlepoint itself.
     """
-    copies = copies / np.sqrt((chance * (1 - chance)) @ copies**2)
-    effect, log_tail = _upper_tail(copies * np.sign(z), chance, np.abs(z))
-    _, log_other_tail = _upper_tail(-copies * np.sign(z), chance, np.abs(z))
+    values = values / np.sqrt((probability * (1 - probability)) @ values**2)
+    effect, log_tail = _upper_tail(values * np.sign(z), probability, np.abs(z))
+    _, log_other_tail = _upper_tail(-values * np.sign(z), probability, np.abs(z))
     log_p = np.logaddexp(log_tail, log_other_tail)
     return -np.sign(z) * special.ndtri_exp(log_p - np.log(2)), effect / np.abs(z)
 
 
-def _upper_tail(copies: Floats, chance: Floats, score: Floats) -> tuple[Floats, Floats]:
-    """The saddlepoint and the log chance of a greater `score` (Barndorff-Nielsen's formula)."""
-    odds = special.logit(chance)[:, None]
-    centre = chance @ copies
+def _upper_tail(values: Floats, probability: Floats, score: Floats) -> tuple[Floats, Floats]:
+    """The saddlepoint and the log probability of a greater `score` (Barndorff-Nielsen's formula)."""
+    odds = special.logit(probability)[:, None]
+    centre = probability @ values
     # Beyond the largest possible score there is no saddlepoint.
-    score = np.minimum(score, 0.999 * (np.maximum(copies, 0).sum(axis=0) - centre))
+    score = np.minimum(score, 0.999 * (np.maximum(values, 0).sum(axis=0) - centre))
     point, low, high = score.copy(), np.zeros_like(score), np.full_like(score, np.inf)
     for _ in range(NEWTON_STEPS):
-        tilted = special.expit(odds + copies * point)
-        miss = np.einsum("pl,pl->l", copies, tilted) - centre - score
-        variance = np.einsum("pl,pl,pl->l", copies, copies, tilted * (1 - tilted)) + 1e-300
+        tilted = special.expit(odds + values * point)
+        miss = np.einsum("pl,pl->l", values, tilted) - centre - score
+        variance = np.einsum("pl,pl,pl->l", values, values, tilted * (1 - tilted)) + 1e-300
         if np.abs(miss).max() < 1e-4:
             break
         low, high = np.where(miss < 0, point, low), np.where(miss > 0, point, high)
         newton = np.minimum(point - miss / variance, 2 * point)
         point = np.where((newton >= low) & (newton <= high), newton, (low + high) / 2)
-    cumulant = np.logaddexp(0, odds + copies * point).sum(axis=0) + np.log1p(-chance).sum() - point * centre
+    cumulant = (
+        np.logaddexp(0, odds + values * point).sum(axis=0) + np.log1p(-probability).sum() - point * centre
+    )
     root = np.sqrt(2 * (point * score - cumulant))
     corrected = root + np.log(point * np.sqrt(variance) / root) / root
     # Chernoff's bound holds where the formula breaks down, at the edge of the possible scores.

@@ -1,4 +1,4 @@
-"""A kinship in locus space: K = S'S, from the leading directions of each chromosome or region."""
+"""A kinship Z Z' of low rank: K = S'S, from the leading directions of each group of Z's columns."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from scipy.linalg import eigh
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats, Integers, slices
 
-# The share of the sum of squared eigenvalues, and so of the information about h2, that may be dropped.
+# The proportion of the sum of squared eigenvalues, and so of the information about h2, that may be dropped.
 TOLERANCE = 3e-5
 COARSE = 1e-3
 FINE = 1e-8
@@ -23,7 +23,7 @@ BLOCK_PEOPLE = 2048
 class Part:
     """One stretch of genome, whose columns of Z are close to `scores.T @ basis.T`.
 
-    loci: rows of the grid. basis: [locus, direction]. scores: float32 [direction, person], with orthogonal
+    loci: its columns of Z. basis: [locus, direction]. scores: float32 [direction, person], with orthogonal
     rows whose sums of squares are `values`, largest first. dropped: the mean of the kinship's lost diagonal.
     """
 
@@ -113,7 +113,7 @@ def factorise(
     varies is left out.
     """
     task = partial(_compress, read, tolerance, spare / sum(map(len, groups.values())))
-    parts: Iterable[Part] = parallel.imap(task, groups.values(), label="Reading ancestry", local=True)
+    parts: Iterable[Part] = parallel.imap(task, groups.values(), label="Reading loci", local=True)
     return Factors({name: part for name, part in zip(groups, parts, strict=True) if len(part.values)})
 
 
@@ -125,6 +125,13 @@ def _compress(read: Callable[[Integers], Floats], tolerance: float, spare: float
     rank *= bool(values[0] > NO_VARIANCE * len(columns))
     basis = np.ascontiguousarray(vectors[:, ::-1][:, :rank])
     return Part(loci, basis, basis.T @ columns.T, values[:rank], values[rank:].sum() / len(columns))
+
+
+def principal_axes(gram: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of S S' that are more than rounding, smallest first, and their eigenvectors."""
+    values, vectors = eigh(gram, driver="evd", check_finite=False)
+    first = np.searchsorted(values, ROUNDING * abs(values[-1]), "right")
+    return values[first:], vectors[:, first:]
 
 
 def _rank(values: Floats, tolerance: float) -> int:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import gammaincinv
 
-from admixlab.h2.reml import Estimate, Rotated
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.lmm.reml import Estimate, Rotated
 
 FAR = 1e6
 SMALLEST_SKEW = 1e-3
@@ -19,7 +19,7 @@ def projected_squares(squares: float, fixed: Floats, kinship_fixed: Floats) -> f
 def pair_slope(data: Floats, kinship_data: Floats, diagonal: Floats, squares: float) -> float:
     """With the fixed effects taken out of both the trait and the kinship.
 
-    `data` is from `fits.orthonormal`, `kinship_data` is K @ data, and `squares` is as `projected_squares`.
+    `data` is from `linear.orthonormal`, `kinship_data` is K @ data, and `squares` is as `projected_squares`.
     """
     fixed, residual, kinship_fixed = data[:, :-1], data[:, -1], kinship_data[:, :-1]
     diagonal = diagonal + np.sum(fixed * (fixed @ (fixed.T @ kinship_fixed) - 2 * kinship_fixed), axis=1)

@@ -1,22 +1,17 @@
-"""Autosomal genotypes for SNP heritability, relatives and principal components, from any source."""
+"""Genotypes from any source, aligned to some people and standardised."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.people import match_ids
-from admixlab.core.run import Run
-from admixlab.core.study import MISSING, GenotypeArray, Genotypes, Study
-from admixlab.io.text import as_paths
+from admixlab.core.study import MISSING, Genotypes
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 
-GenotypeSource = Study | FilePath | Sequence[FilePath]
 NOT_AUTOSOMES = ["X", "Y", "XY", "MT", "0"]
 BLOCK_CELLS = 2**24
 
@@ -24,7 +19,7 @@ BLOCK_CELLS = 2**24
 @dataclass(frozen=True, eq=False)
 class Snps:
     """
-    markers: chrom and bp in order, indexed by row of `genotypes`.
+    markers: chrom, bp and id, indexed by row of `genotypes`.
     columns: the column of each of `ids`, or -1 for someone without genotypes.
     identity: equal when the genotypes are the same.
     """
@@ -48,6 +43,13 @@ class Snps:
         columns[positions[positions >= 0]] = self.columns[positions >= 0]
         return replace(self, ids=ids, columns=columns)
 
+    def autosomal(self) -> "Snps":
+        """In the order of the genome."""
+        markers = self.markers[~self.markers["chrom"].isin(NOT_AUTOSOMES)]
+        if markers.empty:
+            raise InputError("The genotypes have no marker on an autosome. Give genome-wide SNPs.", "snps")
+        return replace(self, markers=markers.sort_values(["chrom", "bp"], kind="stable"))
+
     def among(self, people: Selection) -> "Snps":
         return replace(self, ids=self.ids[people], columns=self.columns[people])
 
@@ -60,26 +62,6 @@ class Snps:
         return [
             rows[block] for block in slices(len(rows), np.clip(BLOCK_CELLS // len(self.columns), 64, 4096))
         ]
-
-
-def open_snps(source: GenotypeSource) -> Snps:
-    if isinstance(source, Study):
-        return _autosomal(source.genotypes, source.markers, source.people.index, source)
-    from admixlab.io.genotypes import open_genotypes
-
-    file = open_genotypes(source)
-    identity = tuple((path.resolve(), path.stat().st_mtime_ns) for path in as_paths(source))
-    return _autosomal(file.genotypes, file.markers, file.people.index, identity)
-
-
-def snps_of_run(run: Run | None) -> Snps:
-    """The markers that ancestry was inferred from."""
-    if not run or not isinstance(run.evidence, MarkerEvidence):
-        raise InputError(
-            "Principal components and relatives need genotypes, and this run keeps none. Give --genotypes.",
-            "genotypes",
-        )
-    return _autosomal(GenotypeArray(run.evidence.genotypes), run.evidence.loci, run.people.index, "run")
 
 
 def frequencies(counts: Array) -> Floats:
@@ -96,11 +78,3 @@ def standardised(counts: Array, frequency: Floats) -> Floats:
     values *= ((2 * frequency * (1 - frequency)) ** -0.5).astype(np.float32)[:, None]
     values *= counts != MISSING
     return values
-
-
-def _autosomal(genotypes: Genotypes, markers: pd.DataFrame, ids: pd.Index, identity: Hashable) -> Snps:
-    markers = markers[["chrom", "bp"]].reset_index(drop=True)
-    markers = markers[~markers["chrom"].isin(NOT_AUTOSOMES)].sort_values(["chrom", "bp"], kind="stable")
-    if markers.empty:
-        raise InputError("The genotypes have no marker on an autosome. Give genome-wide SNPs.", "snps")
-    return Snps(genotypes, markers, ids, np.arange(len(ids)), identity)

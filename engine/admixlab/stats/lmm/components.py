@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from admixlab.h2.factors import Factors
-from admixlab.h2.spectrum import decompose
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.lmm.low_rank import Factors
+from admixlab.stats.lmm.spectrum import decompose
 
 ITERATIONS = 50
 DAMPING = 0.8

@@ -1,15 +1,16 @@
-"""Residuals that are correlated within families."""
+"""The mixed model of a sparse kinship: residuals that are correlated within families."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from admixlab.mapping.excess import PEOPLE_PER_BLOCK
 from admixlab.runtime.arrays import Floats, Integers, slices
 from admixlab.runtime.memory import require_memory
+from admixlab.stats.lmm.reml import Rotated
 
 RELATED = 0.05
+PEOPLE_PER_BLOCK = 512
 FAMILIAL_PARTS = np.linspace(0, 0.98, 50)
 
 
@@ -51,11 +52,9 @@ class Families:
         """The part of the variance of `residual` that follows relatedness, by maximum likelihood."""
         rotated = [residual[self.unrelated], *(residual[rows] @ vectors for rows, _, vectors in self.groups)]
         eigenvalues = np.concatenate([np.ones(len(self.unrelated)), *(group[1] for group in self.groups)])
-        variances = 1 + np.outer(FAMILIAL_PARTS, eigenvalues - 1)
-        squares = (np.concatenate(rotated) ** 2 / variances).sum(axis=1)
-        return float(
-            FAMILIAL_PARTS[np.argmin(np.log(variances).sum(axis=1) + len(residual) * np.log(squares))]
-        )
+        ones = np.ones(len(residual))
+        model = Rotated(np.concatenate(rotated)[:, None], eigenvalues, ones, ones)
+        return float(FAMILIAL_PARTS[model.log_likelihood(FAMILIAL_PARTS).argmax()])
 
     def decorrelation(self, familial: float) -> list[tuple[Integers, Floats | None]]:
         """Blocks of rows, each with the inverse root of its correlation matrix if it holds relatives."""

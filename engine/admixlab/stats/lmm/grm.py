@@ -9,14 +9,14 @@ import numpy as np
 from scipy.linalg import eigh, eigh_tridiagonal
 
 from admixlab.core.study import MISSING
-from admixlab.h2.haseman_elston import pair_slope, projected_squares, with_errors
-from admixlab.h2.reml import Estimate, Rotated, fit_reml, with_remainder
-from admixlab.h2.result import SnpHeritability, rescaled
-from admixlab.h2.snps import Snps, frequencies, standardised
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
+from admixlab.stats.linear import residuals
+from admixlab.stats.lmm.haseman_elston import pair_slope, projected_squares, with_errors
+from admixlab.stats.lmm.reml import Estimate, Rotated, fit_reml, rescaled, with_remainder
+from admixlab.stats.snps import Snps, frequencies, standardised
 
 MOST_EXACT = 10_000  # people; beyond this no matrix of pairs is formed
 SAMPLED_PEOPLE = 2000
@@ -36,6 +36,20 @@ class Relationships:
     noise: float
 
 
+@dataclass(frozen=True)
+class SnpHeritability:
+    """Zaitlen's h2_g. `adjusted` allows for incomplete tagging; None when the SNPs are too few for that.
+
+    `liability` is by Haseman-Elston regression, and is given only where oversampled cases bias REML.
+    """
+
+    estimate: Estimate
+    adjusted: Estimate | None
+    n: int
+    snps: int
+    liability: Estimate | None = None
+
+
 class SnpModel:
     """What every trait on the same people shares."""
 
@@ -44,7 +58,7 @@ class SnpModel:
         self.exact = len(snps.columns) <= most_exact
 
     def fit(self, data: Floats, tagging_error: float) -> SnpHeritability:
-        """By plain REML. `data` is from `fits.orthonormal`, and `tagging_error` is Yang's c."""
+        """By plain REML. `data` is from `linear.orthonormal`, and `tagging_error` is Yang's c."""
         estimate = self._fit_exactly(data) if self.exact else self._fit_by_quadrature(data)
         pairs = self._pairs
         # Yang shrinks relationships by beta towards the identity, which divides the estimate by beta.
@@ -99,7 +113,7 @@ class SnpModel:
 
     def _quadrature(self, starts: Floats, fixed: Floats) -> tuple[Floats, Floats]:
         """Nodes and weights [start, step] of each start's spectrum, with the fixed effects projected out."""
-        current, previous = starts - fixed @ (fixed.T @ starts), np.zeros_like(starts)
+        current, previous = residuals(starts, fixed), np.zeros_like(starts)
         diagonals, lengths = np.empty((2, LANCZOS_STEPS, starts.shape[1]))
         for step in range(LANCZOS_STEPS):
             lengths[step] = np.linalg.norm(current, axis=0)

@@ -1,23 +1,24 @@
 """REML with one variance component, for data that were rotated until the kinship is diagonal."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.normal import Z95
 
-Z95 = float(ndtri(0.975))
 LARGEST = 0.9999
 LARGEST_REGULAR = 0.9  # nearer to 1, the curvature says little about the error
+SMALLEST_SQUARES = 1e-12
 STEPS = np.linspace(0, 1, 9)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share of variance with its 95% interval, and the test of zero against more.
+    """A proportion of variance with its 95% interval, and the test of zero against more.
 
     `lrt` is the likelihood-ratio statistic, which is 0 for an estimate below zero.
     """
@@ -30,27 +31,43 @@ class Estimate:
     p: float = float("nan")
 
 
+def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Estimate:
+    """An estimate times a factor, which may have an error of its own."""
+    value, se, low, high = estimate.value, estimate.se, estimate.low, estimate.high
+    added = value * relative_se
+    below, above = np.hypot([value - low, high - value], Z95 * added).tolist()
+    se, low, high = float(np.hypot(se, added)), value - below, value + above
+    return replace(estimate, value=factor * value, se=factor * se, low=factor * low, high=factor * high)
+
+
 @dataclass(frozen=True, eq=False)
 class Rotated:
     """Independent rows of [fixed effects, trait], with variance in proportion to h signal + (1 - h) noise.
 
     `count` is the number of dimensions that a row stands for. The trait is the last column of `data`.
+    With `unit_scale` the variances are taken as they stand, as those of a logistic model are.
     """
 
     data: Floats
     signal: Floats
     noise: Floats
     count: Floats
+    unit_scale: bool = False
 
     def variances(self, h: float | Floats) -> Floats:
         return self.noise + np.multiply.outer(h, self.signal - self.noise)
 
-    def log_likelihood(self, h: Floats) -> Floats:
-        """The restricted log-likelihood at each h, up to a constant, with the scale profiled out."""
+    def log_likelihood(self, h: Floats, explained: Floats | float = 0.0) -> Floats:
+        """The restricted log-likelihood at each h, up to a constant, with the scale profiled out.
+
+        `explained` [..., h] is what a further fixed effect would take from the residual sum of squares.
+        """
         variances = self.variances(h)
         products = (self.data.T / variances[:, None, :]) @ self.data
-        logs = np.log(np.linalg.cholesky(products).diagonal(axis1=1, axis2=2))
-        return -np.log(variances) @ self.count / 2 - logs[:, :-1].sum(axis=1) - self.freedom * logs[:, -1]
+        pivots = np.linalg.cholesky(products).diagonal(axis1=1, axis2=2) ** 2
+        determinants = np.log(variances) @ self.count + np.log(pivots[:, :-1]).sum(axis=1)
+        squares = (pivots[:, -1] - explained).clip(SMALLEST_SQUARES)
+        return -(determinants + (squares if self.unit_scale else self.freedom * np.log(squares))) / 2
 
     @cached_property
     def freedom(self) -> float:

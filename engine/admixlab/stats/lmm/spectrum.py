@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigh
 
-from admixlab.h2.factors import BLOCK_PEOPLE, ROUNDING, Factors
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, slices
+from admixlab.stats.lmm.low_rank import BLOCK_PEOPLE, Factors, principal_axes
 
 MANY_PEOPLE = 8000
 LEADING_TRACE = 0.9
@@ -73,10 +73,9 @@ class _LocusSpace(Spectrum):
     """
 
     def __init__(self, factors: Factors, scale: float) -> None:
-        values, vectors = eigh(factors.gram, driver="evd", check_finite=False)
-        first = np.searchsorted(values, ROUNDING * values[-1])
-        self._rotation = (vectors[:, first:] / np.sqrt(values[first:])).T
-        super().__init__(factors, values[first:], scale)
+        values, vectors = principal_axes(factors.gram)
+        self._rotation = (vectors / np.sqrt(values)).T
+        super().__init__(factors, values, scale)
         minor = np.searchsorted(self.values.cumsum(), (1 - LEADING_TRACE) * self.values.sum())
         self._pooled = int(minor) if factors.people > max(MANY_PEOPLE, 2 * factors.rank) else 0
 

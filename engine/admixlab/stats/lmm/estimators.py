@@ -1,31 +1,18 @@
-"""The three estimators of h2_local: plain REML, REML without the kinship's diagonal, and Haseman-Elston."""
+"""Three estimators of a kinship's variance: REML, REML without the diagonal, and Haseman-Elston."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from admixlab.h2.haseman_elston import pair_slope, projected_squares, with_errors
-from admixlab.h2.reml import Estimate, Rotated, fit_reml, with_remainder
-from admixlab.h2.spectrum import Spectrum
 from admixlab.runtime.arrays import Floats
-from admixlab.runtime.errors import InputError
+from admixlab.stats.lmm.haseman_elston import pair_slope, projected_squares, with_errors
+from admixlab.stats.lmm.reml import Estimate, Rotated, fit_reml, with_remainder
+from admixlab.stats.lmm.spectrum import Spectrum
 
 SMALLEST_NOISE = 1e-3
 
 
-def orthonormal(fixed_effects: Floats, trait: Floats) -> Floats:
-    """[person, column]: a basis of the intercept and the fixed effects, and last the trait's residual."""
-    centred = trait - trait.mean()
-    basis, triangle = np.linalg.qr(np.column_stack([np.ones(len(trait)), fixed_effects, centred]))
-    if abs(triangle[-1, -1]) <= 1e-6 * np.linalg.norm(centred):
-        raise InputError(
-            "The covariates and ancestry explain the whole trait. Take the trait out of the covariates.",
-            "covariates",
-        )
-    return basis
-
-
-def fit_local(spectrum: Spectrum, data: Floats, projected: Floats, method: str) -> Estimate:
+def fit_variance(spectrum: Spectrum, data: Floats, projected: Floats, method: str) -> Estimate:
     """`data` is from `orthonormal`, and `projected` is `spectrum.factors.project(data)`."""
     coordinates = spectrum.coordinates(data, projected)
     rotated = with_remainder(spectrum.values, coordinates, len(data))
@@ -44,8 +31,8 @@ def fit_local(spectrum: Spectrum, data: Floats, projected: Floats, method: str) 
 def _without_diagonal(rotated: Rotated, spectrum: Spectrum, squares: Floats) -> Rotated:
     """Let each person's squared residual stand for their variance, so that only pairs of people inform h.
 
-    The kinship's diagonal grows with admixture. If the trait's variance does too, for any reason, plain
-    REML reads that as heritability.
+    If the trait's variance goes with the kinship's diagonal, for any reason, plain REML reads that as
+    heritability.
     """
 
     def per_row(averages: Floats, per_person: Floats) -> Floats:

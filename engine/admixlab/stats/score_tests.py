@@ -1,0 +1,104 @@
+"""Score tests of a block of predictors: t and F tests if linear, with a saddlepoint if logistic."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.stats.glm import NullModel
+from admixlab.stats.linear import residuals, span
+from admixlab.stats.normal import TINY, p_from_z
+from admixlab.stats.products import Products, Read
+from admixlab.stats.saddlepoint import saddlepoint
+
+LEAST_VARIATION = 1e-4  # of a locus, after covariates and relative to before; below it there is no test
+SADDLEPOINT_Z = 2.0
+SADDLEPOINT_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`score` [predictor, locus], `information` [predictor, predictor, locus], residual `squares` [locus]."""
+
+    score: Floats
+    information: Floats
+    squares: Floats
+
+    @classmethod
+    def plain(cls, products: Products, trait: int, model: NullModel) -> "Scores":
+        """With no polygenic effect."""
+        squares = np.full(len(products.raw), model.residual @ model.residual)
+        return cls(products.scores[trait].copy(), products.information.copy(), squares)
+
+
+@dataclass(frozen=True)
+class ScoreTests:
+    """One trait's tests. `read` is that of `products`; only the loci far in a tail are read again."""
+
+    read: Read
+    model: NullModel
+    products: Products
+    scores: Scores
+
+    def of(self, weights: Floats) -> dict[str, Floats]:
+        """`beta`, `se`, `z` and `p` of this combination of each locus's predictors; NaN if it is constant."""
+        beta, se, z = self._test(np.broadcast_to(weights[:, None], self.scores.score.shape))
+        linear = self.model.probability is None
+        p = 2 * special.stdtr(self.model.df - 1, -np.abs(z)) if linear else p_from_z(z)
+        return {"beta": beta, "se": se, "z": z, "p": p.clip(TINY)}
+
+    def joint_p(self) -> Floats:
+        """The joint statistic is the square of the z of the best combination of predictors."""
+        weights = joint_effects(self.scores.score, self.scores.information, self.products.raw)
+        *_, z = self._test(weights / (np.linalg.norm(weights, axis=0) + TINY))
+        tested, left = len(weights), self.model.df - len(weights)
+        if self.model.probability is not None:
+            return special.chdtrc(tested, z**2).clip(TINY)
+        return special.fdtrc(tested, left, z**2 / (self.model.df - 1) * left / tested).clip(TINY)
+
+    def _test(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The effect with its standard error, and z, for a combination [predictor, locus]."""
+        plain = np.einsum("al,abl,bl->l", weights, self.products.information, weights)
+        information = np.einsum("al,abl,bl->l", weights, self.scores.information, weights)
+        varies = (plain > LEAST_VARIATION * self.products.raw + 1e-6) & (information > 0)
+        information = np.where(varies, information, np.nan)
+        beta = (weights * self.scores.score).sum(axis=0) / information
+        if self.model.probability is None:
+            squares = np.maximum(self.scores.squares - beta**2 * information, 1e-9 * self.scores.squares)
+            se = np.sqrt(squares / (self.model.df - 1) / information)
+            return beta, se, beta / se
+        se = information**-0.5
+        z = beta / se
+        far = np.flatnonzero(np.abs(z) > SADDLEPOINT_Z)
+        z[far], factor = self._saddlepoint(far, weights[:, far], z[far])
+        beta[far] *= factor
+        se[far] = beta[far] / z[far]
+        return beta, se, z
+
+    def _saddlepoint(self, loci: Integers, weights: Floats, z: Floats) -> Floats:
+        """Relatives and polygenes enter through `z` alone; the skew is that of unrelated people."""
+        people, probability = self.model.people, self.model.probability
+        assert probability is not None
+        scale = np.sqrt(probability * (1 - probability))[:, None]
+        basis = span(self.model.design * scale)
+
+        def read(block: slice) -> tuple[Floats, Floats, Floats]:
+            values = self.read(people, loci[block])
+            combined = np.einsum("pal,al->pl", values, weights[:, block]) * scale
+            return residuals(combined, basis) / scale, probability, z[block]
+
+        blocks = slices(len(loci), SADDLEPOINT_CELLS // len(people) + 8)
+        return np.hstack([np.zeros((2, 0)), *parallel.imap(saddlepoint, blocks, read=read)])
+
+
+def joint_effects(score: Floats, information: Floats, raw: Floats) -> Floats:
+    """[predictor, ...]: the solution at each locus. A predictor that does not vary gets no effect."""
+    ridge = np.multiply.outer(1e-6 * raw + 1e-9, np.eye(len(score)))
+    matrices = np.moveaxis(information, (0, 1), (-2, -1)) + ridge
+    return np.moveaxis(np.linalg.solve(matrices, np.moveaxis(score, 0, -1)[..., None])[..., 0], -1, 0)
+
+
+def chi_square(score: Floats, information: Floats, raw: Floats) -> Floats:
+    return (score * joint_effects(score, information, raw)).sum(axis=0).clip(0)
