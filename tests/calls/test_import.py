@@ -102,7 +102,7 @@ def test_a_tract_table_may_come_from_a_spreadsheet(calls, tmp_path):
     for name in ("unicode.txt", "book.xlsx"):
         pd.testing.assert_frame_equal(al.import_calls(tmp_path / name, RATE).tracts, plain)
     (tmp_path / "x.msp").write_text(calls.write("msp", tmp_path / "in").read_text(), "utf-16")
-    with pytest.raises(al.InputError, match="Save the file as UTF-8"):
+    with pytest.raises(al.InputError, match="not as UTF-16"):
         al.import_calls(tmp_path / "x.msp", RATE)
 
 

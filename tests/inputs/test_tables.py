@@ -63,6 +63,13 @@ def test_workbooks_compression_and_utf16(tmp_path):
         assert_heights(al.read_traits(path))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("site", ["é", "São Tomé", "Zürich", "Œuf d\u2019Šibenik €", "ÅÄÖ"])
+def test_a_few_accents_are_never_read_in_another_code_page(tmp_path, site, encoding):
+    table = al.read_covariates(saved(tmp_path, f"id,site\r\nJosé,{site}\r\n", encoding=encoding))
+    assert table["site"].to_dict() == {"José": site}
+
+
 @pytest.mark.parametrize("codes", ["0 1 NA 1", "1 2 -9 2", "1 2 0 2", "Control CASE . case", "no yes NA yes"])
 def test_status_in_any_coding(tmp_path, codes):
     text = "FID IID ill\n" + "".join(
@@ -143,7 +150,7 @@ def test_people_are_matched_by_id_in_any_spelling(tmp_path):
         ("id\n3\n4\n", "only ids"),
         ("id,y\n", "no rows"),
         ("\n\n", "empty"),
-        ("id,y\n3,1\nJosé,2\n", "line 3, is not UTF-8"),
+        ("id,y\n3,\0\n", "not a text file"),
     ],
 )
 def test_bad_traits_get_a_message_that_names_the_file(tmp_path, text, message):

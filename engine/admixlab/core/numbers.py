@@ -42,12 +42,14 @@ def to_whole_numbers(cells: pd.Series, path: FilePath, what: str) -> Integers:
 
 def parse_numbers(cells: pd.Series, whole: bool = False) -> Floats:
     """NaN for a cell that is not a finite number, or that could be either of two (1,234)."""
-    with suppress(ValueError):
+    if cells.dtype.kind in "iuf":
+        return np.where(np.isfinite(cells), cells, np.nan)
+    with suppress(ValueError, TypeError):
         values = cells.to_numpy(object).astype(float)
         plain = not whole or (values == np.rint(values)).all()
         if plain and np.isfinite(values).all() and "_" not in "".join(cells.tolist()):
             return values
-    texts = [_SPACED_GROUPS.sub("", cell) for cell in cells.tolist()]
+    texts = [_SPACED_GROUPS.sub("", cell) for cell in map(str, cells.tolist())]
     numbers = [text for text in texts if is_number(text)]
     with_comma = [text for text in numbers if "," in text]
     with_point = [text for text in numbers if "." in text]
@@ -79,8 +81,9 @@ def _float(text: str) -> float:
 
 def _checked(values: Floats, cells: pd.Series, path: FilePath, what: str, missing_allowed: bool) -> Floats:
     for row in np.flatnonzero(np.isnan(values)):
-        if not (missing_allowed and is_missing(cells.iloc[row])):
-            raise _at(row, cells, path, what, why_not_a_number(cells.iloc[row]))
+        cell = str(cells.iloc[row])
+        if not (missing_allowed and is_missing(cell)):
+            raise _at(row, cells, path, what, why_not_a_number(cell))
     return values
 
 

@@ -53,7 +53,10 @@ def is_workbook(path: FilePath) -> bool:
 
 def read_cells(path: FilePath, fewest_columns: int = 1) -> pd.DataFrame:
     """Text cells in numbered columns, indexed by line number. A header stays as the first row."""
-    cells = _trimmed(next(_raw_blocks(path, map(read_text, [path]), fewest_columns), pd.DataFrame()), path)
+    if is_workbook(path):
+        cells = _trimmed(_workbook_cells(path), path)
+    else:
+        cells = _trimmed(next(_raw_blocks(path, [read_text(path)], fewest_columns), pd.DataFrame()), path)
     cells = cells.set_axis(range(cells.shape[1]), axis=1)
     if cells.shape[1] < fewest_columns:
         raise InputError(
@@ -132,10 +135,7 @@ class _Shape:
 
 
 def _raw_blocks(path: FilePath, texts: Iterable[str], fewest_columns: int) -> Iterator[pd.DataFrame]:
-    """The cells of a workbook, or else of each of `texts`, which are the file's consecutive parts."""
-    if is_workbook(path):
-        yield _workbook_cells(path)
-        return
+    """The cells of each of `texts`, which are the file's consecutive parts."""
     shape, lines = None, 0
     for text in map(_without_comments, map(plain_text, texts)):
         lines += text.count("\n")
@@ -145,10 +145,10 @@ def _raw_blocks(path: FilePath, texts: Iterable[str], fewest_columns: int) -> It
             if shape:
                 yield _text_cells(text, lines - text.count("\n"), shape, path)
         except (csv.Error, pd.errors.ParserError) as error:
-            raise _uneven(path, error, lines - text.count("\n")) from None
+            raise uneven_table(path, error, lines - text.count("\n")) from None
 
 
-def _uneven(path: FilePath, error: Exception, skipped: int) -> InputError:
+def uneven_table(path: FilePath, error: Exception, skipped: int) -> InputError:
     """pandas counts lines from 1 and rows from 0, including the line that `_parse` adds."""
     cause = str(error).split(": ")[-1].strip()
     if found := re.search(r"(line|row) (\d+)", cause):

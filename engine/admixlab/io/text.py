@@ -1,14 +1,14 @@
 """Opening users' files, compressed or not."""
 
 import codecs
-import io
-import json
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
+from bs4.dammit import UnicodeDammit
 from isal import igzip, isal_zlib
 
 from admixlab.runtime import progress
@@ -17,6 +17,8 @@ from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 
 BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
+# Latin-1 fits any bytes, so the library never goes on to guess.
+ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 BLOCK_BYTES = 1 << 22
 LONGEST_LINE = 1 << 28  # a VCF line for a million people, with room for their other fields
 MEMORY_PER_BYTE = 20  # of text, once its cells are Python strings
@@ -65,94 +67,72 @@ def report_reading(handle: IO[bytes], path: FilePath) -> None:
     progress.report("Reading", _bytes_used(handle), Path(path).stat().st_size)
 
 
+def decoded(data: bytes) -> str:
+    """As a byte-order mark says, or else in the first of ENCODINGS that fits."""
+    return (data and UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup) or ""
+
+
 def read_text(path: FilePath) -> str:
     """The whole of a text file, with plain line ends."""
-    blocks, size = [], 0
-    for block in text_blocks(path):
-        blocks.append(block)
-        if (size := size + len(block)) > BLOCK_BYTES:
-            require_room(path, size)
-    return "".join(blocks)
+    data = bytearray()
+    for block in _blocks(path, MOST_EXPANSION):
+        data += block
+        if len(data) > BLOCK_BYTES:
+            require_room(path, len(data))
+    return _text(bytes(data), path)
 
 
 def text_blocks(path: FilePath) -> Iterator[str]:
-    """A text file as blocks of whole lines, with plain line ends. The very last line may have no end."""
+    """A long text file as blocks of whole lines. Not for UTF-16, which cannot be cut at a line feed."""
+    return (_text(block, path) for block in _blocks(path, MOST_EXPANSION))
+
+
+def line_blocks(path: FilePath) -> Iterator[bytes]:
+    """Like `text_blocks` for kernels, which take bytes. Every line ends in a line feed."""
+    for block in _blocks(path):
+        block = block.removeprefix(codecs.BOM_UTF8)
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield block if block.endswith(b"\n") else block + b"\n"
+
+
+def _blocks(path: FilePath, most_expansion: float = math.inf) -> Iterator[bytes]:
     with open_bytes(path) as handle:
-        data, rest, line, size = handle.read(BLOCK_BYTES), "", 1, 0
-        decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
-        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
-        while data:
-            _require_plausible(path, size := size + len(data), _bytes_used(handle))
-            following = handle.read(BLOCK_BYTES)
-            try:
-                text = rest + newlines.decode(data, final=not following)
-            except UnicodeDecodeError as error:
-                raise _not_utf8(path, line + error.object.count(b"\n", 0, error.start)) from None
-            if "\0" in text:
-                raise InputError(f"{path} is not a text file. Check that it is the file you meant.")
-            cut = text.rfind("\n") + 1 if following else len(text)
-            data, rest, line = following, text[cut:], line + text.count("\n")
-            _require_line_end(path, len(rest))
-            if cut:
-                yield text[:cut]
-            if following:
+        size = 0
+        while block := handle.read(BLOCK_BYTES):
+            if len(rest := handle.readline(LONGEST_LINE)) == LONGEST_LINE:
+                raise InputError(f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB. Check the file.")
+            size += len(block) + len(rest)
+            _require_plausible(path, size, most_expansion * _bytes_used(handle))
+            yield block + rest
+            if rest:
                 report_reading(handle, path)
+
+
+def _text(data: bytes, path: FilePath) -> str:
+    if "\0" in (text := decoded(data)):
+        raise InputError(f"{path} is not a text file. Check that it is the file you meant.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def require_room(path: FilePath, size: int) -> None:
     """Refuse a file that holds at least `size` of text, if that is absurd or cannot fit."""
     stored = Path(path).stat().st_size
-    _require_plausible(path, size, stored)
+    _require_plausible(path, size, MOST_EXPANSION * stored)
     remedy = "Keep only the rows and columns that you need, or use a larger machine."
     require_memory(MEMORY_PER_BYTE * max(size, stored), f"Reading {path}", remedy)
 
 
-def _require_plausible(path: FilePath, size: int, stored: int) -> None:
-    if size > max(MOST_EXPANSION * stored, SMALL_TEXT):
+def _require_plausible(path: FilePath, size: int, most: float) -> None:
+    if size > max(most, SMALL_TEXT):
         raise InputError(
             f"{path} takes {Path(path).stat().st_size / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB,"
             " as no real table does. Check the file; if it is right, give it as plain text."
         )
 
 
-def _require_line_end(path: FilePath, length: int) -> None:
-    if length >= LONGEST_LINE:
-        raise InputError(
-            f"{path} has a line of over {LONGEST_LINE / 1e6:.0f} MB, as no real table does. Check the file."
-        )
-
-
 def estimated_lines(path: FilePath) -> float:
     """Judged by the file's start, so that work can be refused before the rest is read."""
     with open_bytes(path) as handle:
-        return (
-            handle.read(4 * BLOCK_BYTES).count(b"\n")
-            * Path(path).stat().st_size
-            / max(_bytes_used(handle), 1)
-        )
-
-
-def line_blocks(path: FilePath) -> Iterator[bytes]:
-    """Like `text_blocks` for kernels, which take UTF-8 as it is. Every line ends in a line feed."""
-    with open_bytes(path) as handle:
-        block = handle.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
-        while block:
-            rest = handle.readline(LONGEST_LINE)
-            _require_line_end(path, len(rest))
-            block += rest
-            if b"\r" in block:
-                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            yield block if block.endswith(b"\n") else block + b"\n"
-            block = handle.read(BLOCK_BYTES)
-            report_reading(handle, path)
-
-
-def decoded(line: bytes, path: FilePath, number: int) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        raise _not_utf8(path, number) from None
-
-
-def _not_utf8(path: FilePath, line: int) -> InputError:
-    return InputError(f"{path}, line {line}, is not UTF-8 text. Save the file as UTF-8.")
+        lines = handle.read(4 * BLOCK_BYTES).count(b"\n")
+        return lines * Path(path).stat().st_size / max(_bytes_used(handle), 1)

@@ -15,7 +15,7 @@ from admixlab.io.companions import file_kind
 from admixlab.io.genotypes.bcf import BCF_MAGIC
 from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.tables import is_workbook
-from admixlab.io.text import open_bytes, text_blocks
+from admixlab.io.text import open_bytes
 from admixlab.runtime.errors import InputError
 
 MOST_TITLES = 20
@@ -35,8 +35,8 @@ def open_calls(path: Path) -> CallFile:
         raise InputError(f"{path} holds PLINK genotypes, not calls of ancestry. Use admixlab infer.")
     if file_kind(path) == "lanc":
         return LancFile(path)
-    if is_workbook(path) or (start[:2] == codecs.BOM_UTF16_LE and not _has_tool_header(path)):
-        return TractFile(path)
+    if is_workbook(path) or start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return TractFile(path, whole=True)
     top: dict[int, str] = {}
     titles = 0
     for number, line in top_lines(path):
@@ -48,9 +48,3 @@ def open_calls(path: Path) -> CallFile:
         if titles > MOST_TITLES:
             break
     return TractFile(path)
-
-
-def _has_tool_header(path: Path) -> bool:
-    """Only a table of tracts may be a spreadsheet's "Unicode text": the other readers ask for UTF-8."""
-    lines = next(text_blocks(path), "").split("\n")
-    return any(pattern.match(line) for line in lines for pattern, _ in _BY_HEADER)

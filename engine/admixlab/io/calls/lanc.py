@@ -12,7 +12,7 @@ from admixlab.core.chromosomes import plain_name
 from admixlab.core.genome import chromosome_slices
 from admixlab.io.calls.layout import Layout, Part
 from admixlab.io.calls.tracts import cells_around, numbered_tracts, run_stops
-from admixlab.io.genotypes.plink import read_plink_markers, read_plink_people
+from admixlab.io.genotypes.plink_tables import read_plink_markers, read_plink_people
 from admixlab.io.text import text_blocks
 from admixlab.runtime.arrays import Integers
 from admixlab.runtime.errors import InputError

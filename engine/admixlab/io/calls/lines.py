@@ -72,7 +72,7 @@ def top_lines(path: Path) -> Iterator[tuple[int, str]]:
             for number, line in block:
                 if number > MOST_TOP_LINES:
                     return
-                yield number, decoded(line, path, number)
+                yield number, decoded(line)
 
 
 def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterator[Lines]:
@@ -80,7 +80,7 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
     cut = None if separator == " " else separator.encode()
     headers = {line for number, line in next(_numbered(path), []) if number <= header}
     for block in _numbered(path):
-        numbers, cells, rests = [], [], []
+        numbers, texts, rests = [], [], []
         for number, line in block:
             if number <= header or (not line[:1].isdigit() and line in headers):
                 continue
@@ -91,9 +91,10 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
                     " others. Remove it; if the file was cut short, copy it again."
                 )
             numbers.append(number)
-            text = plain_text(decoded(b"\n".join(fields), path, number))
-            cells.append([cell.strip(' "') for cell in text.split("\n")])
+            texts.append(b"\r".join(fields))
             rests.append(rest)
+        rows = plain_text(decoded(b"\n".join(texts))).split("\n")[: len(texts)]
+        cells = [[cell.strip(' "') for cell in row.split("\r")] for row in rows]
         names = {name: plain_name(name) for name in {row[0] for row in cells}}
         table, start = pd.DataFrame(cells, numbers, dtype=object), 0
         for chrom, group in groupby(names[row[0]] for row in cells):

@@ -13,7 +13,7 @@ from admixlab.core.numbers import is_missing, is_number, to_numbers, to_whole_nu
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
 from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
 from admixlab.io.companions import file_kind
-from admixlab.io.tables import cell_blocks, find_column, require_filled, with_header
+from admixlab.io.tables import cell_blocks, find_column, read_cells, require_filled, with_header
 from admixlab.io.text import estimated_lines
 from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError
@@ -35,16 +35,21 @@ _HAPLOTYPE_PAIRS = [("a", "b"), ("0", "1"), ("1", "2")]
 
 
 class TractFile:
-    """Its people are known only once it is all read, so it is read on opening, and kept as numbers."""
+    """Its people are known only once it is all read, so it is read on opening, and kept as numbers.
+
+    A spreadsheet's file, which cannot be cut into lines of bytes, is read `whole`.
+    """
 
     kind = "tracts"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, whole: bool = False) -> None:
         self.path, self.has_cm = path, True
         require_room_for(estimated_lines(path), path)
         codes: dict[str, dict[str, int]] = {"id": {}, "haplotype": {}, "ancestry": {}}
         self.pieces: dict[str, list[Columns]] = defaultdict(list)
-        for cells, zero_based in _named_blocks(path):
+        for cells, zero_based in _named_blocks(
+            path, iter([read_cells(path)]) if whole else cell_blocks(path)
+        ):
             require_filled(cells.drop(columns="ancestry"), path)
             columns: Columns = {name: _coded(cells[name], known) for name, known in codes.items()}
             genetic = _genetic_positions(cells, path)
@@ -74,10 +79,9 @@ class TractFile:
             )
 
 
-def _named_blocks(path: Path) -> Iterator[tuple[pd.DataFrame, bool]]:
+def _named_blocks(path: Path, blocks: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:
     """The columns under our names, and whether starts count from 0, as BED's do."""
-    blocks, is_bed = cell_blocks(path), file_kind(path) == "bed"
-    top = next(blocks)
+    top, is_bed = next(blocks), file_kind(path) == "bed"
     header, blocks = top.iloc[0], chain([top], blocks)
     if len(header) == len(_REQUIRED) and not is_bed and all(map(is_number, header.iloc[3:5])):
         yield from ((cells.set_axis(list(_REQUIRED), axis=1), False) for cells in blocks)
@@ -86,9 +90,9 @@ def _named_blocks(path: Path) -> Iterator[tuple[pd.DataFrame, bool]]:
     found = {name: find_column(named, pattern) for name, pattern in (_REQUIRED | _OPTIONAL).items()}
     if absent := [name for name in _REQUIRED if found[name] is None]:
         raise InputError(
-            f"{path} does not have the columns that RFMix, Gnomix or FLARE write, in their order,"
-            f" and as a table of tracts it lacks the column(s) {listed(absent)}. Give it a header with:"
-            f" {' '.join(_REQUIRED)}."
+            f"{path} does not have the columns that RFMix, Gnomix or FLARE write, in their order and"
+            f" not as UTF-16. As a table of tracts it lacks the column(s) {listed(absent)}. Give it a header"
+            f" with: {' '.join(_REQUIRED)}."
         )
     places = {name: at for name, at in found.items() if at is not None}
     zero_based = is_bed or find_column(named, "chromStart") is not None

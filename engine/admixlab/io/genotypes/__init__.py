@@ -13,7 +13,8 @@ from admixlab.core.study import GenotypeSubset
 from admixlab.io.companions import EIGENSTRAT, companion, file_kind
 from admixlab.io.genotypes.eigenstrat import read_eigenstrat, read_ind
 from admixlab.io.genotypes.file import GenotypeFile
-from admixlab.io.genotypes.plink import read_bed, read_pgen, read_plink_people
+from admixlab.io.genotypes.plink import read_bed, read_pgen
+from admixlab.io.genotypes.plink_tables import read_plink_people
 from admixlab.io.genotypes.vcf import read_vcf, read_vcf_people
 from admixlab.io.genotypes.views import HaploidGenotypes, JoinedGenotypes
 from admixlab.io.sexes import males_coded_once

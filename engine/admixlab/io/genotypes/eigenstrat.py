@@ -15,7 +15,6 @@ from admixlab.io.genotypes.file import (
     marker_table,
     mismatch,
     people_table,
-    without_header,
 )
 from admixlab.io.genotypes.packed import PackedGenotypes, Spool
 from admixlab.io.tables import names_ids, read_cells, require_filled
@@ -58,9 +57,11 @@ def read_ind(path: Path) -> pd.DataFrame:
 
 def read_snp(path: Path) -> tuple[pd.DataFrame, Array | None]:
     """Markers, and reference counts if it has them: two columns an ancestry, before or after any alleles."""
-    cells = without_header(read_cells(path, fewest_columns=4), 3)
+    cells = read_cells(path, fewest_columns=4)
+    if len(cells) > 1 and not any(map(str.isdigit, cells.iloc[0, 3])):  # a header that someone added
+        cells = cells.iloc[1:]
     require_filled(cells, path)
-    extra = list(cells.columns[4:]) if len(cells) else []
+    extra = list(cells.columns[4:])
     numeric = [column for column in extra if is_number(cells[column].iloc[0])] if len(extra) > 2 else []
     alleles = [column for column in extra if column not in numeric]
     if len(alleles) not in (0, 2) or len(numeric) % 2 or len(numeric) == 2:
@@ -151,7 +152,7 @@ def _read_triples(
                 kernel.TOO_LONG: "has more than a marker, a person and a count",
                 kernel.CONTRADICTED: "gives a genotype that an earlier line contradicts",
             }[fault]
-            text = decoded(block.split(b"\n")[sound], path, lines + 1)
+            text = decoded(block.split(b"\n")[sound])
             raise InputError(
                 f"{path}, line {lines + 1} ({shown(' '.join(text.split()))}), {cause}. Correct the line, and"
                 " check that the files belong together."

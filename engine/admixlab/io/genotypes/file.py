@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.core.numbers import parse_numbers, to_numbers, to_whole_numbers
+from admixlab.core.numbers import to_numbers, to_whole_numbers
 from admixlab.core.people import person_ids, read_sexes, undoubled
 from admixlab.core.study import Genotypes
 from admixlab.runtime.arrays import Array
@@ -68,25 +68,11 @@ def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(markers)
 
 
-def without_header(cells: pd.DataFrame, number_column: int) -> pd.DataFrame:
-    """A file of fixed columns, less a header that someone added."""
-    named = len(cells) > 1 and not any(map(str.isdigit, cells.iloc[0, number_column]))
-    return cells.iloc[1:] if named else cells
-
-
 def mismatch(path: Path, found: str, expected: str, companions: list[Path]) -> InputError:
     return InputError(
         f"{path} has {found}, not the {expected} implied by {listed(file.name for file in companions)}. A"
         " file is truncated, or they belong to different data sets: copy them again, together."
     )
-
-
-def plink_status(cells: pd.Series) -> Array:
-    """PLINK's phenotype column, if it is a status: 1 control, 2 case, 0 or -9 missing."""
-    codes = parse_numbers(cells)
-    if not np.isin(codes[~np.isnan(codes)], [-9, 0, 1, 2]).all():
-        return np.full(len(cells), np.nan)
-    return np.where(codes > 0, codes - 1, np.nan)
 
 
 def _genetic_positions(cells: pd.Series, path: Path) -> Array:

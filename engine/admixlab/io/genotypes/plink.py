@@ -1,33 +1,21 @@
-"""PLINK 1 (.bed, .bim, .fam) and PLINK 2 (.pgen, .pvar, .psam)."""
+"""The genotypes of PLINK 1 (.bed) and PLINK 2 (.pgen)."""
 
 import os
-import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from admixlab.core.study import MISSING
-from admixlab.io.companions import companion
-from admixlab.io.genotypes.file import (
-    GenotypeFile,
-    marker_table,
-    mismatch,
-    people_table,
-    plink_status,
-    without_header,
-)
+from admixlab.io.genotypes.file import GenotypeFile, mismatch
 from admixlab.io.genotypes.packed import PackedGenotypes
-from admixlab.io.tables import find_column, read_cells, require_filled, with_header
+from admixlab.io.genotypes.plink_tables import marker_file, people_file, read_plink_markers, read_plink_people
 from admixlab.io.text import open_bytes
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError
 
 BED_MAGIC = b"\x6c\x1b\x01"
-BIM_COLUMNS = ["chrom", "id", "genetic", "bp", "counted", "other"]
-PVAR_COLUMNS = {"CHROM": "chrom", "ID": "id", "CM": "genetic", "POS": "bp", "ALT": "counted", "REF": "other"}
 SAMPLE_MARKERS = 300
 LEAST_PHASED = 0.99  # of heterozygous calls, for a file to count as phased
 
@@ -44,13 +32,13 @@ def read_bed(path: Path) -> GenotypeFile:
     row_bytes = (len(people) + 3) // 4
     size, expected = path.stat().st_size, len(BED_MAGIC) + len(markers) * row_bytes
     if size != expected:
-        raise mismatch(path, f"{size:,} bytes", f"{expected:,}", [_marker_file(path), _people_file(path)])
+        raise mismatch(path, f"{size:,} bytes", f"{expected:,}", [marker_file(path), people_file(path)])
     padded = _bed_genotypes(path, 4 * row_bytes, row_bytes).counts(_spread(len(markers)))
     constant = (padded == padded[0]).all(axis=0)
     # A row's size shows its people only to within four; the padding, which never varies, shows the rest.
     padding_listed = len(padded) >= 50 and (padded[:, len(people) - 1] == 2).all()
     if not constant[len(people) :].all() or (padding_listed and not constant[: 4 * row_bytes - 3].any()):
-        raise mismatch(path, "another number of people", f"{len(people):,}", [_people_file(path)])
+        raise mismatch(path, "another number of people", f"{len(people):,}", [people_file(path)])
     return GenotypeFile(path, people, markers, _bed_genotypes(path, len(people), row_bytes))
 
 
@@ -66,24 +54,6 @@ def read_pgen(path: Path) -> GenotypeFile:
     people, markers = read_plink_people(path), read_plink_markers(path)
     alleles = np.array([allele.count(",") + 2 for allele in markers["counted"].tolist()])
     return GenotypeFile(path, people, markers, PgenGenotypes(path, len(people), alleles))
-
-
-def read_plink_people(genotypes: Path) -> pd.DataFrame:
-    path = _people_file(genotypes)
-    cells = read_cells(path)
-    if not any(re.fullmatch("#?[FI]ID", name, re.IGNORECASE) for name in cells.iloc[0]):
-        cells = read_cells(path, fewest_columns=5)
-        require_filled(cells.iloc[:, :5], path)
-        status = plink_status(cells[5]) if 5 in cells else None
-        return people_table(path, cells[1], cells[0], cells[4], status)
-    table = with_header(cells)
-    names = ["IID", "FID", "SEX", "PHENO1?|PHENOTYPE|STATUS", "POP|POPULATION"]
-    found = [find_column(table, name) for name in names]
-    ids, family, sex, phenotype, population = (None if at is None else table.iloc[:, at] for at in found)
-    if ids is None:
-        raise InputError(f"{path} has no IID column. Write it again with plink2 --make-pgen.")
-    status = None if phenotype is None else plink_status(phenotype)
-    return people_table(path, ids, family, sex, status, population)
 
 
 class PgenGenotypes:
@@ -139,26 +109,3 @@ class PgenGenotypes:
             f"Cannot read {self._path} ({cause.strip().rstrip('.')}). It is truncated or damaged, or its"
             " .pvar and .psam belong to another data set: copy the three files again, together."
         )
-
-
-def _marker_file(path: Path) -> Path:
-    return companion(path, *((".bim", ".pvar") if path.suffix.lower() == ".bed" else (".pvar", ".bim")))
-
-
-def _people_file(path: Path) -> Path:
-    return companion(path, *((".fam", ".psam") if path.suffix.lower() == ".bed" else (".psam", ".fam")))
-
-
-def read_plink_markers(genotypes: Path) -> pd.DataFrame:
-    path = _marker_file(genotypes)
-    cells = read_cells(path, fewest_columns=5)
-    names = [name.lstrip("#").upper() for name in cells.iloc[0]]
-    if set(names) >= set(PVAR_COLUMNS) - {"CM"} and len(set(names)) == len(names):
-        cells = cells.iloc[1:].set_axis([PVAR_COLUMNS.get(name, name) for name in names], axis=1)
-        cells = cells[[name for name in BIM_COLUMNS if name in cells]]
-    elif cells.shape[1] == 5:
-        cells = without_header(cells, 2).set_axis([name for name in BIM_COLUMNS if name != "genetic"], axis=1)
-    else:
-        cells = without_header(cells, 3).iloc[:, :6].set_axis(BIM_COLUMNS, axis=1)
-    require_filled(cells, path)
-    return marker_table(path, cells)

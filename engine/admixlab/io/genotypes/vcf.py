@@ -74,12 +74,14 @@ def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
         if header:
             ids, body = _ids(header[0], path, line), chain([block[header.end() :]], blocks)
             return ids, _bcf_blocks(path, len(ids)) if binary else _text_blocks(path, body, line, len(ids))
-    raise InputError(f"{path} has no #CHROM line, so it is not a VCF in UTF-8. Check the step that made it.")
+    raise InputError(
+        f"{path} has no #CHROM line, so it is not a VCF, or was saved as UTF-16. Check the step that made it."
+    )
 
 
 def _ids(header: bytes, path: Path, line: int) -> list[str]:
     require_memory(BYTES_PER_ROW * header.count(b"\t"), f"Reading {path}", "Split it by people.")
-    names = plain_text(decoded(header, path, line)).rstrip().split("\t")
+    names = plain_text(decoded(header)).rstrip().split("\t")
     if len(names) == 1:
         raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
     if len(names) <= FIXED_COLUMNS:
@@ -105,7 +107,7 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
                         " --make-pgen."
                     )
                 lines.append(line)
-                fields.append(decoded(b"\t".join(columns[:5]), path, line).split("\t"))
+                fields.append(b"\t".join(columns[:5]))
                 starts.append(start + size)
             start = end + 1
         if not lines:
@@ -116,7 +118,7 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
         sound = parse_calls(np.frombuffer(block, np.uint8), np.array(starts), calls)
         if sound < len(lines):
             raise _bad_line(path, lines[sound], people)
-        yield lines, fields, calls
+        yield lines, [row.split("\t") for row in decoded(b"\n".join(fields)).split("\n")], calls
 
 
 def _fixed_columns(block: bytes, start: int, end: int) -> tuple[list[bytes], int]:

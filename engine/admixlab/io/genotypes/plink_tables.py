@@ -1,0 +1,96 @@
+"""PLINK's lists of markers (.bim, .pvar) and people (.fam, .psam), read by PLINK's own rules."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from admixlab.core.numbers import parse_numbers
+from admixlab.io.companions import companion
+from admixlab.io.genotypes.file import marker_table, people_table
+from admixlab.io.tables import require_filled, uneven_table
+from admixlab.io.text import read_text
+from admixlab.io.writing import unguarded
+from admixlab.runtime.arrays import Array
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed, plain_text
+
+BIM_COLUMNS = {5: ["CHROM", "ID", "POS", "ALT", "REF"], 6: ["CHROM", "ID", "CM", "POS", "ALT", "REF"]}
+FAM_COLUMNS = dict.fromkeys([5, 6], ("FID", "IID", "PAT", "MAT", "SEX", "PHENO1"))
+_MARKERS = {"CHROM": "chrom", "ID": "id", "CM": "genetic", "POS": "bp", "ALT": "counted", "REF": "other"}
+_PEOPLE = {"IID": "ids", "FID": "family", "SEX": "sex", "POP": "population", "POPULATION": "population"}
+_PEOPLE |= dict.fromkeys(["PHENO1", "PHENO", "PHENOTYPE", "STATUS"], "status")
+_TOP = re.compile(r"((?:\s*\n|#(?!CHROM|[FI]ID).*\n)*)((#?(?:CHROM|[FI]ID)(?!\S))?.*)", re.IGNORECASE)
+
+
+def marker_file(path: Path) -> Path:
+    return companion(path, *((".bim", ".pvar") if path.suffix.lower() == ".bed" else (".pvar", ".bim")))
+
+
+def people_file(path: Path) -> Path:
+    return companion(path, *((".fam", ".psam") if path.suffix.lower() == ".bed" else (".psam", ".fam")))
+
+
+def read_plink_markers(genotypes: Path) -> pd.DataFrame:
+    path = marker_file(genotypes)
+    return marker_table(path, _read(path, _MARKERS, BIM_COLUMNS, BIM_COLUMNS[5]))
+
+
+def read_plink_people(genotypes: Path) -> pd.DataFrame:
+    path = people_file(genotypes)
+    table = _read(path, _PEOPLE, FAM_COLUMNS, ["IID"])
+    columns = {
+        name: cells.map(unguarded) if name in ("ids", "family") else cells for name, cells in table.items()
+    }
+    status = _status(columns.pop("status")) if "status" in columns else None
+    return people_table(path, status=status, **columns)
+
+
+def _read(
+    path: Path, ours: dict[str, str], by_width: Mapping[int, Sequence[str]], needed: list[str]
+) -> pd.DataFrame:
+    """The columns that `ours` renames, indexed by line. Without a header, the first line's width names them.
+
+    Positions are left to pandas, which makes them numbers unless a cell is none; the rest is text.
+    """
+    text = plain_text(read_text(path)).rstrip()
+    comments, first, headed = next(_TOP.finditer(text)).groups()
+    separator = "\t" if headed and "\t" in first else None
+    words = [word.strip() for word in first.upper().lstrip("#").split(separator)]
+    names = words if headed else by_width.get(min(len(words), 6), [])[: len(words)]
+    if absent := [name for name in needed if name not in names]:
+        raise InputError(f"{path} lacks the columns {listed(absent)}. Give the file as PLINK wrote it.")
+    places = {ours[name]: at for at, name in reversed(list(enumerate(names))) if name in ours}
+    skipped = comments.count("\n")
+    try:
+        table = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=separator or r"\s+",
+            header=0 if headed else None,
+            index_col=False,
+            names=range(len(words)),
+            usecols=list(places.values()) if headed else None,
+            dtype={at: object for name, at in places.items() if name not in ("bp", "genetic")},
+            skiprows=skipped,
+            skip_blank_lines=False,
+            na_filter=False,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        raise uneven_table(path, error, 1) from None
+    table = table.set_axis(table.index + skipped + 1 + bool(headed))
+    if (empty := table.eq("")).any(axis=None):
+        table = table[~empty.all(axis=1)]
+        require_filled(table[[places[ours[name]] for name in needed]] if separator else table, path)
+    return pd.DataFrame({name: table[at] for name, at in places.items()})
+
+
+def _status(cells: pd.Series) -> Array:
+    """PLINK's phenotype column, if it is a status: 1 control, 2 case, 0 or -9 missing."""
+    codes = parse_numbers(cells)
+    if not np.isin(codes[~np.isnan(codes)], [-9, 0, 1, 2]).all():
+        return np.full(len(cells), np.nan)
+    return np.where(codes > 0, codes - 1, np.nan)
