@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint benchmark validate
+.PHONY: serve test lint reference benchmark validate
 
 serve: .venv/app
 	$(BIN)/admixlab serve
@@ -13,6 +13,9 @@ lint: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+reference: .venv/app
+	$(BIN)/python docs/make_reference.py
 
 benchmark: .venv/benchmark
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -14,6 +14,7 @@ import pandas as pd
 from cyvcf2 import VCF
 
 import admixlab as al
+from admixlab.cli.words import study_words
 from admixlab.simulation.files import write_simulation
 from benchmarks.tables import data_folder
 from tests.support import dense_keys as keys
@@ -38,7 +39,8 @@ def reference_sizes(folder):
     for name, change in [("phased", lambda study: study), ("unphased", keys.unphased)]:
         few, many = (
             infer(
-                write_simulation(replace(simulation, study=change(study)), folder / name), folder / "run.nc"
+                study_words(write_simulation(replace(simulation, study=change(study)), folder / name)),
+                folder / "run.nc",
             ).cpu
             for study in studies
         )

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import admixlab as al
+from admixlab.cli.words import study_words
 from admixlab.simulation.files import write_simulation
 from tests.support import dense_keys as keys
 from tests.support.timing import ADMIXLAB, time_command
@@ -12,7 +13,7 @@ from tests.support.timing import ADMIXLAB, time_command
 def measure(people=2000, markers=500_000):
     with tempfile.TemporaryDirectory() as folder:
         simulation = al.simulate(design="dense", people=people, markers=markers)
-        words, out = write_simulation(simulation, Path(folder, "genome")), Path(folder, "run.nc")
+        words, out = study_words(write_simulation(simulation, Path(folder, "genome"))), Path(folder, "run.nc")
         loci = simulation.study.markers.iloc[::100]
         copies = simulation.truth.copies(loci, "A")
         del simulation  # a child process starts with its parent's memory as its peak

@@ -7,7 +7,8 @@ import pytest
 
 from admixlab import InputError
 from admixlab.cli import build_parser, main
-from admixlab.cli.options import add_settings, options_for, settings_from
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.words import settings_words
 from admixlab.core import settings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.runtime.errors import Setting
@@ -25,7 +26,7 @@ def test_every_switch_and_choice_survives_the_command_line(name):
     declared = {name: kind.param[name] for name in kind.names()}
     changed = {name: not each.default for name, each in declared.items() if isinstance(each, param.Boolean)}
     changed |= {name: each.objects[-1] for name, each in declared.items() if isinstance(each, param.Selector)}
-    parsed = settings_from(parser.parse_args(options_for(kind(**changed))), kind)
+    parsed = settings_from(parser.parse_args(settings_words(kind(**changed))), kind)
     assert kind(**parsed).as_dict() == kind(**changed).as_dict()
 
 

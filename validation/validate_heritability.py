@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 import admixlab as al
-from admixlab.design.h2_precision import expected_se
+from admixlab.design.power import h2_precision
 from admixlab.h2.fstc import fstc_by_class
 from admixlab.h2.liability import liability_factor
 from admixlab.io.snps import open_snps
@@ -75,7 +75,9 @@ def unequal_variance():
     traits = list(redrawn(simulation, seed=20, h2=0.5, noise_ratio=10))
     for method in ["robust", "he", "reml"]:
         yield row(f"Noise grows tenfold with the share: {method}", "0.5", cohort.fit_all(traits, method), 0.5)
-    planned = f"0.8, spread {expected_se(4000, 0.2, traits[0][1], h2=0.8, share_sd=0.12):.3f} as planned"
+    planned = (
+        f"0.8, spread {h2_precision(people=4000, fstc=traits[0][1], h2=0.8, share_sd=0.12):.3f} as planned"
+    )
     yield row("True ancestry, 4,000 people", planned, cohort.fit_all(redrawn(simulation, seed=21)))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import admixlab as al
 from admixlab.cli import main
-from admixlab.design.h2_precision import expected_se
+from admixlab.design.power import h2_precision
 from admixlab.simulation.files import write_simulation
 
 
@@ -22,7 +22,7 @@ def test_power_in_theory_by_simulation_and_for_h2(references, tmp_path, capsys):
     assert main(["power", *references, *options.split()]) == 0
     summary = json.loads((tmp_path / "p.power.json").read_text())
     assert summary["theory"][0]["samples"] == al.power(risk=4).loc["admixture", "samples"]
-    assert summary["h2_se"] == expected_se(5000, 0.2, 0.182)
+    assert summary["h2_se"] == h2_precision(people=5000)
     assert summary["simulated"]["power"] == 1
     assert len(pd.read_table("p.power.replicates.tsv")) == 2
     assert "sibling pairs" in capsys.readouterr().out

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import admixlab as al
-from admixlab.design.h2_precision import expected_se
+from admixlab.design.power import h2_precision
 from admixlab.h2.liability import liability_factor
 from tests.support.redrawn_traits import Cohort, redrawn
 
@@ -77,7 +77,7 @@ def test_planned_error_is_the_spread_of_estimates():
     simulation = al.simulate(people=1000, cases=0, markers=44, h2=0.5, seed=6)
     traits = list(redrawn(simulation, 300))
     spread = np.std([fit.value for fit in Cohort.of(simulation.true_run(2)).fit_all(traits)])
-    assert expected_se(1000, 0.2, traits[0][1], share_sd=0.12) == pytest.approx(spread, rel=0.15)
+    assert h2_precision(people=1000, fstc=traits[0][1], share_sd=0.12) == pytest.approx(spread, rel=0.15)
 
 
 def test_one_ancestry_against_the_rest():

@@ -10,6 +10,7 @@ import pytest
 import admixlab as al
 from admixlab.cli import build_parser, main
 from admixlab.cli.study import study_from
+from admixlab.cli.words import study_words
 from admixlab.core.study import MISSING
 from admixlab.simulation.files import write_simulation
 
@@ -25,7 +26,7 @@ def in_a_new_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("design", ["panel", "dense"])
 def test_files_read_back_as_the_same_study(form, design):
     simulation = al.simulate(design=design, ancestries=["EUR", "AFR"], **SMALL)
-    words = write_simulation(simulation, "s", format=form)
+    words = study_words(write_simulation(simulation, "s", format=form))
     read, made = study_from(build_parser().parse_args(["infer", *words, "--out", "r"])), simulation.study
     assert read.ancestries == made.ancestries
     assert read.people["sex"].tolist() == made.people["sex"].tolist()

@@ -93,7 +93,7 @@ def simulated_scores(trials: Any) -> Figure:
     plot = framed(
         layers, "Studies, ranked by score", "Genome-wide LOD", xlim=span, ylim=padded(scores, GENOME_LOD)
     )
-    return Figure(plot, trials.table, repr(trials))
+    return Figure(plot, trials.table, trials.describe())
 
 
 def chosen_markers(markers: pd.DataFrame) -> Listing:

@@ -1,8 +1,9 @@
 """Commands, and Python, that reproduce the Design view."""
 
+from admixlab.cli.words import settings_words, study_words
 from admixlab.core.settings.design import PanelSettings, TrialSettings
 from admixlab_dashboard.formatting import bare_names
-from admixlab_dashboard.state.wording import call, panel_expression, settings_words, shell_lines, study_words
+from admixlab_dashboard.state.wording import call, panel_expression, shell_lines
 from admixlab_dashboard.state.workbench import Workbench
 
 

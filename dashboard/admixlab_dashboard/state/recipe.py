@@ -2,24 +2,20 @@
 
 from typing import Any
 
+from admixlab.cli.words import Words, option, reading_words, settings_words, study_words
 from admixlab.core.settings.calls import ImportSettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.io.examples import real_example_files
 from admixlab.simulation.example import SETTINGS as EXAMPLE
-from admixlab.simulation.files import infer_arguments
+from admixlab.simulation.files import reading_arguments
 from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.state.sources import Data, Source
 from admixlab_dashboard.state.wording import (
-    Words,
     call,
-    option,
     panel_expression,
-    reading_words,
-    settings_words,
     shell_lines,
     study_expression,
-    study_words,
 )
 from admixlab_dashboard.state.workbench import Workbench
 
@@ -154,7 +150,7 @@ def _run_commands(source: Source, data: Data) -> list[Words]:
         assert data.study is not None
         panel, values = _panel_and_settings(arguments)
         options = [*study_words(panel), *settings_words(SimulateSettings(**values)), "--no-tracts"]
-        infer = ["infer", *infer_arguments(data.study, SIMULATED), *ending]
+        infer = ["infer", *study_words(reading_arguments(data.study, SIMULATED)), *ending]
         return [["simulate", *options, "--out", SIMULATED], infer]
     if kind == "calls":
         return [["import", *reading_words(arguments, "calls", ImportSettings), *ending]]

@@ -1,14 +1,13 @@
 """Simulations as the command line sees them."""
 
-import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from admixlab.cli.study import add_study_options, study_from
 from admixlab.core.study import GenotypeArray, Genotypes
+from admixlab.io.study import read_study
 from admixlab.simulation.cohort import Simulation
 from admixlab.simulation.files import write_simulation
 
@@ -18,11 +17,8 @@ def as_from_files(simulation: Simulation) -> Simulation:
 
     Reading orients alleles and rounds positions, which changes the draws that a seed gives.
     """
-    parser = argparse.ArgumentParser()
-    add_study_options(parser)
     with tempfile.TemporaryDirectory() as folder:
-        words = write_simulation(simulation, Path(folder, "simulated"), tracts=False)
-        study = study_from(parser.parse_args(words))
+        study = read_study(**write_simulation(simulation, Path(folder, "simulated"), tracts=False))
         markers = np.arange(len(study.markers))
 
         def in_memory(genotypes: Genotypes) -> GenotypeArray:

@@ -83,7 +83,7 @@ class ScanView(View):
         self._combined.show(result.request(), scan, colour, stale=result.stale)
         self._combined_peaks.show(result.value, stale=result.stale)
         advice = "" if self._others.widget.options else "Bring their files in through the Data view first."
-        self._combining.follow(result, advice, "help")
+        self._combining.follow(result, "\n".join(result.value.notes) if result.value else advice, "help")
 
     @property
     def _scan(self) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import STUDY_OPTIONS, add_study_options, study_from
+from admixlab.cli.traits import covariates_from, traits_from
 from admixlab.core.settings.calls import CheckSettings
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import check_writable
@@ -19,20 +20,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s (RUN | GENOTYPES... [the options of infer]) [--out PREFIX]"
     add_study_options(parser)
     parser.add_argument("--pheno", metavar="FILE", help="With a run: traits, whose peaks leave1out tests.")
-    parser.add_argument("--trait", metavar="NAME", help="The trait of --pheno.")
+    parser.add_argument("--trait", metavar="NAME", nargs=1, help="The trait of --pheno.")
     parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
     parser.add_argument("--out", metavar="PREFIX", help="Write PREFIX.exclude.tsv and the full tables.")
     add_settings(parser, CheckSettings)
+    parser.set_defaults(all_traits=False, covar_names=None)
 
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
-    from admixlab.core.traits import choose_trait
 
     if args.out:
         check_writable(f"{args.out}.exclude.tsv")
-    if args.trait and not args.pheno:
-        raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
     source: al.Run | al.Study
     if len(args.genotypes) == 1 and _is_run(Path(args.genotypes[0])):
         if unused := [name for name in (*STUDY_OPTIONS, "par") if getattr(args, name)]:
@@ -42,9 +41,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         source = study_from(args)
     ids = source.people.index
-    trait = choose_trait(al.read_traits(args.pheno, ids), args.trait, args.pheno) if args.pheno else None
-    covariates = al.read_covariates(args.covar, ids) if args.covar else None
-    result = al.check(source, trait, covariates, **settings_from(args, CheckSettings))
+    result = al.check(
+        source, traits_from(args, ids), covariates_from(args, ids), **settings_from(args, CheckSettings)
+    )
     log.info(result.describe())
     if args.out:
         paths = result.save(args.out)

@@ -28,19 +28,6 @@ def settings_from(args: argparse.Namespace, settings: type[Settings]) -> dict[st
     return {name: getattr(args, name) for name in settings.names() if hasattr(args, name)}
 
 
-def options_for(settings: Settings) -> list[str]:
-    """The words of a command line that reproduce `settings`."""
-    words = []
-    for name, value in settings.changed().items():
-        if isinstance(value, bool):
-            words.append(option_name(name if value else f"no_{name}"))
-        elif value_text(value).startswith("-"):
-            words.append(f"{option_name(name)}={value_text(value)}")
-        else:
-            words += [option_name(name), value_text(value)]
-    return words
-
-
 def _parsing(declared: param.Parameter) -> dict[str, Any]:
     if isinstance(declared, param.Boolean):
         # argparse reads any option that starts with --no- as the false half of a pair.

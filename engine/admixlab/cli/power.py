@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
 
         with _quiet():
             trials = simulate_power(panel, **settings_from(args, TrialSettings))
-        log.info("%s", trials)
+        log.info(trials.describe())
         summary["simulated"], tables["replicates"] = trials.summary(), trials.table
     if args.out:
         results = {".power.json": summary} | {f".power.{name}.tsv": table for name, table in tables.items()}

@@ -6,6 +6,7 @@ import shlex
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import add_study_options, optional_study
+from admixlab.cli.words import study_words
 from admixlab.core.settings.simulate import FileSettings, SimulateSettings
 from admixlab.runtime.outputs import check_writable
 
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_writable(f"{args.out}.truth.json")
     simulation = simulate(optional_study(args), **settings_from(args, SimulateSettings))
-    words = write_simulation(simulation, args.out, **settings_from(args, FileSettings))
+    reading = write_simulation(simulation, args.out, **settings_from(args, FileSettings))
     log.info(simulation.describe())
     log.info("The traits are in %s.pheno.tsv, and the truth in %s.truth.*. Run next:", args.out, args.out)
     if simulation.settings["design"] == "zaitlen1":
@@ -33,5 +34,5 @@ def run(args: argparse.Namespace) -> None:
         trait = ["--pheno", f"{args.out}.pheno.tsv", "--fstc", f"{simulation.truth.fstc:.4f}"]
         command = ["h2", f"{args.out}.truth.nc", *trait, "--out", args.out]
     else:
-        command = ["infer", *words, "--out", f"{args.out}.nc"]
+        command = ["infer", *study_words(reading), "--out", f"{args.out}.nc"]
     log.info("  admixlab %s", shlex.join(command))

@@ -63,10 +63,8 @@ def usable_panel(study: Study, most: int = InferSettings.max_markers) -> Study:
     if not study.reference_counts.any():
         raise InputError("Markers are rated from reference people or reference counts. Give either.", "ref")
     rows, _ = choose_markers(study, InferSettings(max_markers=most))
-    markers, nobody = (
-        study.markers.iloc[rows].reset_index(drop=True),
-        GenotypeArray(np.empty((len(rows), 0), np.int8)),
-    )
+    markers = study.markers.iloc[rows].reset_index(drop=True)
+    nobody = GenotypeArray(np.empty((len(rows), 0), np.int8))
     return Study(study.people.iloc[:0], markers, study.ancestries, nobody, study.reference_counts[rows])
 
 

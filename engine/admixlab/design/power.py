@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from admixlab.core.settings.design import PowerSettings, PrecisionSettings, RiskSettings
 from admixlab.design import theory
-from admixlab.design.h2_precision import expected_se
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
 from admixlab.simulation.parents import check_spread
 
+CHROMOSOMES, MORGANS = 22, 35.4
 UNITS = {"admixture": "cases", "haplotype": "case-control pairs", "linkage": "sibling pairs"}
 PROPORTIONS = np.linspace(0.02, 0.98, 49)
 RISKS = np.geomspace(1.1, 4, 40)
@@ -57,6 +57,7 @@ def power(**values: Any) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "samples", "genotypes", "power"]).set_index("method")
 
 
+@takes(PowerSettings)
 def power_by_cases(**values: Any) -> pd.DataFrame:
     """`cases`, and each method's power."""
     settings = PowerSettings(**values)
@@ -64,6 +65,7 @@ def power_by_cases(**values: Any) -> pd.DataFrame:
     return pd.DataFrame({"cases": CASES} | {method: test.power(CASES) for method, test in tests.items()})
 
 
+@takes(PowerSettings)
 def samples_by_risk(**values: Any) -> pd.DataFrame:
     """Multiplicative `risk`, and the samples that each method needs (figures 8 and 10)."""
     settings = PowerSettings(**values)
@@ -74,6 +76,7 @@ def samples_by_risk(**values: Any) -> pd.DataFrame:
     )
 
 
+@takes(PowerSettings)
 def samples_by_share(**values: Any) -> pd.DataFrame:
     """`share`, and the cases that `admixture` mapping needs if all have that proportion (figure 9)."""
     settings = PowerSettings(**values)
@@ -83,10 +86,27 @@ def samples_by_share(**values: Any) -> pd.DataFrame:
     return pd.DataFrame({"share": PROPORTIONS, "admixture": test.samples(settings.power)})
 
 
+@takes(PrecisionSettings)
 def h2_precision(**values: Any) -> float:
-    """The standard error of h2 to expect, given PrecisionSettings."""
+    """The standard error of h2 to expect from REML, when local ancestry is known well.
+
+    Ancestry's correlation decays as exp(-generations x distance), so the kinship's eigenvalues are the
+    power of that decay at each chromosome's cosine waves. They give Fisher's information.
+    """
     settings = PrecisionSettings(**values)
-    return expected_se(**settings.as_dict() | {"share_sd": settings.share_sd or 0})
+    variance, spread = settings.share * (1 - settings.share), settings.share_sd or 0
+    check_spread(settings.share, spread)
+    scale = 2 * variance * settings.fstc
+    if settings.h2 * scale >= 1:
+        raise InputError("At this F_STC, local ancestry would explain all the variance. Lower it.", "fstc")
+    waves = np.pi * np.arange(1000) * CHROMOSOMES / MORGANS
+    spectrum = 2 * settings.generations / (settings.generations**2 + waves**2)
+    # The ends of a chromosome cut its longest wave short.
+    length = settings.generations * MORGANS / CHROMOSOMES
+    spectrum[0] *= 1 + np.expm1(-length) / length
+    eigenvalues = settings.people / MORGANS * spectrum * (1 - spread**2 / variance)
+    information = CHROMOSOMES * np.sum((eigenvalues / (1 + settings.h2 * scale * (eigenvalues - 1))) ** 2) / 2
+    return float(information**-0.5 / scale)
 
 
 def describe(**values: Any) -> str:

@@ -28,13 +28,16 @@ USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a proportion of 0.2
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trials:
-    """`table` has a row for each study: `genome_lod`, the same without the allowance for bias (the paper's
+    """Simulated studies.
+
+    `table` has a row for each study: `genome_lod`, the same without the allowance for bias (the paper's
     score) as `genome_lod_unadjusted`, and the `lod` at the risk locus.
     """
 
     table: pd.DataFrame
     locus: str
     information: float
+    notes: tuple[str, ...] = ()
 
     @property
     def power(self) -> float:
@@ -59,7 +62,11 @@ class Trials:
             "mean_genome_lod": self.table["genome_lod"].mean(),
             "locus": self.locus,
             "information": self.information,
+            "notes": self.notes,
         }
+
+    def describe(self) -> str:
+        return "\n".join([repr(self), *self.notes])
 
     def __repr__(self) -> str:
         low, high = self.interval
@@ -100,7 +107,8 @@ def simulate_power(
     """
     settings = TrialSettings(**values)
     with parallel.workers(threads, scheduler):
-        panel = usable_panel(panel or simulate(people=2).study)
+        given = panel or simulate(people=2).study
+        panel = usable_panel(given)
         ancestry, proportions = planned_proportions(panel, settings)
         rated = panel_information(panel, settings)
         locus = settings.locus or _typical_locus(rated)
@@ -122,7 +130,14 @@ def simulate_power(
         seeds = np.random.default_rng(settings.seed).integers(2**62, size=settings.replicates).tolist()
         fixed = (repeat(value, len(seeds)) for value in (parallel.share(panel), cohort, settings.as_dict()))
         table = pd.DataFrame(parallel.imap(_trial, seeds, *fixed, label="Simulated studies"))
-    return Trials(table, locus, float(rated["information"].iloc[nearest_loci(rated, planted)[0]]))
+    notes = [
+        f"Each study had {settings.cases:,} cases among {settings.cohort_size:,} people, typed at the "
+        f"{len(panel.markers):,} of {len(given.markers):,} markers that inference would keep, without LD."
+    ]
+    if not settings.locus:
+        notes.append("No locus was given, so it is one of the panel's median information.")
+    information = float(rated["information"].iloc[nearest_loci(rated, planted)[0]])
+    return Trials(table, locus, information, tuple(notes))
 
 
 def _typical_locus(rated: pd.DataFrame) -> str:

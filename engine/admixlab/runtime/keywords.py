@@ -47,10 +47,10 @@ def sections(doc: str | None) -> tuple[str, dict[str, str]]:
     return summary, dict(zip(rest[::2], rest[1::2], strict=True))
 
 
-def entries(section: str) -> dict[str, str]:
-    """The meaning of each name in a section. Names may share an entry, as in `first, second : int`."""
-    found = re.findall(r"^(\S.*?)(?: :.*)?((?:\n(?: .*)?)*)$", section, re.MULTILINE)
-    return {name: " ".join(meaning.split()) for names, meaning in found for name in names.split(", ")}
+def entries(section: str) -> dict[str, tuple[str, str]]:
+    """The type and meaning of each name in a section. Names may share an entry: `first, second : int`."""
+    found = re.findall(r"^(\S.*?)(?: : (.*))?((?:\n(?: .*)?)*)$", section, re.MULTILINE)
+    return {name: (kind, " ".join(text.split())) for names, kind, text in found for name in names.split(", ")}
 
 
 def _declared(*groups: type[Settings]) -> dict[str, param.Parameter]:

@@ -178,12 +178,10 @@ def _origin(
     source: Study | None, proportions: pd.Series, settings: SimulateSettings, rng: np.random.Generator
 ) -> sources.Source:
     if source:
-        return (real_haplotypes if settings.design == "mosaic" else sources.given_panel)(
-            source, settings, rng
-        )
-    return (linked_markers if settings.design == "dense" else sources.independent_markers)(
-        proportions, settings, rng
-    )
+        given = real_haplotypes if settings.design == "mosaic" else sources.given_panel
+        return given(source, settings, rng)
+    drawn = linked_markers if settings.design == "dense" else sources.independent_markers
+    return drawn(proportions, settings, rng)
 
 
 def _draw_genomes(

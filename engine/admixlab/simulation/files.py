@@ -18,6 +18,7 @@ from admixlab.simulation import formats
 from admixlab.simulation.cohort import Simulation
 from admixlab.simulation.truth import Truth
 
+Arguments = dict[str, Any]
 ENDINGS = {
     "bed": (".bed", ".bim", ".fam"),
     "pgen": (".pgen", ".pvar", ".psam"),
@@ -31,55 +32,45 @@ WRITE: dict[str, Callable[..., None]] = {
 }
 
 
-def write_simulation(simulation: Simulation, prefix: FilePath, **values: Any) -> list[str]:
-    """Write the files PREFIX.*, given FileSettings. Returns `admixlab infer`'s arguments for them."""
+def write_simulation(simulation: Simulation, prefix: FilePath, **values: Any) -> Arguments:
+    """Write the files PREFIX.*, given FileSettings. Returns the arguments of `read_study` for them."""
     settings = FileSettings(**values)
-    writers, words = _genotype_writers(simulation.study, str(prefix), settings.format)
+    writers, reading = _genotype_writers(simulation.study, str(prefix), settings.format)
     traits: Writers = {
         (".pheno.tsv",): partial(write_table, simulation.traits.dropna(axis=1, how="all").reset_index())
     }
     write_together(prefix, writers | traits | _truth_writers(simulation, settings.tracts))
-    return words
+    return reading
 
 
-def infer_arguments(study: Study, prefix: FilePath, **values: Any) -> list[str]:
+def reading_arguments(study: Study, prefix: FilePath) -> Arguments:
     """What `write_simulation` returns, without writing."""
-    return _genotype_writers(study, str(prefix), FileSettings(**values).format)[1]
+    return _genotype_writers(study, str(prefix), FileSettings.format)[1]
 
 
-def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, list[str]]:
+def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Arguments]:
     cohort = formats.Sample(study.people, study.markers, study.genotypes)
     references, counted = study.references, study.reference_counts.any()
-    names = [word for name in study.ancestries for word in ("--ancestry", name)]
+    reading: Arguments = {"ancestry": list(study.ancestries)} if counted else {"no_references": True}
     if form == "eigenstrat" or (counted and references is None):
         if len(study.ancestries) != 2:
             raise InputError("EIGENSTRAT files hold counts for two ancestries. Choose bed or vcf.", "format")
-        write = partial(formats.write_eigenstrat, reference_counts=study.reference_counts)
-        return {ENDINGS["eigenstrat"]: partial(write, cohort)}, [
-            f"{prefix}.geno",
-            *(names if counted else ["--no-references"]),
-        ]
+        write = partial(formats.write_eigenstrat, cohort, reference_counts=study.reference_counts)
+        return {ENDINGS["eigenstrat"]: write}, {"genotypes": f"{prefix}.geno"} | reading
     writers: Writers = {ENDINGS[form]: partial(WRITE[form], cohort)}
-    words = [prefix + ENDINGS[form][0]]
+    files = {"genotypes": prefix + ENDINGS[form][0]}
     if form == "vcf":
         writers[(".map",)] = partial(write_table, study.markers[["chrom", "id", "cm", "bp"]], header=False)
-        words += ["--map", f"{prefix}.map"]
-    if references is None:
-        return writers, [*words, "--no-references"]
-    if form == "bed" and references.genotypes.phased:
-        form = "pgen"
-    sample = formats.Sample(references.people.assign(status=np.nan), study.markers, references.genotypes)
-    writers[tuple(f".ref{ending}" for ending in ENDINGS[form])] = partial(WRITE[form], sample)
-    labels = pd.DataFrame({"id": references.people.index, "population": references.people["ancestry"]})
-    writers[(".labels.tsv",)] = partial(write_table, labels)
-    return writers, [
-        *words,
-        "--ref",
-        f"{prefix}.ref{ENDINGS[form][0]}",
-        "--labels",
-        f"{prefix}.labels.tsv",
-        *names,
-    ]
+        files["map"] = f"{prefix}.map"
+    if references is not None:
+        if form == "bed" and references.genotypes.phased:
+            form = "pgen"
+        sample = formats.Sample(references.people.assign(status=np.nan), study.markers, references.genotypes)
+        writers[tuple(f".ref{ending}" for ending in ENDINGS[form])] = partial(WRITE[form], sample)
+        labels = pd.DataFrame({"id": references.people.index, "population": references.people["ancestry"]})
+        writers[(".labels.tsv",)] = partial(write_table, labels)
+        files |= {"ref": f"{prefix}.ref{ENDINGS[form][0]}", "labels": f"{prefix}.labels.tsv"}
+    return writers, files | reading
 
 
 def _truth_writers(simulation: Simulation, with_tracts: bool) -> Writers:

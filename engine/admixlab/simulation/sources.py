@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -100,11 +99,10 @@ def _independent_references(
 
 
 def _independent(genome: Genome, frequencies: Floats, counts: Array, references: References | None) -> Source:
-    return Source(genome, frequencies, partial(_alleles, genome, frequencies), counts, references)
+    def alleles(tracts: Tracts, rng: np.random.Generator) -> Array:
+        return variants.draw_alleles(tracts.at(genome.marker_places), frequencies, rng)
 
-
-def _alleles(genome: Genome, frequencies: Floats, tracts: Tracts, rng: np.random.Generator) -> Array:
-    return variants.draw_alleles(tracts.at(genome.marker_places), frequencies, rng)
+    return Source(genome, frequencies, alleles, counts, references)
 
 
 def _unlinked_markers(count: int) -> pd.DataFrame:
