@@ -271,7 +271,7 @@ def test_bad_input_names_the_file_and_the_cause(kind, change, message, calls, tm
 
 
 def test_genetic_positions_must_be_usable(calls, tmp_path):
-    with pytest.raises(al.InputError, match=r"no genetic positions.*--map"):
+    with pytest.raises(al.InputError, match=r"no genetic positions.*`map="):
         al.import_calls(calls.write("flare", tmp_path / "in"))
     path = edit(calls.write("msp", tmp_path / "in"), lambda old: old.replace("\t7.0\t", "\t0.3\t"))
     with pytest.raises(al.InputError, match="decrease at 1:7000000"):

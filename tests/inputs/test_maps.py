@@ -63,9 +63,7 @@ def test_an_ambiguous_unit_must_be_given(tmp_path):
 def test_shipped_maps_have_the_known_length():
     for build in ("GRCh37", "GRCh38"):
         genetic_map = read_map(build)
-        lengths = {
-            chrom: genetic_map.cm(chrom, genetic_map.span(chrom)[1]) for chrom in genetic_map.chromosomes
-        }
+        lengths = {chrom: genetic_map.cm(chrom, genetic_map.span(chrom)[1]) for chrom in genetic_map.points}
         assert lengths.pop("X") == pytest.approx(180.8, abs=0.1)
         assert sum(lengths.values()) == pytest.approx(3546, abs=2)
         assert all(genetic_map.span(chrom)[1] < end for chrom, end in genetic_map.build.lengths.items())
@@ -81,7 +79,7 @@ def test_thinning_kept_the_map():
 
 def test_another_build_or_part_of_a_map_is_refused(cohort, tmp_path):
     loci = pd.DataFrame({"chrom": ["17", "17", "18"], "bp": [82e6, 83e6, 80e6]})
-    with pytest.raises(al.InputError, match="try --map GRCh38"):
+    with pytest.raises(al.InputError, match="try `map='GRCh38'`"):
         read_map("GRCh37").place(loci)
     with pytest.raises(al.InputError, match="far outside"):
         study_of(cohort, tmp_path, map=write_lines(tmp_path / "x.map", [(1, bp, cm) for bp, _, cm in POINTS]))

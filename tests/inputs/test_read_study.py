@@ -248,8 +248,8 @@ def test_references_alone_or_none_must_be_asked_for(cohort, tmp_path):
 @pytest.mark.parametrize(
     ("options", "field", "message"),
     [
-        ({"labels": None, "ancestry": None}, "labels", "--no-references"),
-        ({"labels": None}, "ancestry", "with --labels"),
+        ({"labels": None, "ancestry": None}, "labels", "`no_references=True`"),
+        ({"labels": None}, "ancestry", "with `labels`"),
         ({"ancestry": None}, "ancestry", "choosing from ASW, CEU, YRI"),
         ({"ancestry": ["AFR=YRI", "EUR=GBR"]}, "ancestry", "'GBR'. Choose from: ASW, CEU, YRI"),
         ({"ancestry": ["AFR=YRI"]}, "ancestry", "2 to 8"),
@@ -275,7 +275,7 @@ def test_real_cohorts(data):
     options = {"labels": data / "kg3/labels.tsv", "cohort": "ASW", "ancestry": ancestry}
     study = al.read_study(data / "kg3/kg3.bed", map="GRCh37", **options)
     assert (len(study.people), len(study.markers)) == (61, 23_770)
-    with pytest.raises(al.InputError, match="try --map GRCh37"):
+    with pytest.raises(al.InputError, match="try `map='GRCh37'`"):
         al.read_study(data / "kg3/kg3.bed", map="GRCh38", **options)
     with pytest.raises(al.InputError, match="cannot be told apart"):
         al.read_study(data / "kg3/kg3.bed", map="GRCh37", **options | {"ancestry": ["CEU", "GBR"]})

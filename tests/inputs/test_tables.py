@@ -85,6 +85,18 @@ def test_a_count_of_0_1_or_2_keeps_its_zeros(tmp_path, header):
     assert al.read_traits(saved(tmp_path, text)).iloc[:, 0].tolist() == counts
 
 
+def test_a_table_says_how_it_was_read(tmp_path, caplog):
+    caplog.set_level("INFO")
+    path = saved(tmp_path, "id ill y n\na 1 -9 1\nb 2 0.5 7\nc 2 3 4\n")
+    matched = ("table.txt has 3 rows, of which 2 match the 3 people.",)
+    missing = ("In y, -9 is read as missing, for 1 of the people.",)
+    status = ("ill is read as a status: 2 is a case, and 1 a control.",)
+    assert al.read_traits(path, list("abz")).attrs["notes"] == {"": matched, "ill": status, "y": missing}
+    assert al.read_covariates(path).attrs["notes"] == {"": ("table.txt has 3 rows.",), "y": missing}
+    assert al.read_labels(path, list("abz")).attrs["notes"] == {"": matched}
+    assert not caplog.records
+
+
 def test_a_short_title_may_hold_a_number(tmp_path):
     table = read_table(saved(tmp_path, "Panel 2\nm1 1 0.1 100\nm2 1 0.2 200\n"))
     assert table[0].tolist() == ["m1", "m2"]

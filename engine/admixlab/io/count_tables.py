@@ -1,7 +1,6 @@
 """References given as allele counts, in place of people."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,9 @@ import pandas as pd
 from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.io.genotypes.eigenstrat import allele_counts, read_snp
 from admixlab.io.genotypes.file import marker_table
-from admixlab.io.tables import find_column, read_table, require_filled
+from admixlab.io.populations import Ancestries, column_ancestries, resolved
+from admixlab.io.references import ReferenceCounts
+from admixlab.io.tables import find_column, read_table, refuse_lines, require_filled
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
@@ -18,41 +19,34 @@ from admixlab.runtime.wording import listed
 _COUNTED, _OTHER = "counted|alt1?|a1", "other|ref|a2"
 _MARKER_COLUMNS = {"id": "id|snp|rsid|marker", "chrom": "chr|chrom|chromosome", "bp": "bp|pos|position"}
 _MARKER_COLUMNS |= {"counted": _COUNTED, "other": _OTHER}
-_KEYS = ["id", "chrom", "bp", "counted", "other"]
+_UNKNOWN = {"id": ".", "chrom": "0", "bp": "0"}
+_KEYS = list(_MARKER_COLUMNS)
 
 
-@dataclass(frozen=True, eq=False)
-class CountTable:
-    """`counts` is [marker, population, 2]. `markers` has no `bp` if the file has none.
-
-    `populations` is empty if the file does not name them.
-    """
-
-    path: Path
-    markers: pd.DataFrame
-    counts: Array
-    populations: list[str]
-
-
-def read_count_tables(paths: list[Path], autosomes: int | None) -> CountTable:
-    """Files may split the markers or the populations."""
-    if len(paths) == 1 and ".snp" in paths[0].suffixes[-2:]:
-        markers, counts = read_snp(paths[0])
+def read_reference_counts(
+    paths: list[Path], ancestries: Ancestries, autosomes: int | None
+) -> ReferenceCounts:
+    """Files may split the markers or the populations. The markers have no `bp` if the files have none."""
+    path = paths[0]
+    if len(paths) == 1 and ".snp" in path.suffixes[-2:]:
+        markers, counts = read_snp(path)
         if counts is None:
-            raise InputError(f"{paths[0]} has no allele counts. Give the .geno file beside it instead.")
-        populations = []
+            raise InputError(f"{path} has no allele counts. Give the .geno file beside it instead.")
+        ancestries = column_ancestries(ancestries, counts.shape[1], path)
     else:
-        long = pd.concat([part for path in paths for part in _read_populations(path)], ignore_index=True)
+        long = pd.concat([part for each in paths for part in _read_populations(each)], ignore_index=True)
+        if len(repeats := long[long.duplicated([*_KEYS, "population"])]):
+            raise InputError(f"{path} counts {listed(repeats['id'], 3)} twice. Keep one row for each.")
         rows = long.groupby(_KEYS, sort=False).ngroup().to_numpy()
         columns, names = pd.factorize(long["population"])
-        markers, populations = long.drop_duplicates(_KEYS)[_KEYS].reset_index(drop=True), list(names)
+        markers = long.drop_duplicates(_KEYS)[_KEYS].reset_index(drop=True)
         counts = np.zeros((len(markers), len(names), 2), np.int64)
         counts[rows, columns] = long[["counted_copies", "other_copies"]]
-        if len(repeats := long[long.duplicated([*_KEYS, "population"])]):
-            raise InputError(f"{paths[0]} counts {listed(repeats['id'], 3)} twice. Keep one row for each.")
+        ancestries = resolved(ancestries, list(names), path)
+        counts = np.stack([counts[:, names.isin(pooled)].sum(axis=1) for pooled in ancestries.values()], 1)
     markers["chrom"] = normalise_chromosomes(markers["chrom"], markers["bp"].to_numpy(), autosomes)
-    return CountTable(
-        paths[0], markers if markers["bp"].any() else markers.drop(columns="bp"), counts, populations
+    return ReferenceCounts(
+        path, ancestries, markers if markers["bp"].any() else markers.drop(columns="bp"), counts
     )
 
 
@@ -62,26 +56,19 @@ def _read_populations(path: Path) -> list[pd.DataFrame]:
     found = {name: find_column(table, pattern) for name, pattern in _MARKER_COLUMNS.items()}
     cells = pd.DataFrame({name: table.iloc[:, at] for name, at in found.items() if at is not None})
     pairs = _count_columns(table, path)
-    if not (
-        pairs and {"counted", "other"} <= set(cells) and ("id" in cells or {"chrom", "bp"} <= set(cells))
-    ):
+    identified = "id" in cells or {"chrom", "bp"} <= set(cells)
+    if not (pairs and identified and {"counted", "other"} <= set(cells)):
         raise InputError(
             f"{path} is neither genotypes nor a table of allele counts. Give the columns id (or chrom and"
             " bp), ref and alt, then POP_ref and POP_alt for each population; or PLINK's .frq.strat or"
             " .acount."
         )
     require_filled(cells, path)
-    absent = {
-        name: value for name, value in {"id": ".", "chrom": "0", "bp": "0"}.items() if name not in cells
-    }
-    markers, parts = marker_table(path, cells.assign(**absent)), []
+    markers, parts = marker_table(path, pd.DataFrame(_UNKNOWN | dict(cells))), []
     for population, counted, second, second_is_total in pairs:
         counts = allele_counts(table.iloc[:, [counted, second]], path)[:, 0]
         other = counts[:, 1] - counts[:, 0] * second_is_total
-        if (other < 0).any():
-            raise InputError(
-                f"{path}, line {table.index[other.argmin()]}: a count is above its total. Correct it."
-            )
+        refuse_lines(other < 0, table, path, "has a count above its total. Correct it.")
         parts.append(markers.assign(population=population, counted_copies=counts[:, 0], other_copies=other))
     return parts
 

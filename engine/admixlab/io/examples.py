@@ -27,6 +27,18 @@ def real_example_files() -> dict[str, Any]:
 
 
 def real_example() -> Study:
-    """347 admixed Americans, with African, European and East Asian references. There is no trait."""
+    """Read the real study that ships with the package: the 1000 Genomes Project's admixed Americans.
+
+    Returns
+    -------
+    Study
+        347 people at exome SNPs, with African, European and East Asian references. There is no trait.
+
+    Examples
+    --------
+    >>> import admixlab as al
+    >>> len(al.real_example().people)
+    347
+    """
     study = read_study(**real_example_files())
     return replace(study, notes=(NOTE, *study.notes))

@@ -9,9 +9,9 @@ import pandas as pd
 from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.core.genome import chromosome_order
 from admixlab.core.numbers import is_number, parse_numbers, to_numbers, to_whole_numbers
-from admixlab.io.tables import find_column, read_cells, with_header
+from admixlab.io.tables import find_column, read_cells, with_rows
 from admixlab.runtime.arrays import Floats
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed
 
 LONGEST_IN_MORGANS = 10
@@ -50,19 +50,14 @@ def centimorgans_per_unit(loci: pd.DataFrame, source: object, unit: str | None) 
         return 100
     if per_mb > 0.3:
         return 1
-    raise InputError(
-        f"The genetic positions in {source} grow by {per_mb:.2g} per Mb, which could be Morgans or cM."
-        " Say which, with --map-unit Morgans or --map-unit cM.",
-        "map_unit",
-    )
+    cause = f"The genetic positions in {source} grow by {per_mb:.2g} per Mb, which could be Morgans or cM."
+    raise InputError([cause, " Say which, as in ", Setting("map_unit", "cM"), "."], "map_unit")
 
 
 def _read_file(path: Path, unit: str | None) -> pd.DataFrame:
     """`chrom`, `bp`, `cm` and `file`, indexed by line."""
     cells = read_cells(path, fewest_columns=2)
-    table = cells if any(map(is_number, cells.iloc[0])) else with_header(cells)
-    if table.empty:
-        raise InputError(f"{path} has a header and no rows. Check the step that made it.")
+    table = cells if any(map(is_number, cells.iloc[0])) else with_rows(cells, path)
     chrom, bp = find_column(table, _CHROM), find_column(table, _BP)
     genetic = find_column(table, _GENETIC)
     for pattern, stated in [(_MORGANS, "Morgans"), (_CM, "cM")]:

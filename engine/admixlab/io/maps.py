@@ -16,13 +16,13 @@ from admixlab.core.genome import X
 from admixlab.io.map_files import read_map_files
 from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Floats, Integers
-from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.errors import InputError, Setting, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 
 CM_DECIMALS = 4  # what six decimals of a Morgan keep, so that no format changes a position
 FAR_OFF_BP = 10_000_000
-GIVE_A_MAP = "Give --map GRCh37, --map GRCh38, a map file, or a rate such as --map 1cM/Mb."
+A_RATE = Setting("map", "1cM/Mb")
 _BUILD_NAMES = {"grch37": "GRCh37", "hg19": "GRCh37", "b37": "GRCh37"}
 _BUILD_NAMES |= {"grch38": "GRCh38", "hg38": "GRCh38", "b38": "GRCh38"}
 _RATE = re.compile(r"(-?\d*\.?\d+(?:e-?\d+)?)\s*(?:cM/Mb)?", re.IGNORECASE)
@@ -40,10 +40,6 @@ class GeneticMap:
     rate: float | None = None
     build: Build | None = None
     files: tuple[str, ...] = ()
-
-    @property
-    def chromosomes(self) -> list[str]:
-        return list(self.points)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -70,11 +66,8 @@ class GeneticMap:
         rows_of = loci.groupby("chrom", sort=False, observed=True).indices
         covered = {chrom: rows for chrom, rows in rows_of.items() if self.covers(chrom)}
         if not covered:
-            raise InputError(
-                f"The map {self.name} has chromosomes {listed(self.points, 5)}, and the data"
-                f" {listed(rows_of, 5)}. Give a map with the same names, or a rate such as --map 1cM/Mb.",
-                "map",
-            )
+            theirs, ours = listed(self.points, 5), listed(rows_of, 5)
+            raise _wrong_map(f"The map {self.name} has chromosomes {theirs}, and the data {ours}.")
         if self.build:
             self._require_build(self.build, {chrom: bp[rows] for chrom, rows in rows_of.items()})
         for chrom, rows in covered.items():
@@ -93,41 +86,30 @@ class GeneticMap:
         if self.rate is not None:
             return np.array([0, 1e6]), np.array([0, 1e6 * self.rate])
         if not self.covers(chrom):
-            raise InputError(
-                f"The map {self.name} lacks chromosome {listed([chrom])}. Give one with it.", "map"
-            )
+            raise _wrong_map(f"The map {self.name} lacks chromosome {listed([chrom])}.")
         return self.points[self._name_for(chrom)]
 
     def _require_reach(self, chrom: str, bp: Integers) -> None:
         first, last = self.span(chrom)
         outside = ((bp < first - FAR_OFF_BP) | (bp > last + FAR_OFF_BP)).sum()
         if outside > 0.1 * len(bp) + 1:
-            raise InputError(
+            raise _wrong_map(
                 f"The map {self.name} covers {first:,} to {last:,} bp of chromosome {listed([chrom])}, and"
-                f" {outside:,} of {len(bp):,} positions lie far outside. Give a whole map, of the same"
-                " build.",
-                "map",
+                f" {outside:,} of {len(bp):,} positions lie far outside."
             )
 
     def _require_build(self, build: Build, positions: dict[str, Integers]) -> None:
         if foreign := [chrom for chrom in positions if chrom.isdecimal() and chrom not in build.lengths]:
-            raise InputError(
-                f"{self.name} is a human map, and the data have chromosomes {listed(foreign)}. Give the"
-                " species' own map, or a rate such as --map 1cM/Mb.",
-                "map",
-            )
+            raise _wrong_map(f"{self.name} is a human map, and the data have chromosomes {listed(foreign)}.")
         allowed = 1 + sum(map(len, positions.values())) // 20_000
         beyond = {name: _beyond_ends(other, positions) for name, other in BUILDS.items()}
         if beyond[self.name] > allowed:
-            fitting = [name for name, count in beyond.items() if count <= allowed]
-            remedy = (
-                f"They fit {fitting[0]}: try --map {fitting[0]}." if fitting else "Give their build's map."
-            )
-            raise InputError(
-                f"{beyond[self.name]:,} positions lie beyond the ends of {self.name}'s chromosomes, so the"
-                f" data are on another build. {remedy}",
-                "map",
-            )
+            cause = f"{beyond[self.name]:,} positions lie beyond the ends of {self.name}'s chromosomes."
+            if fitting := [name for name, count in beyond.items() if count <= allowed]:
+                raise InputError(
+                    [cause, " They fit another build: try ", Setting("map", fitting[0]), "."], "map"
+                )
+            raise _wrong_map(cause)
 
 
 MapSpec = GeneticMap | float | FilePath | Iterable[FilePath]
@@ -143,23 +125,28 @@ def read_map(spec: MapSpec, unit: str | None = None) -> GeneticMap:
         return _shipped(_BUILD_NAMES[word.lower()])
     if rate := _RATE.fullmatch(word):
         if not 0.001 <= float(rate[1]) <= 1000:
-            raise InputError(
-                f"The rate {word} is not plausible. Give cM per Mb; humans have about 1.2.", "map"
-            )
+            raise InputError(f"The rate {word} is not plausible. Humans have about 1.2 cM per Mb.", "map")
         return GeneticMap(f"{float(rate[1]):g} cM/Mb", {}, rate=float(rate[1]) / 1e6)
     paths = as_paths(map(str, words or [""]))
     if absent := [path for path in paths if not path.is_file()]:
-        raise InputError(
-            f"There is no map {absent[0]}. Give GRCh37, GRCh38, map files, or a rate such as 1cM/Mb.",
-            "map",
-        )
+        raise map_needed(f"There is no map {absent[0]}.")
     name = str(paths[0]) + " and the rest" * (len(paths) > 1)
     with blaming("map"):
         return GeneticMap(name, read_map_files(paths, unit), files=file_names(paths))
 
 
+def map_needed(cause: str) -> InputError:
+    remedy = " Give GRCh37, GRCh38, map files or a rate, as in "
+    return InputError([cause, remedy, Setting("map", "GRCh38"), " or ", A_RATE, "."], "map")
+
+
 def no_map(path: FilePath) -> InputError:
-    return InputError(f"{path} has no genetic positions. {GIVE_A_MAP}", "map")
+    return map_needed(f"{path} has no genetic positions.")
+
+
+def _wrong_map(cause: str) -> InputError:
+    remedy = " Give a whole map of the data's species and build, or a rate such as "
+    return InputError([cause, remedy, A_RATE, "."], "map")
 
 
 @cache

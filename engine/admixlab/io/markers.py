@@ -9,10 +9,9 @@ import pandas as pd
 from admixlab.core.chromosomes import BUILDS, MT, PAR, UNPLACED, Build, Y
 from admixlab.core.genome import X, chromosome_order, chromosome_slices
 from admixlab.io.map_files import centimorgans_per_unit
-from admixlab.io.maps import CM_DECIMALS, GIVE_A_MAP, GeneticMap, no_map
+from admixlab.io.maps import CM_DECIMALS, GeneticMap, map_needed, no_map
 from admixlab.io.summary import Summary
 from admixlab.runtime.arrays import Floats, Mask
-from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
 
 MOST_OUT_OF_ORDER = 0.02
@@ -89,10 +88,9 @@ def _own_positions(markers: pd.DataFrame, path: Path, unit: str, summary: Summar
         elif (np.diff(genetic[rows]) < 0).any():
             out_of_order[rows] = ~_longest_rise(genetic[rows])
     if out_of_order.mean() > MOST_OUT_OF_ORDER or np.isnan(genetic).all():
-        raise InputError(
+        raise map_needed(
             f"The genetic positions of {path} do not rise along the chromosome (see marker"
-            f" {listed([markers['id'].iloc[out_of_order.argmax()]])}), so they are not a map. {GIVE_A_MAP}",
-            "map",
+            f" {listed([markers['id'].iloc[out_of_order.argmax()]])}), so they are not a map."
         )
     genetic[out_of_order] = np.nan
     scale = centimorgans_per_unit(markers.assign(genetic=genetic).dropna(subset="genetic"), path, unit)

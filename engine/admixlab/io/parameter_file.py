@@ -33,6 +33,35 @@ class ParameterFile(EigenstratFiles):
 
 
 def read_parameter_file(path: FilePath) -> ParameterFile:
+    r"""Read an ANCESTRYMAP parameter file (Patterson et al. 2004), to give to `read_study` as its genotypes.
+
+    Parameters
+    ----------
+    path : path
+        Lines of `name: value`. The files that it names are sought in the working folder, then beside it.
+
+    Returns
+    -------
+    ParameterFile
+        The files, the `settings` to pass to `infer` (burn_in, draws, seed), and the scan's `risks`.
+
+    Raises
+    ------
+    InputError
+        If genotypename, snpname or indivname is absent or names no file, or a line cannot be read.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import admixlab as al
+    >>> folder = pathlib.Path(tempfile.mkdtemp())
+    >>> for name in ("x.geno", "x.snp", "x.ind"):
+    ...     (folder / name).touch()
+    >>> lines = ["genotypename: x.geno", "snpname: x.snp", "indivname: x.ind", "numiters: 50"]
+    >>> _ = (folder / "par").write_text("\n".join(lines))
+    >>> al.read_parameter_file(folder / "par").settings
+    {'draws': 50}
+    """
     path = Path(path)
     with blaming("par"):
         values, lines = _entries(path)

@@ -1,22 +1,20 @@
 """Tables with a row per person: traits, covariates, labels, and lists of people."""
 
-import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.numbers import is_missing, is_number, parse_numbers
 from admixlab.core.people import STATUS_WORDS, match_ids, people_found, person_ids
-from admixlab.io.tables import find_column, has_header, read_cells, with_header
+from admixlab.io.tables import find_column, has_header, read_cells, with_rows
 from admixlab.runtime.arrays import Integers
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
-
-log = logging.getLogger(__name__)
 
 MISSING_CODE = -9
 MOST_MISSING_STATUS = 0.15  # with more zeros than this, a column of 0, 1 and 2 is a count
@@ -42,21 +40,22 @@ class PersonRows:
         return match_ids(people, self.ids.tolist(), None if self.family is None else self.family.tolist())
 
     def table_for(self, people: pd.Index | None) -> pd.DataFrame:
-        """The values by id: for those of `people` that the table has, or for all its rows."""
+        """The values by id, for those of `people` that it has or for all, with `source` and `notes`."""
         ids, family, values = self.ids, self.family, self.values
+        note = f"{Path(self.path).name} has {len(ids):,} rows"
         if people is not None:
             positions = self.positions(people)
             if not (found := positions >= 0).any():
                 raise self.strangers(people)
-            log.info(
-                f"{self.path}: {found.sum():,} of its {len(ids):,} rows match the {len(people):,} people."
-            )
+            note += f", of which {found.sum():,} match the {len(people):,} people"
             values, family = values[found], None
             ids = pd.Series(people[positions[found]], values.index)
         once = ~pd.concat([ids, family, values], axis=1, ignore_index=True).duplicated()
-        return values[once].set_axis(
+        table = values[once].set_axis(
             person_ids(self.path, ids[once], None if family is None else family[once])
         )
+        table.attrs = {"source": str(self.path), "notes": {"": (f"{note}.",)}}
+        return table
 
     def strangers(self, people: pd.Index) -> InputError:
         return InputError(
@@ -67,25 +66,105 @@ class PersonRows:
 
 
 def read_traits(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFrame:
-    """A column for each trait, indexed by id. A status in any coding becomes 1 (case) or 0 (control).
+    r"""Read a table of traits, for `scan` and `heritability`.
 
-    With `ids`, only those people are kept, however the table spells them.
+    Parameters
+    ----------
+    path : path
+        Text or a workbook: one or two id columns, then a column for each trait. NA, -9, a full stop and an
+        empty cell are missing.
+    ids : iterable of str, optional
+        The people to keep, such as `run.people.index`. The table may spell them another way (FID_IID).
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each trait, indexed by id. A status in any coding becomes 1 (case) or 0 (control).
+        `attrs["notes"]` says how it was read: sentences by column name,
+        and under "" for the whole table. A column that was read as it stands has no entry.
+
+    Raises
+    ------
+    InputError
+        If the file is not an even table, repeats an id with other values, or has none of `ids`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import admixlab as al
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "table.txt")
+    >>> _ = path.write_text("IID ill\na 1\nb 2\nc NA\n")
+    >>> al.read_traits(path)["ill"].to_dict()
+    {'a': 0.0, 'b': 1.0, 'c': nan}
     """
     with blaming("pheno"):
-        table, plink_layout = _value_table(path, ids, "trait")
-    for name, trait in table.items():
-        table[name] = _as_status(trait, plink_layout, path)
-    return table
+        return _value_table(path, ids, "trait")
 
 
 def read_covariates(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFrame:
-    """A column for each covariate, indexed by id: numbers, or text for categories."""
+    r"""Read a table of covariates, for `scan` and `heritability`.
+
+    Parameters
+    ----------
+    path : path
+        Laid out as for `read_traits`. PLINK's .eigenvec will do.
+    ids : iterable of str, optional
+        The people to keep, such as `run.people.index`. The table may spell them another way (FID_IID).
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each covariate, indexed by id: numbers, or text for categories.
+        `attrs["notes"]` says how it was read: sentences by column name,
+        and under "" for the whole table. A column that was read as it stands has no entry.
+
+    Raises
+    ------
+    InputError
+        If the file is not an even table, repeats an id with other values, or has none of `ids`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import admixlab as al
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "table.txt")
+    >>> _ = path.write_text("id,age,site\na,40,Oslo\nb,51,Lima\n")
+    >>> al.read_covariates(path).loc["b"].to_dict()
+    {'age': 51.0, 'site': 'Lima'}
+    """
     with blaming("covar"):
-        return _value_table(path, ids, "covariate")[0]
+        return _value_table(path, ids, "covariate")
 
 
 def read_labels(path: FilePath, ids: Iterable[str] | None = None) -> pd.Series:
-    """Each person's population, indexed by id."""
+    r"""Read each person's population.
+
+    Parameters
+    ----------
+    path : path
+        Ids, then the population: the column named so, or else the first that is not people's sex.
+    ids : iterable of str, optional
+        The people to keep, such as `run.people.index`. The table may spell them another way (FID_IID).
+
+    Returns
+    -------
+    pandas.Series
+        Populations by id, for the people who have one. `attrs["notes"][""]` says how many rows matched.
+
+    Raises
+    ------
+    InputError
+        If the file is not an even table, repeats an id with other values, or has none of `ids`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import admixlab as al
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "table.txt")
+    >>> _ = path.write_text("id sex pop\na M YRI\nb F CEU\n")
+    >>> al.read_labels(path).to_dict()
+    {'a': 'YRI', 'b': 'CEU'}
+    """
     people = _index(ids)
     with blaming("labels"):
         return populations_in(read_label_rows(path, people).table_for(people))
@@ -116,9 +195,7 @@ def read_person_rows(path: FilePath, ids: Iterable[str] | None = None) -> Person
     people = _index(None if ids is None else dict.fromkeys(ids))
     cells = read_cells(path)
     headed = has_header(cells) and (people is None or cells.iloc[0, 0] not in people)
-    table = with_header(cells) if headed else cells
-    if table.empty:
-        raise InputError(f"{path} has a header and no rows. Check the step that made it.")
+    table = with_rows(cells, path) if headed else cells
     family, own = _named_ids(table, people) if headed else _unnamed_ids(table, people)
     table = table[(table.iloc[:, own] != "").to_numpy()]
     row_names = [column for column in range(own) if table.columns[column] == ""]
@@ -167,48 +244,58 @@ def _unnamed_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | No
     return (0, 1) if two_ids else (None, 0)
 
 
-def _value_table(path: FilePath, ids: Iterable[str] | None, kind: str) -> tuple[pd.DataFrame, bool]:
+def _value_table(path: FilePath, ids: Iterable[str] | None, kind: str) -> pd.DataFrame:
     people = _index(ids)
     rows = read_person_rows(path, people)
     cells = rows.table_for(people)
     if not cells.shape[1]:
         raise InputError(f"{path} has only ids. Add a column for each {kind}.")
-    names = pd.Index(
-        [name if name and isinstance(name, str) else f"{kind}{n}" for n, name in enumerate(cells, 1)]
-    )
-    if names.has_duplicates:
-        raise InputError(f"{path} has two columns named {listed(names[names.duplicated()])}. Rename one.")
-    table = pd.DataFrame({name: _typed(column) for name, column in cells.set_axis(names, axis=1).items()})
-    table.attrs["source"] = str(path)
-    return table, rows.plink_layout
+    # Set aside, since pandas would copy them at every step.
+    attrs, cells.attrs, columns = cells.attrs, {}, {}
+    for number, (header, column) in enumerate(cells.items(), 1):
+        name = header if header and isinstance(header, str) else f"{kind}{number}"
+        if name in columns:
+            raise InputError(f"{path} has two columns named {listed([name])}. Rename one.")
+        notes: list[str] = []
+        column.name = name
+        typed = _typed(column, notes)
+        columns[name] = _as_status(typed, rows.plink_layout, notes) if kind == "trait" else typed
+        attrs["notes"] |= {name: tuple(notes)} if notes else {}
+    table = pd.DataFrame(columns)
+    table.attrs = attrs
+    return table
 
 
-def _typed(cells: pd.Series) -> pd.Series:
+def _typed(cells: pd.Series, notes: list[str]) -> pd.Series:
     """Numbers if every cell is one, else text. What is missing becomes NaN."""
     numbers = parse_numbers(cells)
     missing = numbers == MISSING_CODE
+    if missing.any():
+        notes.append(
+            f"In {cells.name}, {MISSING_CODE} is read as missing, for {missing.sum():,} of the people."
+        )
     unread = np.isnan(numbers)
     missing[unread] = [is_missing(cell) for cell in cells[unread].tolist()]
     column = cells if (unread & ~missing).any() else pd.Series(numbers, cells.index, name=cells.name)
     return column.mask(missing)
 
 
-def _as_status(trait: pd.Series, plink_layout: bool, path: FilePath) -> pd.Series:
+def _as_status(trait: pd.Series, plink_layout: bool, notes: list[str]) -> pd.Series:
     values = set(trait.dropna().unique())
     if trait.dtype.kind != "f":
         known = all(value.lower() in STATUS_WORDS for value in values)
         return trait.str.lower().map(STATUS_WORDS).astype(float) if known else trait
+    if values in ({1, 2}, {2}):
+        notes.append(f"{trait.name} is read as a status: 2 is a case, and 1 a control.")
+        return trait - 1
     if values == {0, 1, 2}:
-        zeros = (trait == 0).sum()
+        zeros, doubt = (trait == 0).sum(), f"{trait.name} could be a status or a count, and is read as"
         few = zeros <= max(1, MOST_MISSING_STATUS * trait.count())
         if _STATUS_NAME.fullmatch(str(trait.name)) or (plink_layout and few):
-            log.info(
-                f"{path}: {trait.name} could be a status or a count, and is read as PLINK's status: 2 is a"
-                f" case, 1 a control, and 0 is missing ({zeros:,} people). If it is a count, add 1 to it."
+            notes.append(
+                f"{doubt} PLINK's status: 2 is a case, 1 a control, and 0 is missing ({zeros:,} people)."
+                " If it is a count, add 1 to it."
             )
             return trait.mask(trait == 0) - 1
-        log.info(
-            f"{path}: {trait.name} could be a status or a count, and is read as a count of 0, 1 or 2. If 0"
-            f" means missing ({zeros:,} people), write NA for it."
-        )
-    return trait - 1 if values in ({1, 2}, {2}) else trait
+        notes.append(f"{doubt} a count of 0, 1 or 2. If 0 means missing ({zeros:,} people), write NA for it.")
+    return trait

@@ -9,11 +9,12 @@ from admixlab.core.people import read_sexes, without_family
 from admixlab.io.genotypes import GenotypePaths, read_people
 from admixlab.io.person_tables import PersonRows, populations_in, read_label_rows, read_labels
 from admixlab.io.tables import find_column
-from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.errors import InputError, Setting, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed, loosely, plain_text, shown
 
 MOST_ANCESTRIES = 8
+ANCESTRY, LABELS = Setting("ancestry"), Setting("labels")
 Names = str | Iterable[str]
 AncestrySpec = Mapping[str, Names] | Names
 Ancestries = dict[str, list[str]]
@@ -69,16 +70,15 @@ def names(given: Names | None) -> list[str]:
     return [name.strip() for word in words for name in str(word).split(",") if name.strip()]
 
 
-def column_names(ancestries: Ancestries, columns: int, source: object) -> tuple[str, ...]:
+def column_ancestries(ancestries: Ancestries, columns: int, source: object) -> Ancestries:
     """Names for ancestries that a file has only as columns: bare names in order, or A, B and so on."""
     if ancestries and (len(ancestries) != columns or any(ancestries.values())):
-        raise InputError(
-            f"There are {columns} unnamed ancestries in {source}. Name them in order, with {columns} bare"
-            " --ancestry options, or give none.",
-            "ancestry",
+        cause = (
+            f"There are {columns} unnamed ancestries in {source}. Give {columns} bare names, in order, as "
         )
+        raise InputError([cause, ANCESTRY, ", or give none."], "ancestry")
     _require_number(columns, source)
-    return tuple(ancestries or ascii_uppercase[:columns])
+    return ancestries or {name: [] for name in ascii_uppercase[:columns]}
 
 
 def resolved(ancestries: Ancestries, known: Collection[str], source: object) -> Ancestries:
@@ -86,7 +86,7 @@ def resolved(ancestries: Ancestries, known: Collection[str], source: object) -> 
     ancestries = ancestries or {name: [name] for name in known}
     found = {name: spelt(wanted or [name], known, source, "ancestry") for name, wanted in ancestries.items()}
     if not found:
-        raise InputError(f"No population is given for the people in {source}. Give --labels.", "labels")
+        raise InputError([f"No population is given for the people in {source}. Give ", LABELS, "."], "labels")
     _require_number(len(found), source)
     used = pd.Index([population for populations in found.values() for population in populations])
     if used.has_duplicates:
@@ -105,18 +105,19 @@ def spelt(wanted: list[str], known: Collection[str], source: object, field: str)
     spelling = {loosely(name): name for name in known}
     keys = {loosely(plain_text(name)): name for name in wanted}
     if absent := [name for key, name in keys.items() if key not in spelling]:
-        remedy = f"Choose from: {listed(known, 30)}." if known else "Give people's populations with --labels."
-        raise InputError(f"No one in {source} is in the population {shown(absent[0])}. {remedy}", field)
+        cause = f"No one in {source} is in the population {shown(absent[0])}. "
+        if not known:
+            raise InputError([cause, "Give people's populations with ", LABELS, "."], field)
+        raise InputError(f"{cause}Choose from: {listed(known, 30)}.", field)
     return [spelling[key] for key in keys]
 
 
 def _require_number(ancestries: int, source: object) -> None:
     if not 2 <= ancestries <= MOST_ANCESTRIES:
-        raise InputError(
+        cause = (
             f"The references in {source} make {ancestries} ancestries, and 2 to {MOST_ANCESTRIES} are needed."
-            " Give each as --ancestry NAME=POP,POP.",
-            "ancestry",
         )
+        raise InputError([cause, " Give the populations of each with ", ANCESTRY, "."], "ancestry")
 
 
 def _one_spelling(populations: pd.Series) -> pd.Series:
@@ -136,9 +137,9 @@ def _own_labels(people: pd.DataFrame) -> pd.DataFrame:
 
 def _with_labels(people: pd.DataFrame, rows: PersonRows) -> pd.DataFrame:
     positions = rows.positions(people.index)
-    if (positions < 0).all():
+    if not (found := positions >= 0).any():
         return people
-    table, found = rows.table_for(people.index), positions >= 0
+    table = rows.table_for(people.index)
     populations = populations_in(table).reindex(people.index, fill_value="")
     people = people.assign(
         population=populations.where(people["population"].str.lower() != "ignore", "Ignore")

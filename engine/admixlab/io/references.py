@@ -1,6 +1,6 @@
 """The sources of reference allele counts: people, a table, or the cohort's own marker file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,11 +9,10 @@ import pandas as pd
 
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References
-from admixlab.io.count_tables import CountTable
 from admixlab.io.frequencies import tally
 from admixlab.io.genotypes import GenotypeFile
 from admixlab.io.genotypes.views import HaploidGenotypes
-from admixlab.io.populations import Ancestries, column_names, resolved
+from admixlab.io.populations import Ancestries
 from admixlab.io.sexes import with_sexes
 from admixlab.io.summary import Summary
 from admixlab.runtime.arrays import Array, Integers, Mask
@@ -24,10 +23,9 @@ class ReferenceCounts:
     """`counts` is [marker, ancestry, 2]; `markers` is None when they are the cohort's own."""
 
     path: Path
-    ancestries: tuple[str, ...]
+    ancestries: Ancestries
     markers: pd.DataFrame | None
     counts: Array
-    populations: Ancestries = field(default_factory=dict)
 
     def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, None]:
         return self.counts[markers["partner"]], None
@@ -38,11 +36,10 @@ class ReferencePeople:
     """`people` are grouped by ancestry; `markers` is None when they are the cohort's own."""
 
     path: Path
-    ancestries: tuple[str, ...]
+    ancestries: Ancestries
     markers: pd.DataFrame | None
     people: pd.DataFrame
     file: GenotypeFile
-    populations: Ancestries
 
     def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, References]:
         """Counts and genotypes at the rows that `markers` name as `partner`. A male's X counts once."""
@@ -72,12 +69,3 @@ def people_at(
     genotypes = GenotypeSubset(file.genotypes, rows, columns)
     sexes = people["sex"].where(people["sex"] != "U", file.people["sex"].to_numpy()[columns])
     return with_sexes(people.assign(sex=sexes), genotypes, on_x, summary), genotypes
-
-
-def counts_by_ancestry(table: CountTable, ancestries: Ancestries) -> ReferenceCounts:
-    if not table.populations:
-        names = column_names(ancestries, table.counts.shape[1], table.path)
-        return ReferenceCounts(table.path, names, table.markers, table.counts)
-    ancestries = resolved(ancestries, table.populations, table.path)
-    sums = [table.counts[:, np.isin(table.populations, pooled)].sum(axis=1) for pooled in ancestries.values()]
-    return ReferenceCounts(table.path, tuple(ancestries), table.markers, np.stack(sums, axis=1), ancestries)

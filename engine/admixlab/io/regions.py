@@ -2,12 +2,11 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from admixlab.core.chromosomes import plain_name
 from admixlab.core.numbers import is_number, to_whole_numbers
-from admixlab.io.tables import find_column, ragged_rows
+from admixlab.io.tables import find_column, ragged_rows, refuse_lines
 from admixlab.io.text import read_text
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
@@ -28,9 +27,7 @@ def read_regions(path: FilePath) -> pd.DataFrame:
         if cells.empty:
             raise InputError(f"{path} has no regions. Give chromosome, start and end on each line.")
         start, end = (to_whole_numbers(cells[column], path, "position") for column in ("start_bp", "end_bp"))
-        if (start >= end).any():
-            line = cells.index[np.argmax(start >= end)]
-            raise InputError(f"{path}, line {line}: the region ends before it starts. Correct it.")
+        refuse_lines(start >= end, cells, path, "has a region that ends before it starts. Correct it.")
     table = cells.assign(chrom=cells["chrom"].map(plain_name), start_bp=start + 1, end_bp=end)
     places = [
         f"{chrom}:{first}-{last}" for chrom, first, last in zip(table["chrom"], start, end, strict=True)

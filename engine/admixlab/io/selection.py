@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from admixlab.io.person_tables import PersonRows, read_person_rows
-from admixlab.io.tables import find_column, read_cells, with_header
+from admixlab.io.tables import find_column, read_cells, refuse_lines, with_header
 from admixlab.io.text import read_text
 from admixlab.runtime.arrays import Mask
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
-from admixlab.runtime.wording import loosely, shown
+from admixlab.runtime.wording import loosely
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,7 @@ def read_exclusions(path: FilePath) -> Exclusions:
         if own is None:
             raise InputError(f"{path} has no column `id` beside `kind`. Add it.")
         kinds, ids = table.iloc[:, kind].map(loosely), table.iloc[:, own]
-        if len(unknown := kinds[~kinds.isin(["marker", "person"])]):
-            line, word = unknown.index[0], shown(unknown.iloc[0])
-            raise InputError(f"{path}, line {line}, has the kind {word}. Write marker or person.")
+        refuse_lines(~kinds.isin(["marker", "person"]), table, path, "needs the kind marker or person.")
     return Exclusions(frozenset(ids[kinds == "marker"]), frozenset(ids[kinds == "person"]))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from admixlab.core.people import STATUS_WORDS
 from admixlab.core.settings.study import StudySettings
-from admixlab.io.count_tables import read_count_tables
+from admixlab.io.count_tables import read_reference_counts
 from admixlab.io.genotypes import (
     GenotypeFile,
     GenotypePaths,
@@ -20,18 +20,29 @@ from admixlab.io.genotypes import (
     open_genotypes,
     read_people,
 )
-from admixlab.io.populations import Ancestries, column_names, labelled, populations_of, resolved, spelt
+from admixlab.io.populations import (
+    ANCESTRY,
+    LABELS,
+    Ancestries,
+    column_ancestries,
+    labelled,
+    populations_of,
+    resolved,
+    spelt,
+)
 from admixlab.io.reference_files import ReferenceFiles
-from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource, counts_by_ancestry
+from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource
 from admixlab.io.selection import Exclusions, kept_people
 from admixlab.io.summary import Summary
-from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.errors import InputError, Setting, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed, loosely
 
+NO_REFERENCES = Setting("no_references", True)
+
 
 @dataclass(frozen=True)
-class Request:
+class StudyRequest:
     """The arguments of `read_study` that say which files and people to use."""
 
     genotypes: GenotypePaths
@@ -50,15 +61,19 @@ class Request:
             return open_genotypes(self.genotypes, self.settings.autosomes)
 
 
-def choose_people(request: Request, summary: Summary) -> tuple[pd.DataFrame, Callable[[], ReferenceSource]]:
+def choose_people(
+    request: StudyRequest, summary: Summary
+) -> tuple[pd.DataFrame, Callable[[], ReferenceSource]]:
     """The cohort's people, and a call that reads the references."""
     with blaming("genotypes"):
         path, files = main_path(request.genotypes), [read_people(request.genotypes)]
     if request.settings.no_references and (request.ref or any(request.ancestries.values())):
-        raise InputError("References were given with --no-references. Leave one out.", "no_references")
+        raise InputError(["References were given with ", NO_REFERENCES, ". Leave one out."], "no_references")
     with blaming("ref"):
         apart = ReferenceFiles(request.ref) if any(map(is_genotype_file, request.ref)) else None
     files = labelled([*files, apart.people] if apart else files, request.labels)
+    if request.labels:
+        summary.count("people without a label", sum((each["population"] == "").sum() for each in files))
     people = candidates = _eligible(files[0], request.exclusions, summary, "people")
     if apart:
         candidates = _eligible(files[1], request.exclusions, summary, "people in reference files")
@@ -76,7 +91,7 @@ def choose_people(request: Request, summary: Summary) -> tuple[pd.DataFrame, Cal
     def read_references() -> ReferencePeople:
         file = apart.open(request.settings.autosomes, summary) if apart else request.file
         markers = file.markers if apart else None
-        return ReferencePeople(home, tuple(ancestries), markers, references, file, ancestries)
+        return ReferencePeople(home, ancestries, markers, references, file)
 
     return _cohort(people, references.index, request, summary), read_references
 
@@ -100,7 +115,9 @@ def _reference_people(people: pd.DataFrame, ancestries: Ancestries, summary: Sum
     return pd.concat(groups)
 
 
-def _cohort(people: pd.DataFrame, references: pd.Index, request: Request, summary: Summary) -> pd.DataFrame:
+def _cohort(
+    people: pd.DataFrame, references: pd.Index, request: StudyRequest, summary: Summary
+) -> pd.DataFrame:
     populations, keep, source = request.cohort, request.keep, main_path(request.genotypes)
     is_reference = people.index.isin(references)
     if populations:
@@ -117,11 +134,9 @@ def _cohort(people: pd.DataFrame, references: pd.Index, request: Request, summar
         summary.count("people dropped: not in the list to keep", (chosen & ~kept).sum())
         chosen = chosen & kept
     if request.cohort_needed and not chosen.any():
-        raise InputError(
-            f"No one in {source} is left for the cohort: everyone is a reference person, or was dropped."
-            " Check --ancestry, --cohort, --keep and --exclude.",
-            "cohort" if keep is None else "keep",
-        )
+        field = "cohort" if keep is None else "keep"
+        cause = f"No one in {source} is left for the cohort: everyone is a reference person, or was dropped."
+        raise InputError([cause, " Check ", ANCESTRY, " and ", Setting(field), "."], field)
     if both := (chosen & is_reference).sum():
         summary.notes.append(
             f"{both:,} people are in both the cohort and the references, which flatters their fit."
@@ -130,34 +145,28 @@ def _cohort(people: pd.DataFrame, references: pd.Index, request: Request, summar
     return people[chosen]
 
 
-def _counts(request: Request) -> ReferenceCounts | None:
+def _counts(request: StudyRequest) -> ReferenceCounts | None:
     """The references, if they are not people."""
     if request.ref:
         with blaming("ref"):
-            return counts_by_ancestry(
-                read_count_tables(request.ref, request.settings.autosomes), request.ancestries
-            )
+            return read_reference_counts(request.ref, request.ancestries, request.settings.autosomes)
+    counts, source = None, main_path(request.genotypes)
     if request.settings.no_references:
-        names = column_names(request.ancestries, 2, "a study without references")
-        return ReferenceCounts(
-            request.file.path, names, None, np.zeros((len(request.file.markers), 2, 2), int)
-        )
-    if any(request.ancestries.values()) or not is_eigenstrat(request.genotypes):
-        return None
-    path, counts = request.file.path, request.file.reference_counts
+        counts = np.zeros((len(request.file.markers), 2, 2), int)
+    elif is_eigenstrat(request.genotypes) and not any(request.ancestries.values()):
+        counts = request.file.reference_counts
     if counts is None:
         return None
-    return ReferenceCounts(path, column_names(request.ancestries, counts.shape[1], path), None, counts)
+    return ReferenceCounts(
+        source, column_ancestries(request.ancestries, counts.shape[1], source), None, counts
+    )
 
 
 def _no_references(path: Path, people: pd.DataFrame) -> InputError:
     known = [name for name in populations_of(people) if name.lower() not in STATUS_WORDS]
+    remedy: list[str | Setting] = [LABELS, " and ", ANCESTRY, " if it holds them, or else ", Setting("ref")]
     if known:
-        remedy = f"Give --ancestry NAME=POP,POP for each ancestry, choosing from {listed(known, 30)}."
-    else:
-        remedy = "Give --labels and --ancestry if it holds reference people, or else --ref."
-    return InputError(
-        f"Nothing says what the references for {path} are. {remedy} To work without any, give"
-        " --no-references.",
-        "ancestry" if known else "labels",
-    )
+        remedy = ["each ancestry's populations with ", ANCESTRY, f", choosing from {listed(known, 30)}"]
+    cause = f"Nothing says what the references for {path} are. Give "
+    parts = [cause, *remedy, ". To work without any, give ", NO_REFERENCES, "."]
+    return InputError(parts, "ancestry" if known else "labels")

@@ -27,15 +27,17 @@ from admixlab.io.markers import (
 from admixlab.io.parameter_file import ParameterFile
 from admixlab.io.references import ReferenceSource, people_at
 from admixlab.io.selection import Exclusions, read_exclusions
-from admixlab.io.sources import Request, choose_people
+from admixlab.io.sources import StudyRequest, choose_people
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 
 
+@takes(StudySettings)
 def read_study(
     genotypes: GenotypePaths,
     ref: FilePath | Iterable[FilePath] | None = None,
@@ -50,13 +52,51 @@ def read_study(
 ) -> Study:
     """Read and harmonise a cohort and its references. Genotypes stay on disk until they are asked for.
 
-    genotypes: a .bed, .pgen, .vcf, .bcf or .geno file, or one for each chromosome.
-    ref: reference genotypes or allele counts; without it the references are in `genotypes`.
-    labels: a table of id and population. ancestry: each one's populations, as {"AFR": ["YRI", "ESN"]}.
-    cohort: populations (default: everyone who is not a reference person). keep: a list of its people.
-    exclude: a list of markers and people to drop. map: GRCh37, GRCh38, files, or a rate in cM/Mb.
-    cohort_needed: false where the reference people alone will do.
-    settings: see `StudySettings`.
+    Parameters
+    ----------
+    genotypes : path, paths or ParameterFile
+        A .bed, .pgen, .vcf, .bcf or .geno file, one for each chromosome, or what `read_parameter_file` gave.
+    ref : path or paths, optional
+        Reference genotypes or allele counts. Without it, the references are in `genotypes`.
+    labels : path, optional
+        A table of each person's id and population.
+    ancestry : dict or list of str, optional
+        Each ancestry's populations, as {"AFR": ["YRI", "ESN"]} or ["AFR=YRI,ESN"].
+    cohort : str or list of str, optional
+        The populations to study. By default, everyone who is not a reference person.
+    keep : path, optional
+        A list of the cohort's people to keep.
+    exclude : path, optional
+        A list of markers and people to drop, such as `check` writes.
+    map : str, float or paths, optional
+        GRCh37, GRCh38, map files, or a rate in cM/Mb. By default, the marker file's genetic positions.
+    cohort_needed : bool, default True
+        False where the reference people alone will do, as for simulating and planning.
+
+    Returns
+    -------
+    Study
+        Its `summary` counts all that was read, mended and dropped, and its `notes` say the rest.
+
+    Raises
+    ------
+    InputError
+        If a file is damaged or ambiguous, the files do not fit each other, or the references are too alike.
+
+    Examples
+    --------
+    >>> from importlib.resources import files
+    >>> import admixlab as al
+    >>> folder = files("admixlab_data") / "examples"
+    >>> study = al.read_study(
+    ...     folder / "americans.bed",
+    ...     labels=folder / "americans.labels.tsv",
+    ...     ancestry=["AFR", "EUR", "EAS"],
+    ...     cohort="AMR",
+    ...     map="GRCh37",
+    ... )
+    >>> study.summary["people in the cohort"]
+    347
     """
     options, summary = StudySettings(**settings), Summary()
     genetic_map = None if map is None else read_map(map, options.map_unit)
@@ -64,7 +104,7 @@ def read_study(
     if not isinstance(genotypes, EigenstratFiles):
         genotypes = as_paths(genotypes)
     ancestries, wanted = populations.parse_ancestries(ancestry), populations.names(cohort)
-    request = Request(
+    request = StudyRequest(
         genotypes, as_paths(ref or []), labels, ancestries, wanted, cohort_needed, keep, exclusions, options
     )
     people, read_references = choose_people(request, summary)
@@ -94,7 +134,7 @@ def read_study(
 
 
 def _inputs(
-    request: Request, exclude: FilePath | None, genetic_map: GeneticMap | None
+    request: StudyRequest, exclude: FilePath | None, genetic_map: GeneticMap | None
 ) -> dict[str, tuple[str, ...]]:
     given = request.genotypes
     paths = {
@@ -166,13 +206,13 @@ def _assembled(
             dict.fromkeys(["sex", "family", "input_id"], str)
         ),
         markers=loci.reset_index(drop=True).astype(dict.fromkeys(["chrom", "id", "counted", "other"], str)),
-        ancestries=source.ancestries,
+        ancestries=tuple(source.ancestries),
         genotypes=SwappedGenotypes(genotypes, swapped ^ turned),
         reference_counts=np.where(turned[:, None, None], counts[..., ::-1], counts).astype(np.int64),
         references=references
         and replace(references, genotypes=SwappedGenotypes(references.genotypes, turned)),
         chromosome_names=markers.groupby("chrom", sort=False)["input_chrom"].first().to_dict(),
-        populations={name: tuple(pooled) for name, pooled in source.populations.items()},
+        populations={name: tuple(pooled) for name, pooled in source.ancestries.items() if pooled},
     )
     # Both files may be on one strand at every other marker and still differ at these.
     contradicted, checked = contradictions(counts, aligned, np.flatnonzero(markers["ambiguous"]))

@@ -18,7 +18,7 @@ import pandas as pd
 from admixlab.core.numbers import is_missing, is_number
 from admixlab.io.text import read_text, require_room, text_blocks
 from admixlab.io.writing import unguarded
-from admixlab.runtime.arrays import Array
+from admixlab.runtime.arrays import Array, Mask
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import plain_text, shown
@@ -84,6 +84,13 @@ def ragged_rows(lines: dict[int, str], fewest_columns: int) -> dict[int, list[st
     return {number: [cell.strip() for cell in _split(line, separator)] for number, line in lines.items()}
 
 
+def with_rows(cells: pd.DataFrame, path: FilePath) -> pd.DataFrame:
+    """`with_header`, for a table that must have something below it."""
+    if (table := with_header(cells)).empty:
+        raise InputError(f"{path} has a header and no rows. Check the step that made it.")
+    return table
+
+
 def has_header(cells: pd.DataFrame) -> bool:
     """Whether the first row names an id column, or has a word above a column of numbers."""
     first, body = cells.iloc[0], cells.iloc[1:SAMPLE_LINES]
@@ -116,13 +123,17 @@ def find_column(table: pd.DataFrame, pattern: str) -> int | None:
     return next((position for position, match in enumerate(matches) if match), None)
 
 
+def refuse_lines(wrong: Mask | pd.Series, cells: pd.DataFrame, path: FilePath, fault: str) -> None:
+    """Name the first of the `wrong` rows of `cells`, which are indexed by line."""
+    if wrong.any():
+        raise InputError(f"{path}, line {cells.index[wrong.argmax()]}, {fault}")
+
+
 def require_filled(cells: pd.DataFrame, path: FilePath) -> None:
-    empty = np.flatnonzero((cells.to_numpy() == "").any(axis=1))
-    if len(empty):
-        raise InputError(
-            f"{path}, line {cells.index[empty[0]]}, lacks some of its {cells.shape[1]} values."
-            " Complete the line, or copy the file again if it was cut short."
-        )
+    fault = (
+        f"lacks some of its {cells.shape[1]} values. Complete it, or copy the file again if it was cut short."
+    )
+    refuse_lines((cells.to_numpy() == "").any(axis=1), cells, path, fault)
 
 
 @dataclass(frozen=True)

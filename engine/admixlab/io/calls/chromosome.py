@@ -7,7 +7,7 @@ import pandas as pd
 
 from admixlab.io.calls.layout import Layout, Part, Probabilities
 from admixlab.io.calls.tracts import MARKER_COLUMNS, joined
-from admixlab.io.maps import GIVE_A_MAP, GeneticMap
+from admixlab.io.maps import GeneticMap, map_needed
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import shown
@@ -111,15 +111,12 @@ def _own_positions(parts: list[Part]) -> tuple[Floats, Floats]:
     falls = known.to_numpy() < np.maximum(cm - ROUNDING_CM, 0)
     if falls.any():
         others = " and the other files" * (len(parts) > 1)
-        raise InputError(
+        raise map_needed(
             f"The genetic positions in {path}{others} decrease at {chrom}:{bp[falls.argmax()]:.0f}."
-            f" {GIVE_A_MAP}",
-            "map",
         )
     if bp[-1] - bp[0] > 1e7 and cm[-1] - cm[0] < LEAST_CM_PER_BP * (bp[-1] - bp[0]):
-        raise InputError(
+        raise map_needed(
             f"The genetic positions in {path} span {cm[-1] - cm[0]:g} in {(bp[-1] - bp[0]) / 1e6:.0f} Mb of"
-            f" chromosome {chrom}, so they are not cM. {GIVE_A_MAP}",
-            "map",
+            f" chromosome {chrom}, so they are not cM."
         )
     return bp, cm

@@ -29,6 +29,7 @@ from admixlab.io.maps import MapSpec, no_map, read_map
 from admixlab.io.text import as_paths
 from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.parallel import imap, workers
@@ -42,15 +43,44 @@ BLOCK_PEOPLE = 1024
 MOST_UNCALLED = 0.2
 
 
+@takes(ImportSettings)
 def import_calls(
     calls: FilePath | Iterable[FilePath],
     map: MapSpec | None = None,
     threads: int | None = None,
     **settings: Any,
 ) -> Run:
-    """A run from the files of RFMix 2, Gnomix, FLARE or admix-kit, or from tables of tracts.
+    r"""Make a run from other programs' calls of local ancestry.
 
-    Files may be split by chromosome, by person or both. `map` is needed unless they carry genetic positions.
+    Parameters
+    ----------
+    calls : path or paths
+        The files of RFMix 2, Gnomix, FLARE or admix-kit, or tables of tracts. They may be split by
+        chromosome, by person or both.
+    map : str, float or paths, optional
+        GRCh37, GRCh38, map files, or a rate in cM/Mb. Needed unless the files carry genetic positions.
+    threads : int, optional
+        Threads to use. By default, one for each core.
+
+    Returns
+    -------
+    Run
+        A run without chains, for `scan`, `heritability` and `export`. Its `tracts` are the calls at full
+        resolution, and its `summary` counts what was read and dropped.
+
+    Raises
+    ------
+    InputError
+        If a file is damaged, a person is called twice at one place, or the calls would not fit in memory.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import admixlab as al
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "tracts.txt")  # id, haplotype, chrom, start, end, ancestry
+    >>> _ = path.write_text("a 0 1 1 9000000 AFR\na 1 1 1 9000000 EUR\n")
+    >>> al.import_calls(path, map="GRCh38").shares.loc["a"].to_dict()
+    {'AFR': 0.5, 'EUR': 0.5}
     """
     chosen, paths = ImportSettings(**settings), as_paths(calls)
     if not paths:

@@ -13,7 +13,7 @@ from admixlab.core.numbers import is_missing, is_number, to_numbers, to_whole_nu
 from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
 from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
 from admixlab.io.companions import file_kind
-from admixlab.io.tables import cell_blocks, find_column, read_cells, require_filled, with_header
+from admixlab.io.tables import cell_blocks, find_column, read_cells, refuse_lines, require_filled, with_header
 from admixlab.io.text import estimated_lines
 from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError
@@ -114,11 +114,7 @@ def _places(cells: pd.DataFrame, zero_based: bool, path: Path) -> dict[str, Inte
     counted = MARKER_COLUMNS if set(MARKER_COLUMNS) <= set(cells) else []
     places = {name: to_whole_numbers(cells[name], path, name) for name in [*_ENDS_BP, *counted]}
     backward = (places["start_bp"] > places["end_bp"]) | (places["start_bp"] + zero_based < 0)
-    if backward.any():
-        raise InputError(
-            f"{path}, line {cells.index[backward.argmax()]}: the tract starts below 0, or after its end."
-            " Correct it."
-        )
+    refuse_lines(backward, cells, path, "has a tract that starts below 0, or after its end. Correct it.")
     return places | {"start_bp": places["start_bp"] + zero_based}
 
 

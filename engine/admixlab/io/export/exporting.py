@@ -13,14 +13,44 @@ from admixlab.io.export.dosages import global_table, write_dosages
 from admixlab.io.export.tract_files import write_bed, write_msp
 from admixlab.io.writing import write_table
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath, Writers, file_words, write_together
 from admixlab.runtime.parallel import workers
 
 log = logging.getLogger(__name__)
 
 
+@takes(ExportSettings)
 def export(run: Run, out: FilePath, threads: int | None = None, **settings: Any) -> list[Path]:
-    """Write files whose names start with `out`, in each `format`, and return their paths."""
+    """Write a run's ancestry in the formats that other programs read. All files are written, or none.
+
+    Parameters
+    ----------
+    run : Run
+        From `infer`, `import_calls` or `open_run`. Tracts of an inferred run have no phase.
+    out : path
+        The start of the files' names.
+    threads : int, optional
+        Threads to use. By default, one for each core.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files written.
+
+    Raises
+    ------
+    InputError
+        If a format is unknown, or the files cannot be written or would not fit on the disk.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import admixlab as al
+    >>> run = al.simulate(people=20, markers=200).true_run()
+    >>> [path.name for path in al.export(run, f"{tempfile.mkdtemp()}/study", format=["bed", "q"])]
+    ['study.tracts.bed', 'study.Q', 'study.Q.ids']
+    """
     chosen = ExportSettings(**settings)
     formats = dict.fromkeys(name.lower() for name in chosen.format)
     writers = {

@@ -42,7 +42,7 @@ def write_msp(run: Run, path: Path) -> None:
     if run.tracts is not None:  # where everyone switches at places of their own, the size is quadratic
         windows = run.tracts.groupby("chrom", observed=True)["start_bp"].nunique().sum()
         work = f"An .msp.tsv of {windows:,} windows"
-        require_disk(path, 4 * len(run.people) * windows, work, "Export the tracts with --format bed.")
+        require_disk(path, 4 * len(run.people) * windows, work, "Export the tracts as bed instead.")
     codes = [f"{name}={code}" for code, name in enumerate(run.ancestries)]
     haplotypes = [f"{person}.{haplotype}" for person in run.people.index for haplotype in (0, 1)]
     cells = cell_table(map(str, [*range(len(codes)), UNCALLED]))  # the last is where index -1 points

@@ -20,7 +20,7 @@ from admixlab.io.genotypes.views import HaploidGenotypes, JoinedGenotypes
 from admixlab.io.sexes import males_coded_once
 from admixlab.io.text import as_paths
 from admixlab.runtime import parallel
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 
@@ -117,10 +117,9 @@ def _joined(paths: list[Path]) -> GenotypeFile:
     people, parts = first.people.copy(), []
     for file in files:
         if len(odd := people.index.symmetric_difference(file.people.index)):
-            raise InputError(
-                f"{first.path} and {file.path} hold different people (only one has {listed(odd, 3)}). Files"
-                " given together must split the markers of the same people; references go in --ref."
-            )
+            cause = f"{first.path} and {file.path} hold different people (only one has {listed(odd, 3)})."
+            rule = " Files given together must split the markers of the same people; references go in "
+            raise InputError([cause, rule, Setting("ref"), "."])
         order = file.people.index.get_indexer(people.index)
         people["sex"] = people["sex"].where(people["sex"] != "U", file.people["sex"])
         same = file.people.index.equals(people.index)

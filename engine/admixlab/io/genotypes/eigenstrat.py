@@ -17,7 +17,7 @@ from admixlab.io.genotypes.file import (
     people_table,
 )
 from admixlab.io.genotypes.packed import PackedGenotypes, Spool
-from admixlab.io.tables import names_ids, read_cells, require_filled
+from admixlab.io.tables import names_ids, read_cells, refuse_lines, require_filled
 from admixlab.io.text import decoded, line_blocks, open_bytes
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
@@ -77,9 +77,7 @@ def read_snp(path: Path) -> tuple[pd.DataFrame, Array | None]:
 def allele_counts(cells: pd.DataFrame, path: Path) -> Array:
     """[marker, ancestry, 2], from two columns for each ancestry."""
     counts = np.stack([to_whole_numbers(column, path, "allele count") for _, column in cells.items()], axis=1)
-    if (counts < 0).any():
-        line = cells.index[counts.min(axis=1).argmin()]
-        raise InputError(f"{path}, line {line}, has a negative allele count. Write 0 for an unknown count.")
+    refuse_lines((counts < 0).any(axis=1), cells, path, "has a negative allele count. Write 0 if unknown.")
     return counts.reshape(len(cells), -1, 2)
 
 
