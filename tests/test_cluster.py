@@ -17,6 +17,7 @@ from admixlab.core.study import GenotypeArray
 from admixlab.h2 import analysis
 from admixlab.io import runfile
 from admixlab.runtime import parallel, progress
+from tests.support.runs import with_genotypes
 
 SHORT = {"chains": 2, "burn_in": 6, "draws": 10}
 
@@ -93,7 +94,7 @@ def test_windows_are_phased_and_scored_on_the_workers(client):
     assert done["phase_block"] == 3
     assert min(done["score_windows"], done["move_block"], done["encoded_mean"]) >= 3
     threaded = al.infer(study, evidence="windows", **SHORT)
-    np.testing.assert_array_equal(spread_out.evidence.codes, threaded.evidence.codes)
+    np.testing.assert_array_equal(spread_out.inference.evidence.codes, threaded.inference.evidence.codes)
     np.testing.assert_array_equal(spread_out.local.codes, threaded.local.codes)
     xr.testing.assert_equal(spread_out.held_out, threaded.held_out)
     noise = pd.Series(np.random.default_rng(1).standard_normal(40), study.people.index)
@@ -136,9 +137,9 @@ def test_traits_and_their_chromosomes_are_fitted_on_the_workers(client, run_on_d
 
 
 def test_relatives_are_found_on_the_workers(client, traits, run):
-    genotypes = run.evidence.genotypes.copy()
+    genotypes = run.markers.genotypes.copy()
     genotypes[:, 1] = genotypes[:, 0]
-    twinned = replace(run, evidence=replace(run.evidence, genotypes=genotypes))
+    twinned = with_genotypes(run, genotypes)
     with tasks_done(client) as done:
         spread_out = al.heritability(twinned, traits["first"], max_relatedness=0.5, scheduler=client)
     assert done["related"]

@@ -1,15 +1,24 @@
+import json
+import pickle
+import sys
 from dataclasses import fields, replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import xarray as xr
 
 import admixlab as al
-from admixlab.ancestry.bayes_factors import log_bayes_factors
-from admixlab.io import runfile
+from admixlab.core.local_ancestry import HAPLOTYPE_DIMENSIONS, HaplotypeAncestry
+from admixlab.core.provenance import AsGiven
+from admixlab.core.run import FORMAT, Calls
+from admixlab.runtime import netcdf
+from admixlab.runtime.lazy_arrays import lazy_variable
+
+STORED = Path(__file__).parent / "runs"
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +33,13 @@ def assert_equal(ours, theirs):
         pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, check_index_type=False)
     elif isinstance(ours, xr.Dataset):
         xr.testing.assert_identical(ours, theirs)
+    elif isinstance(ours, xr.Variable):
+        np.testing.assert_array_equal(ours, theirs)
     elif hasattr(ours, "__dataclass_fields__"):
         for field in fields(ours):
             assert_equal(getattr(ours, field.name), getattr(theirs, field.name))
     else:
-        np.testing.assert_equal(getattr(ours, "values", ours) if hasattr(ours, "dims") else ours, theirs)
+        np.testing.assert_equal(ours, theirs)
 
 
 def test_a_run_opens_whole(run, saved):
@@ -43,15 +54,112 @@ def test_draws_are_laid_out_for_arviz(run, saved):
 
 def test_users_text_survives(run, tmp_path):
     ids = pd.Index(["007", "Zoë/李", "NA", "=1+1", *run.people.index[4:]], name="id")
-    people = run.people.set_axis(ids).assign(**{"x_a/b": 0.5})
-    shares = run.shares.set_axis(ids).set_axis(["a/b", "ñ"], axis=1)
-    odd = replace(run, people=people, shares=shares, shares_sd=shares, notes=("<b>é</b>",))
+    odd = replace(
+        run,
+        cohort=run.cohort.set_axis(ids).assign(**{"site a/b": 0.5, "ancestry": "é"}),
+        global_ancestry=replace(run.global_ancestry, ancestries=("a/b", "ñ")),
+        provenance=replace(run.provenance, notes=("<b>é</b>",)),
+        inference=None,
+    )
     odd.save(tmp_path / "odd.nc")
     assert_equal(al.open_run(tmp_path / "odd.nc"), odd)
 
 
+def test_xarray_opens_the_file_with_its_labels(run, saved):
+    with xr.open_datatree(saved) as tree:
+        proportions = tree["global_ancestry/autosomes"]["proportions"]
+        assert proportions.sel(person=run.people.index[7], ancestry="B") == run.shares["B"].iloc[7]
+        assert tree["local/codes"].sizes["locus"] == len(tree["local/loci/bp"])
+
+
+def test_local_ancestry_comes_labelled(run):
+    labelled, person = run.local_ancestry, run.people.index[7]
+    rows = np.flatnonzero(run.local.loci["chrom"] == "2")
+    own = labelled.sel(person=person, ancestry="B", chrom="2")
+    np.testing.assert_array_equal(own["dosage"], run.local.dosage(1)[7, rows])
+    np.testing.assert_array_equal(own["probability"].sel(copies=2), run.local.probabilities(1)[7, rows, 2])
+    np.testing.assert_array_equal(own["bp"], run.local.loci["bp"].iloc[rows])
+
+
+def test_haplotypes_kinship_and_the_input_are_kept(run, tmp_path):
+    rng, ids = np.random.default_rng(0), run.people.index
+    codes = rng.integers(256, size=(2, 2, len(ids), 40), dtype=np.uint8)
+    given = run.cohort.assign(family="F", input_id=ids.str.lower(), input_order=rng.permutation(len(ids)))
+    whole = replace(
+        run,
+        haplotypes=HaplotypeAncestry(run.local.loci[:40], xr.Variable(HAPLOTYPE_DIMENSIONS, codes)),
+        kinship=pd.DataFrame({"first": ids[:2], "second": ids[2:4], "relatedness": [0.5, 0.25]}),
+        as_given=AsGiven.of(given, {"1": "chr1"}),
+    )
+    whole.save(tmp_path / "whole.nc", ["admixlab", "infer", "a b.bed"])
+    opened = al.open_run(tmp_path / "whole.nc")
+    assert opened.provenance.command == ("admixlab", "infer", "a b.bed")
+    assert_equal(replace(opened, provenance=run.provenance), whole)
+    assert list(given["input_order"].iloc[opened.as_given.order]) == list(range(len(ids)))
+    np.testing.assert_allclose(opened.haplotypes.probabilities(), codes / 255, rtol=1e-6)
+
+
+def bytes_read(work):
+    before = psutil.Process().io_counters().read_chars
+    work()
+    return psutil.Process().io_counters().read_chars - before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux counts the bytes that a process reads")
+def test_opening_reads_only_what_is_used(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(netcdf, "LARGEST_IN_MEMORY", 2**20)
+    many, path = 40, tmp_path / "large.nc"
+    chains = run.inference.chains
+    posterior = xr.concat([chains.posterior] * many, "draw")
+    loci = pd.concat([run.local.loci] * many, ignore_index=True)
+    local = replace(run.local, loci=loci, codes=xr.Variable.concat([run.local.codes] * many, "locus"))
+    inference = replace(run.inference, chains=replace(chains, posterior=posterior))
+    tracts = pd.DataFrame({"start_bp": np.arange(2_000_000)})
+    replace(run, local=local, inference=inference, calls=Calls(tracts)).save(path)
+
+    def look():
+        opened = al.open_run(path)
+        return opened.describe(), opened.notes, opened.local.dosage(0, slice(3), slice(9)), opened.details
+
+    look()  # imports read files too
+    assert min(posterior.nbytes, local.codes.nbytes, tracts.to_numpy().nbytes) > 14e6
+    assert bytes_read(look) < 3e6
+
+
+def test_saving_holds_a_block_of_people_at_a_time(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(netcdf.CHUNK, "person", 16)
+    codes, asked = run.local.codes, []
+
+    def read(*wanted):
+        asked.append(len(wanted[2]))
+        return codes.to_numpy()[np.ix_(*wanted)]
+
+    lazy = replace(run.local, codes=lazy_variable(codes.sizes, codes.dtype, read))
+    replace(run, local=lazy).save(tmp_path / "blocks.nc")
+    assert max(asked) == 64
+    assert_equal(al.open_run(tmp_path / "blocks.nc"), run)
+
+
+def test_an_open_run_outlives_its_file_and_pickles(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(netcdf, "LARGEST_IN_MEMORY", 0)
+    run.save(path := tmp_path / "run.nc")
+    opened = al.open_run(path)
+    replace(run, inference=None).save(path)
+    path.unlink()
+    assert_equal(pickle.loads(pickle.dumps(opened)), run)
+
+
+def test_a_file_overwritten_in_place_is_not_mistaken_for_the_one_opened(run, saved, tmp_path):
+    replace(run, inference=None).save(path := tmp_path / "run.nc")
+    opened = al.open_run(path)
+    path.write_bytes(saved.read_bytes())
+    assert_equal(al.open_run(path), run)
+    with pytest.raises(al.InputError, match="changed after it was opened"):
+        opened.describe()
+
+
 def test_large_local_ancestry_is_read_on_demand(run, saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(runfile, "LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(netcdf, "LARGEST_IN_MEMORY", 0)
     lazy = al.open_run(saved)
     for people, loci in [(slice(None), slice(5, 600)), (np.array([290, 3, 3, 17]), np.array([700, 2, 9]))]:
         np.testing.assert_array_equal(lazy.local.dosage(1, people, loci), run.local.dosage(1, people, loci))
@@ -85,19 +193,40 @@ def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
     path = tmp_path / "newer.nc"
     path.write_bytes(saved.read_bytes())
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = runfile.FORMAT + 1
+        file.attrs["format_version"] = FORMAT + 1
     with pytest.raises(al.InputError, match=r"newer admixlab.*Upgrade"):
         al.open_run(path)
 
 
-def test_format_1_opens_and_still_works():
-    run = al.open_run(Path(__file__).parent / "runs/format-1.nc")
-    assert run.shares.loc["P01", "A"] == pytest.approx(0.43165236)
-    assert run.people.loc["P01", "generations"] == pytest.approx(5.8231177)
-    assert run.local.dosage(0).sum(dtype=float) == pytest.approx(3845.22)
-    assert run.evidence.genotypes.sum() == 344
-    assert np.isfinite(log_bayes_factors(run, np.arange(12), 0, np.array([[1, 2, 4.0]]))).all()
-    assert al.infer(run, draws=2).posterior.sizes["draw"] == 6
+@pytest.mark.parametrize("name", ["1-markers", "1-windows", "1-calls", "2-markers", "2-windows", "2-calls"])
+def test_stored_runs_give_the_numbers_that_the_release_gave(name, tmp_path):
+    """Markers with X and separate parents, three-way windows, and imported calls."""
+    expected = json.loads((STORED / "format-1.json").read_text())[name[2:]]
+    run = al.open_run(STORED / f"format-{name}.nc")
+    assert run.shares.iloc[0].to_dict() == expected["shares"]
+    assert run.shares_sd.iloc[0].to_dict() == expected["sd"]
+    assert json.loads(run.people.iloc[0].to_json(double_precision=12)) == expected["person"]
+    assert [run.local.dosage(k).sum(dtype=float) for k in range(len(run.ancestries))] == expected["dosage"]
+    assert (run.summary, run.settings, run.details) == tuple(
+        expected[key] for key in ("summary", "settings", "details")
+    )
+    assert set(run.notes) >= set(expected["notes"])
+    scan = al.scan(run, pd.Series(1, run.people.index))
+    assert scan.genome_lod_unadjusted == pytest.approx(expected["genome_lod"], abs=1e-4)
+    run.save(tmp_path / "again.nc")
+    assert_equal(al.open_run(tmp_path / "again.nc"), run)
+
+
+@pytest.mark.parametrize("name", ["1", "1-markers", "1-windows", "2-markers"])
+def test_stored_runs_continue(name):
+    run = al.open_run(STORED / f"format-{name}.nc")
+    draws = run.posterior.sizes["draw"]
+    longer = al.infer(run, draws=3).posterior
+    assert longer.sizes["draw"] == draws + 3
+    xr.testing.assert_equal(
+        longer[["share", "generations"]].isel(draw=slice(draws)), run.posterior[["share", "generations"]]
+    )
+    assert np.isfinite(longer["share"]).all()
 
 
 @pytest.mark.parametrize("way", ["link", "external", "virtual"])
@@ -109,10 +238,10 @@ def test_a_run_cannot_read_other_files(saved, tmp_path, way):
             del file["local"]
             file["local"] = h5py.ExternalLink(str(saved), "local")
         elif way == "external":
-            file["about"].create_dataset("more", (8,), "u1", external=[(str(saved), 0, 8)])
+            file["local"].create_dataset("more", (8,), "u1", external=[(str(saved), 0, 8)])
         else:
             layout = h5py.VirtualLayout((300,), "i1")
-            layout[:] = h5py.VirtualSource(saved, "ploidy/x", (300,))
-            file["about"].create_virtual_dataset("more", layout)
+            layout[:] = h5py.VirtualSource(saved, "local/x_ploidy", (300,))
+            file["local"].create_virtual_dataset("more", layout)
     with pytest.raises(al.InputError, match="refers to other files"):
         al.open_run(path)

@@ -8,7 +8,7 @@ import pandas as pd
 
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
-from admixlab.ancestry.starting import reference_frequencies, unlinked_shares
+from admixlab.ancestry.starting import reference_frequencies, unlinked_proportions
 from benchmarks.tables import data_folder
 from tests.support import dense_keys as keys
 from validation.rows import mean_row, row
@@ -33,11 +33,11 @@ def measure():
 def draws_and_truth(scenario, parents, seed):
     simulation = al.simulate(people=1000, scenario=scenario, seed=seed)
     run, truth = al.infer(simulation.study, parents=parents), simulation.truth
-    used = simulation.study.markers["id"].isin(run.evidence.loci["id"])
+    used = simulation.study.markers["id"].isin(run.markers.loci["id"])
     pairs = {
         "shares": (run.posterior["share"][..., 0], truth.shares["A"]),
         "generations": (run.posterior["generations"], truth.people["generations"]),
-        "frequencies": (run.frequencies["draws"], truth.frequencies[used]),
+        "frequencies": (run.inference.chains.frequencies["draws"], truth.frequencies[used]),
     }
     return {name: (np.reshape(d.to_numpy(), (-1, np.size(t))), np.ravel(t)) for name, (d, t) in pairs.items()}
 
@@ -88,8 +88,8 @@ def mixing():
 def unlinked_estimates():
     """Figure 4A, with 186 markers spread along the genome."""
     run = al.infer(al.simulate(people=718, seed=2).study)
-    frequencies = reference_frequencies(run.evidence.reference_counts)
-    simple = unlinked_shares(run.evidence, 2, frequencies, loci=186, rounds=200)[:, 0]
+    frequencies = reference_frequencies(run.markers.reference_counts)
+    simple = unlinked_proportions(run.markers, 2, frequencies, loci=186, rounds=200)[:, 0]
     r = np.corrcoef(simple, run.shares["A"])[0, 1]
     check = "Figure 4A: correlation of shares with those from 186 unlinked markers"
     yield row(check, '"close"', f"{r:.3f}", f"{(1 - r * r) / 718**0.5:.3f}")

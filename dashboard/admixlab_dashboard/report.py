@@ -12,7 +12,6 @@ from bokeh.embed import components
 from bokeh.models import SaveTool
 from bokeh.resources import Resources
 
-from admixlab.ancestry.diagnostics import verdict
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
@@ -105,7 +104,7 @@ def _sampler(bench: Any) -> Iterator[Part]:
     trace = bench.run.trace
     if trace is not None:
         table = bench.results["convergence"].get().table
-        yield verdict(table)
+        yield bench.run.inference.convergence.verdict
         traces = sampler.series(trace)
         for label in ("Log-likelihood", f"Mean proportion, {bench.ancestry_name}", "Mean generations"):
             yield sampler.trace, traces[label], label, int(trace.attrs["burn_in"])

@@ -6,9 +6,10 @@ import pytest
 import xarray as xr
 
 import admixlab as al
+from admixlab.ancestry import checkpoints
 from admixlab.ancestry.bayes_factors import log_bayes_factors
 from admixlab.ancestry.fit import Fit
-from admixlab.ancestry.mcmc import checkpoints, history
+from admixlab.ancestry.mcmc import history
 from admixlab.ancestry.smoothing import smooth
 from admixlab.runtime import progress
 
@@ -23,7 +24,7 @@ def study():
 
 def assert_same(first, second):
     xr.testing.assert_equal(first.posterior, second.posterior)
-    xr.testing.assert_equal(first.frequencies, second.frequencies)
+    xr.testing.assert_equal(first.inference.chains.frequencies, second.inference.chains.frequencies)
     np.testing.assert_array_equal(first.local.codes, second.local.codes)
     xr.testing.assert_equal(first.held_out, second.held_out)
     pd.testing.assert_frame_equal(first.people, second.people, check_exact=True)
@@ -86,8 +87,8 @@ def test_a_stopped_saved_and_continued_run_gives_the_unbroken_runs_results(tmp_p
     assert continued.settings == unbroken.settings
     xr.testing.assert_equal(continued.posterior, unbroken.posterior)
     xr.testing.assert_equal(continued.held_out, unbroken.held_out)
-    xr.testing.assert_equal(continued.sampler_state, unbroken.sampler_state)
-    assert not [name for name in continued.sampler_state if "held_out" in name]
+    xr.testing.assert_equal(continued.inference.chains.sampler_state, unbroken.inference.chains.sampler_state)
+    assert continued.inference.held_out is None
     for analysis in (al.scan, lambda run: al.scan(run, trait)):
         pd.testing.assert_frame_equal(analysis(continued).table, analysis(unbroken).table, check_exact=True)
     assert al.heritability(continued, trait).local == al.heritability(unbroken, trait).local
@@ -125,7 +126,9 @@ def test_large_fits_thin_their_draws(study, monkeypatch):
     monkeypatch.setattr(history, "MOST_VALUES", 25_000)
     thinned = al.infer(study, **SHORT)
     np.testing.assert_array_equal(thinned.posterior["share"], whole.posterior["share"][:, ::4])
-    np.testing.assert_array_equal(thinned.frequencies["outlier"], whole.frequencies["outlier"])
+    np.testing.assert_array_equal(
+        thinned.inference.chains.frequencies["outlier"], whole.inference.chains.frequencies["outlier"]
+    )
     assert thinned.trace.sizes["iteration"] == 14
     assert_same(al.infer(thinned, draws=6), al.infer(study, **SHORT | {"draws": 14}))
     assert_same(stopped_after(14, study, **SHORT | {"draws": 100}), thinned)
@@ -147,8 +150,8 @@ def test_replay_is_equation_c2(study):
     for prefix, on_x in [("", False), ("x_", True)]:
         rows = (run.grid.loci["chrom"] == "X").to_numpy() == on_x
         shares, generations = draw[f"{prefix}share"].to_numpy(), draw[f"{prefix}generations"].to_numpy()
-        frequencies = run.frequencies["draws"][0, 0].to_numpy()
-        one, two = smooth(run.evidence, shares, generations, run.grid.loci, frequencies)[1][:, cases][
+        frequencies = run.inference.chains.frequencies["draws"][0, 0].to_numpy()
+        one, two = smooth(run.markers, shares, generations, run.grid.loci, frequencies)[1][:, cases][
             ..., rows
         ]
         first = shares[cases, 1]
@@ -165,5 +168,5 @@ def test_replay_can_leave_out_markers_and_chromosomes(run):
     whole, on_two = log_bayes_factors(run, cases, 0, risks), (run.grid.loci["chrom"] == "2").to_numpy()
     part = log_bayes_factors(run, cases, 0, risks, chromosomes=["2"])
     np.testing.assert_allclose(part, whole * on_two[:, None], atol=1e-9)
-    blind = log_bayes_factors(run, cases, 0, risks, run.evidence.loci.query("chrom == '2'")["id"])
+    blind = log_bayes_factors(run, cases, 0, risks, run.markers.loci.query("chrom == '2'")["id"])
     np.testing.assert_allclose(blind, whole * ~on_two[:, None], atol=5e-3)

@@ -7,7 +7,6 @@ from scipy.special import betaln, logsumexp
 
 import admixlab as al
 from admixlab.ancestry.blocks import make_blocks
-from admixlab.ancestry.diagnostics import converged, diagnose
 from admixlab.ancestry.mcmc import frequencies as freq
 from admixlab.ancestry.mcmc import hyperparameters as hyper
 from admixlab.ancestry.mcmc.people import Prior, Proposal, move, refit, to_parents
@@ -16,7 +15,7 @@ from tests.ancestry.test_hmm import random_case
 
 
 def true_frequencies(simulation, run):
-    return simulation.truth.frequencies[simulation.study.markers["id"].isin(run.evidence.loci["id"])]
+    return simulation.truth.frequencies[simulation.study.markers["id"].isin(run.markers.loci["id"])]
 
 
 def test_a_persons_moves_match_their_posterior_on_a_grid():
@@ -100,12 +99,15 @@ def test_default_run_is_calibrated_and_mixes():
     errors = [
         (run.shares["A"] - truth.shares["A"]) / run.shares_sd["A"],
         (run.people["generations"] - truth.people["generations"]) / run.people["generations_sd"],
-        ((run.frequencies["mean"] - true_frequencies(simulation, run)) / run.frequencies["sd"]).to_numpy(),
+        (
+            (run.inference.chains.frequencies["mean"] - true_frequencies(simulation, run))
+            / run.inference.chains.frequencies["sd"]
+        ).to_numpy(),
     ]
     for standardised in errors:
         assert abs(np.mean(standardised)) < 0.2
         assert 0.8 < np.var(standardised) < 1.25
-    assert converged(diagnose(run.posterior))
+    assert run.inference.convergence.converged
     stated, held = run.local.probabilities(0)[..., 1], truth.copies(run.local.loci, 0) == 1
     for low in (0.1, 0.4, 0.7):
         inside = (stated > low) & (stated < low + 0.2)
@@ -162,7 +164,7 @@ def test_swapped_references_do_not_bend_local_ancestry(simulation, run):
     worst = np.abs(np.diff(frequencies)).argmax()
     counts[worst] = counts[worst, :, ::-1]
     faulty = al.infer(replace(simulation.study, reference_counts=counts), chains=2, burn_in=20, draws=50)
-    flagged = faulty.evidence.loci["id"][faulty.frequencies["outlier"].to_numpy() > 0.5]
+    flagged = faulty.markers.loci["id"][faulty.inference.chains.frequencies["outlier"].to_numpy() > 0.5]
     assert list(flagged) == [simulation.study.markers["id"][worst]]
     assert np.abs(faulty.local.dosage(0).mean(axis=0) - run.local.dosage(0).mean(axis=0)).max() < 0.03
 

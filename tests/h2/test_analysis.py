@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import admixlab as al
+from admixlab.core.run import ReferenceSummary
 from admixlab.h2 import local_fit
 from admixlab.io.writing import json_text
 
@@ -39,7 +40,7 @@ def test_either_of_two_ancestries_gives_the_same(true_run, trait):
 
 
 def test_unknown_fstc_is_never_guessed(run, true_run, simulation, trait):
-    imported = al.heritability(replace(true_run, reference_sample=None), trait)
+    imported = al.heritability(replace(true_run, references=ReferenceSummary()), trait)
     for result in (al.heritability(run, simulation.traits["trait"]), imported):
         assert result.fstc is result.h2 is result.h2_se is None
         assert np.isfinite(result.h2_local) and result.chromosomes["h2"].isna().all()

@@ -6,6 +6,7 @@ import pytest
 
 import admixlab as al
 from admixlab.io.kinship import related_pairs
+from tests.support.runs import with_proportions
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 PAIRS = 300
@@ -18,7 +19,7 @@ def twins():
     source = np.r_[np.arange(PAIRS), np.arange(PAIRS), np.arange(2 * PAIRS, len(run.people))]
     ids = run.people.index
     local = replace(run.local, codes=run.local.codes[:, :, source])
-    run = replace(run, local=local, shares=run.shares.iloc[source].set_axis(ids))
+    run = with_proportions(replace(run, local=local), run.shares.iloc[source].set_axis(ids))
     return run, pd.DataFrame(np.equal.outer(source, source) * 1.0, ids, ids), source
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 import admixlab as al
 from admixlab.core.local_ancestry import CERTAIN
 from admixlab.core.study import GenotypeArray
+from tests.support.runs import with_proportions
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 FAULT = 100
@@ -73,7 +74,7 @@ def test_a_fault_counts_for_the_loci_beside_it(null):
 def test_bias_all_along_the_genome_is_sized_from_its_spread(null):
     run = miscalled(null, 0.08 * (1 + np.sin(np.arange(len(null.grid.loci)) / 8)) ** 2 / 2)
     share = run.grid.dosage(0).mean(axis=1) / 2
-    run = replace(run, shares=run.shares.assign(A=share, B=1 - share))
+    run = with_proportions(run, run.shares.assign(A=share, B=1 - share))
     assert_disarmed(al.scan(run, everyone(run)))
 
 

@@ -52,12 +52,10 @@ def test_covariates_are_chosen_by_name(small, folder):
 
 def test_conditioning_on_a_causal_snp_removes_its_peak(small, tmp_path):
     simulation, run = small
-    counts = run.evidence.reference_counts
+    counts = run.markers.reference_counts
     marker = np.abs(np.diff(counts[..., 0] / counts.sum(axis=2))).argmax()
-    snp = run.evidence.loci["id"].iloc[marker]
-    y = pd.Series(
-        run.evidence.genotypes[marker] + np.random.default_rng(0).normal(size=500), run.people.index
-    )
+    snp = run.markers.loci["id"].iloc[marker]
+    y = pd.Series(run.markers.genotypes[marker] + np.random.default_rng(0).normal(size=500), run.people.index)
     assert al.scan(run, y).peaks.left_out_marker[0] == snp
     conditional = al.scan(run, y, condition=snp)
     assert conditional.peaks.empty

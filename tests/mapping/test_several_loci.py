@@ -1,6 +1,5 @@
 """True loci must neither hide each other nor raise peaks elsewhere."""
 
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pytest
 import admixlab as al
 from admixlab.mapping.peaks import PeakFinder
 from admixlab.stats.normal import p_from_z
+from tests.support.runs import with_proportions
 
 LOCI = pd.DataFrame({"chrom": pd.Categorical(np.repeat(["1", "2", "X"], 150)), "cm": np.arange(450.0) % 150})
 LOCI["bp"] = (LOCI.cm * 1e6).astype(int)
@@ -18,7 +18,7 @@ def as_if_imported(**settings):
     """Shares are then means of the local ancestry, risk loci included."""
     run = al.simulate(markers=44, **settings).true_run()
     share = run.grid.dosage(0).mean(axis=1) / 2
-    return replace(run, shares=run.shares.assign(A=share, B=1 - share))
+    return with_proportions(run, run.shares.assign(A=share, B=1 - share))
 
 
 def tent(top):

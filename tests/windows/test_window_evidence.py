@@ -56,7 +56,7 @@ def prepared(dense):
 def test_the_expected_accuracy_is_what_the_cohort_gets(dense, prepared):
     r2 = accuracy(dense, prepared)
     assert r2.min() > 0.9
-    assert list(prepared.details["expected_r2"].values()) == pytest.approx(r2, abs=0.03)
+    assert list(prepared.windows.expected_r2.values()) == pytest.approx(r2, abs=0.03)
     assert not any("too alike" in note for note in prepared.notes)
 
 

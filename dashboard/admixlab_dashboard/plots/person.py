@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import Run
 from admixlab.runtime.arrays import Floats
@@ -56,12 +55,12 @@ def tracks(
     ]
     bottom = -0.1 - (0.3 if truth else 0)
     rug = 0.06 * len(lanes) ** 0.8
-    if run.evidence is not None:
-        loci = run.evidence.loci
+    if run.inference:
+        loci = run.inference.evidence.loci
         cm = loci["cm"].to_numpy()[chromosome_slices(loci).get(chrom, slice(0))]
         cm = cm[:: len(cm) // MOST_TICKS + 1]
         layers.append(strokes(cm, bottom - rug, cm, bottom, GREY))
-        ticks.append((bottom - rug / 2, "markers" if isinstance(run.evidence, MarkerEvidence) else "windows"))
+        ticks.append((bottom - rug / 2, "markers" if run.markers else "windows"))
     table = pd.concat([table.assign(track=label) for label, table in lanes], ignore_index=True)
     plot = framed(
         layers,

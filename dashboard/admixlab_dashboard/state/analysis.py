@@ -122,7 +122,7 @@ class Analysis(param.Parameterized):
     def scan_options(self) -> dict[str, Any]:
         """A parameter file gives its run other default risks, so the form's are then always named."""
         own_risks = (
-            self.data and self.run and ("risk" in self.run.details or "par" in self.data.source.arguments)
+            self.data and self.run and (self.run.provenance.risks or "par" in self.data.source.arguments)
         )
         return self.scan_settings.changed() | ({"risk": self.scan_settings.risk} if own_risks else {})
 

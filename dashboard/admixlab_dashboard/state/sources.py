@@ -51,9 +51,7 @@ class Data:
         """Roughly: genotypes at a byte each, and local ancestry and draws."""
         size = len(self.study.people) * len(self.study.markers) if self.study else 0
         if run := self.run:
-            size += run.local.codes.size + sum(
-                part.nbytes for part in (run.posterior, run.frequencies) if part
-            )
+            size += run.local.codes.size + (run.posterior.nbytes if run.posterior else 0)
         return size
 
 

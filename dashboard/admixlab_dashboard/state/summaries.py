@@ -27,7 +27,7 @@ Arguments = tuple[Any, ...] | None  # None while a result does not apply
 
 
 @dataclass(frozen=True, eq=False)
-class Convergence:
+class Diagnosed:
     draws: xr.Dataset
     table: pd.DataFrame
 
@@ -142,9 +142,9 @@ def _populations(genotypes: list[str] | str, references: list[str], labels: str 
     return found
 
 
-def _convergence(subject: Any, _moment: float) -> Convergence | None:
+def _convergence(subject: Any, _moment: float) -> Diagnosed | None:
     draws = subject.posterior if isinstance(subject, Run) else subject.draws()
-    return None if draws is None else Convergence(draws, diagnose(draws))
+    return None if draws is None else Diagnosed(draws, diagnose(draws))
 
 
 def _meta(files: list[str], fit: Any, fstc: float | None, fstc_se: float) -> Any:

@@ -151,7 +151,7 @@ class Workbench(Summaries):
 
     @property
     def can_resume(self) -> bool:
-        return not self.running and self.run is not None and self.run.sampler_state is not None
+        return not self.running and self.run is not None and self.run.inference is not None
 
     @property
     def error(self) -> InputError | None:
@@ -289,6 +289,6 @@ class Workbench(Summaries):
                 result.forget()
         if isinstance(self.checked, Run):
             self.checked = None
-        if data.run and "risk" in data.run.details and not continued:
-            self.scan_settings.risk = data.run.details["risk"]
+        if data.run and data.run.provenance.risks and not continued:
+            self.scan_settings.risk = list(data.run.provenance.risks)
         self.param.update(data=data, locus=None)

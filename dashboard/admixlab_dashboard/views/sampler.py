@@ -4,9 +4,9 @@ from typing import Any
 
 import xarray as xr
 
-from admixlab.ancestry.diagnostics import FEWEST_DRAWS, converged, verdict
+from admixlab.core.convergence import FEWEST_DRAWS, Convergence
 from admixlab_dashboard.plots import sampler
-from admixlab_dashboard.state.summaries import Convergence
+from admixlab_dashboard.state.summaries import Diagnosed
 from admixlab_dashboard.views.base import NO_RUN, View
 from admixlab_dashboard.widgets.card import TableCard, stack
 from admixlab_dashboard.widgets.form import Choice
@@ -77,7 +77,7 @@ class SamplerView(View):
             mean = float(before[label].mean()) if label in before else None
             card.show(found.get(label), label, int(trace.attrs["burn_in"]), planned, mean, live=planned > 0)
 
-    def _show_convergence(self, convergence: Convergence | None, fit: Any) -> None:
+    def _show_convergence(self, convergence: Diagnosed | None, fit: Any) -> None:
         if convergence is None or convergence.draws.sizes["draw"] < FEWEST_DRAWS:
             waiting = convergence is None and not fit
             self._verdict.say(
@@ -86,9 +86,10 @@ class SamplerView(View):
             for card in (self._table, self._any, self._autocorrelation):
                 card.show(None)
             return
-        good, advice = converged(convergence.table), "" if fit else " Press Continue."
+        judged = Convergence.judging(convergence.table)
+        good, advice = judged.converged, "" if fit else " Press Continue."
         tone = "good" if good else "info" if fit else "warning"
-        self._verdict.say(verdict(convergence.table) + ("" if good else advice), tone)
+        self._verdict.say(judged.verdict + ("" if good else advice), tone)
         self._table.show(convergence.table)
         draws, people = convergence.draws, convergence.draws.indexes["person"]
         person = next((each for each in self.state.people if each in people), people[0])

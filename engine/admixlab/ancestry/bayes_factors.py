@@ -8,12 +8,13 @@ import pandas as pd
 
 from admixlab.ancestry import forward_backward
 from admixlab.ancestry.blocks import BLOCK, Block, make_blocks, without_rows
+from admixlab.ancestry.expected_risk import log_expected_risk, log_prior_risk
 from admixlab.ancestry.mcmc.history import replayed
 from admixlab.ancestry.smoothing import BlockParameters, Parameters, reported
 from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.runtime import parallel, simd
-from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.arrays import Floats, Integers, slices
 from admixlab.runtime.simd import LANES
 
 DRAWS_AT_ONCE = 12
@@ -36,22 +37,22 @@ def log_bayes_factors(
     loci = run.grid.loci
     rows = np.arange(len(loci)) if chromosomes is None else np.flatnonzero(loci["chrom"].isin(chromosomes))
     people, at = np.asarray(people), loci.iloc[rows]
-    if run.evidence is None or run.posterior is None:
+    if run.inference is None:
         task = partial(_stored_factors, run, ancestry, _relative(risks), rows)
         parts = parallel.imap(task, [people[part] for part in slices(len(people), BLOCK)], local=True)
         factors = sum(parts, np.zeros((1, len(rows), len(risks))))
     else:
-        blocks = make_blocks(run.evidence, len(run.ancestries), people, at)
+        blocks = make_blocks(run.inference.evidence, len(run.ancestries), people, at)
         if len(without_markers):
-            hidden = np.flatnonzero(run.evidence.loci["id"].isin(list(without_markers)))
+            hidden = np.flatnonzero(run.inference.evidence.loci["id"].isin(list(without_markers)))
             blocks = [without_rows(block, hidden) for block in blocks]
-        factors = replay_blocks(blocks, replayed(run.posterior, run.frequencies), at, ancestry, risks)
+        factors = factors_of_blocks(blocks, replayed(run.inference.chains), at, ancestry, risks)
     everywhere = np.zeros((len(factors), len(loci), len(risks)))
     everywhere[:, rows] = factors
     return everywhere
 
 
-def replay_blocks(
+def factors_of_blocks(
     blocks: list[Block], parameters: Parameters, at: pd.DataFrame, ancestry: int, risks: Floats
 ) -> Floats:
     """The same for blocks that report at the loci `at`."""
@@ -86,7 +87,7 @@ def _block_factors(block: Block, parameters: BlockParameters, ancestry: int, ris
                 copies[loci], members.stop - members.start, risks, products, logs[draw]
             )
         first, second = parents[:, 0, ancestry], parents[:, -1, ancestry] * (not block.haploid)
-        logs[draw] += np.log(products) - _log_expected_risk(first, second, risks)
+        logs[draw] += np.log(products) - log_expected_risk(first, second, risks).sum(axis=0)
     return logs
 
 
@@ -98,18 +99,6 @@ def _stored_factors(run: Run, ancestry: int, risks: Floats, rows: Integers, peop
         forward_backward.multiply_risks(copies, len(people) - group * LANES, risks, products, logs)
     logs += np.log(products)
     on_x = (run.grid.loci["chrom"].iloc[rows] == X).to_numpy()
-    shares = run.shares.to_numpy()[people, ancestry]
-    logs[~on_x] -= _log_expected_risk(shares, shares, risks)
-    if on_x.any():
-        x_shares = run.people.get(f"x_{run.ancestries[ancestry]}", run.shares.iloc[:, ancestry]).to_numpy()[
-            people
-        ]
-        logs[on_x] -= _log_expected_risk(x_shares, x_shares * (run.grid.x_ploidy[people] == 2), risks)
+    for part in np.unique(on_x):
+        logs[on_x == part] -= log_prior_risk(run, ancestry, people, part, risks).sum(axis=0)
     return logs[None]
-
-
-def _log_expected_risk(first: Array, second: Array, risks: Floats) -> Floats:
-    """The second term of C2, summed over people, given the share in each parent."""
-    first, second = first.astype(np.float64), second.astype(np.float64)
-    none, two = (1 - first) * (1 - second), first * second
-    return np.log(none[:, None] + np.column_stack([1 - none - two, two]) @ risks.T).sum(axis=0)

@@ -19,8 +19,8 @@ from admixlab.runtime.simd import LANES, to_lanes
 BLOCK = (
     512  # people in a unit of work; random streams are keyed by block, so this is part of a seed's meaning
 )
-CLOSEST = 1e-6  # Morgans; loci at one position could otherwise drive a state's chance to zero
-RAREST_SHARE = 1e-5
+CLOSEST = 1e-6  # Morgans; loci at one position could otherwise drive a state's probability to zero
+RAREST_PROPORTION = 1e-5
 RAREST_ALLELE = 1e-4  # also what tolerates a wrong genotype at a fixed allele
 
 announce_compiling()
@@ -53,7 +53,7 @@ class Block:
         return marker_table(frequencies[self.rows], self.haploid)
 
     def log_likelihood(self, table: Array, parents: Floats) -> Floats:
-        """[person]. `parents` is [person, 1 or 2, K + 1]: shares, then generations."""
+        """[person]. `parents` is [person, 1 or 2, K + 1]: proportions, then generations."""
         out = simd.empty(2, len(self.track[0]) - 1, len(self.codes))
         forward_backward.likelihoods(
             self._ancestries, self.track, self.codes, table, self._packed(parents), out
@@ -87,7 +87,7 @@ class Block:
         return np.stack([present, present * (not self.haploid)], axis=1)
 
     def _packed(self, parents: Floats) -> Array:
-        return to_lanes(np.maximum(parents, RAREST_SHARE).transpose(1, 2, 0))
+        return to_lanes(np.maximum(parents, RAREST_PROPORTION).transpose(1, 2, 0))
 
     def _room(self) -> Array:
         return simd.empty(np.diff(self.track[0]).max(), self.ancestries**2 + 2)

@@ -9,41 +9,100 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from admixlab.ancestry.checkpoints import Checkpoints
 from admixlab.ancestry.diagnostics import diagnose
-from admixlab.ancestry.mcmc.checkpoints import Checkpoints
 from admixlab.ancestry.mcmc.history import History
 from admixlab.ancestry.mcmc.sampler import Sampler
-from admixlab.ancestry.preparation import check_feasible, subject_of_run, subject_of_study
-from admixlab.ancestry.results import Subject, make_run
+from admixlab.ancestry.preparation import Subject, check_feasible, subject_of_run, subject_of_study
+from admixlab.ancestry.results import make_run
 from admixlab.ancestry.watching import GenomeScore
 from admixlab.core.run import Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Study
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.settings import WorkerSettings
 
 
-def infer(source: Study | Run, **options: Any) -> Run:
-    """Infer everyone's global and local ancestry (Patterson et al. 2004). See `Fit` for the options."""
-    return Fit(source, **options).run()
+@takes(InferSettings, WorkerSettings)
+def infer(
+    source: Study | Run, *, checkpoint: FilePath | None = None, resume: bool = False, **settings: Any
+) -> Run:
+    """Infer everyone's global and local ancestry, by the HMM and MCMC of Patterson et al. (2004).
+
+    Ancestry along a chromosome is redrawn from the person's proportions M at a rate of lambda per Morgan, so
+    P(b | a) = exp(-lambda d) [a = b] + (1 - exp(-lambda d)) M_b over d Morgans (their appendices A and B).
+
+    Parameters
+    ----------
+    source : Study or Run
+        A study to fit, or a run to continue for `draws` more draws.
+    checkpoint : str or Path, optional
+        A file to save progress in.
+    resume : bool, default False
+        Go on from `checkpoint`.
+
+    Returns
+    -------
+    Run
+
+    Raises
+    ------
+    InputError
+        If the study cannot be fitted, or would not fit in memory.
+
+    Examples
+    --------
+    >>> import admixlab as al
+    >>> study = al.simulate(people=50, markers=500).study
+    >>> al.infer(study, seed=1, chains=2, draws=20).proportions.shape
+    (50, 2)
+    """
+    return Fit(source, checkpoint=checkpoint, resume=resume, **settings).run()
 
 
-def start(source: Study | Run, trait: pd.Series | None = None, **options: Any) -> "Fit":
-    """Like `infer`, but it returns at once with a handle to watch, stop and wait for."""
-    fit = Fit(source, trait, **options)
+@takes(InferSettings, WorkerSettings)
+def start(
+    source: Study | Run,
+    trait: pd.Series | None = None,
+    *,
+    checkpoint: FilePath | None = None,
+    resume: bool = False,
+    **settings: Any,
+) -> "Fit":
+    """Like `infer`, but return at once with a handle to watch, stop and wait for.
+
+    Parameters
+    ----------
+    source : Study or Run
+        A study to fit, or a run to continue for `draws` more draws.
+    trait : Series, optional
+        Cases (1) and controls (0) by id, for a trace of the genome-wide LOD. It does not affect the fit.
+    checkpoint : str or Path, optional
+        A file to save progress in.
+    resume : bool, default False
+        Go on from `checkpoint`.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import admixlab as al
+    >>> fit = al.start(al.simulate(people=50, markers=500).study, chains=2, draws=20)
+    >>> fit.result().ancestries
+    ('A', 'B')
+    """
+    fit = Fit(source, trait, checkpoint=checkpoint, resume=resume, **settings)
     threading.Thread(target=fit.run_in_background, name="admixlab-fit", daemon=True).start()
     return fit
 
 
 class Fit:
-    """A fit of a Study, or `draws` more draws of a Run. Other threads may look at it while it runs.
-
-    trait: cases (1) and controls (0) by id, for a trace of the genome-wide LOD. It does not affect the fit.
-    threads, scheduler: see `admixlab.workers`.
-    checkpoint: a file to save progress in. With `resume`, the fit goes on from it.
-    settings: see `InferSettings`.
-    """
+    """An MCMC run from `start`. Other threads may look at it while it runs."""
 
     def __init__(
         self,
@@ -77,6 +136,7 @@ class Fit:
 
     @property
     def progress(self) -> float:
+        """From 0 to 1."""
         return self._history.done / self.iterations if self._history else 0.0
 
     @property
@@ -92,9 +152,10 @@ class Fit:
         if not (self._history and self._subject):
             return None
         with self._recording:
-            return self._history.posterior(self._subject.ancestries, self._subject.people.index)
+            return self._history.posterior(self._subject.ancestries, self._subject.cohort.index)
 
     def diagnostics(self) -> pd.DataFrame | None:
+        """R-hat and ESS so far; None before sampling starts."""
         draws = self.draws()
         return None if draws is None else diagnose(draws)
 
@@ -103,6 +164,7 @@ class Fit:
         self._stopping.set()
 
     def result(self, timeout: float | None = None) -> Run:
+        """Wait for the run, for at most `timeout` seconds."""
         return self._result.result(timeout)
 
     def run_in_background(self) -> None:
@@ -127,15 +189,16 @@ class Fit:
         return run
 
     def _continue(self, run: Run, settings: dict[str, Any]) -> None:
-        self._subject = subject_of_run(run)
+        if run.inference is None:
+            raise InputError("This run holds imported calls, so it has no chains to continue.")
+        self._subject = subject_of_run(run, run.inference)
         if fixed := [
             name for name, value in settings.items() if name != "draws" and value != run.settings.get(name)
         ]:
             raise InputError(
                 f"A run goes on with its own {fixed[0]}. Start from the study to change it.", fixed[0]
             )
-        assert run.sampler_state is not None and run.trace is not None and run.posterior is not None
-        self._history = History.restore(run.sampler_state, run.trace, run.posterior, run.frequencies)
+        self._history = History.restore(run.inference.chains)
         own = {name: run.settings[name] for name in InferSettings.names()}
         if self._history.burn_in < own["burn_in"]:
             self._history.burn_in_until(own["burn_in"])

@@ -1,10 +1,10 @@
-"""The HMM of Patterson's appendix A, for K ancestries. State a * K + b is an ordered pair, one per parent.
+"""Forward-backward for the HMM of Patterson's appendix A. State a * K + b is an ancestry for each parent.
 
-A step multiplies by (identity + odds * share) for each parent, where odds = exp(generations * morgans) - 1.
+A step multiplies by (identity + odds * M) for each parent, where odds = exp(generations * morgans) - 1.
 That is the transition matrix without its factor exp(-generations * morgans), whose log is added up apart.
 States are rescaled by powers of two, which is exact and needs neither a division nor a logarithm.
 
-Arguments shared by the kernels (`model.py` makes them):
+Arguments shared by the kernels (`blocks.py` makes them):
     ancestries  a tuple of length K
     track       (chromosome edges, morgans from the step before, evidence row or -1, output row or -1)
     codes       marker evidence: uint32 [group, marker, 2], the low and high bit of each lane's genotype;
@@ -12,7 +12,7 @@ Arguments shared by the kernels (`model.py` makes them):
     table       marker evidence: float32 [marker, state, 4], the likelihood of genotypes 0, 1 and 2, and the
                 chance that a heterozygote has the counted allele from the first parent;
                 window evidence: int32 [state], the pair of each state
-    people      float32 [group, parent, K + 1, lane]: shares, then generations; one parent stands for both
+    people      float32 [group, parent, K + 1, lane]: proportions (M), then generations; one stands for both
     kept        float32 [step, K * K + 2, lane]: room for a chromosome's forward states and odds
 """
 
@@ -74,14 +74,14 @@ def _power_of_a_half(exponent: Lanes) -> Lanes:
 
 
 @_inline
-def _load_shares(k: int, people: Array, group: int, first: Any, second: Any) -> None:
+def _load_proportions(k: int, people: Array, group: int, first: Any, second: Any) -> None:
     for a in range(k):
         first[a] = load(people, (group, 0, a))
         second[a] = load(people, (group, people.shape[1] - 1, a))
 
 
 @_inline
-def _recombine(k: int, state: Any, stride: int, other: int, odds: Lanes, shares: Any) -> None:
+def _recombine(k: int, state: Any, stride: int, other: int, odds: Lanes, proportions: Any) -> None:
     """One parent's step forward. That parent's ancestry moves by `stride` in the state."""
     for b in range(k):
         total = state[b * other]
@@ -89,15 +89,15 @@ def _recombine(k: int, state: Any, stride: int, other: int, odds: Lanes, shares:
             total += state[a * stride + b * other]
         total *= odds
         for a in range(k):
-            state[a * stride + b * other] += total * shares[a]
+            state[a * stride + b * other] += total * proportions[a]
 
 
 @_inline
-def _recombine_backward(k: int, state: Any, stride: int, other: int, odds: Lanes, shares: Any) -> None:
+def _recombine_backward(k: int, state: Any, stride: int, other: int, odds: Lanes, proportions: Any) -> None:
     for b in range(k):
-        total = state[b * other] * shares[0]
+        total = state[b * other] * proportions[0]
         for a in range(1, k):
-            total += state[a * stride + b * other] * shares[a]
+            total += state[a * stride + b * other] * proportions[a]
         for a in range(k):
             state[a * stride + b * other] += total * odds
 
@@ -135,7 +135,7 @@ def _forward(
     chromosome: int,
     kept: Array | None,
 ) -> tuple[Lanes, Lanes]:
-    """The alpha pass. A lane's likelihood is the first result times 2 to the power of the second."""
+    """The forward pass. A lane's likelihood is the first result times 2 to the power of the second."""
     k = len(ancestries)
     edges, morgans, rows, _ = track
     total = floats(1.0)
@@ -144,7 +144,7 @@ def _forward(
         registers(ancestries, total),
         registers(ancestries, total),
     )
-    _load_shares(k, people, group, first, second)
+    _load_proportions(k, people, group, first, second)
     for s in range(k * k):
         state[s] = first[s // k] * second[s % k]
     separate = people.shape[1] == 2
@@ -175,7 +175,7 @@ def _forward(
 def likelihoods(
     ancestries: Ancestries, track: Track, codes: Array, table: Array, people: Array, out: Array
 ) -> None:
-    """Fill `out` [2, chromosome, group, lane] with the two results of each alpha pass."""
+    """Fill `out` [2, chromosome, group, lane] with the two results of each forward pass."""
     for chromosome in range(len(track[0]) - 1):
         for group in range(len(people)):
             total, dropped = _forward(ancestries, track, codes, table, people, group, chromosome, None)
@@ -197,13 +197,13 @@ def _uniform(random: Lanes) -> Lanes:
 
 
 @_inline
-def _chances_to_reach(k: int, chances: Any, reached: Any, odds: Lanes, shares: Any) -> None:
+def _weights_to_reach(k: int, weights: Any, reached: Any, odds: Lanes, proportions: Any) -> None:
     """From each ancestry, the weight of a step to the one that each lane has `reached`."""
-    share = shares[0]
+    proportion = proportions[0]
     for a in range(1, k):
-        share = where(reached[a], shares[a], share)
+        proportion = where(reached[a], proportions[a], proportion)
     for a in range(k):
-        chances[a] = odds * share + where(reached[a], 1.0, 0.0)
+        weights[a] = odds * proportion + where(reached[a], 1.0, 0.0)
 
 
 @_kernel
@@ -230,22 +230,22 @@ def sample_alleles(
         registers(ancestries, zero),
         registers(ancestries, zero),
     )
-    chances1, chances2 = registers(ancestries, zero), registers(ancestries, zero)
+    weights1, weights2 = registers(ancestries, zero), registers(ancestries, zero)
     drawn1, drawn2 = registers(ancestries, nobody), registers(ancestries, nobody)
     for chromosome in range(len(edges) - 1):
         start, stop = edges[chromosome], edges[chromosome + 1]
         for group in range(len(people)):
             _forward(ancestries, track, codes, table, people, group, chromosome, kept)
-            _load_shares(k, people, group, first, second)
+            _load_proportions(k, people, group, first, second)
             for a in range(k):
-                chances1[a] = chances2[a] = floats(1.0)
+                weights1[a] = weights2[a] = floats(1.0)
             offset, stride = load(seeds, (group, 0)), load(seeds, (group, 1))
             for step in range(stop - 1, start - 1, -1):
                 row, at = rows[step], step - start
                 random = _scramble(offset + stride * words(step))
                 total = zero
                 for s in range(k * k):
-                    total += load(kept, (at, s)) * chances1[s // k] * chances2[s % k]
+                    total += load(kept, (at, s)) * weights1[s // k] * weights2[s % k]
                     running[s] = total
                 target, taken, counted_first = _uniform(random) * total, nobody, floats(0.5)
                 for a in range(k):
@@ -257,8 +257,8 @@ def sample_alleles(
                     drawn2[s % k] |= drawn
                     if s // k != s % k:
                         counted_first = where(drawn, table[row, s, 3], counted_first)
-                _chances_to_reach(k, chances1, drawn1, load(kept, (at, k * k)), first)
-                _chances_to_reach(k, chances2, drawn2, load(kept, (at, k * k + 1)), second)
+                _weights_to_reach(k, weights1, drawn1, load(kept, (at, k * k)), first)
+                _weights_to_reach(k, weights2, drawn2, load(kept, (at, k * k + 1)), second)
 
                 low, high = codes[group, row, 0], codes[group, row, 1]
                 phase = below(_uniform(random * 0x9E3779B1), counted_first)
@@ -288,7 +288,7 @@ def add_posteriors(
     zero = floats(0.0)
     first, second = registers(ancestries, zero), registers(ancestries, zero)
     beta, gamma = registers(ancestries, zero), registers(ancestries, zero)
-    _load_shares(k, people, group, first, second)
+    _load_proportions(k, people, group, first, second)
     for chromosome in range(len(edges) - 1):
         _forward(ancestries, track, codes, table, people, group, chromosome, kept)
         start, total = edges[chromosome], floats(1.0)

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import entr
 
 from admixlab.ancestry.blocks import marker_table
-from admixlab.ancestry.starting import blind_shares, frequencies_given_shares, reference_frequencies
+from admixlab.ancestry.starting import blind_proportions, frequencies_given_proportions, reference_frequencies
 from admixlab.core.evidence import (
+    HeldOutEvidence,
     MarkerEvidence,
     PreparedEvidence,
-    WindowEvidence,
     encode_likelihoods,
     x_ploidy,
 )
@@ -21,7 +21,7 @@ from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Genotypes, GenotypeSubset, Study
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices, spread
+from admixlab.runtime.arrays import Floats, Integers, Mask, slices, spread
 from admixlab.runtime.memory import require_memory
 from admixlab.stats import ld
 from admixlab.stats.centring import centred, standardised
@@ -34,11 +34,13 @@ PEOPLE_FOR_LD = 1000
 HELD_OUT = 128  # reference people of each ancestry
 
 
-def information(frequencies: Floats, shares: Floats | None = None) -> Floats:
+def information(frequencies: Floats, proportions: Floats | None = None) -> Floats:
     """What one allele tells about its ancestry, in nats [marker] (the informativeness of Rosenberg 2003)."""
-    shares = np.full(frequencies.shape[1], 1 / frequencies.shape[1]) if shares is None else shares
-    mixed = frequencies @ shares
-    return entr(mixed) + entr(1 - mixed) - (entr(frequencies) + entr(1 - frequencies)) @ shares
+    proportions = (
+        np.full(frequencies.shape[1], 1 / frequencies.shape[1]) if proportions is None else proportions
+    )
+    mixed = frequencies @ proportions
+    return entr(mixed) + entr(1 - mixed) - (entr(frequencies) + entr(1 - frequencies)) @ proportions
 
 
 def marker_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
@@ -46,7 +48,7 @@ def marker_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     require_memory(2.0 * len(rows) * len(study.people), "Holding the genotypes", "Lower max_markers.")
     loci, counts = study.markers.iloc[rows].reset_index(drop=True), study.reference_counts[rows]
     evidence = MarkerEvidence(loci, study.genotypes.counts(rows), counts, x_ploidy(study.people))
-    return PreparedEvidence(evidence, *_held_out(study, rows, evidence), summary=summary)
+    return PreparedEvidence(evidence, _held_out(study, rows, evidence), summary=summary)
 
 
 def choose_markers(study: Study, settings: InferSettings) -> tuple[Integers, dict[str, int]]:
@@ -77,9 +79,9 @@ def marker_frequencies(study: Study) -> Floats:
     if study.reference_counts.any():
         return reference_frequencies(study.reference_counts)
     markers, cohort = len(study.markers), _some_of_cohort(study)
-    shares = blind_shares(cohort.counts(spread(markers, 10_000)))
+    proportions = blind_proportions(cohort.counts(spread(markers, 10_000)))
     chunks = (cohort.counts(np.arange(markers)[chunk]) for chunk in slices(markers, 5000))
-    return np.concatenate([frequencies_given_shares(chunk, shares) for chunk in chunks])
+    return np.concatenate([frequencies_given_proportions(chunk, proportions) for chunk in chunks])
 
 
 def _some_of_cohort(study: Study) -> Genotypes:
@@ -134,10 +136,10 @@ class _CohortLinkage:
     def __init__(self, study: Study, rows: Integers, frequencies: Floats) -> None:
         self.centred, mean = centred(_some_of_cohort(study).counts(rows))
         self.variance, frequencies = self.centred.var(axis=1), frequencies[rows]
-        shares = np.linalg.lstsq(frequencies, mean / 2)[0].clip(0.01, None)
-        shares /= shares.sum()
-        self.admixture = (frequencies - (frequencies @ shares)[:, None]) * np.sqrt(2 * shares)
-        self.within = np.sqrt(2 * (frequencies * (1 - frequencies)) @ shares)
+        proportions = np.linalg.lstsq(frequencies, mean / 2)[0].clip(0.01, None)
+        proportions /= proportions.sum()
+        self.admixture = (frequencies - (frequencies @ proportions)[:, None]) * np.sqrt(2 * proportions)
+        self.within = np.sqrt(2 * (frequencies * (1 - frequencies)) @ proportions)
 
     def exceeds(self, these: slice, those: Integers, max_ld: float) -> Mask:
         people = self.centred.shape[1]
@@ -149,12 +151,10 @@ class _CohortLinkage:
         return copies | _beyond_chance(r2, people, max_ld)
 
 
-def _held_out(
-    study: Study, rows: Integers, cohort: MarkerEvidence
-) -> tuple[WindowEvidence | None, Array | None]:
+def _held_out(study: Study, rows: Integers, cohort: MarkerEvidence) -> HeldOutEvidence | None:
     """The reference people's likelihoods, each under frequencies that leave out their own alleles."""
     if not study.references:
-        return None, None
+        return None
     k, everyone = len(study.ancestries), study.references.people
     members = [np.flatnonzero(everyone["ancestry"] == name) for name in study.ancestries]
     people = np.concatenate([group[spread(len(group), HELD_OUT)] for group in members])
@@ -178,4 +178,4 @@ def _held_out(
             pairs = table[..., genotype].reshape(-1, k, k)[:, *np.triu_indices(k), None]
             lookup[..., genotype] = encode_likelihoods(np.log(pairs))[..., 0]
         codes[..., chosen] = np.take_along_axis(lookup, genotypes[:, None, chosen], axis=2)
-    return WindowEvidence(cohort.loci, codes, ploidy), sources
+    return HeldOutEvidence(codes, ploidy, sources)

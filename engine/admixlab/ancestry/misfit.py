@@ -31,8 +31,8 @@ class Misfit:
         return self.z > SMALLEST_Z
 
 
-def misfit(study: Study, shares: Floats) -> Misfit:
-    """The larger of two scores, given each person's `shares` [person, ancestry].
+def misfit(study: Study, proportions: Floats) -> Misfit:
+    """The larger of two scores, given each person's `proportions` [person, ancestry].
 
     A further ancestry brings alleles that are rare in every reference. On a panel that has no such
     markers it still pulls genotypes toward the alleles that are less common in the references together.
@@ -41,11 +41,11 @@ def misfit(study: Study, shares: Floats) -> Misfit:
     usable = (study.markers["chrom"] != X).to_numpy() & study.reference_counts.sum(axis=2).all(axis=1)
     rows = np.flatnonzero(usable)
     if not len(rows):
-        return Misfit(np.zeros(len(shares)))
+        return Misfit(np.zeros(len(proportions)))
     rows = rows[:: -(-len(rows) // MOST_MARKERS)]
     counts = study.reference_counts[rows].astype(float)
     on_genotype, on_called = _weights(counts)
-    blocks = slices(len(rows), max(BLOCK_CELLS // len(shares), 1))
+    blocks = slices(len(rows), max(BLOCK_CELLS // len(proportions), 1))
     sums = sum(
         imap(
             partial(_weighted_sums, study.genotypes),
@@ -57,7 +57,9 @@ def misfit(study: Study, shares: Floats) -> Misfit:
         np.zeros((1, 1)),
     )
     rare, pull = sums[0] + sums[2], sums[1]
-    rare_mean, pull_mean, pull_variance = (sums[3:].reshape(3, -1, len(shares)) * shares.T).sum(axis=1)
+    rare_mean, pull_mean, pull_variance = (sums[3:].reshape(3, -1, len(proportions)) * proportions.T).sum(
+        axis=1
+    )
 
     excess = typical((rare + 1) / (rare_mean + 1), 1)
     expected = max(excess, 1) * (rare_mean + 1)
@@ -84,7 +86,9 @@ def _weights(counts: Floats) -> tuple[Floats, Floats]:
     frequencies = (counts[..., 0] + 0.5) / (sizes[..., 0] + 1)
     pull = 0.5 - frequencies.mean(axis=1)
     contrasts = frequencies[:, 1:] - frequencies[:, :1]
-    pull -= contrasts @ np.linalg.lstsq(contrasts, pull)[0]  # so that an error in the shares has no effect
+    pull -= (
+        contrasts @ np.linalg.lstsq(contrasts, pull)[0]
+    )  # so that an error in the proportions has no effect
     pull_mean = 2 * frequencies.T * pull
     pull_variance = pull_mean * (1 - frequencies.T) * pull
 

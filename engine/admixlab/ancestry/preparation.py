@@ -1,33 +1,48 @@
 """From a Study, or a Run to go on with, to what the sampler fits."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from admixlab.ancestry import held_out
 from admixlab.ancestry.markers import marker_evidence
 from admixlab.ancestry.mcmc.history import MOST_VALUES
 from admixlab.ancestry.misfit import FLAG, misfit
-from admixlab.ancestry.results import FINE_CM, Subject
 from admixlab.ancestry.starting import starting_values
 from admixlab.ancestry.windows import is_dense, window_evidence
-from admixlab.core.evidence import PreparedEvidence
+from admixlab.core.evidence import Evidence, PreparedEvidence
 from admixlab.core.genome import X
-from admixlab.core.run import GRID_CM, Run
+from admixlab.core.inference import Inference
+from admixlab.core.provenance import AsGiven, Provenance
+from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import INPUT_COLUMNS, Study
-from admixlab.runtime.arrays import spread
+from admixlab.runtime.arrays import Array, Floats, slices, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
 
 MOST_ANCESTRIES = 8
+FINE_CM = 0.25  # windows place a change of ancestry to a fraction of a cM; single markers do not
 REFERENCE_SAMPLE = 100_000  # markers kept for F_STC
 NO_REFERENCES = (
     "There were no references, so the data alone split the cohort into two ancestries. {0} is the commoner "
-    "and {1} the rarer; which population each is must be judged from outside. Shares are less certain than "
-    "their standard deviations say."
+    "and {1} the rarer; which population each is must be judged from outside. Proportions are less "
+    "certain than their standard deviations say."
 )
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is being fitted: all that a Run takes from its Study."""
+
+    cohort: pd.DataFrame
+    ancestries: tuple[str, ...]
+    as_given: AsGiven
+    provenance: Provenance
+    references: ReferenceSummary
+    prepared: PreparedEvidence
+    starting_values: tuple[Array, Array | None] | None = None
 
 
 def evidence_kind(study: Study, settings: InferSettings) -> str:
@@ -63,33 +78,40 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
     size = people * (evidence + loci * 2 * (k if k > 2 else 1)) + draws + 2000 * loci * k * k
     size += 100.0 * settings.chains * (settings.burn_in + settings.draws)
     work = f"Fitting {people:,} people over {lengths.sum():,.0f} cM"
-    require_memory(size, work, "Fit part of the cohort at a time (--keep), or use a larger machine.")
+    require_memory(size, work, "Fit part of the cohort at a time, or use a larger machine.")
 
 
 def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     kind = evidence_kind(study, settings)
     prepared = (marker_evidence if kind == "markers" else window_evidence)(study, settings)
-    shares, frequencies = starting_values(prepared.cohort, len(study.ancestries))
-    fit = misfit(study, shares)
-    people = study.people.drop(columns=INPUT_COLUMNS, errors="ignore")
-    people = people.assign(flag=np.where(fit.flagged, FLAG, ""))
+    proportions, frequencies = starting_values(prepared.cohort, len(study.ancestries))
+    fit = misfit(study, proportions)
+    missing = _missing(prepared.cohort)
+    flags = np.select([missing == 1, fit.flagged], ["no genotypes", FLAG], "")
+    cohort = study.people.drop(columns=INPUT_COLUMNS, errors="ignore").assign(missing=missing, flag=flags)
     notes = prepared.notes + fit.notes
     if not study.reference_counts.any():
         notes += (NO_REFERENCES.format(*study.ancestries),)
     for line in [*(f"{count:>10,}  {what}" for what, count in prepared.summary.items()), *notes]:
         logging.getLogger(__name__).info(line)
-    prepared = replace(prepared, summary=study.summary | prepared.summary, notes=study.notes + notes)
+    provenance = replace(
+        Provenance.of(study), summary=study.summary | prepared.summary, notes=study.notes + notes
+    )
     autosomal = study.reference_counts[(study.markers["chrom"] != X).to_numpy()]
-    sample = autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None
-    details = {"evidence": kind, "study_notes": len(prepared.notes)}
-    return Subject(people, study.ancestries, prepared, (shares, frequencies), sample, None, details)
+    references = ReferenceSummary(
+        autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None
+    )
+    as_given = AsGiven.of(study.people, study.chromosome_names)
+    return Subject(
+        cohort, study.ancestries, as_given, provenance, references, prepared, (proportions, frequencies)
+    )
 
 
-def subject_of_run(run: Run) -> Subject:
-    if run.evidence is None or run.sampler_state is None:
-        raise InputError("This run holds imported calls, so it has no chains to continue.")
-    references, sources = held_out.resumed(run.sampler_state, run.evidence.loci)
-    notes = run.notes[: run.details["study_notes"]]
-    prepared = PreparedEvidence(run.evidence, references, sources, run.summary, notes)
-    settled = None if references else run.held_out
-    return Subject(run.people, run.ancestries, prepared, None, run.reference_sample, settled, run.details)
+def subject_of_run(run: Run, inference: Inference) -> Subject:
+    prepared = PreparedEvidence(inference.evidence, inference.held_out, inference.windows)
+    return Subject(run.cohort, run.ancestries, run.as_given, run.provenance, run.references, prepared)
+
+
+def _missing(evidence: Evidence) -> Floats:
+    loci = len(evidence.loci)
+    return np.sum([evidence.blank(rows).sum(axis=0) for rows in slices(loci, 256)], axis=0) / loci

@@ -18,7 +18,7 @@ from admixlab.runtime.simd import LANES
 class Parameters:
     """Draws of all that the HMM needs.
 
-    autosomes, x: [draw, person, 1 or 2 parents, K + 1], shares and then generations.
+    autosomes, x: [draw, person, 1 or 2 parents, K + 1], proportions and then generations.
     frequencies: [draw, marker, ancestry], for marker evidence.
     """
 
@@ -27,8 +27,10 @@ class Parameters:
     frequencies: Floats | None
 
     @classmethod
-    def fixed(cls, shares: Floats, generations: Floats, frequencies: Floats | None = None) -> "Parameters":
-        parents = np.column_stack([shares, generations])[None, :, None]
+    def fixed(
+        cls, proportions: Floats, generations: Floats, frequencies: Floats | None = None
+    ) -> "Parameters":
+        parents = np.column_stack([proportions, generations])[None, :, None]
         return cls(parents, parents, None if frequencies is None else frequencies[None])
 
     def of(self, block: Block, draws: slice = ALL) -> "BlockParameters":
@@ -48,14 +50,14 @@ class BlockParameters:
 
 def smooth(
     evidence: Evidence,
-    shares: Floats,
+    proportions: Floats,
     generations: Floats,
     at: pd.DataFrame,
     frequencies: Floats | None = None,
 ) -> Floats:
     """float32 [ancestry, 2, person, locus]: P(1 copy) and P(2 copies) at the loci `at`."""
-    people, k = shares.shape
-    parameters = Parameters.fixed(shares, generations, frequencies)
+    people, k = proportions.shape
+    parameters = Parameters.fixed(proportions, generations, frequencies)
     out = np.zeros((k, 2, people, len(at)), np.float32)
 
     def fill(block: Block) -> None:
@@ -67,12 +69,12 @@ def smooth(
 
 
 def log_likelihood(
-    evidence: Evidence, shares: Floats, generations: Floats, frequencies: Floats | None = None
+    evidence: Evidence, proportions: Floats, generations: Floats, frequencies: Floats | None = None
 ) -> Floats:
     """Each person's log-likelihood, with ancestry summed out."""
-    parents = Parameters.fixed(shares, generations).autosomes[0]
-    total = np.zeros(len(shares))
-    for block in make_blocks(evidence, shares.shape[1]):
+    parents = Parameters.fixed(proportions, generations).autosomes[0]
+    total = np.zeros(len(proportions))
+    for block in make_blocks(evidence, proportions.shape[1]):
         total[block.people] += block.log_likelihood(block.table(frequencies), parents[block.people])
     return total
 

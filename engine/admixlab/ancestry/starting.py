@@ -14,14 +14,14 @@ from admixlab.stats.centring import centred
 
 
 def starting_values(evidence: Evidence, ancestries: int) -> tuple[Floats, Floats | None]:
-    """Shares [person, ancestry] and, for marker evidence, frequencies [marker, ancestry]."""
+    """Proportions [person, ancestry] and, for marker evidence, frequencies [marker, ancestry]."""
     if not isinstance(evidence, MarkerEvidence):
-        return unlinked_shares(evidence, ancestries), None
+        return unlinked_proportions(evidence, ancestries), None
     frequencies = reference_frequencies(evidence.reference_counts)
     if not evidence.reference_counts.any():
         sample = evidence.genotypes[:, spread(len(evidence.x_ploidy), 4000)]
-        frequencies = frequencies_given_shares(sample, blind_shares(sample))
-    return unlinked_shares(evidence, ancestries, frequencies), frequencies
+        frequencies = frequencies_given_proportions(sample, blind_proportions(sample))
+    return unlinked_proportions(evidence, ancestries, frequencies), frequencies
 
 
 def reference_frequencies(counts: Array) -> Floats:
@@ -29,16 +29,16 @@ def reference_frequencies(counts: Array) -> Floats:
     return (counts[..., 0] + 1) / (counts.sum(axis=-1) + 2)
 
 
-def unlinked_shares(
+def unlinked_proportions(
     evidence: Evidence, ancestries: int, frequencies: Floats | None = None, loci: int = 200, rounds: int = 12
 ) -> Floats:
-    """Each person's shares [person, ancestry], from up to `loci` autosomal loci."""
+    """Each person's proportions [person, ancestry], from up to `loci` autosomal loci."""
     rows = spread(int((evidence.loci["chrom"] != X).sum()), loci)
-    task = partial(_block_shares, evidence, ancestries, frequencies, rows, rounds)
+    task = partial(_block_proportions, evidence, ancestries, frequencies, rows, rounds)
     return np.concatenate(list(parallel.imap(task, slices(len(evidence.x_ploidy), BLOCK), local=True)))
 
 
-def _block_shares(
+def _block_proportions(
     evidence: Evidence, k: int, frequencies: Floats | None, rows: Integers, rounds: int, people: slice
 ) -> Floats:
     if isinstance(evidence, MarkerEvidence):
@@ -49,16 +49,16 @@ def _block_shares(
     else:
         roots = evidence.codes[rows, :, people][:, pair_of_state(k)].transpose(2, 0, 1)
         likelihoods = np.square(np.square(roots.astype(np.float32, order="C")))
-    shares = np.full((len(likelihoods), k), 1 / k, np.float32)
+    proportions = np.full((len(likelihoods), k), 1 / k, np.float32)
     for _ in range(rounds):
-        prior = (shares[:, :, None] * shares[:, None, :]).reshape(-1, 1, k * k)
+        prior = (proportions[:, :, None] * proportions[:, None, :]).reshape(-1, 1, k * k)
         posterior = prior * ((1 / (prior @ likelihoods.mT)) @ likelihoods)
-        shares = (2 * posterior.reshape(-1, k, k).sum(axis=2) + 1) / (2 * len(rows) + k)
-    return shares.astype(np.float64)
+        proportions = (2 * posterior.reshape(-1, k, k).sum(axis=2) + 1) / (2 * len(rows) + k)
+    return proportions.astype(np.float64)
 
 
-def blind_shares(genotypes: Array) -> Floats:
-    """Two ancestries' shares without references, from the first principal component of genotypes
+def blind_proportions(genotypes: Array) -> Floats:
+    """Two ancestries' proportions without references, from the first principal component of genotypes
     [marker, person]. The first ancestry is the commoner: a cohort trails off toward its rarer one.
     """
     values, means = centred(genotypes)
@@ -76,12 +76,14 @@ def blind_shares(genotypes: Array) -> Floats:
     return np.column_stack([1 - rarer, rarer])
 
 
-def frequencies_given_shares(genotypes: Array, shares: Floats) -> Floats:
+def frequencies_given_proportions(genotypes: Array, proportions: Floats) -> Floats:
     """[marker, ancestry], by least squares."""
     called = (genotypes != MISSING).astype(np.float32)
-    k = shares.shape[1]
-    normal = (called @ (shares[:, :, None] * shares[:, None, :]).reshape(-1, k * k)).reshape(-1, k, k)
-    observed = (genotypes * called / 2) @ shares
+    k = proportions.shape[1]
+    normal = (called @ (proportions[:, :, None] * proportions[:, None, :]).reshape(-1, k * k)).reshape(
+        -1, k, k
+    )
+    observed = (genotypes * called / 2) @ proportions
     ridge = 0.01
     return np.linalg.solve(normal + ridge * np.eye(k), (observed + ridge / 2)[..., None])[..., 0].clip(
         0.02, 0.98

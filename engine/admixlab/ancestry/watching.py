@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from admixlab.ancestry.bayes_factors import replay_blocks
+from admixlab.ancestry.bayes_factors import factors_of_blocks
 from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.mcmc.chain import Chain
-from admixlab.ancestry.results import Subject
+from admixlab.ancestry.preparation import Subject
 from admixlab.ancestry.smoothing import Parameters
 from admixlab.core.genome import even_grid
 from admixlab.core.settings.scan import ScanSettings
@@ -21,7 +21,7 @@ class GenomeScore:
     """The paper's score with the default risks, for the rarest ancestry."""
 
     def __init__(self, subject: Subject, trait: pd.Series) -> None:
-        values = trait[~trait.index.duplicated()].reindex(subject.people.index)
+        values = trait[~trait.index.duplicated()].reindex(subject.cohort.index)
         cases = np.flatnonzero(values == 1) if values.dropna().isin([0, 1]).all() else np.empty(0, int)
         evidence = subject.prepared.cohort
         self._loci = even_grid(evidence.loci, SPACING_CM)
@@ -36,5 +36,5 @@ class GenomeScore:
         frequencies = [chain.ancestral for chain in chains if chain.ancestral is not None]
         parameters = Parameters(autosomes, x, np.stack(frequencies) if frequencies else None)
         rarest = int(autosomes[..., :-1].mean(axis=(0, 1, 2)).argmin())
-        factors = replay_blocks(self.blocks, parameters, self._loci, rarest, self._risks)
+        factors = factors_of_blocks(self.blocks, parameters, self._loci, rarest, self._risks)
         return logsumexp(factors, axis=(1, 2), b=1 / factors[0].size) / np.log(10)

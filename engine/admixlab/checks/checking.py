@@ -8,12 +8,11 @@ import pandas as pd
 
 from admixlab.ancestry.markers import choose_markers, information, marker_frequencies
 from admixlab.ancestry.misfit import FLAG, misfit
-from admixlab.ancestry.starting import unlinked_shares
+from admixlab.ancestry.starting import unlinked_proportions
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally
 from admixlab.checks.markers import MarkerModel, check_markers, evidence_at
 from admixlab.checks.result import FLAG_COLUMNS, Check
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.core.settings.calls import CheckSettings
@@ -125,14 +124,14 @@ def _model_of_study(study: Study) -> MarkerModel:
     best = np.sort(
         autosomal[np.argsort(-information(frequencies[autosomal]), kind="stable")[:MARKERS_FOR_PROPORTIONS]]
     )
-    proportions = unlinked_shares(
+    proportions = unlinked_proportions(
         evidence_at(study, best), len(study.ancestries), frequencies[best], len(best)
     )
     return MarkerModel(study, chosen, frequencies, proportions)
 
 
 def _check_run(found: _Findings, run: Run) -> None:
-    if isinstance(evidence := run.evidence, MarkerEvidence):
+    if evidence := run.markers:
         genotypes = GenotypeArray(evidence.genotypes)
         study = Study(run.people, evidence.loci, run.ancestries, genotypes, evidence.reference_counts)
         model = MarkerModel(
@@ -141,10 +140,10 @@ def _check_run(found: _Findings, run: Run) -> None:
         _check_genotypes(found, model)
         found.notes.append(CHOSEN_ONLY)
     else:
-        found.people["missing"] = run.people.get("missing", 0.0)
+        found.people["missing"] = run.people["missing"]
         _flag_missing(found, "missing people", "person", found.people)
         found.notes.append(NO_GENOTYPES)
-    if run.reference_sample is not None:  # the run itself looked, with every marker
+    if run.inference and run.references.allele_counts is not None:  # the run itself looked, with every marker
         unfit = run.people["flag"].str.contains(FLAG, regex=False)
         new = ~run.people.index.isin([name for _, name, test, _ in found.flags if test == "misfit"])
         found.add("misfit", "person", len(unfit), found.people[unfit & new], FLAG)

@@ -49,6 +49,7 @@ def build_parser(commands: Mapping[str, str] = COMMANDS) -> argparse.ArgumentPar
 
 def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMANDS) -> int:
     args = build_parser(commands).parse_args(argv)
+    args.words = ["admixlab", *(sys.argv[1:] if argv is None else argv)]
     from admixlab.cli.terminal import reporting
     from admixlab.runtime.parallel import workers
 

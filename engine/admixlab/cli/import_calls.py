@@ -28,5 +28,5 @@ def run(args: argparse.Namespace) -> None:
 
     check_writable(args.out)
     imported = al.import_calls(args.calls, args.map, **settings_from(args, ImportSettings))
-    imported.save(args.out)
+    imported.save(args.out, args.words)
     print(f"Wrote {args.out}: {imported}")

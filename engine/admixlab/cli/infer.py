@@ -2,11 +2,10 @@
 
 import argparse
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.study import add_study_options, par_risks, par_settings, study_from
+from admixlab.cli.study import add_study_options, par_settings, study_from
 from admixlab.core.settings.infer import InferSettings
 from admixlab.runtime.outputs import check_writable
 
@@ -21,19 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from admixlab.ancestry.diagnostics import diagnose, verdict
     from admixlab.ancestry.fit import infer
 
-    log = logging.getLogger(__name__)
     check_writable(args.out)
     settings = InferSettings(**par_settings(args) | settings_from(args, InferSettings))
     checkpoint = Path(f"{args.out}.checkpoint")
     result = infer(study_from(args), checkpoint=checkpoint, resume=args.resume, **settings.as_dict())
-    if risks := par_risks(args):
-        result = replace(result, details=result.details | {"risk": risks})
-    result.save(args.out)
+    result.save(args.out, args.words)
     checkpoint.unlink(missing_ok=True)
-    log.info(result.describe())
-    assert result.posterior is not None
-    log.info(verdict(diagnose(result.posterior)))
-    log.info("Wrote %s.", args.out)
+    logging.getLogger(__name__).info(f"{result.describe()}\nWrote {args.out}.")

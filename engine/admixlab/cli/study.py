@@ -55,10 +55,3 @@ def par_settings(args: argparse.Namespace) -> dict[str, int]:
     from admixlab.io.parameter_file import read_parameter_file
 
     return read_parameter_file(args.par).settings if args.par else {}
-
-
-def par_risks(args: argparse.Namespace) -> list[float] | None:
-    """The parameter file's risk models, for the scan."""
-    from admixlab.io.parameter_file import read_parameter_file
-
-    return read_parameter_file(args.par).risks if args.par else None

@@ -1,12 +1,14 @@
-"""What the HMM sees: a likelihood for each person, locus and pair of ancestries."""
+"""The HMM's emissions: a likelihood for each person, locus and pair of ancestries."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
-from admixlab.runtime.arrays import Array, Floats
+from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array, Floats, Mask
+from admixlab.runtime.records import FOUR_PEOPLE
 
 SMALLEST_CODE = 8  # a likelihood ratio of a million: no one locus settles ancestry
 
@@ -18,10 +20,14 @@ class MarkerEvidence:
     loci: the chosen rows of `Study.markers`. genotypes: int8 [marker, person], as in the Study.
     """
 
-    loci: pd.DataFrame
-    genotypes: Array
-    reference_counts: Array
-    x_ploidy: Array
+    loci: Annotated[pd.DataFrame, "marker"]
+    genotypes: Annotated[Array, "marker", FOUR_PEOPLE]
+    reference_counts: Annotated[Array, "marker", "ancestry", "allele"]
+    x_ploidy: Annotated[Array, "person"]
+
+    def blank(self, rows: slice) -> Mask:
+        """[locus, person]: where there is no evidence."""
+        return self.genotypes[rows] == MISSING
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +38,48 @@ class WindowEvidence:
     genotypes given the pair. For a haploid X, pair (k, k) stands for ancestry k.
     """
 
-    loci: pd.DataFrame
-    codes: Array
-    x_ploidy: Array
+    loci: Annotated[pd.DataFrame, "window"]
+    codes: Annotated[Array, "window", "pair", "person"]
+    x_ploidy: Annotated[Array, "person"]
+
+    def blank(self, rows: slice) -> Mask:
+        return self.codes[rows].min(axis=1) == 255
 
 
 Evidence = MarkerEvidence | WindowEvidence
 
 
+@dataclass(frozen=True, eq=False)
+class HeldOutEvidence:
+    """Reference people of known `ancestry` (a position each), each scored against a panel without them."""
+
+    codes: Annotated[Array, "window", "pair", "reference"]
+    x_ploidy: Annotated[Array, "reference"]
+    ancestry: Annotated[Array, "reference"]
+
+
+@dataclass(frozen=True)
+class WindowFit:
+    """The windows that did best on mosaics of held-out references, and each ancestry's r2 there."""
+
+    width: int
+    max_r2: float
+    mismatch: float
+    scale: float
+    cell_cm: float
+    phased_references: bool
+    expected_r2: dict[str, float]
+
+
 @dataclass(frozen=True)
 class PreparedEvidence:
-    """A cohort's evidence, with what was learnt while making it.
-
-    held_out: evidence at the same loci for `held_out_ancestry` (a position each) reference people, each
-        scored against a panel without them.
-    details: JSON values for the run.
-    """
+    """A cohort's evidence, that of held-out references at the same loci, and what was learnt on the way."""
 
     cohort: Evidence
-    held_out: WindowEvidence | None = None
-    held_out_ancestry: Array | None = None
+    held_out: HeldOutEvidence | None = None
+    windows: WindowFit | None = None
     summary: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    details: dict[str, Any] = field(default_factory=dict)
 
 
 def encode_likelihoods(log_likelihoods: Floats) -> Array:

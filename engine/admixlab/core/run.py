@@ -1,68 +1,189 @@
 """A Run: inferred or imported ancestry. No trait enters its model, so a new trait never reruns it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from types import MappingProxyType
+from typing import Annotated, Any
 
 import pandas as pd
 import xarray as xr
 
-from admixlab.core.evidence import Evidence
-from admixlab.core.local_ancestry import LocalAncestry
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.global_ancestry import GlobalAncestry
+from admixlab.core.inference import Inference
+from admixlab.core.local_ancestry import HaplotypeAncestry, LocalAncestry
+from admixlab.core.provenance import AsGiven, Provenance
+from admixlab.runtime import records
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
 
+FORMAT = 2
 GRID_CM = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceSummary:
+    """What a run keeps of its references.
+
+    allele_counts: at autosomal markers, before any was chosen for being informative. F_STC comes from these.
+    held_out: the local ancestry given to unadmixed reference people, each left out of its own panel, on
+        `Run.grid`: `mean` and `variance` of the dosage [source, ancestry, locus], and `people` [source].
+    """
+
+    allele_counts: Annotated[Array | None, "marker", "ancestry", "allele"] = None
+    held_out: xr.Dataset | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """Imported `tracts` exactly as they came: id, haplotype, chrom, start_bp, end_bp and ancestry."""
+
+    tracts: Annotated[pd.DataFrame, "tract"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """
-    people: as in the Study, with `generations` and `generations_sd`. Inference adds `missing` (a share of
-        the evidence) and `flag` (text, empty for most), and where they apply `x_NAME`, `x_generations`,
-        `parent1_NAME`, `parent2_NAME`, `parent1_generations`, `parent2_generations` and `unadmixed_parent`.
-    shares, shares_sd: [person, ancestry], on the autosomes (the paper's M).
-    local: local ancestry at the finest spacing that was kept.
-    reference_sample: reference allele counts [marker, ancestry, 2] at autosomal markers, before any was
-        chosen for being informative. F_STC comes from these.
-    held_out: how inference treats the unadmixed reference people, each left out of its own panel, on
-        `grid`: `mean` and `variance` of the dosage [source, ancestry, locus], and `people` [source].
-    posterior: draws [chain, draw, ...] of each person's `share` and `generations`, and of `trace`'s values.
-    trace: `log_likelihood`, `mean_share`, `mean_generations`, `tau` and more [chain, iteration], from
-        the start of burn-in.
-    evidence: what the HMM saw.
-    frequencies: `draws` of the ancestral frequencies, their `mean` and `sd` [marker, ancestry], and
-        `outlier` [marker], the chance that the references are wrong there. For marker evidence only.
-    tracts: imported calls exactly as they came: id, haplotype, chrom, start_bp, end_bp, ancestry.
-    details: anything else worth keeping, as JSON values.
+    """A cohort's global and local ancestry, from `infer`, `import_calls` or `open_run`.
+
+    Start from `shares`, `people` and `local_ancestry`, which are labelled views of these parts.
+    In a run that was opened from a file, each part is read when it is first used.
+
+    Attributes
+    ----------
+    cohort : DataFrame
+        By id: `sex`, `status`, `missing` (a fraction of the evidence) and `flag` (text, empty for most).
+    global_ancestry : GlobalAncestry
+        Ancestry proportions and generations: on the autosomes, on X, and in each parent.
+    local : LocalAncestry
+        At the finest spacing that was kept, by position and in blocks.
+    as_given : AsGiven
+        The input's order of people, family ids and chromosome names.
+    provenance : Provenance
+        The inputs, reference populations, settings and command.
+    references : ReferenceSummary
+        Allele counts, and how held-out reference people are called.
+    inference : Inference or None
+        The evidence and the MCMC's draws.
+    calls : Calls or None
+        The tracts of imported calls.
+    haplotypes : HaplotypeAncestry or None
+        Local ancestry by haplotype, where phase is known.
+    kinship : DataFrame or None
+        Related pairs: the ids `first` and `second`, and their `relatedness` (twice the kinship coefficient).
     """
 
-    people: pd.DataFrame
-    shares: pd.DataFrame
-    shares_sd: pd.DataFrame
+    cohort: Annotated[pd.DataFrame, "person"]
+    global_ancestry: GlobalAncestry
     local: LocalAncestry
-    reference_sample: Array | None = None
-    held_out: xr.Dataset | None = None
-    posterior: xr.Dataset | None = None
-    trace: xr.Dataset | None = None
-    evidence: Evidence | None = None
-    frequencies: xr.Dataset | None = None
-    sampler_state: xr.Dataset | None = None
-    tracts: pd.DataFrame | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    summary: dict[str, int] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    details: dict[str, Any] = field(default_factory=dict)
+    as_given: AsGiven
+    provenance: Provenance = field(default_factory=Provenance)
+    references: ReferenceSummary = field(default_factory=ReferenceSummary)
+    inference: Inference | None = None
+    calls: Calls | None = None
+    haplotypes: HaplotypeAncestry | None = None
+    kinship: Annotated[pd.DataFrame | None, "pair"] = None
 
     @property
     def ancestries(self) -> tuple[str, ...]:
-        return tuple(self.shares.columns)
+        """The ancestries' names."""
+        return self.global_ancestry.ancestries
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """Ancestry proportions on the autosomes (Patterson's M), by id and ancestry."""
+        return pd.DataFrame(self.global_ancestry.autosomes.proportions, self.cohort.index, self.ancestries)
+
+    @cached_property
+    def shares_sd(self) -> pd.DataFrame:
+        """The standard deviations of `shares`."""
+        return pd.DataFrame(self.global_ancestry.sd.proportions, self.cohort.index, self.ancestries)
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """`cohort` with `generations`, `generations_sd`, and any `x_NAME`, `parent1_NAME` and the like."""
+        ancestry = self.global_ancestry
+        generations = {
+            "generations": ancestry.autosomes.generations,
+            "generations_sd": ancestry.sd.generations,
+        }
+        columns = {**generations, "missing": self.cohort["missing"], **ancestry.further_columns()}
+        return self.cohort.drop(columns="missing").assign(**columns)
+
+    @cached_property
+    def local_ancestry(self) -> xr.Dataset:
+        """`dosage` and `probability` of 0, 1 and 2 `copies`, by person, locus and ancestry. Read as needed.
+
+        >>> import admixlab as al
+        >>> run = al.simulate(people=5, markers=100).true_run()
+        >>> run.local_ancestry["dosage"].sel(person=run.people.index[0], ancestry="A", chrom="8").dims
+        ('locus',)
+        """
+        return self.local.labelled(self.cohort.index, self.ancestries)
 
     @cached_property
     def grid(self) -> LocalAncestry:
         """Local ancestry at every cM, where scans and heritability work."""
         return self.local.thinned(GRID_CM)
+
+    @property
+    def markers(self) -> MarkerEvidence | None:
+        """The genotypes that ancestry was inferred from, if it was from single markers."""
+        evidence = self.inference.evidence if self.inference else None
+        return evidence if isinstance(evidence, MarkerEvidence) else None
+
+    @property
+    def posterior(self) -> xr.Dataset | None:
+        """The MCMC's draws [chain, draw, ...], laid out as ArviZ expects."""
+        return self.inference.chains.posterior if self.inference else None
+
+    @property
+    def trace(self) -> xr.Dataset | None:
+        """Summaries of every iteration [chain, iteration, ...], from the start of burn-in."""
+        return self.inference.chains.trace if self.inference else None
+
+    @property
+    def held_out(self) -> xr.Dataset | None:
+        """How reference people are called against a panel without them."""
+        return self.references.held_out
+
+    @property
+    def tracts(self) -> pd.DataFrame | None:
+        """Imported calls at full resolution."""
+        return self.calls.tracts if self.calls else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that made the run."""
+        return self.provenance.settings
+
+    @property
+    def summary(self) -> dict[str, int]:
+        """What was read, kept and dropped."""
+        return self.provenance.summary
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What every result from this run must say, such as that its chains disagree."""
+        return self.inference.caveats if self.inference else ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All that a reader of this run should know."""
+        return self.provenance.notes + self.caveats
+
+    @property
+    def details(self) -> Mapping[str, Any]:
+        """The kind of `evidence` and, for windows, the `expected_r2` and how the `windows` were tuned."""
+        if not self.inference:
+            return MappingProxyType({})
+        details: dict[str, Any] = {"evidence": "markers" if self.markers else "windows"}
+        if self.inference.windows:
+            windows = asdict(self.inference.windows)
+            details |= {"expected_r2": windows.pop("expected_r2"), "windows": windows}
+        return MappingProxyType(details)
 
     def ancestry_index(self, name: str | None = None) -> int:
         """The position of an ancestry; by default, of the cohort's rarest."""
@@ -77,21 +198,23 @@ class Run:
         return self.ancestries.index(matches[0])
 
     def describe(self) -> str:
-        """The cohort in a few lines."""
-        shares = ", ".join(f"{name} {share:.1%}" for name, share in self.shares.mean().items())
-        lines = [
-            f"{len(self.people):,} people: {shares}; {self.people['generations'].mean():.1f} generations."
-        ]
-        for flag, ids in self.people[self.people["flag"] != ""].groupby("flag").groups.items():
-            more = f" and {len(ids) - 5:,} more" if len(ids) > 5 else ""
-            lines.append(f"Flagged ({flag}): {', '.join(ids[:5])}{more}.")
+        """The cohort in a few lines, and whether the chains agree."""
+        generations = self.people["generations"].mean()
+        lines = [f"{len(self.cohort):,} people: {self._mean_proportions()}; {generations:.1f} generations."]
+        for flag, ids in self.cohort[self.cohort["flag"] != ""].groupby("flag").groups.items():
+            lines.append(f"Flagged ({flag}): {listed(ids, 5)}.")
+        if self.inference:
+            lines += [*self.inference.stopped, self.inference.convergence.verdict]
         return "\n".join(lines)
 
-    def save(self, path: FilePath) -> None:
-        from admixlab.io.runfile import save_run
-
-        save_run(self, path)
+    def save(self, path: FilePath, command: Sequence[str] = ()) -> None:
+        """Write the run file, which holds genotypes or their likelihoods, and any `command` that made it."""
+        run = replace(self, provenance=replace(self.provenance, command=tuple(command))) if command else self
+        labels = {"person": self.cohort.index, "ancestry": self.ancestries}
+        records.save(run, path, labels, format_version=FORMAT)
 
     def __repr__(self) -> str:
-        shares = ", ".join(f"{name} {share:.1%}" for name, share in self.shares.mean().items())
-        return f"Run({len(self.people):,} people, {len(self.local.loci):,} loci, {shares})"
+        return f"Run({len(self.cohort):,} people, {len(self.local.loci):,} loci, {self._mean_proportions()})"
+
+    def _mean_proportions(self) -> str:
+        return ", ".join(f"{name} {proportion:.1%}" for name, proportion in self.shares.mean().items())

@@ -115,7 +115,10 @@ def _of_run(run: Run, ancestry: int) -> pd.DataFrame:
         list(parallel.imap(sums, slices(len(run.people), PEOPLE_PER_BLOCK), local=True)), axis=0
     )
     proportion = run.shares.iloc[:, ancestry]
-    x_proportion, ploidy = run.people.get(f"x_{proportion.name}", proportion), run.grid.x_ploidy.astype(int)
+    x_proportion, ploidy = (
+        run.global_ancestry.on(on_x=True).proportions[:, ancestry],
+        run.grid.x_ploidy.astype(int),
+    )
     on_x = run.grid.loci["chrom"] == X
     total = np.where(
         on_x, (ploidy * x_proportion * (1 - x_proportion)).sum(), (2 * proportion * (1 - proportion)).sum()

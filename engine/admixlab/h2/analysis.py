@@ -172,7 +172,7 @@ class _Analysis:
             return result.at(settings.fstc, settings.fstc_se)
         shares = run.shares.to_numpy(np.float64)[cohort.people].mean(axis=0)
         try:
-            find = partial(fstc_by_class, run.reference_sample, shares, self.ancestry)
+            find = partial(fstc_by_class, run.references.allele_counts, shares, self.ancestry)
             classes = reused(run, "fstc", (self.ancestry, shares.tobytes()), find)
             return replace(result, fstc_classes=classes).at(*weighted_fstc(classes, settings.class_shares))
         except UnknownFstc as reason:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.chromosomes import normalise_chromosomes
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_slices, nearest_loci
 from admixlab.core.run import Run
 from admixlab.core.study import MISSING
@@ -63,12 +62,12 @@ def locate(loci: pd.DataFrame, chrom: object, position: float, unit: str, field:
 
 
 def _snp_in_run(run: Run, name: str) -> tuple[str, Floats] | None:
-    if not isinstance(run.evidence, MarkerEvidence):
+    if not run.markers:
         return None
-    rows = np.flatnonzero(run.evidence.loci["id"] == name)
+    rows = np.flatnonzero(run.markers.loci["id"] == name)
     if not len(rows):
         return None
-    return run.evidence.loci["chrom"].iloc[rows[0]], _counts(np.asarray(run.evidence.genotypes[rows[0]]))
+    return run.markers.loci["chrom"].iloc[rows[0]], _counts(np.asarray(run.markers.genotypes[rows[0]]))
 
 
 def _snps_named(snps: Snps, names: Sequence[str]) -> dict[str, tuple[str, Floats]]:

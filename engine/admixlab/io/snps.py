@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.run import Run
 from admixlab.core.study import GenotypeArray, Genotypes, Study
 from admixlab.io.text import as_paths
@@ -28,7 +27,7 @@ def open_snps(source: GenotypeSource) -> Snps:
 
 def snps_of_run(run: Run | None) -> Snps:
     """The markers that ancestry was inferred from."""
-    if not run or not isinstance(run.evidence, MarkerEvidence):
+    if not run or not run.markers:
         raise InputError(
             [
                 "Principal components and relatives need genotypes, and this run keeps none. Give ",
@@ -37,7 +36,7 @@ def snps_of_run(run: Run | None) -> Snps:
             ],
             "genotypes",
         )
-    return _snps(GenotypeArray(run.evidence.genotypes), run.evidence.loci, run.people.index, "run")
+    return _snps(GenotypeArray(run.markers.genotypes), run.markers.loci, run.people.index, "run")
 
 
 def _snps(genotypes: Genotypes, markers: pd.DataFrame, ids: pd.Index, identity: Hashable) -> Snps:

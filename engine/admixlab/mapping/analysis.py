@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from admixlab.ancestry.expected_risk import person_log_factors
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.core.traits import Matched
 from admixlab.io.conditions import locate
@@ -86,7 +87,7 @@ class Analysis:
         if cases := self._locus_genome:
             risks = multiplicative(np.log([cases.risk_at(locus)[0]]))
             lod[self.trait.y == 1] = (
-                self.excess.log_factors(self.ancestry, cases.cases, locus, risks)[:, 0] / LN10
+                person_log_factors(run, cases.cases, self.ancestry, risks, locus)[:, 0] / LN10
             )
         if self.regression:
             z = self.regression.models[self.excess.on_x[locus]].contributions(excess)

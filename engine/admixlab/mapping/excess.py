@@ -1,11 +1,11 @@
 """Local ancestry in excess of each person's genome-wide share, from which every scan starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, Integers, Mask, Selection, slices
@@ -28,7 +28,7 @@ class ExcessSums:
 
 @dataclass(frozen=True, eq=False)
 class Excess:
-    """Of a run `with_x_shares`. Ancestries and people are positions in it; loci are rows of its grid."""
+    """Ancestries and people are positions in the run; loci are rows of its grid."""
 
     run: Run
 
@@ -46,7 +46,7 @@ class Excess:
 
     @cached_property
     def x_shares(self) -> Floats:
-        return self.run.people[_x_columns(self.run)].to_numpy(float)
+        return self.run.global_ancestry.on(on_x=True).proportions
 
     def at(self, ancestry: int, people: Integers, loci: Selection = ALL) -> Floats:
         """float32 [person, locus]: copies less those expected (the paper's mu, with its sign turned)."""
@@ -67,40 +67,6 @@ class Excess:
         for part in parallel.imap(add_up, slices(len(people), PEOPLE_PER_BLOCK), local=True):
             totals += part
         return ExcessSums(len(people), *totals)
-
-    def log_factors(self, ancestry: int, people: Integers, locus: int, risks: Floats) -> Floats:
-        """[person, model]: Patterson's C2 at one locus, from the stored probabilities."""
-        posterior = self.run.grid.probabilities(ancestry, people, slice(locus, locus + 1))[:, 0]
-        return np.log(posterior @ risks.T) - np.log(self._prior(ancestry, people, locus) @ risks.T)
-
-    def _prior(self, ancestry: int, people: Integers, locus: int) -> Floats:
-        """[person, 3]: the chance of 0, 1 and 2 copies at a random locus (the paper's eta)."""
-        parents = [f"parent{parent}_{self.run.ancestries[ancestry]}" for parent in (1, 2)]
-        if self.on_x[locus]:
-            first = self.x_shares[people, ancestry]
-            second = first * (self.run.grid.x_ploidy[people] == 2)
-        elif set(parents) <= set(self.run.people):
-            first, second = self.run.people[parents].to_numpy(float)[people].T
-        else:
-            first = second = self.shares[people, ancestry]
-        none, two = (1 - first) * (1 - second), first * second
-        return np.column_stack([none, 1 - none - two, two])
-
-
-def with_x_shares(run: Run) -> Run:
-    """Admixture is often sex-biased, so X needs its own shares. A run without them takes its means on X."""
-    loci = chromosome_slices(run.grid.loci).get(X)
-    if loci is None or set(_x_columns(run)) <= set(run.people):
-        return run
-    shares = {
-        name: run.grid.dosage(k, ALL, loci).mean(axis=1, dtype=float) / run.grid.x_ploidy
-        for k, name in enumerate(_x_columns(run))
-    }
-    return replace(run, people=run.people.assign(**shares))
-
-
-def _x_columns(run: Run) -> list[str]:
-    return [f"x_{name}" for name in run.ancestries]
 
 
 def case_control_t(cases: ExcessSums, controls: ExcessSums) -> Floats:

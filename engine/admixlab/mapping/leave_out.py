@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
 from admixlab.runtime.arrays import Floats, Integers, Mask
@@ -29,8 +28,8 @@ def strongest_marker(
 
     Without `cases`, it is the one that most shrinks z. None if the run has no single markers to leave out.
     """
-    run, evidence = excess.run, excess.run.evidence
-    if not isinstance(evidence, MarkerEvidence) or run.frequencies is None:
+    run, evidence = excess.run, excess.run.markers
+    if not (evidence and run.inference and (drawn := run.inference.chains.frequencies)):
         return None
     from admixlab.ancestry.smoothing import smooth
 
@@ -42,10 +41,10 @@ def strongest_marker(
         return None
     first = nearest.min()
     genotypes = np.asarray(evidence.genotypes[first : nearest.max() + 1])[:, people]
-    frequencies = run.frequencies["mean"].to_numpy()
+    frequencies = drawn["mean"].to_numpy()
     on_x = excess.on_x[locus]
     shares = (excess.x_shares if on_x else excess.shares)[people]
-    generations = run.people["x_generations" if on_x else "generations"].to_numpy(float)[people]
+    generations = run.global_ancestry.on(on_x).generations[people]
     expected = shares[:, ancestry] * (evidence.x_ploidy[people] if on_x else 2)
 
     def statistics(markers: Integers) -> Floats:

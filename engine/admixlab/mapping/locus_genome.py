@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.expected_risk import person_log_factors
 from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.bias import Bias, estimate_bias
 from admixlab.mapping.excess import Excess, ExcessSums, case_control_t
@@ -96,7 +97,9 @@ class LocusGenome:
         bias = self.bias.at(locus)
         log_risks = np.linspace(-LARGEST_LOG_RISK, LARGEST_LOG_RISK, RISK_POINTS)
         for _ in range(2):  # the second grid spans the first one's interval
-            factors = self.excess.log_factors(self.ancestry, self.cases, locus, multiplicative(log_risks))
+            factors = person_log_factors(
+                self.excess.run, self.cases, self.ancestry, multiplicative(log_risks), locus
+            )
             likelihood = factors.sum(axis=0)
             inside = log_risks[likelihood >= likelihood.max() - Z95**2 / 2 * bias.inflation * bias.retained]
             estimates = np.array([log_risks[likelihood.argmax()], inside[0], inside[-1]])

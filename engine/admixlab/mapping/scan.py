@@ -13,7 +13,7 @@ from admixlab.io.conditions import conditioning
 from admixlab.io.kinship import Kinship, related_pairs
 from admixlab.io.snps import GenotypeSource, open_snps
 from admixlab.mapping.analysis import Analysis
-from admixlab.mapping.excess import Excess, with_x_shares
+from admixlab.mapping.excess import Excess
 from admixlab.mapping.regression import regress
 from admixlab.mapping.result import Scan
 from admixlab.mapping.risks import RiskModels
@@ -42,11 +42,11 @@ def scan(
     A status gets the locus-genome LOD, and a trait that varies gets regression on local ancestry.
     `kinship` allows for relatives. `snps` holds genotypes to condition on. `settings` are `ScanSettings`.
     """
-    if "risk" in run.details:  # from the parameter file that the run was made with
-        settings = {"risk": run.details["risk"]} | settings
+    if run.provenance.risks:  # from the parameter file that the run was made with
+        settings = {"risk": run.provenance.risks} | settings
     chosen = ScanSettings(**settings)
     RiskModels.from_settings(chosen)
-    ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(with_x_shares(run))
+    ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(run)
     conditions, conditioned = conditioning(run, chosen.condition, open_snps(snps) if snps else None)
     columns = named_traits(_status(run) if trait is None else trait)
     traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}

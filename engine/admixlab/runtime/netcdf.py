@@ -1,36 +1,52 @@
-"""netCDF files made of groups, written whole or not at all, with a checksum on every array."""
+"""netCDF files, written whole or not at all and read as needed, with a checksum on every array."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
-from xarray.backends import BackendArray, H5NetCDFStore
-from xarray.core import indexing
+from xarray.backends import H5NetCDFStore
 
+from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath, replacing
 
-CHUNK = {"person": 256, "locus": 512}  # of arrays of bytes, which are read a piece at a time
+CHUNK = {"person": 256, "locus": 512}  # of arrays that are read a piece at a time
 CHUNK_BYTES = 2**20
+LARGEST_IN_MEMORY = 2**28  # a smaller array is read whole at its first use
 BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
 
 
-def write_groups(path: FilePath, groups: Mapping[str, xr.Dataset | None], attributes: dict[str, Any]) -> None:
+@contextmanager
+def writing(path: FilePath) -> Iterator[h5netcdf.Group]:
     # Through a Python file, a full disk is an ordinary OSError and not a crash inside HDF5.
     with replacing(path) as (draft,), _Forgiving(draft) as handle, h5netcdf.File(handle, "w") as file:
-        file.attrs.update(attributes)
-        for name, dataset in groups.items():
-            if dataset is not None:
-                encoding = {key: _encoding(variable) for key, variable in dataset.variables.items()}
-                dataset.drop_encoding().dump_to_store(
-                    H5NetCDFStore(file.create_group(name), mode="w"), encoding=encoding
-                )
+        yield file
+
+
+def write_dataset(group: h5netcdf.Group, dataset: xr.Dataset) -> None:
+    encoding = {name: _encoding(variable) for name, variable in dataset.variables.items()}
+    dataset.drop_encoding().dump_to_store(H5NetCDFStore(group, mode="w"), encoding=encoding)
+
+
+def write_by_people(group: h5netcdf.Group, name: str, variable: xr.Variable) -> None:
+    """An array [..., person, locus], of which only a block of people is ever in memory."""
+    own = {axis: size for axis, size in variable.sizes.items() if axis not in group.parent.dimensions}
+    group.dimensions.update(own)
+    chunks = tuple(min(size, CHUNK.get(str(axis), 2)) for axis, size in variable.sizes.items())
+    stored = group.create_variable(name, variable.dims, variable.dtype, chunks=chunks, fletcher32=True)
+    for people in slices(variable.sizes["person"], 4 * CHUNK["person"]):
+        stored[..., people, :] = variable[..., people, :].to_numpy()
 
 
 class _Forgiving:
@@ -68,124 +84,103 @@ def _encoding(variable: xr.Variable) -> dict[str, Any]:
         return {}
     if variable.dtype.kind in "OUT":
         return {"dtype": "S1", "fletcher32": True}
-    if variable.dtype == np.uint8 and "locus" in variable.dims:
-        chunks = [min(size, CHUNK.get(str(name), 2)) for name, size in variable.sizes.items()]
-    else:
-        chunks, room = [], CHUNK_BYTES // variable.dtype.itemsize
-        for size in reversed(variable.shape):
-            chunks.insert(0, -(-size // -(-size // max(room, 1))))
-            room //= chunks[0]
+    chunks: list[int] = []
+    room = CHUNK_BYTES // variable.dtype.itemsize
+    for size in reversed(variable.shape):
+        chunks.insert(0, -(-size // -(-size // max(room, 1))))
+        room //= chunks[0]
     return {"fletcher32": True, "chunksizes": tuple(chunks), "_FillValue": None}
 
 
-class Groups:
-    """An open file. `file[name]` reads a group into memory."""
+class File:
+    """A `what`, such as a run file. It stays open while in use, so replacing or deleting it does no harm."""
 
     def __init__(self, path: FilePath, what: str) -> None:
-        self._path, self._what = path, what
-        _require_self_contained(path)
-        self._file = h5netcdf.File(path, "r", decode_vlen_strings=True, locking=False)
-        self.attrs = self._file.attrs
-        self.needed_later = False
+        if not Path(path).is_file():
+            raise InputError(f"There is no {what} {path}. Check the name.", "run")
+        self._path, self._what, self._lock = path, what, RLock()
+        opened = ExitStack()
+        weakref.finalize(self, opened.close)
+        # Given a name, HDF5 would reuse what it remembers of an earlier file that was overwritten in place.
+        self._handle = opened.enter_context(Path(path).open("rb", buffering=0))  # noqa: SIM115
+        self._stamp = self._current_stamp()
+        with self.reading():
+            hdf5 = opened.enter_context(h5py.File(self._handle, "r"))
+            if hdf5.visititems_links(partial(_reaches_out, hdf5)):
+                message = f"{path} refers to other files or plug-ins, so admixlab did not write it."
+                raise InputError(message, "run")
+            self.root = h5netcdf.File(hdf5, "r", decode_vlen_strings=True)
+        self._groups: dict[str, xr.Dataset] = {}
 
-    def __getitem__(self, name: str) -> xr.Dataset:
-        dataset = self._open(name)
-        require_memory(dataset.nbytes, f"Opening {self._path}", "Use a larger machine.")
-        arrays = {name: (array.dims, array.to_numpy()) for name, array in dataset.variables.items()}
-        return xr.Dataset(arrays, attrs=dataset.attrs)
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Anything that goes wrong inside is reported as damage to the file."""
+        if self._current_stamp() != self._stamp:
+            raise InputError(f"{self._path} was changed after it was opened. Open it again.", "run")
+        try:
+            with self._lock:
+                yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            fault = f"{self._path} is damaged, incomplete, or not an admixlab {self._what}."
+            raise InputError(f"{fault} Copy it again, or make it anew.", "run") from error
 
-    def get(self, name: str) -> Any:
-        return self[name] if name in self._file.groups else None
+    def node(self, path: str) -> h5netcdf.Group:
+        return self.root[path] if path else self.root
 
-    def on_demand(self, group: str, name: str, beyond: int) -> xr.Variable:
-        """An array [..., person, locus], left on disk if it has more than `beyond` bytes."""
-        variable = self._open(group)[name].variable
-        if variable.nbytes <= beyond:
-            return xr.Variable(variable.dims, variable.to_numpy())
-        self.needed_later = True
-        return xr.Variable(
-            variable.dims, indexing.LazilyIndexedArray(_OnDisk(variable, self._path, self._what))
-        )
-
-    def close(self) -> None:
-        self._file.close()
-
-    def _open(self, name: str) -> xr.Dataset:
-        store = H5NetCDFStore(self._file[name], mode="r")
-        options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "mask_and_scale": False}
-        return xr.backends.StoreBackendEntrypoint().open_dataset(store, **options)
-
-
-def _require_self_contained(path: FilePath) -> None:
-    """HDF5 can point into other files and ask for plug-ins. A file from someone else may do neither."""
-    with h5py.File(path, "r", locking=False) as file:
-
-        def reaches_out(name: str, link: Any) -> bool | None:
-            if not isinstance(link, h5py.HardLink):
-                return True
-            item = file[name]
-            if not isinstance(item, h5py.Dataset):
-                return None
-            storage = item.id.get_create_plist()
-            filters = {storage.get_filter(index)[0] for index in range(storage.get_nfilters())}
-            return bool(item.is_virtual or item.external or filters - BUILT_IN_FILTERS) or None
-
-        if file.visititems_links(reaches_out):
-            raise InputError(
-                f"{path} refers to other files or plug-ins, so admixlab did not write it.", "run"
+    def group(self, path: str) -> xr.Dataset:
+        """With its arrays still on disk."""
+        if path not in self._groups:
+            store = H5NetCDFStore(self.node(path), mode="r", lock=False)
+            self._groups[path] = xr.backends.StoreBackendEntrypoint().open_dataset(
+                store, decode_times=False, decode_timedelta=False, mask_and_scale=False
             )
+        return self._groups[path]
 
+    def array(self, path: str, name: str) -> Array:
+        variable = self.group(path).variables[name]
+        require_memory(variable.nbytes, f"Reading {self._path}", "Use a larger machine.")
+        return variable.to_numpy()
 
-class _OnDisk(BackendArray):
-    """Reads whole chunks and picks from them, since HDF5 is slow at picking."""
+    def dataset(self, path: str) -> xr.Dataset:
+        group = self.group(path)
+        arrays = {name: (each.dims, self.array(path, str(name))) for name, each in group.variables.items()}
+        return xr.Dataset(arrays, attrs=group.attrs)
 
-    def __init__(self, variable: xr.Variable, path: FilePath, what: str) -> None:
-        self.variable, self.shape, self.dtype, self._file = (
-            variable,
-            variable.shape,
-            variable.dtype,
-            (path, what),
-        )
+    def by_people(self, path: str, name: str) -> xr.Variable:
+        """An array [..., person, locus]. A large one stays on disk."""
+        variable = self.group(path).variables[name]
+        if variable.nbytes <= LARGEST_IN_MEMORY:
+            return xr.Variable(variable.dims, variable.to_numpy())
+        return lazy_variable(variable.sizes, variable.dtype, partial(self._picked, variable))
 
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
-
-    def _read(self, key: tuple[Any, ...]) -> Any:
-        wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
-        *leading, people, loci = (np.atleast_1d(indices) for indices in wanted)
-        out = np.empty([len(indices) for indices in (*leading, people, loci)], self.dtype)
-        for chunk in np.unique(people // CHUNK["person"]) if out.size else []:
+    def _picked(self, variable: xr.Variable, *wanted: Integers) -> Array:
+        """Reads whole chunks and picks from them, since HDF5 is slow at picking."""
+        *leading, people, loci = wanted
+        out = np.empty(list(map(len, wanted)), variable.dtype)
+        for chunk in np.unique(people // CHUNK["person"]):
             inside = people // CHUNK["person"] == chunk
             picks = [*leading, people[inside], loci]
-            with _blaming_damage(*self._file):
-                block = self.variable[tuple(slice(pick.min(), pick.max() + 1) for pick in picks)].to_numpy()
+            with self.reading():
+                block = variable[tuple(slice(pick.min(), pick.max() + 1) for pick in picks)].to_numpy()
             for axis, pick in enumerate(picks):
                 if np.any(np.diff(pick) != 1):
                     block = block.take(pick - pick.min(), axis)
             out[..., inside, :] = block
-        return out.reshape([len(indices) for indices in wanted if indices.ndim])
+        return out
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self._handle.fileno())
+        return status.st_size, status.st_mtime_ns
 
 
-@contextmanager
-def reading(path: FilePath, what: str) -> Iterator[Groups]:
-    """Anything that goes wrong inside is reported as damage to this `what`. Only arrays and text are read."""
-    if not Path(path).is_file():
-        raise InputError(f"There is no {what} {path}. Check the name.", "run")
-    with _blaming_damage(path, what):
-        file = Groups(path, what)
-        try:
-            yield file
-        finally:
-            if not file.needed_later:
-                file.close()
-
-
-@contextmanager
-def _blaming_damage(path: FilePath, what: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError, PermissionError):
-        raise
-    except Exception as error:
-        message = f"{path} is damaged, incomplete, or not an admixlab {what}. Copy it again, or make it anew."
-        raise InputError(message, "run") from error
+def _reaches_out(file: h5py.File, name: str, link: Any) -> bool | None:
+    """HDF5 can point into other files and ask for plug-ins. A file from someone else may do neither."""
+    if not isinstance(link, h5py.HardLink):
+        return True
+    if not isinstance(item := file[name], h5py.Dataset):
+        return None
+    storage = item.id.get_create_plist()
+    filters = {storage.get_filter(index)[0] for index in range(storage.get_nfilters())}
+    return bool(item.is_virtual or item.external or filters - BUILT_IN_FILTERS) or None

@@ -3,7 +3,7 @@
 The HMM is serial along a chromosome, so it is vectorised across people. LLVM splits these vectors into
 whatever registers the processor has. A mask is an integer with a bit for each lane.
 
-numba's cache does not notice edits here: touch `hmm.py` after making one.
+numba's cache does not notice edits here: touch the kernels' files after making one.
 """
 
 import math

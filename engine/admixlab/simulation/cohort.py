@@ -8,7 +8,9 @@ import pandas as pd
 
 from admixlab.core.evidence import x_ploidy
 from admixlab.core.genome import X, even_grid
-from admixlab.core.run import GRID_CM, Run
+from admixlab.core.global_ancestry import Admixture, GlobalAncestry
+from admixlab.core.provenance import AsGiven, Provenance
+from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.simulate import SimulateSettings, TraitSettings, simulate_settings
 from admixlab.core.study import MISSING, GenotypeArray, Study
 from admixlab.core.tracts import PLACE_BITS, Tracts, draw_ancestry
@@ -44,14 +46,17 @@ class Simulation:
     def true_run(self, spacing: float = GRID_CM) -> Run:
         """The Run that perfect inference would give."""
         study, truth = self.study, self.truth
+        local, proportions = truth.local_ancestry(even_grid(study.markers, spacing)), truth.shares.to_numpy()
+        exact = Admixture(proportions, truth.people["generations"].to_numpy())
+        sd = Admixture(0 * proportions, np.zeros(len(proportions)))
+        notes = (*study.notes, "Local ancestry is the simulation's truth; it was not inferred.")
         return Run(
-            people=study.people.assign(generations=truth.people["generations"], generations_sd=0.0),
-            shares=truth.shares,
-            shares_sd=truth.shares * 0,
-            local=truth.local_ancestry(even_grid(study.markers, spacing)),
-            reference_sample=study.reference_counts[(study.markers["chrom"] != X).to_numpy()],
-            summary=study.summary,
-            notes=(*study.notes, "Local ancestry is the simulation's truth; it was not inferred."),
+            study.people.assign(missing=0.0, flag=""),
+            GlobalAncestry(study.ancestries, exact, sd, local.mean_on_x(len(study.ancestries))),
+            local,
+            AsGiven.of(study.people),
+            replace(Provenance.of(study), notes=notes),
+            ReferenceSummary(study.reference_counts[(study.markers["chrom"] != X).to_numpy()]),
         )
 
     @takes(TraitSettings)

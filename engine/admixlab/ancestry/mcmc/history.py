@@ -11,6 +11,7 @@ import xarray as xr
 from admixlab.ancestry.mcmc.chain import Chain, People
 from admixlab.ancestry.mcmc.frequencies import Frequencies
 from admixlab.ancestry.smoothing import Parameters
+from admixlab.core.inference import Chains
 from admixlab.runtime.arrays import Array, spread
 
 MOST_VALUES = 50_000_000  # beyond this many, draws of people and frequencies are thinned
@@ -98,15 +99,19 @@ class History:
             values, "draw", slice(draws), ancestry=list(ancestries), person=np.asarray(people, object)
         )
 
-    def frequency_data(self) -> xr.Dataset | None:
+    def stored(self, ancestries: Sequence[str], people: Sequence[str]) -> Chains:
+        posterior, trace = self.posterior(ancestries, people), self.trace_data(ancestries)
+        return Chains(posterior, trace, self._state(), self._frequencies())
+
+    def _frequencies(self) -> xr.Dataset | None:
         if "frequency" not in self.kept:
             return None
         draws = _dataset({"frequency": self.kept["frequency"]}, "draw", slice(self.draws))
         outlier = self.outliers / max((self.done - self.burn_in) * len(self.chains), 1)
-        return draws.rename(frequency="draws").assign(outlier=("marker", outlier))
+        mean, sd = ((DIMENSIONS["frequency"], values) for values in moments(draws["frequency"]))
+        return draws.rename(frequency="draws").assign(outlier=("marker", outlier), mean=mean, sd=sd)
 
-    def state_data(self) -> xr.Dataset:
-        """What `restore` needs besides the trace and the draws."""
+    def _state(self) -> xr.Dataset:
         arrays = {
             f"{part}_{field.name}": np.stack(
                 [getattr(getattr(chain, part), field.name) for chain in self.chains]
@@ -120,9 +125,14 @@ class History:
         return xr.Dataset(named, attrs={"stride": self.stride})
 
     @classmethod
-    def restore(
-        cls, state: xr.Dataset, trace: xr.Dataset, posterior: xr.Dataset, frequencies: xr.Dataset | None
-    ) -> "History":
+    def restore(cls, stored: Chains) -> "History":
+        state, trace, posterior, frequencies = (
+            stored.sampler_state,
+            stored.trace,
+            stored.posterior,
+            stored.frequencies,
+        )
+
         def part(name: str, index: int) -> Any:
             names = [f"{name}_{field.name}" for field in fields(PARTS[name])]
             return (
@@ -147,8 +157,15 @@ class History:
         return len(range(self.burn_in, iterations, self.stride))
 
 
-def replayed(posterior: xr.Dataset, frequencies: xr.Dataset | None, count: int = REPLAYED) -> Parameters:
+def moments(draws: xr.DataArray) -> tuple[Array, Array]:
+    """The mean and standard deviation over chains and draws."""
+    values = draws.to_numpy().reshape(-1, *draws.shape[2:])
+    return values.mean(axis=0, dtype=np.float64), values.std(axis=0).astype(np.float64)
+
+
+def replayed(chains: Chains, count: int = REPLAYED) -> Parameters:
     """A fixed subset of the draws, spread over all chains."""
+    posterior, frequencies = chains.posterior, chains.frequencies
     draw, chain = np.divmod(
         np.arange(posterior.sizes["chain"] * posterior.sizes["draw"]), posterior.sizes["chain"]
     )
@@ -156,10 +173,10 @@ def replayed(posterior: xr.Dataset, frequencies: xr.Dataset | None, count: int =
     where = chain[chosen], draw[chosen]
 
     def parents(prefix: str) -> Array:
-        shares, generations = (
+        proportions, generations = (
             posterior[prefix + name].to_numpy()[where] for name in ("share", "generations")
         )
-        joined = np.concatenate([shares, generations[..., None]], axis=-1)
+        joined = np.concatenate([proportions, generations[..., None]], axis=-1)
         return joined.reshape(*joined.shape[:2], -1, joined.shape[-1])
 
     autosomes = parents("parent_" if "parent_share" in posterior else "")

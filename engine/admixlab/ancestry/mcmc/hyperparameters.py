@@ -1,4 +1,4 @@
-"""Sampling the cohort's distributions of shares and generations, given each person's (appendix B).
+"""Sampling the cohort's distributions of proportions and generations, given each person's (appendix B).
 
 Each update is a few Metropolis sweeps on the log scale, along directions that are nearly independent.
 """
@@ -16,9 +16,9 @@ SHAPES = (0.5, 1000.0)
 DECADES = 1  # the prior mean of log10(a1 + b1)
 
 
-def update_concentration(concentration: Floats, shares: Floats, rng: np.random.Generator) -> Floats:
-    """The Dirichlet (the paper's a1, b1) of `shares` [person, K]."""
-    people, totals = len(shares), np.log(shares).sum(axis=0).tolist()
+def update_concentration(concentration: Floats, proportions: Floats, rng: np.random.Generator) -> Floats:
+    """The Dirichlet (the paper's a1, b1) of `proportions` [person, K]."""
+    people, totals = len(proportions), np.log(proportions).sum(axis=0).tolist()
 
     def log_density(logs: Floats) -> float:
         values = np.exp(logs).tolist()
@@ -46,10 +46,10 @@ def update_gamma(gamma: Floats, generations: Floats, rng: np.random.Generator) -
     return np.exp(sweep(log_density, np.log(gamma), scales, 6, rng))
 
 
-def matching_concentration(shares: Floats) -> Floats:
-    """A Dirichlet with about the mean and spread of `shares`."""
-    mean = shares.mean(axis=0)
-    total = (mean * (1 - mean)).sum() / max(shares.var(axis=0).sum(), 1e-3) - 1
+def matching_concentration(proportions: Floats) -> Floats:
+    """A Dirichlet with about the mean and spread of `proportions`."""
+    mean = proportions.mean(axis=0)
+    total = (mean * (1 - mean)).sum() / max(proportions.var(axis=0).sum(), 1e-3) - 1
     return np.maximum(mean * np.clip(total, 1, 30), 2 * LEAST_CONCENTRATION)
 
 

@@ -1,4 +1,4 @@
-"""Moving hyperparameters with the people carried along.
+"""Non-centred updates: hyperparameters move, and the people move with them.
 
 A few chromosomes say little about each person. Given the people, the hyperparameters are then pinned, and
 crawl. These steps hold each person's place within the prior fixed, and let the HMM's likelihood judge.
@@ -14,7 +14,7 @@ from admixlab.ancestry.mcmc.people import Prior, in_range, to_parents
 from admixlab.runtime.arrays import Floats
 
 
-def carry(
+def non_centred_update(
     concentration: Floats,
     gamma: Floats,
     position: Floats,
@@ -44,7 +44,7 @@ def carry(
         above += hyper.log_gamma_prior(*np.log(values[-2:]))
         return each.sum() + above if in_range(moved, parents).all() else -np.inf, moved, likelihoods
 
-    # The spread of shares, one share, and the spread and mean of generations, by steps of varied length.
+    # The proportions' spread, one proportion, and the generations' spread and mean, by steps of any length.
     unit = np.eye(len(values))
     directions = np.array([unit[:-2].sum(axis=0), unit[rng.integers(len(concentration))], unit[-2], unit[-1]])
     lengths = np.array([7, 2, 12, 1.8]) * 2 ** rng.uniform(-1, 1, 4) / np.sqrt(people)

@@ -1,9 +1,9 @@
-"""Sampling each person's shares (Patterson's M) and generations (lambda), with ancestry summed out.
+"""Sampling each person's proportions (Patterson's M) and generations (lambda), with ancestry summed out.
 
 The paper draws them given the sampled crossovers, which mixes slowly. Here a Metropolis step proposes from a
-heavy-tailed fit to the person's own posterior, and the HMM's alpha pass gives the likelihood.
+heavy-tailed fit to the person's own posterior, and the HMM's forward pass gives the likelihood.
 
-A `position` [person, D] holds, for one parent or two, K - 1 log ratios of shares and log generations.
+A `position` [person, D] holds, for one parent or two, K - 1 log ratios of proportions and log generations.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ FARTHEST = 30.0
 
 @dataclass(frozen=True)
 class Prior:
-    """Dirichlet `concentration` [K] or [person, K] for shares; a gamma for generations."""
+    """Dirichlet `concentration` [K] or [person, K] for proportions; a gamma for generations."""
 
     concentration: Floats
     shape: float
@@ -31,8 +31,8 @@ class Prior:
     def log_density(self, parents: Floats) -> Floats:
         """Of a position, up to a constant."""
         logs = np.log(parents)
-        shares = np.einsum("...pk,...k->...", logs[..., :-1], self.concentration)
-        return shares + self.shape * np.einsum("...p->...", logs[..., -1] - parents[..., -1] / self.mean)
+        proportions = np.einsum("...pk,...k->...", logs[..., :-1], self.concentration)
+        return proportions + self.shape * np.einsum("...p->...", logs[..., -1] - parents[..., -1] / self.mean)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Proposal:
 
 
 def to_parents(position: Floats, ancestries: int) -> Floats:
-    """[person, 1 or 2, K + 1]: shares, then generations."""
+    """[person, 1 or 2, K + 1]: proportions, then generations."""
     values = np.exp(position.clip(-FARTHEST, FARTHEST)).reshape(len(position), -1, ancestries)
     parents = np.empty((*values.shape[:2], ancestries + 1))
     parents[..., -2] = 1 / (1 + values[..., :-1].sum(axis=2))

@@ -15,7 +15,7 @@ from admixlab.ancestry.mcmc import hyperparameters as hyper
 from admixlab.ancestry.mcmc import x_chromosome
 from admixlab.ancestry.mcmc.chain import Chain, People
 from admixlab.ancestry.mcmc.frequencies import Frequencies, update_frequencies
-from admixlab.ancestry.mcmc.non_centred import carry
+from admixlab.ancestry.mcmc.non_centred import non_centred_update
 from admixlab.ancestry.mcmc.people import Prior, Proposal, move, refit, to_parents, to_position
 from admixlab.core.evidence import Evidence, MarkerEvidence
 from admixlab.core.settings.infer import InferSettings
@@ -23,7 +23,7 @@ from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats
 
 STARTING_GENERATIONS = 6.0
-SHORT_MORGANS = 10  # a part of the genome shorter than this needs `carry`, and can afford it
+SHORT_MORGANS = 10  # a part of the genome shorter than this needs non-centred updates, and can afford it
 Key = tuple[int, ...]
 
 
@@ -37,11 +37,11 @@ class Sampler:
         self._handles = [parallel.share(block) for block in self.blocks]
         self._references = evidence.reference_counts if isinstance(evidence, MarkerEvidence) else None
 
-    def start(self, shares: Floats, frequencies: Floats | None) -> list[Chain]:
+    def start(self, proportions: Floats, frequencies: Floats | None) -> list[Chain]:
         """Chains scattered around each person's mode."""
-        parents = np.column_stack([shares, np.full(len(shares), STARTING_GENERATIONS)])[:, None]
+        parents = np.column_stack([proportions, np.full(len(proportions), STARTING_GENERATIONS)])[:, None]
         position = to_position(parents)
-        concentration = hyper.matching_concentration(shares)
+        concentration = hyper.matching_concentration(proportions)
         x = _people_at(position, np.append(np.ones(self.ancestries), 20.0)) if self.blocks[-1].on_x else None
         if self.settings.parents == "separate":
             # Equal parents are a stationary point, which Newton steps would never leave.
@@ -96,16 +96,16 @@ class Sampler:
         for on_x, blocks in self._parts.items():
             part, parents = chain.part(on_x), chain.parents(on_x).reshape(-1, self.ancestries + 1)
             if on_x:
-                shares = chain.parents()[..., :-1].mean(axis=1)
+                proportions = chain.parents()[..., :-1].mean(axis=1)
                 concentration = x_chromosome.update_x_concentration(
-                    part.concentration, shares, parents[:, :-1], rng
+                    part.concentration, proportions, parents[:, :-1], rng
                 )
             else:
                 concentration = hyper.update_concentration(part.concentration, parents[:, :-1], rng)
             gamma = hyper.update_gamma(part.gamma, parents[:, -1], rng)
             chain = chain.with_part(on_x, concentration=concentration, gamma=gamma)
             if blocks[0].morgans < SHORT_MORGANS:
-                chain = _carried(chain, blocks, rng)
+                chain = _non_centred(chain, blocks, rng)
         return chain
 
     def _refit(self, chains: list[Chain], rounds: int) -> list[Chain]:
@@ -133,7 +133,7 @@ class Sampler:
         return Chain(replace(chain.autosomes, gamma=gamma, concentration=concentration), x, chain.frequencies)
 
 
-def _carried(chain: Chain, blocks: list[Block], rng: np.random.Generator) -> Chain:
+def _non_centred(chain: Chain, blocks: list[Block], rng: np.random.Generator) -> Chain:
     on_x, tables = blocks[0].on_x, _tables(blocks, chain)
     part, decades = chain.part(on_x), x_chromosome.DECADES if on_x else hyper.DECADES
 
@@ -143,7 +143,7 @@ def _carried(chain: Chain, blocks: list[Block], rng: np.random.Generator) -> Cha
             each[block.people] = block.log_likelihood(table, parents[block.people])
         return each
 
-    moved = carry(
+    moved = non_centred_update(
         part.concentration, part.gamma, part.position, decades, chain.prior_maker(on_x), log_likelihood, rng
     )
     return chain.with_part(

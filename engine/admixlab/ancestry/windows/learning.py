@@ -25,7 +25,7 @@ _NOISE = 0.01  # a smaller gain in the Brier score is not told from chance
 
 
 @dataclass(frozen=True)
-class Fit:
+class Trial:
     """`scale` multiplies the log-likelihoods, since neighbouring windows share what they know."""
 
     recipe: Recipe
@@ -35,7 +35,7 @@ class Fit:
     posterior: Floats
 
 
-def learn(mosaics: Mosaics) -> Fit:
+def learn(mosaics: Mosaics) -> Trial:
     """Tune each field of the recipe in turn, giving every recipe its own best scale."""
     best = _best_scale(mosaics, _first_recipe(mosaics), _SCALES[4])
     for done, (name, ladder) in enumerate(_LADDERS.items(), 1):
@@ -53,16 +53,16 @@ def _first_recipe(mosaics: Mosaics) -> Recipe:
     return Recipe(WIDEST, REDUNDANT_R2, mismatch)
 
 
-def _vary(mosaics: Mosaics, fit: Fit, name: str, value: Any) -> Fit:
+def _vary(mosaics: Mosaics, fit: Trial, name: str, value: Any) -> Trial:
     return _best_scale(mosaics, replace(fit.recipe, **{name: value}), fit.scale)
 
 
-def _best_scale(mosaics: Mosaics, recipe: Recipe, start: float) -> Fit:
+def _best_scale(mosaics: Mosaics, recipe: Recipe, start: float) -> Trial:
     fit = partial(_fit, mosaics, recipe, mosaics.log_likelihoods(recipe))
     return _descend(fit, _SCALES, start, fit(start))
 
 
-def _fair_to_generations(mosaics: Mosaics, best: Fit) -> Fit:
+def _fair_to_generations(mosaics: Mosaics, best: Trial) -> Trial:
     """The Brier score is flat near its best scale, but generations follow the scale closely. So among the
     scales that do about as well, take the one that gives the mosaics their true generations.
     """
@@ -71,12 +71,12 @@ def _fair_to_generations(mosaics: Mosaics, best: Fit) -> Fit:
     return min(good, key=lambda fit: abs(mosaics.pull_on_generations(fit.unscaled * fit.scale)))
 
 
-def _fit(mosaics: Mosaics, recipe: Recipe, unscaled: Floats, scale: float) -> Fit:
+def _fit(mosaics: Mosaics, recipe: Recipe, unscaled: Floats, scale: float) -> Trial:
     posterior = mosaics.posterior(unscaled * scale)
-    return Fit(recipe, unscaled, scale, mosaics.brier_score(posterior), posterior)
+    return Trial(recipe, unscaled, scale, mosaics.brier_score(posterior), posterior)
 
 
-def _descend(fit: Callable[[float], Fit], ladder: Sequence[float], start: float, first: Fit) -> Fit:
+def _descend(fit: Callable[[float], Trial], ladder: Sequence[float], start: float, first: Trial) -> Trial:
     """Step along the ladder, one way or else the other, for as long as the fit improves."""
     best, at = first, ladder.index(start)
     for values in (ladder[at + 1 :], ladder[:at][::-1]):

@@ -17,7 +17,7 @@ PEOPLE = 96
 GENERATIONS = 7.0
 WRONG_ALLELES = 0.001
 _DONORS = 12  # of each ancestry, if there are so many; with fewer, learning fits their quirks
-_CONCENTRATION = 10  # of the shares, which are equal on average
+_CONCENTRATION = 10  # of the proportions, which are equal on average
 _SAMPLE_CM, _SAMPLE_MARKERS = 200, 8000
 _DIPLOID = np.full(PEOPLE, 2, np.int8)
 
@@ -28,14 +28,14 @@ class Mosaics:
     groups: the mosaics of each fold of donors, which is left out while they are scored.
     genotypes: [marker, person], at the panel's first markers.
     copies: the truth, [ancestry, person, cell].
-    weights: [cell], its share of the markers.
+    weights: [cell], its fraction of the markers.
     """
 
     panel: Panel
     groups: list[Group]
     grid: Grid
     genotypes: Array
-    shares: Floats
+    proportions: Floats
     copies: Array
     weights: Floats
 
@@ -44,13 +44,14 @@ class Mosaics:
 
     def posterior(self, log_likelihoods: Floats) -> Floats:
         evidence = self._evidence(log_likelihoods)
-        return smooth(evidence, self.shares, np.full(PEOPLE, GENERATIONS), self.grid.loci)
+        return smooth(evidence, self.proportions, np.full(PEOPLE, GENERATIONS), self.grid.loci)
 
     def pull_on_generations(self, log_likelihoods: Floats) -> float:
         """The slope of the likelihood at the true generations. Zero means no bias."""
         evidence = self._evidence(log_likelihoods)
         more, fewer = (
-            log_likelihood(evidence, self.shares, np.full(PEOPLE, GENERATIONS * 1.1**way)) for way in (1, -1)
+            log_likelihood(evidence, self.proportions, np.full(PEOPLE, GENERATIONS * 1.1**way))
+            for way in (1, -1)
         )
         return float((more - fewer).sum())
 
@@ -76,9 +77,9 @@ def make_mosaics(panel: Panel, folds: list[Integers], cohort: Genotypes, rng: np
     """Each has one donor of each ancestry, so that a stretch of one ancestry needs no phase to be right."""
     markers, k = panel.markers.iloc[: _sample_size(panel)], panel.ancestries
     grid, genome = make_grid(markers), Genome(markers)
-    shares = rng.dirichlet(np.full(k, _CONCENTRATION / k), PEOPLE) * (1 - 0.01 * k) + 0.01
+    proportions = rng.dirichlet(np.full(k, _CONCENTRATION / k), PEOPLE) * (1 - 0.01 * k) + 0.01
     starts = draw_starts(genome, np.full((2 * PEOPLE, 2), GENERATIONS), rng)
-    tracts = draw_ancestry(genome, starts, shares.repeat(4, axis=0).reshape(-1, 2, k), rng)
+    tracts = draw_ancestry(genome, starts, proportions.repeat(4, axis=0).reshape(-1, 2, k), rng)
     groups = _groups(panel, folds)
     chosen = np.hstack([_draw_donors(panel, group, rng) for group in groups])
     columns = 2 * np.repeat(chosen, 2, axis=1) + np.arange(2 * PEOPLE) % 2  # [ancestry, haplotype]
@@ -100,7 +101,7 @@ def make_mosaics(panel: Panel, folds: list[Integers], cohort: Genotypes, rng: np
     truth = tracts.at(genome.places(grid.loci)).reshape(PEOPLE, 2, -1)
     copies = np.stack([(truth == ancestry).sum(axis=1, dtype=np.int8) for ancestry in range(k)])
     weights = np.bincount(grid.cells).astype(np.float32) / len(markers)
-    return Mosaics(panel, groups, grid, genotypes, shares, copies, weights)
+    return Mosaics(panel, groups, grid, genotypes, proportions, copies, weights)
 
 
 def _groups(panel: Panel, folds: list[Integers]) -> list[Group]:

@@ -9,12 +9,12 @@ from admixlab.ancestry.windows.learning import learn
 from admixlab.ancestry.windows.mosaics import GENERATIONS, make_mosaics
 from admixlab.ancestry.windows.panel import Panel, make_panel, usable_markers
 from admixlab.ancestry.windows.scoring import CELL_CM, Group, make_grid, score
-from admixlab.core.evidence import PreparedEvidence, WindowEvidence, x_ploidy
+from admixlab.core.evidence import HeldOutEvidence, PreparedEvidence, WindowEvidence, WindowFit, x_ploidy
 from admixlab.core.genome import chromosome_order
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Genotypes, Study
 from admixlab.runtime.arrays import Array, Floats, Integers
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 
 FOLDS = FEWEST_REFERENCES  # so that each has someone of every ancestry
 MOST_HELD_OUT = 100  # of each ancestry
@@ -34,35 +34,38 @@ def window_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     r2, mistaken_for = mosaics.accuracy(fit.posterior)
     rows = panel.markers["row"].to_numpy()
 
-    def evidence(genotypes: Genotypes, groups: list[Group], label: str) -> WindowEvidence:
+    def codes(genotypes: Genotypes, groups: list[Group], label: str) -> Array:
         def read(markers: Integers) -> Array:
             return genotypes.counts(rows[markers])
 
-        codes = score(panel, grid, fit.recipe, read, groups, fit.scale, label)
-        return WindowEvidence(grid.loci, codes, np.concatenate([group.x_ploidy for group in groups]))
+        return score(panel, grid, fit.recipe, read, groups, fit.scale, label)
 
     everyone = Group(slice(None), np.empty(0, np.int64), x_ploidy(study.people))
     held_out = [Group(fold, fold, panel.x_ploidy[fold]) for fold in folds]
+    tested = np.concatenate(folds)
     used = int((panel.markers["redundancy"] < fit.recipe.max_r2).sum())
     return PreparedEvidence(
-        cohort=evidence(study.genotypes, [everyone], "Scoring windows"),
-        held_out=evidence(panel.genotypes, held_out, "Scoring held-out references"),
-        held_out_ancestry=panel.ancestry[np.concatenate(folds)],
+        cohort=WindowEvidence(
+            grid.loci, codes(study.genotypes, [everyone], "Scoring windows"), everyone.x_ploidy
+        ),
+        held_out=HeldOutEvidence(
+            codes(panel.genotypes, held_out, "Scoring held-out references"),
+            panel.x_ploidy[tested],
+            panel.ancestry[tested],
+        ),
+        windows=WindowFit(
+            **asdict(fit.recipe),
+            scale=round(fit.scale, 3),
+            cell_cm=CELL_CM,
+            phased_references=panel.genotypes.phased,
+            expected_r2=dict(zip(study.ancestries, r2.round(3).tolist(), strict=True)),
+        ),
         summary={
             "markers in windows": used,
             "markers left out of windows as rare, redundant or poorly typed": len(study.markers) - used,
             "reference people in windows": len(panel.ancestry),
         },
         notes=_accuracy_notes(study.ancestries, r2, mistaken_for) + _lost_chromosomes(study, panel),
-        details={
-            "expected_r2": dict(zip(study.ancestries, r2.round(3).tolist(), strict=True)),
-            "windows": asdict(fit.recipe)
-            | {
-                "scale": round(fit.scale, 3),
-                "cell_cm": CELL_CM,
-                "phased_references": panel.genotypes.phased,
-            },
-        },
     )
 
 
@@ -70,8 +73,12 @@ def _check(study: Study) -> None:
     sizes = reference_sizes(study)
     if sizes.min() < FEWEST_REFERENCES:
         raise InputError(
-            f"Windows need the genotypes of at least {FEWEST_REFERENCES} reference people of each ancestry, "
-            f"and {sizes.idxmin()} has {sizes.min()}. Add reference people, or use --evidence markers.",
+            [
+                f"Windows need the genotypes of at least {FEWEST_REFERENCES} reference people of each "
+                f"ancestry, and {sizes.idxmin()} has {sizes.min()}. Add reference people, or use ",
+                Setting("evidence", "markers"),
+                ".",
+            ],
             "evidence",
         )
     if not any(map(len, usable_markers(study))):

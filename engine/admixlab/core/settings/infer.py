@@ -18,7 +18,7 @@ class InferSettings(Settings):
     parents = param.Selector(
         objects=["same", "separate"],
         precedence=ADVANCED,
-        doc="One share and generations per person (three states), or one for each parent (four states).",
+        doc="Proportions and generations for each person (three states), or for each parent (four states).",
     )
     max_markers = param.Integer(
         10_000, bounds=(1, None), precedence=ADVANCED, doc="The most markers that the marker model keeps."

@@ -16,8 +16,10 @@ import xarray as xr
 
 from admixlab.core.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.core.genome import X, chromosome_order, chromosome_slices
+from admixlab.core.global_ancestry import Admixture, GlobalAncestry
 from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry, stored_ancestries
-from admixlab.core.run import Run
+from admixlab.core.provenance import AsGiven, Provenance
+from admixlab.core.run import Calls, Run
 from admixlab.core.settings.calls import ImportSettings
 from admixlab.io.calls.chromosome import Chromosome, join_parts
 from admixlab.io.calls.formats import open_calls
@@ -112,7 +114,9 @@ def import_calls(
         "map": genetic_map and genetic_map.name,
         "calls": [path.name for path in paths],
     }
-    return replace(run, tracts=tracts, summary=summary, settings=used)
+    return replace(
+        run, calls=Calls(tracts), provenance=replace(run.provenance, summary=summary, settings=used)
+    )
 
 
 def _ancestries(files: list[CallFile]) -> tuple[str, ...]:
@@ -228,15 +232,14 @@ def _run(chromosomes: list[Chromosome], layout: Layout, names: tuple[str, ...], 
     history = estimate_history(autosomes)
     span = sum(float(chromosome.end_cm.max() - chromosome.start_cm.min()) for chromosome in autosomes)
     missing = (1 - history.called_cm / (2 * span)).clip(0, 1).round(4) if span else 0.0
-    people = pd.DataFrame({"sex": sex, "status": np.nan, "generations": history.generations})
-    people = people.assign(generations_sd=history.generations_sd, missing=missing)
+    people, x = pd.DataFrame({"sex": sex, "status": np.nan, "missing": missing}), None
     x_ploidy = np.where(sex == "M", 1, 2).astype(np.int8)
     if chromosomes[-1].name == X:
         called = np.bincount(np.unique(chromosomes[-1].rows) // 2, minlength=len(people))
         x_ploidy = np.where(called, called, x_ploidy).astype(np.int8)
         people.loc[(called == 1) & (sex == "U"), "sex"] = "M"
-        x_shares = estimate_history(chromosomes[-1:]).shares
-        people[[f"x_{name}" for name in names]] = np.where(called[:, None], x_shares, history.shares)
+        on_x = np.where(called[:, None], estimate_history(chromosomes[-1:]).shares, history.shares)
+        x = Admixture(on_x, np.full(len(people), np.nan))
         if autosomes[0].name == X:
             people["missing"] = (1 - (1 - people["missing"]) * 2 / x_ploidy).clip(lower=0)
     sparse = people["missing"] > MOST_UNCALLED
@@ -246,12 +249,16 @@ def _run(chromosomes: list[Chromosome], layout: Layout, names: tuple[str, ...], 
         f" ({listed(people.index[sparse], 3)}). There they have their own average ancestry."
         " Check that no file was left out."
     )
+    mean, sd = (
+        Admixture(history.shares, history.generations),
+        Admixture(history.shares_sd, history.generations_sd),
+    )
     return Run(
-        people=people,
-        shares=pd.DataFrame(history.shares, people.index, names),
-        shares_sd=pd.DataFrame(history.shares_sd, people.index, names),
-        local=_local_ancestry(chromosomes, layout, history, x_ploidy),
-        notes=(note,) if sparse.any() else (),
+        people,
+        GlobalAncestry(names, mean, sd, x),
+        _local_ancestry(chromosomes, layout, history, x_ploidy),
+        AsGiven.of(people),
+        Provenance(notes=(note,) if sparse.any() else ()),
     )
 
 

@@ -7,15 +7,15 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import xarray as xr
 
 from admixlab import __version__
 from admixlab.ancestry.mcmc.history import History
-from admixlab.ancestry.results import Subject
+from admixlab.ancestry.preparation import Subject
 from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.inference import Chains
 from admixlab.core.settings.infer import InferSettings
-from admixlab.runtime.errors import InputError
-from admixlab.runtime.netcdf import reading, write_groups
+from admixlab.runtime import netcdf, records
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
 
 log = logging.getLogger(__name__)
@@ -33,14 +33,9 @@ class Checkpoints:
         started = time.monotonic()
         if started < self._due:
             return
-        groups: dict[str, xr.Dataset | None] = {
-            "state": history.state_data(),
-            "trace": history.trace_data(self._subject.ancestries),
-            "posterior": history.posterior(self._subject.ancestries, self._subject.people.index),
-            "frequencies": history.frequency_data(),
-        }
+        chains = history.stored(self._subject.ancestries, self._subject.cohort.index)
         try:
-            write_groups(self.path, groups, {"fingerprint": self._fingerprint()})
+            records.save(chains, self.path, {}, fingerprint=self._fingerprint())
         except InputError as error:
             # There may be room again by the end, so the fit is worth more than its checkpoint.
             log.warning("%s The fit goes on without this checkpoint.", error)
@@ -51,15 +46,12 @@ class Checkpoints:
         if not self.path.exists():
             log.info("There is no checkpoint %s, so the fit starts from the beginning.", self.path)
             return None
-        with reading(self.path, "checkpoint") as file:
-            if file.attrs["fingerprint"] != self._fingerprint():
-                raise InputError(
-                    f"{self.path} was made from other data or settings, or by another version. "
-                    "Give the same ones, or leave out --resume."
-                )
-            history = History.restore(
-                file["state"], file["trace"], file["posterior"], file.get("frequencies")
-            )
+        file = netcdf.File(self.path, "checkpoint")
+        with file.reading():
+            if file.root.attrs["fingerprint"] != self._fingerprint():
+                cause = f"{self.path} was made from other data or settings, or by another version."
+                raise InputError([f"{cause} Give the same ones, or leave out ", Setting("resume"), "."])
+            history = History.restore(records.read(file, Chains))
         log.info("Resuming from iteration %d.", history.done)
         return history
 
@@ -71,7 +63,7 @@ class Checkpoints:
             if isinstance(evidence, MarkerEvidence)
             else [evidence.codes]
         )
-        text = json.dumps([__version__, self._settings.as_dict(), list(self._subject.people.index)])
+        text = json.dumps([__version__, self._settings.as_dict(), list(self._subject.cohort.index)])
         checksum = zlib.crc32(text.encode())
         for array in arrays:
             checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)

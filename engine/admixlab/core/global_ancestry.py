@@ -1,0 +1,59 @@
+"""Each person's ancestry proportions (Patterson's M) and generations since admixture (lambda)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from admixlab.runtime.arrays import Array, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Admixture:
+    """Of the autosomes, of X, or of one parent's half of the genome."""
+
+    proportions: Annotated[Floats, "person", "ancestry"]
+    generations: Annotated[Floats, "person"]
+
+    def columns(self, prefix: str, ancestries: tuple[str, ...]) -> dict[str, Floats]:
+        columns = {prefix + name: values for name, values in zip(ancestries, self.proportions.T, strict=True)}
+        known = not np.isnan(self.generations).all()
+        return columns | ({f"{prefix}generations": self.generations} if known else {})
+
+
+@dataclass(frozen=True, eq=False)
+class Parents:
+    """The `first` has more of the first ancestry. `unadmixed` is the ancestry of such a parent, if any."""
+
+    first: Admixture
+    second: Admixture
+    unadmixed: Annotated[Array, "person"]
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalAncestry:
+    """Means on the `autosomes`, with their `sd`; on `x`, if the run has it; and for `parents`, if fitted."""
+
+    ancestries: tuple[str, ...]
+    autosomes: Admixture
+    sd: Admixture
+    x: Admixture | None = None
+    parents: Parents | None = None
+
+    def on(self, on_x: bool) -> Admixture:
+        return self.x if on_x and self.x else self.autosomes
+
+    def in_each_parent(self, ancestry: int, on_x: bool) -> tuple[Floats, Floats]:
+        """The probability that a locus from one parent, and from the other, has this ancestry."""
+        if self.parents and not on_x:
+            return self.parents.first.proportions[:, ancestry], self.parents.second.proportions[:, ancestry]
+        return (self.on(on_x).proportions[:, ancestry],) * 2
+
+    def further_columns(self) -> dict[str, Array]:
+        """X's and the parents' columns of `Run.people`."""
+        columns = self.x.columns("x_", self.ancestries) if self.x else {}
+        if self.parents:
+            columns |= self.parents.first.columns("parent1_", self.ancestries)
+            columns |= self.parents.second.columns("parent2_", self.ancestries)
+            columns["unadmixed_parent"] = self.parents.unadmixed
+        return columns

@@ -1,0 +1,45 @@
+"""What a run keeps of its MCMC: enough to judge it, to replay its draws, and to go on."""
+
+from dataclasses import dataclass
+
+import xarray as xr
+
+from admixlab.core.convergence import Convergence
+from admixlab.core.evidence import Evidence, HeldOutEvidence, WindowFit
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """
+    posterior: draws [chain, draw, ...] of each person's `share` and `generations`, and of `trace`'s values.
+    trace: `log_likelihood`, `mean_share`, `mean_generations`, `tau` and more [chain, iteration], from
+        the start of burn-in.
+    sampler_state: where the chains stand.
+    frequencies: for marker evidence, `draws` of the ancestral frequencies, their `mean` and `sd`
+        [marker, ancestry], and `outlier` [marker], the probability that the references are wrong there.
+    """
+
+    posterior: xr.Dataset
+    trace: xr.Dataset
+    sampler_state: xr.Dataset
+    frequencies: xr.Dataset | None
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """
+    evidence: what the HMM saw. windows: how window evidence was tuned.
+    held_out: kept only by a fit that stopped during burn-in, whose real first draw is still to come.
+    stopped: what to tell users of a fit that was stopped early.
+    """
+
+    evidence: Evidence
+    chains: Chains
+    convergence: Convergence
+    windows: WindowFit | None = None
+    held_out: HeldOutEvidence | None = None
+    stopped: tuple[str, ...] = ()
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return self.stopped if self.convergence.converged else (*self.stopped, self.convergence.verdict)
