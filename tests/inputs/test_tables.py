@@ -199,7 +199,7 @@ def test_constant_and_collinear_covariates_are_dropped_by_name(tmp_path):
     )
     matched = match_people(ids, pd.Series(rng.normal(size=40), ids), al.read_covariates(tmp_path / "x.csv"))
     assert matched.covariate_names == ("age", "site=oslo", "site=rome", "pc")
-    assert [note.rpartition(": ")[2] for note in matched.notes] == ["none.", "one.", "born, north=true."]
+    assert [note.rpartition(": ")[2] for note in matched.notes[-3:]] == ["none.", "one.", "born, north=true."]
     assert matched.positions.tolist() == list(range(1, 40))
     assert np.allclose(matched.covariates[:, 0], (age[1:] - age[1:].mean()) / age[1:].std())
 

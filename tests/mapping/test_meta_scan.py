@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import admixlab as al
-from admixlab.meta_analysis.scans import meta_scan
 
 
 def cohort_scan(seed, planted=1.6, chromosomes=3, **settings):
@@ -22,7 +21,7 @@ def row(scan, chrom="2", cm=100):
 
 
 def test_effects_combine_by_inverse_variance_and_lods_add_within_a_model(scans):
-    meta, rows = meta_scan(scans), [row(scan) for scan in scans]
+    meta, rows = al.meta(scans), [row(scan) for scan in scans]
     weights = np.array([each.se**-2 for each in rows])
     assert row(meta).beta == pytest.approx(np.average([each.beta for each in rows], weights=weights))
     assert row(meta).se == pytest.approx(weights.sum() ** -0.5)
@@ -34,7 +33,7 @@ def test_effects_combine_by_inverse_variance_and_lods_add_within_a_model(scans):
 
 def test_opposite_effects_do_not_add_up():
     raising, lowering = cohort_scan(1, planted=2), cohort_scan(2, planted=0.3)
-    meta = meta_scan([raising, lowering])
+    meta = al.meta([raising, lowering])
     assert row(meta).lod < min(row(raising).lod, row(lowering).lod)
     assert row(meta).p_heterogeneity < 1e-4
 
@@ -42,10 +41,8 @@ def test_opposite_effects_do_not_add_up():
 def test_files_give_the_same(scans, tmp_path):
     for number, scan in enumerate(scans):
         scan.save(tmp_path / str(number))
-    from_files = meta_scan([tmp_path / "0.scan.tsv", tmp_path / "1.scan.json", tmp_path / "2.scan.tsv"])
-    np.testing.assert_allclose(
-        from_files.table[["lod", "z"]], meta_scan(scans).table[["lod", "z"]], atol=1e-4
-    )
+    from_files = al.meta([tmp_path / "0.scan.tsv", tmp_path / "1.scan.json", tmp_path / "2.scan.tsv"])
+    np.testing.assert_allclose(from_files.table[["lod", "z"]], al.meta(scans).table[["lod", "z"]], atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -54,4 +51,4 @@ def test_files_give_the_same(scans, tmp_path):
 )
 def test_unlike_scans_are_refused(scans, settings, message):
     with pytest.raises(al.InputError, match=message):
-        meta_scan([scans[0], cohort_scan(1, **settings)])
+        al.meta([scans[0], cohort_scan(1, **settings)])

@@ -1,8 +1,8 @@
 """Fitting many traits that are redrawn on one cohort."""
 
 from admixlab.core.ancestry_kinship import ancestry_kinship
+from admixlab.h2.conversion import Conversion
 from admixlab.h2.regions import by_chromosome
-from admixlab.h2.result import Conversion
 from admixlab.stats.linear import orthonormal
 from admixlab.stats.lmm.estimators import fit_variance
 from admixlab.stats.lmm.low_rank import TOLERANCE, factorise

@@ -6,7 +6,7 @@ import logging
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
 
     settings = HeritabilitySettings(**settings_from(args, HeritabilitySettings)).changed()
     if not (args.run or args.snps):
-        raise InputError("Give a run, or --snps for SNP heritability alone.", "run")
+        raise InputError(["Give a run, or ", Setting("snps"), " for SNP heritability alone."], "run")
     check_writable(f"{args.out}.h2.json")
     opened = run_from(args) if args.run else None
     ids = (opened.people if opened else read_people(args.snps[0])).index

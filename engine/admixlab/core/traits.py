@@ -1,9 +1,9 @@
 """A trait and its covariates, matched to people by id and made ready for a model."""
 
-import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,12 @@ import pandas as pd
 from admixlab.core.numbers import is_number, parse_numbers, why_not_a_number
 from admixlab.core.people import STATUS_WORDS, match_ids
 from admixlab.runtime.arrays import Floats, Integers, Mask
-from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.errors import InputError, Setting, blaming
 from admixlab.runtime.wording import listed, loosely, plain_text, shown
-
-log = logging.getLogger(__name__)
 
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
 MOST_CATEGORIES = 500
-COLLINEAR = 1e-10  # the share of a column's variance that earlier columns must leave unexplained
+COLLINEAR = 1e-10  # the proportion of a column's variance that earlier columns must leave unexplained
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +24,8 @@ class Matched:
     """The people who have the trait and every covariate, as increasing `positions` among the ids.
 
     y: 1 for a case and 0 for a control when `binary`.
-    covariates: [person, column], centred, scaled and of full rank, without an intercept.
+    covariates: [person, column], without an intercept. The user's are centred, scaled and of full rank.
+    notes: how the tables were read, and who and what was left out.
     """
 
     positions: Integers
@@ -35,6 +34,50 @@ class Matched:
     covariate_names: tuple[str, ...]
     binary: bool
     notes: tuple[str, ...]
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def adding(self, columns: Floats, names: Sequence[str]) -> Self:
+        covariates = np.hstack([self.covariates, columns])
+        return replace(self, covariates=covariates, covariate_names=(*self.covariate_names, *names))
+
+    def keeping(self, kept: Mask, reason: str) -> Self:
+        if kept.all():
+            return self
+        fewer = replace(
+            self, positions=self.positions[kept], y=self.y[kept], covariates=self.covariates[kept]
+        )
+        return fewer.noting(f"Dropped {np.sum(~kept):,} of {len(kept):,} people {reason}.")
+
+    def conditional_on(self, conditions: pd.DataFrame) -> Self:
+        """`conditions` has a row for each position. Those that add nothing to the covariates are left out."""
+        if not conditions.shape[1]:
+            return self
+        values = conditions.to_numpy(float)[self.positions]
+        known = ~np.isnan(values).any(axis=1)
+        if not known.any() or np.ptp(self.y[known]) < np.ptp(self.y) * self.binary:
+            raise InputError(
+                "Too few people have a genotype at every SNP conditioned on. Use fewer.", "condition"
+            )
+        both = self.adding(values, list(conditions)).noting(f"Conditional on {listed(conditions)}.")
+        both = both.keeping(known, "who lack a genotype to condition on")
+        kept = independent_columns(both.covariates)
+        centred = both.covariates - both.covariates.mean(axis=0)
+        return replace(
+            both, covariates=centred[:, kept], covariate_names=tuple(compress(both.covariate_names, kept))
+        )
+
+
+def status_trait(people: pd.DataFrame, cases_only_allowed: bool = False) -> pd.Series:
+    """The default trait: the status that came with the genotypes."""
+    status = people.get("status")
+    if status is not None and (status == 1).any() and (cases_only_allowed or (status == 0).any()):
+        return status
+    lacking = "status with cases" if cases_only_allowed else "cases and controls"
+    raise InputError(
+        [f"No {lacking} came with the genotypes. Give a trait with ", Setting("trait"), "."], "trait"
+    )
 
 
 def choose_trait(table: pd.DataFrame, name: str | None = None, source: object = "the table") -> pd.Series:
@@ -45,7 +88,12 @@ def choose_trait(table: pd.DataFrame, name: str | None = None, source: object = 
         if len(names) == 1:
             return table.iloc[:, 0]
         raise InputError(
-            f"There are several traits in {source}: {listed(names)}. Choose one with --trait.", "trait"
+            [
+                f"There are several traits in {source}: {listed(names)}. Choose one with ",
+                Setting("trait"),
+                ".",
+            ],
+            "trait",
         )
     numbers = [str(number) for number in range(1, len(names) + 1)]
     for spellings, wanted in [
@@ -102,14 +150,17 @@ def match_people(
         )
     with blaming("covar"):
         design, dropped = _design(table[complete], _describe(covariates, "covariate"))
-    log.info(
+    analysed = (
         f"{complete.sum():,} of {len(people):,} people are analysed"
         + (f" ({values.sum():,.0f} cases)" if binary else "")
         + f": {(~has_trait).sum():,} lack the {what}"
         + (f", and {(has_trait & ~complete).sum():,} more a covariate." if table.shape[1] else ".")
     )
     matrix, names = design.to_numpy(float), tuple(design.columns)
-    return Matched(np.flatnonzero(complete), values, matrix, names, binary, (*notes, *dropped))
+    read = dict.fromkeys([*_reading_notes(trait), *_reading_notes(covariates)])
+    return Matched(
+        np.flatnonzero(complete), values, matrix, names, binary, (*read, analysed, *notes, *dropped)
+    )
 
 
 def independent_columns(matrix: Floats) -> Mask:
@@ -123,6 +174,14 @@ def independent_columns(matrix: Floats) -> Mask:
         if kept[column]:
             products -= np.outer(products[column], products[column] / products[column, column])
     return kept
+
+
+def _reading_notes(table: pd.DataFrame | pd.Series | None) -> list[str]:
+    """What the reader of a file said of the whole table, and of the columns that are used."""
+    if table is None:
+        return []
+    columns = table.columns if isinstance(table, pd.DataFrame) else [table.name]
+    return [note for column in ["", *columns] for note in table.attrs.get("notes", {}).get(column, ())]
 
 
 def _describe(table: pd.DataFrame | pd.Series | None, what: str) -> str:

@@ -1,11 +1,10 @@
 """`al.heritability`: from a run and traits to results."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -14,35 +13,43 @@ from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
 from admixlab.core.portable import portable
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.core.traits import named_traits
-from admixlab.h2.cohort import Cohort, matched_cohort, with_conditions, with_shares, with_structure
+from admixlab.core.traits import named_traits, status_trait
+from admixlab.h2.cohort import Cohort, matched_cohort, with_proportions, with_structure
 from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
 from admixlab.h2.liability import liability_factor
 from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.pairs import bin_pairs
 from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions
-from admixlab.h2.result import Heritability
+from admixlab.h2.result import PAIR_BINS, Heritability
 from admixlab.h2.reuse import reused
 from admixlab.io.conditions import conditioning
 from admixlab.io.regions import read_regions
 from admixlab.io.snps import GenotypeSource, open_snps, snps_of_run
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.arrays import Integers, slices
-from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.errors import InputError, Setting, blaming
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 from admixlab.stats.lmm.grm import SnpModel
 from admixlab.stats.lmm.reml import rescaled
 from admixlab.stats.snps import Snps
 
-log = logging.getLogger(__name__)
-
 NEED_A_RUN = ["ancestry", "fstc", "min_share", "max_share", "condition", "joint"]
 TRAITS_PER_JOB = 32  # on a cluster each job may need a decomposition of its own, which these repay
 Trait = tuple[Heritability, Cohort]
 
 
+@overload
+def heritability(
+    run: Run | None, trait: pd.Series | None = None, covariates: pd.DataFrame | None = None, **options: Any
+) -> Heritability: ...
+@overload
+def heritability(
+    run: Run | None, trait: pd.DataFrame, covariates: pd.DataFrame | None = None, **options: Any
+) -> Heritabilities: ...
+@takes(HeritabilitySettings)
 def heritability(
     run: Run | None,
     trait: pd.Series | pd.DataFrame | None = None,
@@ -54,19 +61,53 @@ def heritability(
     threads: int | None = None,
     scheduler: Any = None,
     **settings: Any,
-) -> Any:
-    """Total heritability from local ancestry (Zaitlen et al. 2014).
+) -> Heritability | Heritabilities:
+    """Total narrow-sense heritability from local ancestry (Zaitlen et al. 2014).
 
-    trait: by id; the default is the run's status. A Series gives a `Heritability`, a table `Heritabilities`.
-    snps: genotypes (files or a Study) for SNP heritability. With these, `run` may be None.
-    genotypes: for principal components and relatives; the default is `snps`, or else the run's markers.
-    regions: a BED file of regions to estimate one by one.
-    settings: see `HeritabilitySettings`.
+    A linear mixed model with the kinship of local ancestry (equations 3 and 4) gives `h2_local`. Then
+    h2 = h2_local / (2 theta (1 - theta) F_STC) (equation 10), with F_STC from the references (equation 9).
+
+    Parameters
+    ----------
+    run : Run or None
+        Inferred or imported ancestry. None gives SNP heritability alone, from `snps`.
+    trait : pandas.Series or pandas.DataFrame, optional
+        One trait, or one in each column, indexed by id (default: the status that came with the genotypes).
+    covariates : pandas.DataFrame, optional
+        Fixed effects, indexed by id. Global ancestry is always one.
+    snps : Study or paths, optional
+        Genotypes for SNP heritability, and for the SNPs in `condition`.
+    genotypes : Study or paths, optional
+        Genotypes for principal components and relatives (default: `snps`, or else the run's markers).
+    regions : path, optional
+        A BED file of regions to estimate one by one.
+    threads : int, optional
+        Threads to use (default: one for each core). This never changes a result.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler, to run on a cluster.
+
+    Returns
+    -------
+    Heritability or Heritabilities
+        A table of traits gives a result for each, by name.
+
+    Raises
+    ------
+    InputError
+        If a setting is bad, the trait is constant, too few people have it, or they are not admixed.
+
+    Examples
+    --------
+    >>> import admixlab as al
+    >>> cohort = al.simulate(people=300, cases=0, markers=44, chromosomes=2, h2=0.5)
+    >>> result = al.heritability(cohort.true_run(), cohort.traits["trait"], fstc=0.182)
+    >>> result.n, result.total.low < result.h2 < result.total.high
+    (300, True)
     """
     with parallel.workers(threads, scheduler):
         analysis = _Analysis(run, snps, genotypes, regions, HeritabilitySettings(**settings))
         if trait is None:
-            trait = _status(run)
+            trait = status_trait(run.people if run else pd.DataFrame())
         columns = named_traits(trait)
         results = analysis.fit({name: analysis.match(column, covariates) for name, column in columns.items()})
     if isinstance(trait, pd.DataFrame):
@@ -96,7 +137,7 @@ class _Analysis:
         elif self.snps:
             self.ids = self.snps.ids
         else:
-            raise InputError("Give a run, or --snps for SNP heritability alone.", "run")
+            raise InputError(["Give a run, or ", Setting("snps"), " for SNP heritability alone."], "run")
         self.structure: Snps | None = None
         if settings.pcs or settings.max_relatedness:
             with blaming("genotypes"):
@@ -108,6 +149,7 @@ class _Analysis:
         self.snp_model: SnpModel | None = None
         self.regions: pd.DataFrame | None = None
         self.notes: tuple[str, ...] = ()
+        self.conditions = pd.DataFrame()
         if run:
             self.ancestry = run.ancestry_index(settings.ancestry)
             self.loci = loci_outside(
@@ -118,20 +160,21 @@ class _Analysis:
                 self._read_regions(run, regions)
 
     def match(self, trait: pd.Series, covariates: pd.DataFrame | None) -> Cohort:
-        cohort = matched_cohort(self.ids, trait, covariates, self.settings)
-        if not self.run:
-            return cohort
-        return with_shares(with_conditions(cohort, self.conditions), self.run, self.ancestry, self.settings)
+        cohort = matched_cohort(self.ids, trait, covariates, self.conditions, self.settings)
+        return with_proportions(cohort, self.run, self.ancestry, self.settings) if self.run else cohort
 
     def fit(self, cohorts: dict[str, Cohort]) -> dict[str, Heritability]:
         # Traits on the same people follow one another, and so share a decomposition.
-        names = sorted(cohorts, key=lambda name: cohorts[name].people.tobytes())
+        names = sorted(cohorts, key=lambda name: cohorts[name].positions.tobytes())
         traits: Iterable[Trait] = [self._begin(cohorts[name], name) for name in names]
         if self.run:
             traits = self._with_ancestry(self.run, traits)
         results = {}
         for result, cohort in traits:
             results[result.trait] = self._with_snps(result, self.snps, cohort) if self.snps else result
+            if self.run:
+                kinship = _kinship(self.run, cohort, self.loci, self.settings)
+                PAIR_BINS[results[result.trait]] = cache(partial(bin_pairs, kinship, cohort))
             if len(names) > 1:
                 progress.report("Traits", len(results), len(names))
         return results
@@ -143,34 +186,33 @@ class _Analysis:
         result = Heritability(
             trait=name,
             method=settings.method if run else "reml",
-            n=len(cohort.people),
+            n=len(cohort.positions),
             case_share=float(cohort.y.mean()) if cohort.binary else None,
             prevalence=settings.prevalence,
-            fixed_effects=cohort.names,
+            fixed_effects=cohort.covariate_names,
             input_notes=(*self.notes, *cohort.notes),
         )
         if settings.prevalence:
             # The paper's REML takes the paper's conversion, which knows nothing of covariates.
-            covariates = cohort.fixed_effects[:, : 0 if result.method == "reml" else cohort.covariates]
+            covariates = cohort.covariates[:, : 0 if result.method == "reml" else cohort.own]
             result = replace(
                 result, liability_factor=liability_factor(cohort.y, settings.prevalence, covariates)
             )
         return result, cohort
 
     def _with_ancestry(self, run: Run, traits: Iterable[Trait]) -> Iterator[Trait]:
-        groups = [list(group) for _, group in groupby(traits, lambda trait: trait[1].people.tobytes())]
+        groups = [list(group) for _, group in groupby(traits, lambda trait: trait[1].positions.tobytes())]
         jobs = [group[part] for group in groups for part in slices(len(group), TRAITS_PER_JOB)]
         fit = partial(_fit_traits, loci=self.loci, regions=self.regions, settings=self.settings)
         results = chain.from_iterable(parallel.farm_out(fit, run, jobs, pack=portable))
         for result, (_, cohort) in zip(results, chain(*jobs), strict=True):
-            pairs = cache(partial(bin_pairs, _kinship(run, cohort, self.loci, self.settings), cohort))
-            yield self._with_fstc(replace(result, bin_pairs=pairs), run, cohort), cohort
+            yield self._with_fstc(result, run, cohort), cohort
 
     def _with_fstc(self, result: Heritability, run: Run, cohort: Cohort) -> Heritability:
         settings = self.settings
         if settings.fstc:
             return result.at(settings.fstc, settings.fstc_se)
-        shares = run.shares.to_numpy(np.float64)[cohort.people].mean(axis=0)
+        shares = run.shares.to_numpy(np.float64)[cohort.positions].mean(axis=0)
         try:
             find = partial(fstc_by_class, run.references.allele_counts, shares, self.ancestry)
             classes = reused(run, "fstc", (self.ancestry, shares.tobytes()), find)
@@ -179,17 +221,17 @@ class _Analysis:
             return replace(result, why_no_fstc=str(reason))
 
     def _with_snps(self, result: Heritability, snps: Snps, cohort: Cohort) -> Heritability:
-        typed = cohort.keeping(snps.columns[cohort.people] >= 0, "from h2_snp, for lack of genotypes")
-        snps = snps.among(typed.people)
+        typed = cohort.keeping(snps.columns[cohort.positions] >= 0, "from h2_snp, for lack of genotypes")
+        snps = snps.among(typed.positions)
         if not (self.snp_model and np.array_equal(self.snp_model.snps.columns, snps.columns)):
             self.snp_model = SnpModel(snps)
         data = typed.data()
         snp = self.snp_model.fit(data, self.settings.tagging_error)
         if result.ascertained and self.settings.method != "reml":
-            covariates = typed.fixed_effects[:, : typed.covariates]
+            covariates = typed.covariates[:, : typed.own]
             factor = liability_factor(typed.y, self.settings.prevalence, covariates)
             snp = replace(snp, liability=rescaled(self.snp_model.haseman_elston(data), factor))
-        log.info(f"{snp.snps:,} of {len(snps.markers):,} autosomal SNPs vary, and were used.")
+        typed = typed.noting(f"{snp.snps:,} of {len(snps.markers):,} autosomal SNPs vary, and were used.")
         return replace(result, snp=snp, input_notes=(*self.notes, *typed.notes))
 
     def _read_regions(self, run: Run, path: FilePath) -> None:
@@ -203,7 +245,7 @@ class _Analysis:
                 "regions",
             )
         if empty := [name for name in self.regions["name"].unique() if name not in found]:
-            self.notes = (f"Left out regions that hold no locus of the run's autosomes: {listed(empty)}.",)
+            self.notes += (f"Left out regions that hold no locus of the run's autosomes: {listed(empty)}.",)
 
 
 def _fit_traits(
@@ -220,25 +262,22 @@ def _fit_traits(
 
 
 def _kinship(run: Run, cohort: Cohort, loci: Integers, settings: HeritabilitySettings) -> AncestryKinship:
-    return replace(ancestry_kinship(run, settings.ancestry, cohort.people), loci=loci)
+    return replace(ancestry_kinship(run, settings.ancestry, cohort.positions), loci=loci)
 
 
 def _check(run: Run | None, regions: object, settings: HeritabilitySettings) -> None:
     check_class_shares(settings.class_shares)
     if settings.min_share >= settings.max_share:
-        raise InputError("min_share must be below max_share.", "min_share")
+        raise InputError([Setting("min_share"), " must be below ", Setting("max_share"), "."], "min_share")
     if settings.fstc_se and not settings.fstc:
-        raise InputError("fstc_se is the error of an F_STC that you give. Add --fstc.", "fstc_se")
+        raise InputError(
+            [Setting("fstc_se"), " is the error of an F_STC that you give. Add ", Setting("fstc"), "."],
+            "fstc_se",
+        )
     if run:
         return
     given = [name for name in NEED_A_RUN if name in settings.changed()] + ["regions"] * (regions is not None)
     if given or settings.method == "he":
-        unused = listed(given or ["method"])
-        raise InputError(f"Without a run there is only SNP heritability, by REML. Leave out {unused}.")
-
-
-def _status(run: Run | None) -> pd.Series:
-    status = run.people.get("status") if run else None
-    if status is None or status.nunique() < 2:
-        raise InputError("No cases and controls came with the genotypes. Give a trait with --pheno.", "trait")
-    return status
+        unused = [*given, "method"][0]
+        cause = "Without a run there is only SNP heritability, by REML. Leave out "
+        raise InputError([cause, Setting(unused), "."], unused)

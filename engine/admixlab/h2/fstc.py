@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from admixlab.runtime.arrays import Array, Floats
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 
 PAPER_FSTC = 0.182
 CLASSES = ["common", "low_frequency", "rare"]
@@ -68,7 +68,10 @@ def weighted_fstc(classes: pd.DataFrame, class_shares: Sequence[float]) -> tuple
 def check_class_shares(class_shares: Sequence[float]) -> None:
     if len(class_shares) != len(CLASSES) or min(class_shares) < 0 or not np.isclose(sum(class_shares), 1):
         raise InputError(
-            "class_shares needs three shares that add up to 1: common, low-frequency and rare variants.",
+            [
+                Setting("class_shares"),
+                " needs three proportions that add up to 1: common, low-frequency and rare.",
+            ],
             "class_shares",
         )
 

@@ -9,9 +9,10 @@ import pandas as pd
 from admixlab.core.ancestry_kinship import AncestryKinship, read_dosage
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.h2.cohort import Cohort
+from admixlab.h2.conversion import Conversion
 from admixlab.h2.parts import Partition, outstanding_locus
 from admixlab.h2.regions import by_chromosome, by_region, describe
-from admixlab.h2.result import Conversion, Driver, Heritability
+from admixlab.h2.result import Driver, Heritability
 from admixlab.h2.reuse import reused
 from admixlab.h2.x_chromosome import XModel, x_model
 from admixlab.runtime.arrays import Floats, Integers

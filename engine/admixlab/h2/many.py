@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from admixlab.h2.files import save_files
-from admixlab.h2.lines import length_fits
-from admixlab.h2.result import Heritability
+from admixlab.h2.length_fits import length_fits
+from admixlab.h2.result import Heritability, save_files
 from admixlab.runtime.outputs import FilePath
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Heritabilities(Mapping[str, Heritability]):
-    """Several traits' results, by name."""
+    """Several traits' results: a mapping from each name to its `Heritability`.
+
+    `table` has a row for each trait, and `chromosomes` their mean (Zaitlen's figure 2).
+    """
 
     results: dict[str, Heritability]
 

@@ -1,20 +1,21 @@
 """Heritability results. Fits are kept on the scale of local ancestry, so another F_STC needs no new fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
 import pandas as pd
 
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.h2.files import save_files
+from admixlab.h2.conversion import Conversion
 from admixlab.h2.fstc import PAPER_FSTC
-from admixlab.h2.lines import length_fits
-from admixlab.h2.notes import notes_on
+from admixlab.h2.length_fits import length_fits
+from admixlab.io.writing import write_results
+from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.stats.lmm.grm import SnpHeritability
 from admixlab.stats.lmm.reml import Estimate, rescaled
@@ -22,27 +23,12 @@ from admixlab.stats.lmm.reml import Estimate, rescaled
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
 OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the population
 BOUNDS = ["", "_se", "_low", "_high"]
+HUMAN_AUTOSOMES = 22
+USELESS_SE = 0.5
+UNCERTAIN = 0.9
 
-
-@dataclass(frozen=True)
-class Conversion:
-    """h2 = h2_local / (2 theta (1 - theta) F_STC), Zaitlen's equation 10. `fstc` is None when unknown."""
-
-    theta: float
-    theta_se: float
-    fstc: float | None
-    fstc_se: float = 0.0
-
-    @property
-    def factor(self) -> float:
-        return 1 / (2 * self.theta * (1 - self.theta) * self.fstc) if self.fstc else np.nan
-
-    def total(self, local: Estimate | None) -> Estimate | None:
-        """The errors of F_STC and theta widen the standard error and each arm of the interval."""
-        if local is None or self.fstc is None:
-            return None
-        from_theta = self.theta_se * (1 - 2 * self.theta) / (self.theta * (1 - self.theta))
-        return rescaled(local, self.factor, float(np.hypot(self.fstc_se / self.fstc, from_theta)))
+# Binning pairs is slow, and needs the run. So it waits beside a fresh result, which stays plain data.
+PAIR_BINS: WeakKeyDictionary["Heritability", Callable[[], pd.DataFrame]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -60,11 +46,30 @@ class Driver:
 class Heritability:
     """One trait's heritability. A value that cannot be known is None, or NaN in a table; `notes` say why.
 
-    local: h2_local (the paper's h2_gamma) on the autosomes; None for SNP heritability alone.
-    liability_factor: from the observed scale to that of liability, given a prevalence.
-    local_chromosomes, local_regions: the fits behind `chromosomes` and `regions`.
-    certainty: about the r2 of the run's dosages with true ancestry.
-    fstc_classes: F_STC in each class of allele frequency, where the references tell it.
+    It is plain data: it pickles, and `al.open_result` reopens what `save` wrote.
+
+    Attributes
+    ----------
+    h2, h2_se, total
+        Total heritability (Zaitlen's equation 10). `total` has its 95% interval, `low` to `high`.
+    h2_local, h2_local_se, local
+        What local ancestry on the autosomes explains (the paper's h2_gamma). None without a run.
+    conversion, x_conversion : Conversion
+        theta and F_STC with their errors, on the autosomes and on X.
+    liability_factor : float
+        From the observed scale to that of liability, given a `prevalence`.
+    local_chromosomes, local_regions : pandas.DataFrame
+        The fits behind `chromosomes` and `regions`.
+    driver : Driver
+        A locus that carries much of the estimate, if there is one.
+    snp : SnpHeritability
+        The paper's h2_g, if genotypes were given.
+    fstc_classes : pandas.DataFrame
+        F_STC in each class of allele frequency, where the references tell it.
+    certainty : float
+        About the r2 of the run's dosages with true ancestry.
+    notes : tuple of str
+        How the inputs were read, who was left out, and what a reader must be told.
     """
 
     trait: str
@@ -87,7 +92,7 @@ class Heritability:
     certainty: float = 1.0
     why_no_fstc: str = ""
     input_notes: tuple[str, ...] = ()
-    bin_pairs: Callable[[], pd.DataFrame] | None = None
+    saved_pairs: pd.DataFrame | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -138,7 +143,10 @@ class Heritability:
         """The same fits, converted with another F_STC."""
         HeritabilitySettings(fstc=fstc, fstc_se=fstc_se)
         conversion = self.conversion and replace(self.conversion, fstc=fstc, fstc_se=fstc_se)
-        return replace(self, conversion=conversion)
+        converted = replace(self, conversion=conversion)
+        if self in PAIR_BINS:
+            PAIR_BINS[converted] = PAIR_BINS[self]
+        return converted
 
     @cached_property
     def chromosomes(self) -> pd.DataFrame:
@@ -164,8 +172,13 @@ class Heritability:
 
     def pair_bins(self) -> pd.DataFrame:
         """Figure 1: pairs of people by their `kinship`, with the mean `product` of their standardised traits,
-        `product_se` and `pairs`. The slope is h2_local. Computed on first use."""
-        return self.bin_pairs() if self.bin_pairs else pd.DataFrame()
+        `product_se` and `pairs`. The slope is h2_local. Computed from the run on first use; a result
+        that was reopened or unpickled has them only if its method is `he`."""
+        if self in PAIR_BINS:
+            return PAIR_BINS[self]()
+        if self.local and self.saved_pairs is None:
+            raise InputError("This result holds no pairs of people. Estimate it from the run again.")
+        return pd.DataFrame() if self.saved_pairs is None else self.saved_pairs
 
     def estimates(self) -> dict[str, Estimate | None]:
         """Every estimate that was asked for, by its key in `summary`."""
@@ -210,6 +223,7 @@ class Heritability:
             values["region_length_fits"] = self.length_fits(regions=True).to_dict("index")
         if self.case_share:
             values |= {"case_share": self.case_share, "prevalence": self.prevalence}
+            values["liability_factor"] = self.liability_factor
         if self.x_conversion:
             values["theta_x"] = self.x_conversion.theta
         if self.driver:
@@ -227,7 +241,7 @@ class Heritability:
         if not self.local:
             return {}
         tables = {"chromosomes": self.chromosomes, "regions": self.regions, "sensitivity": self.sensitivity()}
-        return tables | {"pairs": self.pair_bins()} if self.method == "he" else tables
+        return tables if (pairs := self._pairs_to_keep()) is None else tables | {"pairs": pairs}
 
     def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.h2.json and PREFIX.NAME.tsv for each of `tables`, and return their paths."""
@@ -235,7 +249,7 @@ class Heritability:
 
     def describe(self) -> str:
         heading = f"{self.trait}: {self.n:,} people, method {self.method}"
-        heading += f", share of {self.ancestry} {self.theta:.3f}" if self.theta else ""
+        heading += f", proportion of {self.ancestry} {self.theta:.3f}" if self.theta else ""
         heading += f", F_STC {self.fstc:.3f}" if self.fstc else ""
         lines = [
             f"  {row.key:<24}{row.value:8.4f}  s.e. {row.se:.4f}  95%: {row.low:.4f} to {row.high:.4f}"
@@ -250,6 +264,12 @@ class Heritability:
     def _repr_html_(self) -> str:
         table = self.forest().drop(columns="key").to_html(index=False, float_format="{:.3f}".format)
         return table + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+
+    def _pairs_to_keep(self) -> pd.DataFrame | None:
+        return self.pair_bins() if self.method == "he" and self in PAIR_BINS else self.saved_pairs
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"saved_pairs": self._pairs_to_keep()}
 
     def _on_liability_scale(self, observed: Estimate | None) -> Estimate | None:
         return rescaled(observed, self.liability_factor) if observed and self.liability_factor else None
@@ -287,3 +307,61 @@ LABELS = {
 def _keys(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     values = [estimate.value, estimate.se, estimate.low, estimate.high] if estimate else [None] * 4
     return {name + bound: value for bound, value in zip(BOUNDS, values, strict=True)}
+
+
+def save_files(prefix: FilePath, summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> list[Path]:
+    """PREFIX.h2.json, and PREFIX.NAME.tsv for each table that has rows. Returns the paths."""
+    filled = {f".{name}.tsv": table for name, table in tables.items() if len(table)}
+    return write_results(prefix, {".h2.json": summary} | filled)
+
+
+def notes_on(result: Heritability) -> Iterator[str]:
+    """What a reader must be told. These follow the numbers, so `at` changes them."""
+    if result.local:
+        yield from _on_ancestry(result)
+    if result.case_share and not result.prevalence:
+        yield "This is on the observed scale of cases and controls. For liability, give the prevalence."
+    if result.snp and not result.snp.adjusted:
+        yield "Yang's adjustment for tagging is undefined: these SNPs give relationships of mere noise."
+    if result.snp and result.ascertained:
+        remedy = "h2_snp_liability is by Haseman-Elston regression, which"
+        yield (
+            "h2_snp is by REML, which oversampled cases bias down. "
+            f"{remedy if result.snp.liability else 'The default method'} allows for that."
+        )
+
+
+def _on_ancestry(result: Heritability) -> Iterator[str]:
+    if not result.fstc:
+        yield (
+            f"F_STC is unknown, since {result.why_no_fstc}. So only h2_local is given. For h2, give F_STC; "
+            f"Zaitlen et al. found {PAPER_FSTC} for African Americans."
+        )
+    elif result.total and result.total.se > USELESS_SE and not result.driver:
+        yield (
+            f"With {result.n:,} people the standard error of h2 is {result.total.se:.2f}, "
+            "so the estimate says next to nothing. It takes thousands."
+        )
+    if driver := result.driver:
+        key = "h2" if result.fstc else "h2_local"
+        found = result.estimates()
+        if (whole := found[key]) and (without := found[f"{key}_without_driver"]):
+            yield (
+                f"One locus drives this estimate: ancestry at {driver.chrom}:{driver.bp} explains "
+                f"{driver.variance_explained:.1%} of the trait. Without it, {key} is {without.value:.3f} "
+                f"(s.e. {without.se:.3f}) and not {whole.value:.3f}. F_STC does not hold for such a locus."
+            )
+    if result.certainty < UNCERTAIN:
+        yield (
+            f"Local ancestry is uncertain here (r2 about {result.certainty:.2f}). That inflates the estimate "
+            "if the markers it was inferred from are themselves causal, or tag causal variants."
+        )
+    if 0 < (count := len(result.chromosomes)) < HUMAN_AUTOSOMES:
+        yield f"The estimate covers only the {count} autosome{'s' * (count > 1)} in the run."
+    if result.ascertained:
+        yield {
+            "robust": "Cases are oversampled, which biases REML down, so Haseman-Elston regression was used.",
+            "reml": "Cases are oversampled, which biases REML down. The default method allows for that.",
+        }.get(result.method, "Cases are oversampled, which the liability scale allows for.")
+    if result.x_conversion and result.fstc and not result.x_conversion.fstc:
+        yield "h2_x is not part of h2. It takes the autosomes' F_STC unless you give that of X."

@@ -17,11 +17,11 @@ from admixlab.mapping.leave_out import LeftOut, strongest_marker
 from admixlab.mapping.locus_genome import LocusGenome, Lods
 from admixlab.mapping.peaks import LN10, PeakFinder
 from admixlab.mapping.regression import Regression
-from admixlab.mapping.result import COLUMNS, PEAK_COLUMNS, Scan
+from admixlab.mapping.result import ANALYSES, PEAK_COLUMNS, Scan, in_order
 from admixlab.mapping.risks import RiskModels, multiplicative
 from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime.arrays import Floats
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed
 from admixlab.stats.normal import p_from_z
 
@@ -49,7 +49,7 @@ class Analysis:
         lods, table, peaks, withheld = self._search(models, settings.prevalence)
         scored, cases = table["lod"].notna().to_numpy(), self._locus_genome
         model = next(iter(self.regression.models.values())) if self.regression else None
-        return Scan(
+        scan = Scan(
             table=table,
             peaks=pd.DataFrame(peaks, columns=PEAK_COLUMNS),
             trait=self.name,
@@ -67,13 +67,16 @@ class Analysis:
             risk_weights=dict(zip(models.columns, models.weights.tolist(), strict=True)) if lods else {},
             settings=settings.as_dict(),
             notes=self._notes(table, peaks, withheld, settings),
-            analysis=self,
             **self._joint,
         )
+        ANALYSES[scan] = self
+        return scan
 
     def with_risks(self, settings: dict[str, Any], changes: dict[str, Any]) -> Scan:
         if others := sorted(set(changes) - set(RISK_SETTINGS)):
-            raise InputError(f"Changing {others[0]} needs a new scan. Call scan() again.", others[0])
+            raise InputError(
+                ["Changing ", Setting(others[0]), " needs a new scan. Call scan() again."], others[0]
+            )
         # These belong to the risks that they came with.
         stale: dict[str, Any] = {"risk_two": [], "risk_weights": []} if "risk" in changes else {}
         return self.scan(ScanSettings(**settings | stale | changes))
@@ -139,7 +142,7 @@ class Analysis:
         return {"p_threshold_joint": threshold, "joint_peaks": peaks.reindex(columns=PEAK_COLUMNS)}
 
     def _simulated_threshold(self) -> float | None:
-        """The simulated scans have no background, so they are moved as far as the analytic threshold is."""
+        """The simulated scans have no polygenic effect, so they are moved as far as the analytic threshold is."""
         if self.p_threshold_simulated is None or not self.regression:
             return None
         plain = analytic_threshold(self._finder.loci, self.excess.generations)
@@ -152,8 +155,7 @@ class Analysis:
             parts += [own.set_axis(EFFECTS, axis=1), *([self.regression.table] if len(names) > 2 else [])]
         if self._locus_genome and lods:
             parts += [self._locus_genome.table(), lods.table()[~parts[0]["chrom"].isin(self.conditioned)]]
-        table = pd.concat(parts, axis=1)
-        return table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
+        return in_order(pd.concat(parts, axis=1))
 
     def _search(
         self, models: RiskModels, prevalence: float | None
@@ -227,7 +229,7 @@ class Analysis:
             if lent := passing[~passing.isin([peak["chrom"] for peak in peaks])].unique().tolist():
                 notes.append(
                     f"A p on chromosome {listed(lent)} passes only because a stronger peak shifts "
-                    "global ancestry, so it is no peak. To check, scan with --condition at that peak."
+                    "global ancestry, so it is no peak. To check, scan conditional on that peak."
                 )
             if untested := table["p"].isna().sum():
                 notes.append(

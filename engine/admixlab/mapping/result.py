@@ -3,7 +3,8 @@
 import html
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,6 @@ from admixlab.mapping.thresholds import lod_threshold
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.stats.normal import z_from_p
-
-if TYPE_CHECKING:
-    from admixlab.mapping.analysis import Analysis
 
 COLUMNS = [
     *["chrom", "bp", "cm", "lod", "beta", "se", "z", "p"],
@@ -37,19 +35,57 @@ _SUMMARY = [
 ]
 
 
+class Rescorer(Protocol):
+    """The work behind a scan, which holds its run."""
+
+    def with_risks(self, settings: dict[str, Any], changes: dict[str, Any]) -> "Scan": ...
+
+    def drivers(self, chrom: str, cm: float, table: pd.DataFrame) -> pd.DataFrame: ...
+
+
+# Kept beside a fresh scan for as long as that lives, so that the scan itself is plain data.
+ANALYSES: WeakKeyDictionary["Scan", Rescorer] = WeakKeyDictionary()
+
+
+def in_order(table: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that every scan has, and then the others."""
+    return table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
+
+
 def _no_peaks() -> pd.DataFrame:
     return pd.DataFrame(columns=PEAK_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scan:
-    """One trait against one ancestry. What does not apply is None, or NaN in a table.
+    """The admixture scan of one trait. What does not apply is None, or NaN in a table.
 
-    table: a row for each locus. peaks: the significant ones, best first.
-    withheld: peaks that rested on one marker. joint_peaks: those of the joint test of all ancestries.
-    generations: the mean, raised as far as a polygenic background roughens the scores. It sets the threshold.
-    polygenic, familial: the parts of the trait's residual variance that regression took as such.
-    risk_weights: of each risk model, by its column of `table`.
+    It is plain data: it pickles, and `al.open_result` reopens what `save` wrote.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each locus, with `lod` (Patterson's equation C3) and the regression's `beta se z p`.
+    peaks, joint_peaks, withheld : pandas.DataFrame
+        The significant peaks, best first; those of the joint test; and those that rested on one marker.
+    trait, ancestry : str
+        The trait, and the ancestry whose copies are counted.
+    people, cases, controls : int
+        How many were analysed.
+    generations : float
+        The mean, raised as far as the mixed model roughens the scores. It sets the thresholds.
+    p_threshold, p_threshold_simulated, p_threshold_joint : float
+        Genome-wide 5% thresholds: analytic, by simulation, and for the joint test.
+    genome_lod_se : float
+        The Monte Carlo error of `genome_lod`.
+    polygenic, familial : float
+        The proportions of the residual variance that the mixed model took as such.
+    risk_weights : dict
+        The prior weight of each risk model, by its column of `table`.
+    settings : dict
+        Those of `al.scan`.
+    notes : tuple of str
+        How the inputs were read, who was left out, and what a reader must be told.
     """
 
     table: pd.DataFrame
@@ -71,7 +107,6 @@ class Scan:
     risk_weights: dict[str, float] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    analysis: "Analysis | None" = None
 
     @property
     def genome_lod(self) -> float | None:
@@ -106,7 +141,10 @@ class Scan:
         )
 
     def with_risks(self, **risk_settings: Any) -> "Scan":
-        """This scan with another `risk`, `risk_two`, `risk_weights` or `prevalence`. It reuses the work."""
+        """This scan with another `risk`, `risk_two`, `risk_weights` or `prevalence`. It reuses the work.
+
+        Like `drivers`, it needs the run, so it is for a scan as `al.scan` returned it.
+        """
         return self._analysis().with_risks(self.settings, risk_settings)
 
     def drivers(self, chrom: str, cm: float) -> pd.DataFrame:
@@ -148,10 +186,12 @@ class Scan:
         lods = self.table[column].dropna().to_numpy()
         return float(log_mean(lods * LN10) / LN10) if len(lods) else None
 
-    def _analysis(self) -> "Analysis":
-        if self.analysis is None:
-            raise InputError("A meta-analysis holds no people. Use the scan of one cohort.")
-        return self.analysis
+    def _analysis(self) -> Rescorer:
+        if self not in ANALYSES:
+            raise InputError(
+                "A scan that was reopened, copied or combined holds no people. Scan the run again."
+            )
+        return ANALYSES[self]
 
 
 def _describe(peak: pd.Series) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.runtime.arrays import Floats
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 
 COPIES = np.arange(3)
 LARGEST_RISK = 1000
@@ -27,13 +27,21 @@ class RiskModels:
             values = np.array(getattr(settings, name), float)
             if len(values) not in (0, len(one)):
                 raise InputError(
-                    f"There are {len(one)} values of risk and {len(values)} of {name}. "
-                    "Give one for each risk model.",
+                    [
+                        f"There are {len(one)} risk models, but {len(values)} values of ",
+                        Setting(name),
+                        ". Give one for each.",
+                    ],
                     name,
                 )
             if not np.all((values >= 1 / LARGEST_RISK) & (values <= LARGEST_RISK)):
                 raise InputError(
-                    f"Each value of {name} must lie between {1 / LARGEST_RISK} and {LARGEST_RISK}.", name
+                    [
+                        "Each value of ",
+                        Setting(name),
+                        f" must lie between {1 / LARGEST_RISK} and {LARGEST_RISK}.",
+                    ],
+                    name,
                 )
         rows = np.column_stack([np.ones(len(one)), one, settings.risk_two or one**2])
         risks, model_of_row = np.unique(rows, axis=0, return_inverse=True)

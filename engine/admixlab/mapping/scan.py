@@ -1,14 +1,13 @@
 """Scanning the genome for loci where ancestry goes with a trait."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
-from admixlab.core.traits import Matched, independent_columns, match_people, named_traits
+from admixlab.core.traits import Matched, match_people, named_traits, status_trait
 from admixlab.io.conditions import conditioning
 from admixlab.io.kinship import Kinship, related_pairs
 from admixlab.io.snps import GenotypeSource, open_snps
@@ -19,13 +18,22 @@ from admixlab.mapping.result import Scan
 from admixlab.mapping.risks import RiskModels
 from admixlab.mapping.thresholds import simulated_threshold
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.wording import listed, shown
+from admixlab.runtime.keywords import takes
+from admixlab.runtime.wording import shown
 
 FEWEST_SPARE_PEOPLE = 8
 
 
+@overload
+def scan(
+    run: Run, trait: pd.Series | None = None, covariates: pd.DataFrame | None = None, **options: Any
+) -> Scan: ...
+@overload
+def scan(
+    run: Run, trait: pd.DataFrame, covariates: pd.DataFrame | None = None, **options: Any
+) -> dict[str, Scan]: ...
+@takes(ScanSettings)
 def scan(
     run: Run,
     trait: pd.Series | pd.DataFrame | None = None,
@@ -37,10 +45,45 @@ def scan(
     scheduler: Any = None,
     **settings: Any,
 ) -> Scan | dict[str, Scan]:
-    """Scan a `trait` indexed by id, or each column of a table. The default is the status in the run.
+    """Admixture mapping: test local ancestry against a trait at every cM.
 
-    A status gets the locus-genome LOD, and a trait that varies gets regression on local ancestry.
-    `kinship` allows for relatives. `snps` holds genotypes to condition on. `settings` are `ScanSettings`.
+    Cases get the locus-genome LOD of Patterson et al. (2004; equations C2 and C3), with an allowance for
+    bias in local ancestry. A trait that varies gets linear or logistic regression in a linear mixed model.
+
+    Parameters
+    ----------
+    run : Run
+        Inferred or imported ancestry.
+    trait : pandas.Series or pandas.DataFrame, optional
+        One trait, or one in each column, indexed by id (default: the status that came with the genotypes).
+    covariates : pandas.DataFrame, optional
+        Fixed effects, indexed by id. Global ancestry is always one.
+    kinship : path or pandas.DataFrame, optional
+        Relatives to allow for: GCTA's .grm.bin, a KING table, a square table, or pairs and their relatedness.
+    snps : Study or paths, optional
+        Genotypes of the SNPs in `condition` that the run lacks.
+    threads : int, optional
+        Threads to use (default: one for each core). This never changes a result.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler, to run on a cluster.
+
+    Returns
+    -------
+    Scan or dict of Scan
+        A table of traits gives a scan for each, by name.
+
+    Raises
+    ------
+    InputError
+        If a setting is bad, the trait is constant, or too few of the run's people have it.
+
+    Examples
+    --------
+    >>> import admixlab as al
+    >>> cohort = al.simulate(people=300, cases=0, markers=44, chromosomes=2, h2=0.5)
+    >>> scan = al.scan(cohort.true_run(), cohort.traits["trait"])
+    >>> scan.people, list(scan.table)[:8]
+    (300, ['chrom', 'bp', 'cm', 'lod', 'beta', 'se', 'z', 'p'])
     """
     if run.provenance.risks:  # from the parameter file that the run was made with
         settings = {"risk": run.provenance.risks} | settings
@@ -48,7 +91,7 @@ def scan(
     RiskModels.from_settings(chosen)
     ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(run)
     conditions, conditioned = conditioning(run, chosen.condition, open_snps(snps) if snps else None)
-    columns = named_traits(_status(run) if trait is None else trait)
+    columns = named_traits(status_trait(run.people, cases_only_allowed=True) if trait is None else trait)
     traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}
     pairs = None if kinship is None else related_pairs(kinship, run.people.index)
     varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
@@ -68,17 +111,9 @@ def scan(
     return scans if isinstance(trait, pd.DataFrame) else next(iter(scans.values()))
 
 
-def _status(run: Run) -> pd.Series:
-    status = run.people.get("status")
-    if status is None or not (status == 1).any():
-        raise InputError("No status with cases came with the genotypes. Give a trait with --pheno.", "trait")
-    return status
-
-
 def _match(run: Run, trait: pd.Series, covariates: pd.DataFrame | None, conditions: pd.DataFrame) -> Matched:
     matched = match_people(run.people.index, trait, covariates, cases_only_allowed=True)
-    if conditions.shape[1]:
-        matched = _conditioned(matched, conditions)
+    matched = matched.conditional_on(conditions)
     needed = len(run.ancestries) + len(matched.covariate_names) + FEWEST_SPARE_PEOPLE
     if len(matched.y) < needed:
         raise InputError(
@@ -87,29 +122,3 @@ def _match(run: Run, trait: pd.Series, covariates: pd.DataFrame | None, conditio
             "trait",
         )
     return matched
-
-
-def _conditioned(matched: Matched, conditions: pd.DataFrame) -> Matched:
-    values: Floats = conditions.to_numpy(float)[matched.positions]
-    known = ~np.isnan(values).any(axis=1)
-    if not known.any() or np.ptp(matched.y[known]) < np.ptp(matched.y) * matched.binary:
-        raise InputError(
-            "Too few people have a genotype at every SNP conditioned on. Use fewer.", "condition"
-        )
-    covariates = np.hstack([matched.covariates, values])[known]
-    kept = independent_columns(covariates)
-    names = np.array([*matched.covariate_names, *conditions])
-    note = f"Conditional on {listed(conditions)}"
-    note += (
-        "."
-        if known.all()
-        else f"; {np.count_nonzero(~known):,} people without a genotype there are left out."
-    )
-    return replace(
-        matched,
-        positions=matched.positions[known],
-        y=matched.y[known],
-        covariates=(covariates - covariates.mean(axis=0))[:, kept],
-        covariate_names=tuple(names[kept]),
-        notes=(*matched.notes, note),
-    )

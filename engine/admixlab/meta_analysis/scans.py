@@ -1,42 +1,31 @@
 """Meta-analysis of scans over cohorts."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.genome import chromosome_order, chromosome_slices
-from admixlab.core.numbers import to_numbers
 from admixlab.core.run import GRID_CM
-from admixlab.io.tables import read_table
-from admixlab.io.text import read_text
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10, PeakFinder
-from admixlab.mapping.result import COLUMNS, PEAK_COLUMNS, Scan
+from admixlab.mapping.result import PEAK_COLUMNS, Scan, in_order
 from admixlab.mapping.thresholds import analytic_threshold
-from admixlab.runtime.errors import InputError
-from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed
 from admixlab.stats.normal import p_from_z
 from admixlab.stats.pooling import pool
 
-_NEEDED = {"trait", "ancestry", "people", "cases", "controls", "generations", "risk_weights"}
-Cohort = tuple[pd.DataFrame, dict[str, Any]]
 
-
-def meta_scan(scans: Sequence[Scan | FilePath]) -> Scan:
-    """Combine scans, or their files, of cohorts that share no people and use one genome build.
+def meta_scan(scans: Sequence[Scan]) -> Scan:
+    """Combine scans of cohorts that share no people and use one genome build.
 
     Effects are averaged by inverse variance. Bayes factors multiply within each risk model, so cohorts
     must agree on the direction of risk. Loci are matched by bp, since cohorts may use different maps.
     """
-    cohorts = [(scan.table, scan.summary()) if isinstance(scan, Scan) else _read(scan) for scan in scans]
-    weights = _check_alike(cohorts)
-    summaries = [summary for _, summary in cohorts]
-    loci = _common_loci([table for table, _ in cohorts])
-    aligned = [_aligned(table, loci).reindex(columns=["beta", "se", *weights]) for table, _ in cohorts]
+    weights = _check_alike(scans)
+    loci = _common_loci([scan.table for scan in scans])
+    aligned = [_aligned(scan.table, loci).reindex(columns=["beta", "se", *weights]) for scan in scans]
     pooled = pool(*(np.array([part[name] for part in aligned]) for name in ("beta", "se")))
     z = pooled["value"] / pooled["se"]
     kept = {name: pooled[name] for name in ("se", "cohorts", "p_heterogeneity")}
@@ -47,61 +36,50 @@ def meta_scan(scans: Sequence[Scan | FilePath]) -> Scan:
         lod = log_mean(by_model.to_numpy() * LN10, np.array(list(weights.values()))) / LN10
         table = table.join(by_model).assign(lod=lod)
         case_z = np.sqrt(2 * LN10 * lod.clip(0))
-    table = table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
-    people = [summary["people"] for summary in summaries]
-    generations = float(np.average([summary["generations"] for summary in summaries], weights=people))
+    table = in_order(table)
+    people = [scan.people for scan in scans]
+    generations = float(np.average([scan.generations for scan in scans], weights=people))
     threshold = analytic_threshold(loci, generations)
     peaks = PeakFinder(loci, generations).in_table(table, case_z, threshold)
     return Scan(
         table=table,
         peaks=peaks.reindex(columns=[*PEAK_COLUMNS, "p_heterogeneity"]),
-        trait=summaries[0]["trait"],
-        ancestry=summaries[0]["ancestry"],
+        trait=scans[0].trait,
+        ancestry=scans[0].ancestry,
         people=sum(people),
-        cases=sum(summary["cases"] for summary in summaries) if weights else None,
-        controls=sum(summary["controls"] for summary in summaries) if weights else None,
+        cases=sum(scan.cases or 0 for scan in scans) if weights else None,
+        controls=sum(scan.controls or 0 for scan in scans) if weights else None,
         generations=generations,
         p_threshold=threshold,
         risk_weights=weights,
-        notes=(f"Meta-analysis of {len(cohorts)} cohorts.",),
+        notes=(f"Meta-analysis of {len(scans)} cohorts.",),
     )
 
 
-def _read(path: FilePath) -> Cohort:
-    prefix = str(path).removesuffix(".scan.tsv").removesuffix(".scan.json")
-    table_path, summary_path = f"{prefix}.scan.tsv", f"{prefix}.scan.json"
-    cells = read_table(table_path)
-    try:
-        summary = json.loads(read_text(summary_path))
-        columns = ["bp", "cm", "beta", "se", *summary["risk_weights"]]
-        complete = set(summary) >= _NEEDED and {"chrom", *columns} <= set(cells)
-    except (json.JSONDecodeError, KeyError, TypeError):
-        complete = False
-    if not complete:
-        raise InputError(
-            f"{table_path} and {summary_path} are not the two files of a scan. Run the scan again."
-        )
-    numbers = {name: to_numbers(cells[name], table_path, name, name not in ("bp", "cm")) for name in columns}
-    return pd.DataFrame({"chrom": cells["chrom"].to_numpy(), **numbers}).astype({"bp": int}), summary
-
-
-def _check_alike(cohorts: list[Cohort]) -> dict[str, float]:
+def _check_alike(scans: Sequence[Scan]) -> dict[str, float]:
     """The risk models that all the cohorts used."""
-    if len(cohorts) < 2:
+    if len(scans) < 2:
         raise InputError("A meta-analysis needs at least two scans. Give more.")
-    ancestries = {summary["ancestry"].lower(): summary["ancestry"] for _, summary in cohorts}
+    ancestries = {scan.ancestry.lower(): scan.ancestry for scan in scans}
     if len(ancestries) > 1:
         raise InputError(
-            f"The scans count different ancestries: {listed(ancestries.values())}. "
-            "Scan each with the same --ancestry."
+            [
+                f"The scans count different ancestries: {listed(ancestries.values())}. Scan each with the same ",
+                Setting("ancestry"),
+                ".",
+            ]
         )
-    weights = cohorts[0][1]["risk_weights"]
-    if any(summary["risk_weights"] != weights for _, summary in cohorts):
+    weights = scans[0].risk_weights
+    if any(scan.risk_weights != weights for scan in scans):
         raise InputError(
-            "The scans differ in their risk models, or mix a status with a quantitative trait. "
-            "Scan each with the same kind of trait and the same --risk."
+            [
+                "The scans differ in their risk models, or mix a status with a quantitative trait. "
+                "Scan each with the same kind of trait and the same ",
+                Setting("risk"),
+                ".",
+            ]
         )
-    marks = [table[["beta", "se", *weights]].sum().to_numpy() for table, _ in cohorts]
+    marks = [scan.table[["beta", "se", *weights]].sum().to_numpy() for scan in scans]
     if any(
         np.allclose(mark, other, rtol=1e-6) for index, mark in enumerate(marks) for other in marks[:index]
     ):

@@ -1,0 +1,34 @@
+"""Reading back the JSON and the tables that results are saved as."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from admixlab.core.numbers import to_numbers
+from admixlab.io.tables import read_table
+from admixlab.io.text import read_text
+from admixlab.runtime.outputs import FilePath
+
+TEXT = {"chrom", "name", "trait", "key", "cohort", "found_by", "left_out_marker"}
+WHOLE = {"bp", "start_bp", "end_bp", "pairs", "cohorts"}
+REQUIRED = {"bp", "cm"}
+
+
+def read_summary(path: FilePath) -> dict[str, Any]:
+    return dict(json.loads(read_text(path)))
+
+
+def read_result_table(path: FilePath) -> pd.DataFrame:
+    columns = {
+        name: cells.to_numpy() if name in TEXT else to_numbers(cells, path, str(name), name not in REQUIRED)
+        for name, cells in read_table(path).items()
+    }
+    return typed(pd.DataFrame(columns))
+
+
+def typed(table: pd.DataFrame) -> pd.DataFrame:
+    """With the types that a result's columns had before it was saved."""
+    numeric = [name for name in table if name not in TEXT]
+    whole = [name for name in numeric if name in WHOLE and table[name].notna().all()]
+    return table.astype(dict.fromkeys(numeric, float) | dict.fromkeys(whole, int))

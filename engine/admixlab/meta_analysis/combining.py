@@ -1,0 +1,71 @@
+"""`al.meta`: meta-analysis over cohorts."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import overload
+
+import pandas as pd
+
+from admixlab.h2.many import Heritabilities
+from admixlab.h2.result import Heritability
+from admixlab.mapping.result import Scan
+from admixlab.meta_analysis.heritability import meta_heritability
+from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_result
+from admixlab.meta_analysis.result import Meta
+from admixlab.meta_analysis.scans import meta_scan
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import listed
+
+
+@overload
+def meta(results: Iterable[Scan]) -> Scan: ...
+@overload
+def meta(results: Iterable[Heritability | Heritabilities | Meta]) -> Meta: ...
+@overload
+def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath) -> Meta | Scan: ...
+def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath) -> Meta | Scan:
+    """Combine the heritability, or the scans, of cohorts that share no people.
+
+    Estimates are averaged by inverse variance, as Zaitlen et al. (2014) combine their cohorts. Bayes factors
+    (Patterson's equation C3) multiply within each risk model.
+
+    Parameters
+    ----------
+    results : list
+        Each is a result, its file, or a table (or its file) with the columns h2 and h2_se, and perhaps cohort
+        and trait. One table may stand alone.
+
+    Returns
+    -------
+    Meta or Scan
+        Heritability gives a `Meta`, and scans give a `Scan`.
+
+    Raises
+    ------
+    InputError
+        If there are fewer than two cohorts, one is given twice, or they are not of one kind.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import admixlab as al
+    >>> al.meta(pd.DataFrame({"cohort": ["a", "b"], "h2": [0.5, 0.7], "h2_se": [0.1, 0.1]}))
+    trait, h2: 0.600 (s.e. 0.071) from 2 cohorts; heterogeneity p 0.16
+    """
+    sources = [results] if isinstance(results, pd.DataFrame | str | PathLike) else list(results)
+    names = [str(source) if isinstance(source, str | PathLike) else "" for source in sources]
+    paths = [Path(name).resolve() for name in names if name]
+    if repeated := {path.name for path in paths if paths.count(path) > 1}:
+        raise InputError(f"{listed(repeated)} is given twice. Give each cohort once.")
+    opened = [
+        open_result(name) if RESULT_FILE.fullmatch(name) else source
+        for name, source in zip(names, sources, strict=True)
+    ]
+    scans = [result for result in opened if isinstance(result, Scan)]
+    if not scans:
+        return meta_heritability(opened, names)
+    if len(scans) < len(opened):
+        raise InputError("Scans and heritability cannot be combined. Give files of one kind.")
+    return meta_scan(scans)
