@@ -44,7 +44,7 @@ def test_unknown_fstc_is_never_guessed(run, true_run, simulation, trait):
     for result in (al.heritability(run, simulation.traits["trait"]), imported):
         assert result.fstc is result.h2 is result.h2_se is None
         assert np.isfinite(result.h2_local) and result.chromosomes["h2"].isna().all()
-        assert any("--fstc" in note and "0.182" in note for note in result.notes)
+        assert any("give F_STC" in note and "0.182" in note for note in result.notes)
         assert not any("unknown" in note for note in result.at(0.182).notes)
 
 
@@ -155,10 +155,10 @@ def test_61_people_get_finite_numbers_and_a_warning(method, chromosomes):
     [
         ({"prevalence": 0.1}, "cases and controls"),
         ({"fstc": 0}, "fstc"),
-        ({"fstc_se": 0.01}, "--fstc"),
+        ({"fstc_se": 0.01}, "`fstc`"),
         ({"class_shares": [0.5, 0.2, 0]}, "add up to 1"),
         ({"min_share": 0.99}, "too few"),
-        ({"min_share": 0.6, "max_share": 0.5}, "below max_share"),
+        ({"min_share": 0.6, "max_share": 0.5}, "below `max_share`"),
         ({"drop_region": "8q24"}, "no region"),
         ({"drop_region": "9:1-100"}, "no chromosome"),
         ({"condition": "FY"}, "Cannot condition"),
@@ -173,7 +173,7 @@ def test_bad_settings(true_run, trait, settings, message):
 def test_bad_traits(true_run, trait, cohort):
     with pytest.raises(al.InputError, match="explain the whole trait"):
         al.heritability(true_run, trait, pd.DataFrame({"again": 2 * trait}))
-    with pytest.raises(al.InputError, match="--pheno"):
+    with pytest.raises(al.InputError, match="`trait`"):
         al.heritability(true_run)
     with pytest.raises(al.InputError, match="Give a run"):
         al.heritability(None, trait)

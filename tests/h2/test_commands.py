@@ -147,7 +147,7 @@ def test_meta_passes_scans_on(run, simulation, tmp_path):
     [
         ('{"h2": 0.5, "h2_se": 0}', "positive"),
         ('{"h2": "a", "h2_se": 1}', "needs a number"),
-        ('{"h2": null, "h2_local": 0.03, "h2_local_se": 0.01}', "--fstc"),
+        ('{"h2": null, "h2_local": 0.03, "h2_local_se": 0.01}', "`fstc`"),
         ('{"genome_lod": 1}', "no h2"),
         ("[1, 2]", "not the JSON"),
         ("{", "not the JSON"),

@@ -90,7 +90,7 @@ def choose_trait(table: pd.DataFrame, name: str | None = None, source: object = 
         raise InputError(
             [
                 f"There are several traits in {source}: {listed(names)}. Choose one with ",
-                Setting("trait"),
+                Setting("trait_name"),
                 ".",
             ],
             "trait",

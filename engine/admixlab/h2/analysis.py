@@ -46,7 +46,7 @@ def heritability(
     run: Run | None, trait: pd.Series | None = None, covariates: pd.DataFrame | None = None, **options: Any
 ) -> Heritability: ...
 @overload
-def heritability(
+def heritability(  # type: ignore[overload-cannot-match]  # mypy sees pandas untyped
     run: Run | None, trait: pd.DataFrame, covariates: pd.DataFrame | None = None, **options: Any
 ) -> Heritabilities: ...
 @takes(HeritabilitySettings)

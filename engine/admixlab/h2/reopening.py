@@ -98,7 +98,7 @@ def _x_conversion(saved: Summary, autosomal: Conversion) -> Conversion | None:
     """The file holds X's estimate on both scales, which gives its F_STC and the error of its theta."""
     local, total, theta = _estimate(saved, "h2_local_x"), _estimate(saved, "h2_x"), saved.get("theta_x", 0)
     if not (local and total):
-        return local and Conversion(theta, autosomal.theta_se, None)
+        return Conversion(theta, autosomal.theta_se, None) if local else None
     fstc = local.value / (total.value * 2 * theta * (1 - theta))
     shared = autosomal.fstc is not None and np.isclose(fstc, autosomal.fstc)
     added = (total.se / total.value) ** 2 - (local.se / local.value) ** 2

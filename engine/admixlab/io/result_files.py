@@ -8,6 +8,7 @@ import pandas as pd
 from admixlab.core.numbers import to_numbers
 from admixlab.io.tables import read_table
 from admixlab.io.text import read_text
+from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 
 TEXT = {"chrom", "name", "trait", "key", "cohort", "found_by", "left_out_marker"}
@@ -16,7 +17,12 @@ REQUIRED = {"bp", "cm"}
 
 
 def read_summary(path: FilePath) -> dict[str, Any]:
-    return dict(json.loads(read_text(path)))
+    try:
+        return {**json.loads(read_text(path))}
+    except (json.JSONDecodeError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not the JSON of a result. Give the file as admixlab wrote it."
+        ) from error
 
 
 def read_result_table(path: FilePath) -> pd.DataFrame:

@@ -142,7 +142,7 @@ class Analysis:
         return {"p_threshold_joint": threshold, "joint_peaks": peaks.reindex(columns=PEAK_COLUMNS)}
 
     def _simulated_threshold(self) -> float | None:
-        """The simulated scans have no polygenic effect, so they are moved as far as the analytic threshold is."""
+        """Simulated scans have no polygenic effect, so theirs is moved as far as the analytic threshold."""
         if self.p_threshold_simulated is None or not self.regression:
             return None
         plain = analytic_threshold(self._finder.loci, self.excess.generations)

@@ -15,4 +15,5 @@ def open_scan(prefix: str) -> Scan:
         saved[name] = typed(pd.DataFrame(saved[name], columns=None if saved[name] else PEAK_COLUMNS))
     if missing := {"chrom", "bp", "cm", "lod", "beta", "se", "p", *saved["risk_weights"]} - set(table):
         raise KeyError(min(missing))
-    return Scan(table, **saved | {"notes": tuple(saved["notes"])})
+    saved["notes"] = tuple(saved["notes"])
+    return Scan(table, **saved)

@@ -30,7 +30,7 @@ def scan(
     run: Run, trait: pd.Series | None = None, covariates: pd.DataFrame | None = None, **options: Any
 ) -> Scan: ...
 @overload
-def scan(
+def scan(  # type: ignore[overload-cannot-match]  # mypy sees pandas untyped
     run: Run, trait: pd.DataFrame, covariates: pd.DataFrame | None = None, **options: Any
 ) -> dict[str, Scan]: ...
 @takes(ScanSettings)

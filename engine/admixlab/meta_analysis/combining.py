@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import pandas as pd
 
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.result import Heritability
+from admixlab.io.result_files import read_summary
 from admixlab.mapping.result import Scan
 from admixlab.meta_analysis.heritability import meta_heritability
 from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_result
@@ -59,13 +60,17 @@ def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | Fi
     paths = [Path(name).resolve() for name in names if name]
     if repeated := {path.name for path in paths if paths.count(path) > 1}:
         raise InputError(f"{listed(repeated)} is given twice. Give each cohort once.")
-    opened = [
-        open_result(name) if RESULT_FILE.fullmatch(name) else source
-        for name, source in zip(names, sources, strict=True)
-    ]
+    opened = [_opened(name) if name else source for name, source in zip(names, sources, strict=True)]
     scans = [result for result in opened if isinstance(result, Scan)]
     if not scans:
         return meta_heritability(opened, names)
     if len(scans) < len(opened):
         raise InputError("Scans and heritability cannot be combined. Give files of one kind.")
     return meta_scan(scans)
+
+
+def _opened(path: str) -> Result | dict[str, Any] | str:
+    """A saved result; or estimates that were typed into a JSON file; or else the path of a table."""
+    if path.endswith(".json") and (summary := read_summary(path)).keys().isdisjoint(["notes", "traits"]):
+        return summary
+    return open_result(path) if RESULT_FILE.fullmatch(path) else path

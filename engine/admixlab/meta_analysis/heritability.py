@@ -18,7 +18,7 @@ from admixlab.stats.pooling import pool
 
 
 def meta_heritability(sources: Sequence[object], names: Sequence[str]) -> Meta:
-    """Each source is a result, a table or a table's file. `names` are their files, where they have any."""
+    """Each source is a result, a summary, a table or a table's file. `names` are their files, if any."""
     numbered = enumerate(zip(sources, names, strict=True), 1)
     rows = [row for number, (source, name) in numbered for row in _rows(source, name, number)]
     if len(rows) < 2:
@@ -44,6 +44,8 @@ def _rows(source: object, name: str, number: int) -> list[dict[str, Any]]:
         rows = source.summary().get("traits", [source.summary()])
     elif isinstance(source, pd.DataFrame):
         rows = _known_columns(source, "The table", "row").to_dict("records")
+    elif isinstance(source, dict):
+        rows = [source]
     elif not name:
         raise InputError(f"Cannot combine a {type(source).__name__}. Give results, their files or a table.")
     else:

@@ -28,7 +28,7 @@ def open_result(path: FilePath) -> Result:
     Parameters
     ----------
     path : path
-        PREFIX.scan.json (or .scan.tsv), PREFIX.h2.json or PREFIX.meta.json. Its tables are read from beside it.
+        PREFIX.scan.json (or .scan.tsv), PREFIX.h2.json or PREFIX.meta.json. Its tables lie beside it.
 
     Returns
     -------

@@ -64,7 +64,8 @@ def _check_alike(scans: Sequence[Scan]) -> dict[str, float]:
     if len(ancestries) > 1:
         raise InputError(
             [
-                f"The scans count different ancestries: {listed(ancestries.values())}. Scan each with the same ",
+                f"The scans count different ancestries: {listed(ancestries.values())}. ",
+                "Scan each with the same ",
                 Setting("ancestry"),
                 ".",
             ]
