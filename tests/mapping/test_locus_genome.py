@@ -9,6 +9,8 @@ from scipy import special, stats
 
 import admixlab as al
 from admixlab.ancestry.bayes_factors import log_bayes_factors
+from admixlab.core.provenance import Provenance
+from tests.support.runs import with_proportions
 
 QUICK = {"simulations": 0, "polygenic": "none"}
 
@@ -91,7 +93,9 @@ def test_new_risks_and_thread_counts_give_the_same_as_a_new_scan(inferred):
 
 
 def test_a_parameter_files_risks_are_the_default(planted):
-    assert list(al.scan(replace(planted, details={"risk": [3.0]}), **QUICK).risk_weights) == ["lod_risk_3"]
+    assert list(al.scan(replace(planted, provenance=Provenance(risks=(3.0,))), **QUICK).risk_weights) == [
+        "lod_risk_3"
+    ]
 
 
 def test_cases_alone_get_a_lod_and_no_regression(planted):
@@ -127,7 +131,7 @@ def test_unaffected_controls_add_evidence_for_a_common_disease():
 
 def test_x_is_judged_against_its_own_share():
     null = simulate(people=2000, chromosomes=2, x=True).true_run()
-    shifted = replace(null, shares=null.shares + np.array([0.1, -0.1]))
+    shifted = with_proportions(null, null.shares + np.array([0.1, -0.1]))
     on_x = null.grid.loci.chrom == "X"
     scores = [al.scan(run, **QUICK).table.lod_unadjusted[on_x] for run in (null, shifted)]
     np.testing.assert_allclose(*scores)

@@ -9,6 +9,7 @@ import xarray as xr
 
 import admixlab as al
 from admixlab.core.local_ancestry import CERTAIN
+from admixlab.core.run import ReferenceSummary
 from admixlab.core.study import GenotypeArray
 from tests.support.runs import with_proportions
 
@@ -63,7 +64,11 @@ def test_an_excess_that_held_out_references_show_is_no_peak(null):
             "people": ("source", [100, 100]),
         }
     )
-    assert_disarmed(al.scan(replace(miscalled(null, chance), held_out=held_out), everyone(null)))
+    assert_disarmed(
+        al.scan(
+            replace(miscalled(null, chance), references=ReferenceSummary(held_out=held_out)), everyone(null)
+        )
+    )
 
 
 def test_a_fault_counts_for_the_loci_beside_it(null):

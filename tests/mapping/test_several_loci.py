@@ -1,6 +1,5 @@
 """True loci must neither hide each other nor raise peaks elsewhere."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -53,6 +53,10 @@ def prepared(dense):
     return prepare(dense.study)
 
 
+def held_out_evidence(prepared):
+    return replace(prepared.cohort, codes=prepared.held_out.codes, x_ploidy=prepared.held_out.x_ploidy)
+
+
 def test_the_expected_accuracy_is_what_the_cohort_gets(dense, prepared):
     r2 = accuracy(dense, prepared)
     assert r2.min() > 0.9
@@ -66,7 +70,7 @@ def test_references_may_be_unphased_and_incomplete(dense, prepared, phased):
     values[np.random.default_rng(1).random(values.shape[:2]) < 0.05] = MISSING
     values = values if phased else GenotypeArray(values).counts(np.arange(len(values)))
     result = prepare(with_references(dense.study, values))
-    assert result.details["windows"]["phased_references"] == phased
+    assert result.windows.phased_references == phased
     assert accuracy(dense, result).min() > accuracy(dense, prepared).min() - 0.025
 
 
@@ -79,7 +83,7 @@ def test_missing_and_wrong_genotypes_are_tolerated(dense, prepared, missing, wro
     values[rng.random(values.shape) < missing] = MISSING
     result = prepare(replace(dense.study, genotypes=GenotypeArray(values)))
     assert accuracy(dense, result).min() > accuracy(dense, prepared).min() - loss
-    assert result.details["expected_r2"]["A"] == pytest.approx(accuracy(dense, result)[0], abs=0.05)
+    assert result.windows.expected_r2["A"] == pytest.approx(accuracy(dense, result)[0], abs=0.05)
 
 
 def test_five_ancestries():
@@ -103,9 +107,9 @@ def test_neither_threads_nor_task_size_change_the_evidence(dense, prepared, monk
 
 
 def test_held_out_people_get_their_own_ancestry(prepared):
-    own = prepared.held_out_ancestry
+    own = prepared.held_out.ancestry
     assert np.bincount(own).tolist() == [40, 40]
-    assert dosages(prepared.held_out, np.full((80, 2), 0.5))[own, np.arange(80)].mean() > 1.95
+    assert dosages(held_out_evidence(prepared), np.full((80, 2), 0.5))[own, np.arange(80)].mean() > 1.95
 
 
 @pytest.mark.parametrize("phased", [True, False])
@@ -114,8 +118,8 @@ def test_held_out_people_do_not_recognise_themselves(phased):
     one_population = simulate(fst=0.001).study
     values = one_population.references.genotypes.values
     result = prepare(with_references(one_population, values if phased else values.sum(axis=2, dtype=np.int8)))
-    own = result.held_out_ancestry
-    assert dosages(result.held_out, np.full((80, 2), 0.5))[own, np.arange(80)].mean() < 1.1
+    own = result.held_out.ancestry
+    assert dosages(held_out_evidence(result), np.full((80, 2), 0.5))[own, np.arange(80)].mean() < 1.1
     assert any("A and B are too alike" in note for note in result.notes)
 
 
@@ -162,7 +166,7 @@ def test_a_small_reference_lends_everyone_to_the_mosaics_but_never_to_their_pane
 
 
 def test_windows_without_reference_people_are_refused(dense):
-    with pytest.raises(al.InputError, match=r"A has 0.*--evidence markers"):
+    with pytest.raises(al.InputError, match=r"A has 0.*evidence='markers'"):
         prepare(replace(dense.study, references=None))
 
 
@@ -174,7 +178,7 @@ def test_windows_without_a_varying_marker_are_refused(dense):
 @pytest.mark.parametrize("markers", [2, 40])
 def test_very_few_markers_and_people_still_give_evidence(markers):
     result = prepare(simulate(markers=markers, people=2, references=5).study)
-    assert all(0 <= r2 <= 1 for r2 in result.details["expected_r2"].values())
+    assert all(0 <= r2 <= 1 for r2 in result.windows.expected_r2.values())
 
 
 def test_a_chromosome_that_the_references_lack_is_named():

@@ -42,4 +42,4 @@ class Inference:
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        return self.stopped if self.convergence.converged else (*self.stopped, self.convergence.verdict)
+        return self.stopped if self.convergence.converged else (self.convergence.verdict, *self.stopped)

@@ -108,8 +108,11 @@ class History:
             return None
         draws = _dataset({"frequency": self.kept["frequency"]}, "draw", slice(self.draws))
         outlier = self.outliers / max((self.done - self.burn_in) * len(self.chains), 1)
+        frequencies = draws.rename(frequency="draws").assign(outlier=("marker", outlier))
+        if not self.draws:
+            return frequencies
         mean, sd = ((DIMENSIONS["frequency"], values) for values in moments(draws["frequency"]))
-        return draws.rename(frequency="draws").assign(outlier=("marker", outlier), mean=mean, sd=sd)
+        return frequencies.assign(mean=mean, sd=sd)
 
     def _state(self) -> xr.Dataset:
         arrays = {
