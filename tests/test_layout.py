@@ -1,5 +1,10 @@
+import ast
+import re
 import subprocess
 import sys
+from pathlib import Path
+
+import admixlab
 
 
 def modules_after(code):
@@ -29,3 +34,21 @@ with contextlib.suppress(SystemExit):
     admixlab_dashboard.cli.main(["--help"])
 """
     assert not modules_after(code) & {"numpy", "pandas", "panel", "numba"}
+
+
+def test_importing_loads_nothing_heavy():
+    assert not modules_after("import admixlab; dir(admixlab)") & {"numpy", "param"}
+
+
+def test_only_the_command_line_speaks_of_flags():
+    """The engine names a setting with `Setting`, so that each interface can put in its own word."""
+    flag = re.compile(r"(?<![\w-])--(?!make-)[a-z]")  # PLINK's --make-bed and the like are not ours
+    engine = Path(admixlab.__file__).parent
+    found = [
+        f"{path.relative_to(engine)}:{node.lineno}"
+        for path in engine.rglob("*.py")
+        if not path.is_relative_to(engine / "cli")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and flag.search(node.value)
+    ]
+    assert found == []

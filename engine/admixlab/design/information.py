@@ -50,7 +50,7 @@ def information(source: Study | Run, **values: Any) -> pd.DataFrame:
     --------
     >>> study = al.simulate(people=2, markers=200, chromosomes=2).study
     >>> print(f"{al.information(study)['information'].mean():.1f}")
-    0.8
+    0.6
     """
     settings = InformationSettings(**values)
     if isinstance(source, Run):

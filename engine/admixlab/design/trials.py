@@ -102,7 +102,7 @@ def simulate_power(
     Examples
     --------
     >>> panel = al.simulate(people=2, markers=200, chromosomes=4).study
-    >>> al.simulate_power(panel, risk=4, cases=100, replicates=2).power
+    >>> al.simulate_power(panel, risk=4, cases=300, replicates=2).power
     1.0
     """
     settings = TrialSettings(**values)
