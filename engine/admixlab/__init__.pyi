@@ -28,8 +28,8 @@ from admixlab.io.study import read_study as read_study
 from admixlab.mapping.result import Scan as Scan
 from admixlab.mapping.scan import scan as scan
 from admixlab.meta_analysis.combining import meta as meta
-from admixlab.meta_analysis.opening import open_result as open_result
 from admixlab.meta_analysis.result import Meta as Meta
+from admixlab.results.opening import open_result as open_result
 from admixlab.runtime.errors import InputError as InputError
 from admixlab.runtime.parallel import workers as workers
 from admixlab.simulation.cohort import Simulation as Simulation

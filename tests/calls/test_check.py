@@ -153,3 +153,17 @@ def test_real_studies_are_clean_but_for_people_with_a_third_ancestry(data):
     result = al.check(study)
     assert result.flagged("person") == ["NA20274", "NA20299", "NA20314"]
     assert len(result.flagged("marker")) <= 2
+
+
+@pytest.mark.parametrize("of_run", [False, True])
+def test_a_saved_check_reopens_with_its_notes(of_run, simulation, run, tmp_path):
+    study = with_faults(simulation.study, seed=1, among=300)[0]
+    ids = pd.Index(["007", "NA", "=sum", *study.people.index[3:]], name="id")
+    result = al.check(run if of_run else replace(study, people=study.people.set_axis(ids)))
+    assert len(result.peaks) and result.notes if of_run else len(result.flags)
+    paths = result.save(tmp_path / "qc")
+    paths[0].write_text("kind\tid\tcheck\treason\n")
+    again = al.open_result(tmp_path / "qc.check.json")
+    assert again.describe() == result.describe()
+    for name in ("flags", "counts", "people", "markers", "peaks"):
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(result, name), check_dtype=False)

@@ -25,7 +25,16 @@ def test_power_in_theory_by_simulation_and_for_h2(references, tmp_path, capsys):
     assert summary["h2_se"] == h2_precision(people=5000)
     assert summary["simulated"]["power"] == 1
     assert len(pd.read_table("p.power.replicates.tsv")) == 2
-    assert "sibling pairs" in capsys.readouterr().out
+    printed, trials = capsys.readouterr().out, al.open_result("p.power.json")
+    assert "sibling pairs" in printed and trials.describe() in printed
+    assert "100 cases among 200 people" in trials.notes[0]
+    assert al.open_result(trials.save("again")[0]).summary() == trials.summary()
+
+
+def test_power_in_theory_alone_is_no_result_to_reopen(tmp_path):
+    assert main(["power", "--out", str(tmp_path / "p")]) == 0
+    with pytest.raises(al.InputError, match="theory alone"):
+        al.open_result(tmp_path / "p.power.json")
 
 
 def test_panel_chooses_markers_and_rates_runs(references, simulation, run):

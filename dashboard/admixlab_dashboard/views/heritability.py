@@ -91,7 +91,10 @@ class HeritabilityView(View):
         self._paper.visible = bool(fit and not fit.fstc)
         self._every.refresh()
         self._cohorts.refresh(choices={name: path for name, path in files.items() if name.endswith(".json")})
-        self._combining.follow(meta if meta.job or meta.error else every)
+        self._combining.follow(
+            meta if meta.job or meta.error else every,
+            _notes(meta.value, state.converted(every.value), result),
+        )
 
     def _results(self, fit: Any) -> tuple[Any, ...]:
         """This result, the pinned one and the forest's table, at the chosen F_STC."""
@@ -107,3 +110,10 @@ class HeritabilityView(View):
             )
             self._converted = inputs, result, before, forest
         return self._converted[1:]
+
+
+def _notes(meta: Any, every: Any, own: Any) -> str:
+    """Those of the forest plot's other results, less what this trait's own notes already say."""
+    shown = own.notes if own else ()
+    of_traits = [f"{name}: {note}" for name in every or () for note in every[name].notes if note not in shown]
+    return "\n".join([*(meta.notes if meta else ()), *of_traits])

@@ -12,7 +12,7 @@ from admixlab.ancestry.starting import unlinked_proportions
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally
 from admixlab.checks.markers import MarkerModel, check_markers, evidence_at
-from admixlab.checks.result import FLAG_COLUMNS, Check
+from admixlab.checks.result import FLAG_COLUMNS, PEAK_COLUMNS, Check
 from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.core.settings.calls import CheckSettings
@@ -35,7 +35,6 @@ CHECKS = [
     "missing people",
     "misfit",
 ]
-PEAK_COLUMNS = ["chrom", "bp", "cm", "lod", "p", "left_out_marker", "lod_without_marker", "p_without_marker"]
 MARKERS_FOR_PROPORTIONS = 500
 CHOSEN_ONLY = "A run keeps only the markers that it used. Check the genotypes to test them all."
 NO_GENOTYPES = "This run keeps no genotypes. Check the genotypes for markers, sex and duplicates."

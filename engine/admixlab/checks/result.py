@@ -6,11 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from admixlab.core.study import Study
-from admixlab.io.writing import write_results
+from admixlab.io.result_files import read_summary, typed
+from admixlab.io.writing import unguarded, write_results
 from admixlab.runtime.outputs import FilePath
 
 FLAG_COLUMNS = ["kind", "id", "check", "reason"]
 ENDINGS = (".exclude.tsv", ".people.tsv", ".markers.tsv", ".leave1out.tsv")
+CHECK_ENDING = ".check.json"
+PEAK_COLUMNS = ["chrom", "bp", "cm", "lod", "p", "left_out_marker", "lod_without_marker", "p_without_marker"]
+TEXT = ["id", "chrom", "sex", "sex_from_x", "duplicate_of"]
 SHOWN_FLAGS = 5
 
 
@@ -40,11 +44,15 @@ class Check:
         return study.without(self.flagged("marker"), self.flagged("person"))
 
     def save(self, prefix: FilePath) -> list[Path]:
-        """Write the tables. The first, PREFIX.exclude.tsv, is for the `exclude` of `read_study`."""
+        """Write PREFIX.exclude.tsv, for the `exclude` of `read_study`; the tables; and PREFIX.check.json."""
         tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks]
-        return write_results(prefix, dict(zip(ENDINGS, tables, strict=True)))
+        # The flags stand here too, since users delete rows from the table.
+        summary = {"counts": self.counts.reset_index(), "flags": self.flags, "peaks": self.peaks}
+        results = dict(zip(ENDINGS, tables, strict=True)) | {CHECK_ENDING: summary | {"notes": self.notes}}
+        return write_results(prefix, results)
 
     def describe(self) -> str:
+        """The counts, the first flags of each check, and the notes."""
         lines = []
         for name, tested, flagged in self.counts[["tested", "flagged"]].itertuples():
             lines.append(f"{name}: {flagged:,} flagged of {tested:,}" if tested else f"{name}: not tested")
@@ -56,3 +64,25 @@ class Check:
     def __repr__(self) -> str:
         markers, people = len(self.flagged("marker")), len(self.flagged("person"))
         return f"Check({markers:,} markers and {people:,} people flagged)"
+
+
+def open_check(prefix: str) -> Check:
+    summary = read_summary(prefix + CHECK_ENDING)
+    peaks = pd.DataFrame(summary["peaks"], columns=[*PEAK_COLUMNS, "stands"])
+    return Check(
+        pd.DataFrame(summary["flags"], columns=FLAG_COLUMNS),
+        pd.DataFrame(summary["counts"]).set_index("check"),
+        _read_by_id(f"{prefix}.people.tsv"),
+        _read_by_id(f"{prefix}.markers.tsv"),
+        typed(peaks).astype({"stands": bool}),
+        tuple(summary["notes"]),
+    )
+
+
+def _read_by_id(path: str) -> pd.DataFrame:
+    """Ids such as 007 or NA stay text."""
+    numeric = pd.read_table(path, nrows=0).columns.difference(TEXT)
+    missing, converters = dict.fromkeys(numeric, "NA"), dict.fromkeys(TEXT, unguarded)
+    return pd.read_table(path, converters=converters, keep_default_na=False, na_values=missing).set_index(
+        "id"
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,19 @@ from admixlab.core.settings.design import TrialSettings
 from admixlab.core.study import Study
 from admixlab.design.information import panel_information, planned_proportions, usable_panel
 from admixlab.design.power import ancestry_risks
+from admixlab.io.result_files import read_result_table, read_summary
+from admixlab.io.writing import write_results
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
+from admixlab.runtime.outputs import FilePath
 from admixlab.simulation.cohort import simulate
 
 GENOME_LOD = 2
+POWER_ENDING, REPLICATES_ENDING = ".power.json", ".power.replicates.tsv"
 USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a proportion of 0.2
 
 
@@ -53,6 +58,7 @@ class Trials:
         return float(low), float(betaincinv(found + 1, missed, 0.975) if missed else 1)
 
     def summary(self) -> dict[str, Any]:
+        """The single values, as saved."""
         low, high = self.interval
         return {
             "power": self.power,
@@ -65,7 +71,14 @@ class Trials:
             "notes": self.notes,
         }
 
+    def save(self, prefix: FilePath) -> list[Path]:
+        """Write PREFIX.power.json, which `open_result` reopens, and PREFIX.power.replicates.tsv."""
+        return write_results(
+            prefix, {POWER_ENDING: {"simulated": self.summary()}, REPLICATES_ENDING: self.table}
+        )
+
     def describe(self) -> str:
+        """The power, and the notes."""
         return "\n".join([repr(self), *self.notes])
 
     def __repr__(self) -> str:
@@ -74,6 +87,16 @@ class Trials:
             f"Power {self.power:.0%} (95% interval {low:.0%} to {high:.0%}) in {len(self.table):,} simulated "
             f"studies, at {self.locus} cM, where the information is {self.information:.0%}."
         )
+
+
+def open_trials(prefix: str) -> Trials:
+    summary = read_summary(prefix + POWER_ENDING)
+    if "simulated" not in summary:
+        raise InputError(
+            f"{prefix}{POWER_ENDING} holds power in theory alone. Compute that again with `power`."
+        )
+    saved, table = summary["simulated"], read_result_table(prefix + REPLICATES_ENDING)
+    return Trials(table, saved["locus"], saved["information"], tuple(saved.get("notes", ())))
 
 
 @takes(TrialSettings)

@@ -1,6 +1,8 @@
 """Reading back the JSON and the tables that results are saved as."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -14,6 +16,17 @@ from admixlab.runtime.outputs import FilePath
 TEXT = {"chrom", "name", "trait", "key", "cohort", "found_by", "left_out_marker"}
 WHOLE = {"bp", "start_bp", "end_bp", "pairs", "cohorts"}
 REQUIRED = {"bp", "cm"}
+REMEDY = "Give a result's JSON file, such as PREFIX.scan.json or PREFIX.h2.json, as admixlab wrote it."
+
+
+@contextmanager
+def refusing_damage(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise InputError(f"{path} is not a result of admixlab, or is damaged. {REMEDY}") from error
 
 
 def read_summary(path: FilePath) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from admixlab.h2.result import Heritability
 from admixlab.io.result_files import read_summary
 from admixlab.mapping.result import Scan
 from admixlab.meta_analysis.heritability import meta_heritability
-from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_result
+from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_estimates
 from admixlab.meta_analysis.result import Meta
 from admixlab.meta_analysis.scans import meta_scan
 from admixlab.runtime.errors import InputError
@@ -73,4 +73,4 @@ def _opened(path: str) -> Result | dict[str, Any] | str:
     """A saved result; or estimates that were typed into a JSON file; or else the path of a table."""
     if path.endswith(".json") and (summary := read_summary(path)).keys().isdisjoint(["notes", "traits"]):
         return summary
-    return open_result(path) if RESULT_FILE.fullmatch(path) else path
+    return open_estimates(path) if RESULT_FILE.fullmatch(path) else path

@@ -66,6 +66,7 @@ class Simulation:
         return draw_traits(self.truth, self.study.genotypes, TraitSettings(**own | settings))
 
     def describe(self) -> str:
+        """What was simulated, in a few lines."""
         people, truth = self.study.people, self.truth
         proportions = ", ".join(
             f"{name} {proportion:.1%}" for name, proportion in truth.shares.mean().items()

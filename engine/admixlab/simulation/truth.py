@@ -49,6 +49,7 @@ class Truth:
         return copies if np.array_equal(columns, np.arange(len(places))) else copies.take(columns, axis=1)
 
     def local_ancestry(self, loci: pd.DataFrame) -> LocalAncestry:
+        """The true copies at loci (chrom and cm), as probabilities of 0 or 1."""
         stored = stored_ancestries(self.shares.shape[1])
         codes = np.empty((stored, 2, len(self.people), len(loci)), np.uint8)
         for ancestry in range(stored):
