@@ -57,7 +57,7 @@ def infer(
     --------
     >>> import admixlab as al
     >>> study = al.simulate(people=50, markers=500).study
-    >>> al.infer(study, seed=1, chains=2, draws=20).proportions.shape
+    >>> al.infer(study, seed=1, chains=2, draws=20).shares.shape
     (50, 2)
     """
     return Fit(source, checkpoint=checkpoint, resume=resume, **settings).run()

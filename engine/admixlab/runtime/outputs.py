@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 
 FilePath = str | os.PathLike[str]
 # The endings of some files, and a function that writes them to as many paths.
@@ -43,7 +43,9 @@ def check_writable(path: FilePath) -> None:
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.", "out")
     if path.exists() and any(source.exists() and path.samefile(source) for source in _inputs):
-        raise InputError(f"Writing {path} would replace an input. Choose another --out.", "out")
+        raise InputError(
+            [f"Writing {path} would replace an input. Choose another ", Setting("out"), "."], "out"
+        )
     with _drafts([path]) as (draft,):
         draft.touch()
 

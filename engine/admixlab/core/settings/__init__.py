@@ -1,1 +1,1 @@
-"""The settings of each command. Nothing in this package imports numpy, so that `--help` is instant."""
+"""The settings of each command. Nothing in this package imports numpy, so that the help is instant."""

@@ -23,7 +23,7 @@ class ExportSettings(Settings):
         ["tsv"],
         item_type=str,
         bounds=(1, None),
-        doc="What to write: tsv (shares and dosages), bed (tracts), msp (RFMix), q (ADMIXTURE), grm (GCTA).",
+        doc="Any of tsv (proportions, dosages), bed (tracts), msp (RFMix), q (ADMIXTURE), grm (GCTA).",
     )
     ancestry = param.String(None, doc="The ancestry whose copies make the kinship (default: the rarest).")
 
@@ -33,11 +33,11 @@ class CheckSettings(Settings):
         0.1,
         bounds=(0, 1),
         precedence=ADVANCED,
-        doc="Flag a person or marker whose share of missing genotypes exceeds the median by more than this.",
+        doc="Flag a person or marker whose fraction of missing calls exceeds the median by more than this.",
     )
     false_alarms = param.Number(
         0.01,
         bounds=(1e-12, 1),
         precedence=ADVANCED,
-        doc="The chance allowed, for each check, of flagging anything in a clean study.",
+        doc="The probability allowed, for each check, of flagging anything in a clean study.",
     )

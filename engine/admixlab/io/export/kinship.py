@@ -17,7 +17,7 @@ BLOCK_PEOPLE = 128
 
 
 def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, shares: Path) -> None:
-    """The lower triangle by rows, as float32; the loci behind each entry; ids; and shares, for --qcovar."""
+    """The lower triangle by rows, as float32; the loci behind each entry; ids; and proportions."""
     people, loci = len(kinship.people), len(kinship.loci)
     require_disk(values, 4 * people**2, "The kinship", "Write it to a larger disk; h2 does not need it.")
     require_memory(4 * people * loci, "The kinship", "Use a machine with more memory.")
