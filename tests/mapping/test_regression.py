@@ -12,7 +12,7 @@ from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.regression import read_contrasts, segment_starts
 from admixlab.stats.glm import fit_null_model
-from admixlab.stats.lmm.polygenic import PolygenicModel
+from admixlab.stats.polygenic import PolygenicModel
 from admixlab.stats.products import accumulate
 from admixlab.stats.saddlepoint import saddlepoint
 

@@ -24,7 +24,7 @@ def open_heritability(summary: Summary, prefix: str) -> Heritability | Heritabil
     """Cohorts often share the JSON alone, so a table that does not lie beside it is left empty."""
     paths = {name: Path(f"{prefix}.{name}.tsv") for name in ("chromosomes", "regions", "pairs")}
     tables = {name: read_result_table(path) for name, path in paths.items() if path.exists()}
-    if "traits" not in summary:
+    if not summary.get("traits"):
         return _one(summary, tables)
     return Heritabilities({each["trait"]: _one(each, tables) for each in summary["traits"]})
 

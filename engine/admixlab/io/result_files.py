@@ -39,11 +39,12 @@ def read_summary(path: FilePath) -> dict[str, Any]:
 
 
 def read_result_table(path: FilePath) -> pd.DataFrame:
-    columns = {
-        name: cells.to_numpy() if name in TEXT else to_numbers(cells, path, str(name), name not in REQUIRED)
-        for name, cells in read_table(path).items()
-    }
-    return typed(pd.DataFrame(columns))
+    table = read_table(path)
+    for name in [name for name in table if name not in TEXT]:
+        # Without its gaps, a column is converted in one step.
+        cells = table[name] if name in REQUIRED else table[name][table[name] != "NA"]
+        table[name] = pd.Series(to_numbers(cells, path, str(name), name not in REQUIRED), cells.index)
+    return typed(table.reset_index(drop=True))
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:

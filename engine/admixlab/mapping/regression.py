@@ -17,7 +17,7 @@ from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, Integers, Selection
 from admixlab.stats.glm import NullModel, fit_null_model
 from admixlab.stats.lmm.families import Families
-from admixlab.stats.lmm.polygenic import PolygenicModel
+from admixlab.stats.polygenic import PolygenicModel
 from admixlab.stats.products import NO_SEGMENTS, Products, accumulate
 from admixlab.stats.score_tests import Scores, ScoreTests
 
