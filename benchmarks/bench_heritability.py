@@ -39,7 +39,7 @@ def glimix(run, trait, _):
 
     kinship = ancestry_kinship(run)
     columns = kinship.standardised(slice(None)).astype(float)
-    design = np.column_stack([np.ones(len(trait)), kinship.shares])
+    design = np.column_stack([np.ones(len(trait)), kinship.proportions])
 
     def fit():
         model = LMM(trait.to_numpy(), design, economic_qs_linear(columns, return_q1=False), restricted=True)

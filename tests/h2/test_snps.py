@@ -106,7 +106,7 @@ def test_components_find_a_batch_and_not_a_block_in_disequilibrium(cohort):
 def test_components_do_not_absorb_local_ancestry(cohort, true_run):
     kinship = ancestry_kinship(true_run)
     snps, local = (
-        prune(open_snps(cohort.study).autosomal(), kinship.shares[:, None]),
+        prune(open_snps(cohort.study).autosomal(), kinship.proportions[:, None]),
         kinship.deviations(kinship.loci),
     )
     plain, ours = (

@@ -88,7 +88,7 @@ def test_mixed_model_matches_dense_reml_and_generalised_least_squares(other_chro
     excess, people, loci = Excess(run), np.arange(300), slice(0, len(run.grid.loci))
     values = read_contrasts(excess, people, loci).astype(float)
     y = noise(run).to_numpy() + values[:, 0] @ np.random.default_rng(4).normal(0, 0.03, loci.stop)
-    model = fit_null_model(people, y, False, excess.shares)
+    model = fit_null_model(people, y, False, excess.proportions)
     products = accumulate(partial(read_contrasts, excess), [model], segment_starts(excess, loci, 300))
     background = PolygenicModel(products, list(chromosome_slices(run.grid.loci).values()))
     segments = products.by_segment(values)

@@ -126,3 +126,13 @@ def test_a_damaged_file_is_named(text, tmp_path):
     (tmp_path / "a.h2.json").write_text(text)
     with pytest.raises(al.InputError, match=r"a\.h2\.json"):
         al.open_result(tmp_path / "a.h2.json")
+
+
+def test_doubt_about_a_run_reaches_every_result_and_their_meta_analysis(cohort, monkeypatch, tmp_path):
+    monkeypatch.setattr(al.Run, "caveats", ("The chains disagree.",))
+    run, trait = cohort.true_run(), cohort.traits["trait"]
+    for analyse in (al.scan, al.heritability):
+        halves = [analyse(run, half) for half in (trait[:200], trait[200:])]
+        reopened = [al.open_result(half.save(tmp_path / "half")[0]) for half in halves]
+        assert [half.notes.count("The chains disagree.") for half in halves + reopened] == [1] * 4
+        assert "cohort 2: The chains disagree." in al.meta(reopened).notes

@@ -18,7 +18,7 @@ def gemma(run, trait, folder):
     matrix = np.zeros((len(trait), len(trait)))
     matrix[np.tril_indices(len(trait))] = np.fromfile(folder / "kinship.grm.bin", "<f4")
     matrix += np.tril(matrix, -1).T
-    shares = ancestry_kinship(run).shares
+    shares = ancestry_kinship(run).proportions
     np.savetxt(folder / "kinship.txt", matrix, "%.7f")
     np.savetxt(folder / "trait.txt", trait)
     np.savetxt(folder / "shares.txt", np.column_stack([np.ones(len(shares)), shares]))

@@ -36,7 +36,7 @@ def factors_and_shares(run, tolerance):
     kinship = ancestry_kinship(run)
     return factorise(
         kinship.deviations, by_chromosome(run.grid.loci, kinship.loci), tolerance
-    ), kinship.shares
+    ), kinship.proportions
 
 
 def redrawn(simulation, replicates=REPLICATES, seed=0, **settings):

@@ -11,7 +11,7 @@ from admixlab.runtime.errors import InputError
 
 READ_PEOPLE = 4096
 SAMPLED_PEOPLE = 200
-SMALLEST_SHARE = 1e-3
+SMALLEST_PROPORTION = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +28,12 @@ class AncestryKinship:
     loci: Integers
 
     @property
-    def shares(self) -> Floats:
+    def proportions(self) -> Floats:
         return self.run.shares.to_numpy(np.float64)[self.people, self.ancestry]
 
     @property
     def theta(self) -> float:
-        return float(self.shares.mean())
+        return float(self.proportions.mean())
 
     @property
     def scale(self) -> np.float32:
@@ -45,17 +45,17 @@ class AncestryKinship:
         return (dosage - np.float32(2 * self.theta)) * self.scale
 
     def deviations(self, loci: Integers) -> Floats:
-        """Columns of Z less each person's own share. With the share as a fixed effect, fits are the same."""
+        """Columns of Z less each person's proportion. That is a fixed effect, so no fit changes."""
         dosage = read_dosage(self.run, self.ancestry, self.people, loci)
-        dosage -= 2 * self.shares.astype(np.float32)[:, None]
+        dosage -= 2 * self.proportions.astype(np.float32)[:, None]
         dosage *= self.scale
         return dosage
 
     def certainty(self) -> float:
         """The r2 of the dosages with true ancestry, by the run's own probabilities for its first people."""
-        chances = self.run.grid.probabilities(self.ancestry, slice(0, SAMPLED_PEOPLE))[:, self.loci]
+        probabilities = self.run.grid.probabilities(self.ancestry, slice(0, SAMPLED_PEOPLE))[:, self.loci]
         copies = np.arange(3, dtype=np.float32)
-        dosage, squares = chances @ copies, chances @ copies**2
+        dosage, squares = probabilities @ copies, probabilities @ copies**2
         doubt = float(np.mean(squares - dosage**2, dtype=np.float64))
         return 1 - doubt / max(doubt + float(dosage.var(dtype=np.float64)), 1e-12)
 
@@ -69,7 +69,7 @@ def ancestry_kinship(
     if not len(loci):
         raise InputError("The run has only the X chromosome, and this needs autosomes. Add them to the run.")
     kinship = AncestryKinship(run, index, np.arange(len(run.people)) if people is None else people, loci)
-    if not SMALLEST_SHARE < kinship.theta < 1 - SMALLEST_SHARE:
+    if not SMALLEST_PROPORTION < kinship.theta < 1 - SMALLEST_PROPORTION:
         raise InputError(
             f"These people are {kinship.theta:.2%} {run.ancestries[index]}, so that ancestry hardly varies. "
             "Choose another ancestry, or admixed people.",

@@ -191,6 +191,7 @@ class _Analysis:
             prevalence=settings.prevalence,
             fixed_effects=cohort.covariate_names,
             input_notes=(*self.notes, *cohort.notes),
+            caveats=run.caveats if run else (),
         )
         if settings.prevalence:
             # The paper's REML takes the paper's conversion, which knows nothing of covariates.
@@ -212,10 +213,10 @@ class _Analysis:
         settings = self.settings
         if settings.fstc:
             return result.at(settings.fstc, settings.fstc_se)
-        shares = run.shares.to_numpy(np.float64)[cohort.positions].mean(axis=0)
+        proportions = run.shares.to_numpy(np.float64)[cohort.positions].mean(axis=0)
         try:
-            find = partial(fstc_by_class, run.references.allele_counts, shares, self.ancestry)
-            classes = reused(run, "fstc", (self.ancestry, shares.tobytes()), find)
+            find = partial(fstc_by_class, run.references.allele_counts, proportions, self.ancestry)
+            classes = reused(run, "fstc", (self.ancestry, proportions.tobytes()), find)
             return replace(result, fstc_classes=classes).at(*weighted_fstc(classes, settings.class_shares))
         except UnknownFstc as reason:
             return replace(result, why_no_fstc=str(reason))

@@ -65,11 +65,11 @@ def matched_cohort(
 
 def with_proportions(cohort: Cohort, run: Run, ancestry: int, settings: HeritabilitySettings) -> Cohort:
     """Keep the range of proportions, and add every ancestry's proportion as a fixed effect."""
-    shares = run.shares.to_numpy(np.float64)[cohort.positions]
+    proportions = run.shares.to_numpy(np.float64)[cohort.positions]
     # The counted ancestry goes first, and the last is implied by the others.
-    order = np.argsort(np.arange(shares.shape[1]) != ancestry, kind="stable")[:-1]
-    return cohort.adding(shares[:, order], [f"share of {run.ancestries[k]}" for k in order]).keeping(
-        (settings.min_share <= shares[:, ancestry]) & (shares[:, ancestry] <= settings.max_share),
+    order = np.argsort(np.arange(proportions.shape[1]) != ancestry, kind="stable")[:-1]
+    return cohort.adding(proportions[:, order], [f"share of {run.ancestries[k]}" for k in order]).keeping(
+        (settings.min_share <= proportions[:, ancestry]) & (proportions[:, ancestry] <= settings.max_share),
         f"whose ancestry proportion is outside {settings.min_share:g} to {settings.max_share:g}",
     )
 
@@ -78,8 +78,8 @@ def with_structure(cohort: Cohort, snps: Snps, run: Run | None, settings: Herita
     """Drop relatives, then add principal components. `snps` has a column for each position."""
     cohort = cohort.keeping(snps.columns[cohort.positions] >= 0, "who are not in the genotypes")
     kinship = ancestry_kinship(run, settings.ancestry, cohort.positions) if run else None
-    shares = cohort.covariates[:, cohort.own :]
-    find = partial(_structure, snps.among(cohort.positions), shares, kinship, settings)
+    proportions = cohort.covariates[:, cohort.own :]
+    find = partial(_structure, snps.among(cohort.positions), proportions, kinship, settings)
     key = (
         snps.identity,
         cohort.positions.tobytes(),
@@ -102,14 +102,14 @@ def with_structure(cohort: Cohort, snps: Snps, run: Run | None, settings: Herita
 
 
 def _structure(
-    snps: Snps, shares: Floats, kinship: AncestryKinship | None, settings: HeritabilitySettings
+    snps: Snps, proportions: Floats, kinship: AncestryKinship | None, settings: HeritabilitySettings
 ) -> tuple[Mask, Floats, float, int]:
     """Who is kept, their components, the limit of relatedness, and the number of SNPs used."""
-    pruned = prune(snps, shares)
-    kept, threshold = np.ones(len(shares), bool), 0.0
+    pruned = prune(snps, proportions)
+    kept, threshold = np.ones(len(proportions), bool), 0.0
     if settings.max_relatedness:
-        # Without a run, two components stand in for the shares of three ancestries.
-        ancestry = shares if kinship else principal_components(pruned, 2)
+        # Without a run, two components stand in for the proportions of three ancestries.
+        ancestry = proportions if kinship else principal_components(pruned, 2)
         kept, threshold = unrelated(pruned, ancestry, settings.max_relatedness)
     if not settings.pcs:
         return kept, np.empty((kept.sum(), 0)), threshold, len(pruned.counts)

@@ -25,11 +25,11 @@ class UnknownFstc(Exception):
     """The references cannot tell F_STC. The message says why."""
 
 
-def fstc_by_class(counts: Array | None, shares: Floats, ancestry: int) -> pd.DataFrame:
+def fstc_by_class(counts: Array | None, proportions: Floats, ancestry: int) -> pd.DataFrame:
     """`fstc`, `fstc_se` and `markers` for each class; NaN where markers are too few.
 
-    `counts` is [marker, ancestry, 2], and `shares` the cohort's mean of each ancestry. The other ancestries
-    are pooled in those proportions.
+    `counts` is [marker, ancestry, 2], and `proportions` the cohort's mean of each ancestry. The other
+    ancestries are pooled in those proportions.
     """
     if counts is None or not counts.any():
         raise UnknownFstc("the run has no reference allele frequencies")
@@ -37,9 +37,9 @@ def fstc_by_class(counts: Array | None, shares: Floats, ancestry: int) -> pd.Dat
     alleles = counts.sum(axis=2)
     frequencies = counts[..., 0] / alleles
     noise = frequencies * (1 - frequencies) / (alleles - 1)
-    contrast = -shares / (shares.sum() - shares[ancestry])
+    contrast = -proportions / (proportions.sum() - proportions[ancestry])
     contrast[ancestry] = 1
-    pooled = frequencies @ shares / shares.sum()
+    pooled = frequencies @ proportions / proportions.sum()
     minor = np.minimum(pooled, 1 - pooled)
     members = [(minor > low) & (minor <= high) for high, low in pairwise(EDGES)]
     if members[0].sum() < FEWEST_MARKERS:
@@ -48,13 +48,13 @@ def fstc_by_class(counts: Array | None, shares: Floats, ancestry: int) -> pd.Dat
         raise UnknownFstc("the markers were chosen to differ between ancestries, unlike causal variants")
     # Sampling the references inflates the squared difference, and deflates the heterozygosity.
     squares = (frequencies @ contrast) ** 2 - noise @ contrast**2
-    variances = 2 * (pooled * (1 - pooled) + noise @ shares**2)
+    variances = 2 * (pooled * (1 - pooled) + noise @ proportions**2)
     rows = [_mean(squares[member] / variances[member]) for member in members]
     return pd.DataFrame(rows, pd.Index(CLASSES, name="class"), ["fstc", "fstc_se", "markers"])
 
 
 def weighted_fstc(classes: pd.DataFrame, class_shares: Sequence[float]) -> tuple[float, float]:
-    """F_STC and its standard error, when the classes explain these shares of heritability."""
+    """F_STC and its standard error, when the classes explain these proportions of heritability."""
     weights = pd.Series(class_shares, CLASSES)
     used = classes[weights > 0]
     if len(thin := used.index[used["fstc"].isna()]):

@@ -25,7 +25,7 @@ from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 MOST_ALWAYS_EXACT = 3000  # people; so few are quick without compression
 SPARE_DIRECTIONS = 1500  # so few are quick whatever the people
-DRIVING = 0.2  # the share of the estimate that a locus must carry
+DRIVING = 0.2  # the proportion of the estimate that a locus must carry
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def fit_ancestry(
         result,
         ancestry=run.ancestries[kinship.ancestry],
         local=local,
-        conversion=_conversion(kinship.shares),
+        conversion=_conversion(kinship.proportions),
         local_chromosomes=chromosomes,
         certainty=model.certainty,
         driver=_driver(model.genome, kinship, cohort, projected, local, method),
@@ -72,7 +72,7 @@ def fit_ancestry(
         result = replace(result, local_regions=table)
     if model.x:
         on_x = _refit(model.x.spectrum, cohort, model.x.fixed_effects, method)
-        result = replace(result, local_x=on_x, x_conversion=_conversion(model.x.shares, settings.fstc_x))
+        result = replace(result, local_x=on_x, x_conversion=_conversion(model.x.proportions, settings.fstc_x))
     return result
 
 
@@ -90,13 +90,15 @@ def _partition(kinship: AncestryKinship, groups: dict[str, Integers], tolerance:
     factors = factorise(kinship.deviations, groups, tolerance, SPARE_DIRECTIONS)
     if not factors.parts:
         raise InputError(
-            "Local ancestry does not vary around these people's shares. Heritability needs admixed people."
+            "Local ancestry does not vary around these people's means. Heritability needs admixed people."
         )
     return Partition(factors, describe(kinship.run.grid.loci, groups), len(kinship.loci))
 
 
-def _conversion(shares: Floats, fstc: float | None = None) -> Conversion:
-    return Conversion(float(shares.mean()), float(shares.std(ddof=1) / np.sqrt(len(shares))), fstc)
+def _conversion(proportions: Floats, fstc: float | None = None) -> Conversion:
+    return Conversion(
+        float(proportions.mean()), float(proportions.std(ddof=1) / np.sqrt(len(proportions))), fstc
+    )
 
 
 def _refit(spectrum: Spectrum, cohort: Cohort, fixed_effects: Floats, method: str) -> Estimate:

@@ -11,7 +11,7 @@ import pandas as pd
 from admixlab.h2.conversion import Conversion
 from admixlab.h2.fstc import CLASSES
 from admixlab.h2.many import Heritabilities
-from admixlab.h2.result import BOUNDS, Driver, Heritability, notes_on
+from admixlab.h2.result import BOUNDS, Driver, Heritability
 from admixlab.io.result_files import read_result_table
 from admixlab.stats.lmm.grm import SnpHeritability
 from admixlab.stats.lmm.reml import Estimate
@@ -47,6 +47,7 @@ def _one(saved: Summary, tables: dict[str, pd.DataFrame]) -> Heritability:
         liability_factor=_liability_factor(saved),
         snp=_snp(saved, by_pairs="h2_snp_liability is by Haseman-Elston" in notes),
         fixed_effects=tuple(saved["fixed_effects"]),
+        caveats=tuple(saved.get("caveats", ())),
         why_no_fstc=why_no_fstc[1] if why_no_fstc else "",
     )
     if local := _estimate(saved, "h2_local", "lrt", "p"):
@@ -65,7 +66,7 @@ def _one(saved: Summary, tables: dict[str, pd.DataFrame]) -> Heritability:
         result = replace(result, driver=Driver(**saved["driver"], without=without))
     if classes := saved.get("fstc_classes"):
         result = replace(result, fstc_classes=pd.DataFrame(classes).T.reindex(CLASSES).rename_axis("class"))
-    derived = {note[:NOTE_OPENING] for note in notes_on(result)}
+    derived = {note[:NOTE_OPENING] for note in result.notes}
     return replace(result, input_notes=tuple(n for n in saved["notes"] if n[:NOTE_OPENING] not in derived))
 
 

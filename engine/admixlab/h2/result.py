@@ -70,6 +70,8 @@ class Heritability:
         About the r2 of the run's dosages with true ancestry.
     notes : tuple of str
         How the inputs were read, who was left out, and what a reader must be told.
+    caveats : tuple of str
+        Those notes that cast doubt on the run itself. A meta-analysis repeats them.
     """
 
     trait: str
@@ -92,11 +94,12 @@ class Heritability:
     certainty: float = 1.0
     why_no_fstc: str = ""
     input_notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
     saved_pairs: pd.DataFrame | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.input_notes, *notes_on(self))
+        return (*self.caveats, *self.input_notes, *_notes_on(self))
 
     @property
     def ascertained(self) -> bool:
@@ -234,7 +237,7 @@ class Heritability:
         if self.fstc_classes is not None:
             known = self.fstc_classes.dropna()
             values["fstc_classes"] = known.to_dict("index")
-        return values | {"fixed_effects": list(self.fixed_effects), "notes": list(self.notes)}
+        return values | {name: list(getattr(self, name)) for name in ("fixed_effects", "notes", "caveats")}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """What `save` writes beside the summary."""
@@ -315,7 +318,7 @@ def save_files(prefix: FilePath, summary: dict[str, Any], tables: dict[str, pd.D
     return write_results(prefix, {".h2.json": summary} | filled)
 
 
-def notes_on(result: Heritability) -> Iterator[str]:
+def _notes_on(result: Heritability) -> Iterator[str]:
     """What a reader must be told. These follow the numbers, so `at` changes them."""
     if result.local:
         yield from _on_ancestry(result)

@@ -12,7 +12,7 @@ from admixlab.stats.ld import PrunedSnps
 
 
 def without_local_ancestry(snps: PrunedSnps, kinship: AncestryKinship) -> Callable[[slice], Floats]:
-    """Standardised genotypes, less their regression on local ancestry's excess over each person's share.
+    """Standardised genotypes, less their regression on local ancestry's excess over global ancestry.
 
     Even pruned SNPs give minor components that follow local ancestry, and those bias h2 down.
     """
@@ -20,7 +20,7 @@ def without_local_ancestry(snps: PrunedSnps, kinship: AncestryKinship) -> Callab
     placed = snps.markers["chrom"].isin(grid["chrom"]).to_numpy()
     nearest = np.zeros(len(placed), np.int64)
     nearest[placed] = nearest_loci(grid, snps.markers[placed], "bp")
-    expected = 2 * kinship.shares.astype(np.float32)
+    expected = 2 * kinship.proportions.astype(np.float32)
 
     def excess(people: slice) -> Floats:
         dosage = read_dosage(kinship.run, kinship.ancestry, kinship.people[people], kinship.loci)

@@ -1,10 +1,10 @@
-"""The X chromosome, apart: its ancestry share differs from the autosomes', and males have one copy."""
+"""The X chromosome, apart: its ancestry proportion differs from the autosomes', and males have one copy."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.core.ancestry_kinship import SMALLEST_SHARE, AncestryKinship, read_dosage
+from admixlab.core.ancestry_kinship import SMALLEST_PROPORTION, AncestryKinship, read_dosage
 from admixlab.core.genome import X
 from admixlab.runtime.arrays import Floats
 from admixlab.stats.lmm.low_rank import factorise
@@ -16,7 +16,7 @@ class XModel:
     """shares: each person's on X. fixed_effects: [person, column], to add to those of the autosomes."""
 
     spectrum: Spectrum
-    shares: Floats
+    proportions: Floats
     fixed_effects: Floats
 
 
@@ -29,13 +29,13 @@ def x_model(kinship: AncestryKinship) -> XModel | None:
     dosage = read_dosage(kinship.run, kinship.ancestry, kinship.people, loci)
     ploidy = np.asarray(grid.x_ploidy)[kinship.people].astype(np.float64)
     means = dosage.mean(axis=1, keepdims=True)
-    shares = means[:, 0] / ploidy
-    theta = shares.mean()
-    if not SMALLEST_SHARE < theta < 1 - SMALLEST_SHARE:
+    proportions = means[:, 0] / ploidy
+    theta = proportions.mean()
+    if not SMALLEST_PROPORTION < theta < 1 - SMALLEST_PROPORTION:
         return None
     dosage -= means
     dosage *= ((ploidy * theta * (1 - theta) * len(loci)) ** -0.5).astype(np.float32)[:, None]
     factors = factorise(lambda _: dosage, {X: loci}, tolerance=0)
     if not factors.parts:
         return None
-    return XModel(decompose(factors), shares, np.column_stack([ploidy, np.sqrt(ploidy) * shares]))
+    return XModel(decompose(factors), proportions, np.column_stack([ploidy, np.sqrt(ploidy) * proportions]))

@@ -67,6 +67,7 @@ class Analysis:
             risk_weights=dict(zip(models.columns, models.weights.tolist(), strict=True)) if lods else {},
             settings=settings.as_dict(),
             notes=self._notes(table, peaks, withheld, settings),
+            caveats=self.excess.run.caveats,
             **self._joint,
         )
         ANALYSES[scan] = self
@@ -96,7 +97,7 @@ class Analysis:
             z = self.regression.models[self.excess.on_x[locus]].contributions(excess)
         columns = {
             "trait": self.trait.y,
-            "share": self.excess.shares[people, self.ancestry],
+            "share": self.excess.proportions[people, self.ancestry],
             "dosage": run.grid.dosage(self.ancestry, people, at)[:, 0],
             "excess": excess,
             "lod": lod,
@@ -210,7 +211,7 @@ class Analysis:
     def _notes(
         self, table: pd.DataFrame, peaks: list[Peak], withheld: list[Peak], settings: ScanSettings
     ) -> tuple[str, ...]:
-        notes = list(self.trait.notes)
+        notes = [*self.excess.run.caveats, *self.trait.notes]
         notes += [
             f"A LOD of {peak['lod']:.1f} at {peak['chrom']}:{peak['bp']:,} rests on the marker "
             f"{peak['left_out_marker']} alone, so it is no peak, and the LOD is given without that marker."

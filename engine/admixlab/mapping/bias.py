@@ -17,11 +17,11 @@ from admixlab.mapping.excess import Excess, ExcessSums
 from admixlab.runtime.arrays import Floats
 
 PEAK_DEVIATIONS = 4.0  # a locus this far out is a candidate peak, not part of the spread
-MOST_TENTS, LOCI_PER_TENT = 10, 100
+MOST_PEAKS, LOCI_PER_PEAK = 10, 100
 REGION_CM = 20.0  # two peaks are further apart than this
 FAULT_DEVIATIONS = 3.0  # a sign of bias at one locus counts only beyond this
-SHOULDER_LOCI, SMEAR_LOCI = 5, 2
-FAULT_CHANCE, FAULT_SD = 0.02, 0.4  # the prior of a gross bias at a locus, which only controls can show
+FLANK_LOCI, SMEAR_LOCI = 5, 2
+FAULT_PRIOR, FAULT_SD = 0.02, 0.4  # of a gross bias at a locus, which only controls can show
 NO_INFORMATION = 1e-6
 
 
@@ -29,7 +29,7 @@ NO_INFORMATION = 1e-6
 class Bias:
     """At each locus: the `mean` and `variance` of b, and the cases' `information` about a log risk.
 
-    `retained` is the part of that information left once frequencies and shares have been fitted.
+    `retained` is the part of that information left once frequencies and proportions have been fitted.
     """
 
     mean: Floats
@@ -49,7 +49,7 @@ class Bias:
         return (log_factors - np.outer(self.information * self.mean, log_risks)) / self.inflation[:, None]
 
     def z(self, cases: ExcessSums) -> Floats:
-        """For judging shoulders. A strong locus raises its own information, which would flatten its top."""
+        """For telling peaks apart. A strong locus raises its own information, which would flatten its top."""
         variance = np.minimum(self.information, np.median(self.information)) * self.retained * self.inflation
         return (cases.total - self.information * self.mean) / np.sqrt(variance)
 
@@ -76,30 +76,30 @@ def estimate_bias(
 
 
 def _spread(excess: Excess, z: Floats, sd: Floats) -> float:
-    """The variance of `z` along the genome, less the tents that true risk loci would raise.
+    """The variance of `z` along the genome, less what true risk loci would add to it.
 
     A true locus lifts its neighbours by their correlation with it. A narrow artefact does not, so
-    taking a tent from it adds to the spread. Several loci would hide each other, so each is judged against
-    the spread left without it, and one that stands out vouches for those taken before it.
+    fitting that decay to it adds to the spread. Several loci would hide each other, so each is judged against
+    the spread left without it, and one that stands out is accepted with all those before it.
     """
     loci, scale = excess.run.grid.loci, np.maximum(sd, np.median(sd))
     tops: list[int] = []
     shapes: list[Floats] = []
     residual, variance, free = z, np.ones(len(z)), np.ones(len(z), bool)
     spread = 1.0
-    for _ in range(np.clip(len(z) // LOCI_PER_TENT, 1, MOST_TENTS)):
+    for _ in range(np.clip(len(z) // LOCI_PER_PEAK, 1, MOST_PEAKS)):
         top = int(np.abs(residual * free).argmax())
         if not free[top]:
             break
         height = abs(residual[top])
-        tent, sag = tent_and_sag(loci, top, excess.generations)
+        decay, shift = effect_of_locus(loci, top, excess.generations)
         tops.append(top)
-        shapes.append(tent - sag)
-        free &= tent < correlation(np.array(REGION_CM), excess.generations)
-        variance *= 1 - tent**2
+        shapes.append(decay - shift)
+        free &= decay < correlation(np.array(REGION_CM), excess.generations)
+        variance *= 1 - decay**2
         basis = np.column_stack(shapes)
         residual = z - basis @ np.linalg.lstsq(basis[tops], (z * sd)[tops])[0] / scale
-        for part in (excess.on_x, ~excess.on_x):  # inferred shares lean on their prior, so they sag less
+        for part in (excess.on_x, ~excess.on_x):  # a prior damps the shift in inferred proportions
             residual[part] -= residual[part].mean() if part.any() else 0
         left = float(residual @ residual / max(variance.sum(), 1))
         if len(tops) == 1 or height**2 > PEAK_DEVIATIONS**2 * max(left, 1):
@@ -107,30 +107,30 @@ def _spread(excess: Excess, z: Floats, sd: Floats) -> float:
     return spread
 
 
-def tent_and_sag(loci: pd.DataFrame, top: int, generations: float) -> tuple[Floats, Floats]:
-    """At each locus, how a unit effect at `top` raises ancestry, and how it raises the share compared with.
+def effect_of_locus(loci: pd.DataFrame, top: int, generations: float) -> tuple[Floats, Floats]:
+    """At each locus, a unit effect at `top` on local ancestry, exp(-generations x Morgans), and on global.
 
-    Shares are means over X or over the autosomes, so a peak makes the rest of its own sag.
+    Global ancestry is a mean over X or over the autosomes, so a peak lowers the excess in the rest of them.
     """
     cm, on_x = loci["cm"].to_numpy(), (loci["chrom"] == X).to_numpy()
-    tent = correlation(cm - cm[top], generations) * (loci["chrom"] == loci["chrom"].iloc[top]).to_numpy()
+    decay = correlation(cm - cm[top], generations) * (loci["chrom"] == loci["chrom"].iloc[top]).to_numpy()
     own = on_x == on_x[top]
-    return tent, own * min(tent.sum() / own.sum(), 0.5)
+    return decay, own * min(decay.sum() / own.sum(), 0.5)
 
 
 def _narrow_fault(excess: Excess, z: Floats, spread: float) -> Floats:
-    """The square of the part of `z` that its shoulders do not bear out, beyond chance.
+    """The square of the part of `z` that the flanking loci do not bear out, beyond chance.
 
     Tracts of ancestry are long, so a true excess reaches several cM to each side. One made by LD does not.
     """
-    shoulders, sides = np.zeros((2, len(z)))
+    flanks, sides = np.zeros((2, len(z)))
     for rows in chromosome_slices(excess.run.grid.loci).values():
-        left = np.arange(rows.start, rows.stop - SHOULDER_LOCI)
-        for here, there in [(left, left + SHOULDER_LOCI), (left + SHOULDER_LOCI, left)]:
-            shoulders[here] += z[there]
+        left = np.arange(rows.start, rows.stop - FLANK_LOCI)
+        for here, there in [(left, left + FLANK_LOCI), (left + FLANK_LOCI, left)]:
+            flanks[here] += z[there]
             sides[here] += 1
-    expected = correlation(np.array(SHOULDER_LOCI * GRID_CM), excess.generations)
-    shortfall = np.maximum(sides * expected * np.abs(z) - np.sign(z) * shoulders, 0)
+    expected = correlation(np.array(FLANK_LOCI * GRID_CM), excess.generations)
+    shortfall = np.maximum(sides * expected * np.abs(z) - np.sign(z) * flanks, 0)
     beyond_chance = np.maximum(shortfall**2 - FAULT_DEVIATIONS**2 * sides * spread * (1 - expected**2), 0)
     return beyond_chance / (np.maximum(sides, 1) * expected) ** 2
 
@@ -155,7 +155,7 @@ def _held_out_fault(excess: Excess, ancestry: int) -> Floats:
     held_out = excess.run.held_out
     assert held_out is not None
     people = held_out["people"].to_numpy()
-    weights = excess.shares.mean(axis=0) * (people > 1)
+    weights = excess.proportions.mean(axis=0) * (people > 1)
     means = held_out["mean"].to_numpy()[:, ancestry]
     variances = held_out["variance"].to_numpy()[:, ancestry]
     bias = weights @ np.nan_to_num(means)
@@ -173,6 +173,6 @@ def _given_controls(variance: Floats, score: Floats, information: Floats) -> tup
     variances = prior / precision_gain
     means = variances * score
     evidence = (means * score - np.log(precision_gain)) / 2
-    weights = special.softmax(evidence + np.log([[1 - FAULT_CHANCE], [FAULT_CHANCE]]), axis=0)
+    weights = special.softmax(evidence + np.log([[1 - FAULT_PRIOR], [FAULT_PRIOR]]), axis=0)
     mean = (weights * means).sum(axis=0)
     return mean, (weights * (variances + (means - mean) ** 2)).sum(axis=0)

@@ -1,4 +1,4 @@
-"""Local ancestry in excess of each person's genome-wide share, from which every scan starts."""
+"""Local ancestry in excess of each person's ancestry proportion, from which every scan starts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,20 +41,20 @@ class Excess:
         return float(self.run.people["generations"].mean())
 
     @cached_property
-    def shares(self) -> Floats:
+    def proportions(self) -> Floats:
         return self.run.shares.to_numpy(float)
 
     @cached_property
-    def x_shares(self) -> Floats:
+    def x_proportions(self) -> Floats:
         return self.run.global_ancestry.on(on_x=True).proportions
 
     def at(self, ancestry: int, people: Integers, loci: Selection = ALL) -> Floats:
         """float32 [person, locus]: copies less those expected (the paper's mu, with its sign turned)."""
         excess = self.run.grid.dosage(ancestry, people, loci)
         autosomal = np.count_nonzero(~self.on_x[loci])
-        excess[:, :autosomal] -= (2 * self.shares[people, ancestry, None]).astype(np.float32)
+        excess[:, :autosomal] -= (2 * self.proportions[people, ancestry, None]).astype(np.float32)
         if autosomal < excess.shape[1]:
-            expected = self.run.grid.x_ploidy[people] * self.x_shares[people, ancestry]
+            expected = self.run.grid.x_ploidy[people] * self.x_proportions[people, ancestry]
             excess[:, autosomal:] -= expected[:, None].astype(np.float32)
         return excess
 
@@ -72,7 +72,7 @@ class Excess:
 def case_control_t(cases: ExcessSums, controls: ExcessSums) -> Floats:
     """Patterson's case-control statistic: a two-sample t, positive where cases have more.
 
-    The groups keep their own variances (Welch), which differ when their shares do.
+    The groups keep their own variances (Welch), which differ when their proportions do.
     """
     variance = sum(
         (group.squares / group.people - group.mean**2) / (group.people - 1) for group in (cases, controls)

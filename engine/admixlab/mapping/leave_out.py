@@ -43,9 +43,9 @@ def strongest_marker(
     genotypes = np.asarray(evidence.genotypes[first : nearest.max() + 1])[:, people]
     frequencies = drawn["mean"].to_numpy()
     on_x = excess.on_x[locus]
-    shares = (excess.x_shares if on_x else excess.shares)[people]
+    proportions = (excess.x_proportions if on_x else excess.proportions)[people]
     generations = run.global_ancestry.on(on_x).generations[people]
-    expected = shares[:, ancestry] * (evidence.x_ploidy[people] if on_x else 2)
+    expected = proportions[:, ancestry] * (evidence.x_ploidy[people] if on_x else 2)
 
     def statistics(markers: Integers) -> Floats:
         markers = np.sort(markers)
@@ -56,7 +56,7 @@ def strongest_marker(
             reference_counts=evidence.reference_counts[markers],
             x_ploidy=evidence.x_ploidy[people],
         )
-        one, two = smooth(nearby, shares, generations, at, frequencies[markers])[ancestry, :, :, 0]
+        one, two = smooth(nearby, proportions, generations, at, frequencies[markers])[ancestry, :, :, 0]
         copies = one + 2 * two - expected
         z = model.contributions(copies).sum() if model else np.nan
         return np.array([z if cases is None else copies[cases].sum(), z])

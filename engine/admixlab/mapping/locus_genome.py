@@ -121,19 +121,19 @@ class LocusGenome:
         chromosome: str | None,
         markers: tuple[str, ...],
     ) -> Lods:
-        bias, share = self.bias.at(rows), float(self.excess.shares[:, self.ancestry].mean())
+        bias, proportion = self.bias.at(rows), float(self.excess.proportions[:, self.ancestry].mean())
         factors = self._case_curves(chromosome, markers).log_factors(models.risks)
         unadjusted = _average_draws(factors)
-        adjusted = bias.adjust(unadjusted, log_risk_per_copy(models.risks, share))
+        adjusted = bias.adjust(unadjusted, log_risk_per_copy(models.risks, proportion))
         if prevalence is not None and self.control_sums is not None:
             controls = RiskCurves(self.excess.run, self.controls, self.ancestry, chromosome, markers)
-            risks = models.of_being_unaffected(share, prevalence)
+            risks = models.of_being_unaffected(proportion, prevalence)
             both = _average_draws(factors + controls.log_factors(risks))
             # The controls' own evidence needs the same allowance, with the two groups' roles exchanged.
             mirrored = estimate_bias(
                 self.excess, self.ancestry, self.control_sums, self.case_sums, self.bias.retained
             )
-            adjusted += mirrored.at(rows).adjust(both - unadjusted, log_risk_per_copy(risks, share))
+            adjusted += mirrored.at(rows).adjust(both - unadjusted, log_risk_per_copy(risks, proportion))
             unadjusted = both
         return Lods(models, adjusted[0], unadjusted[0], log_mean(adjusted[1:], models.weights))
 

@@ -9,14 +9,14 @@ from scipy import special
 
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import GRID_CM
-from admixlab.mapping.bias import REGION_CM, tent_and_sag
+from admixlab.mapping.bias import REGION_CM, effect_of_locus
 from admixlab.mapping.thresholds import GENOME_LOD
 from admixlab.runtime.arrays import Floats
 from admixlab.stats.normal import z_from_p
 
 LN10 = np.log(10)
-# People with few generations carry a peak further than the mean would, so shoulders are judged generously.
-SHOULDER_GENERATIONS = 0.7
+# People with few generations carry a peak further than the mean would, so its reach is judged generously.
+REACH_GENERATIONS = 0.7
 POSITION = ["locus", "start_bp", "end_bp", "start_cm", "end_cm", "drop_start_cm", "drop_end_cm"]
 Passes = Callable[[float, Floats], bool]  # given the log weights of a locus and of its region
 
@@ -84,13 +84,13 @@ class PeakFinder:
     def _tops(self, log_weights: Floats, z: Floats, p_threshold: float, passes: Passes) -> list[int]:
         """A peak is the top of its region, and passes without what higher peaks lend it.
 
-        They lend their shoulders to their own chromosome, and an opposite effect, the sag, to all.
+        They raise the loci linked to them, and by shifting global ancestry they lower all the others.
         """
         z, z_needed = np.nan_to_num(z), z_from_p(p_threshold)
         chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
         rows_of = chromosome_slices(self.loci)
         tops: list[int] = []
-        shoulders, sags, variance = np.zeros(len(z)), np.zeros(len(z)), np.ones(len(z))
+        linked, shifts, variance = np.zeros(len(z)), np.zeros(len(z)), np.ones(len(z))
         for top in np.argsort(-log_weights, kind="stable"):
             if not log_weights[top] > 0:
                 break
@@ -99,7 +99,7 @@ class PeakFinder:
             if log_weights[top] < near.max():
                 continue
             sign = np.sign(z[top])
-            lent = max(sign * shoulders[top], 0) + max(-sign * sags[top], 0)
+            lent = max(sign * linked[top], 0) + max(-sign * shifts[top], 0)
             own = max(abs(z[top]) - lent, 0)
             rivals = [other for other in tops if chrom[other] == chrom[top]]
             if rivals:
@@ -110,10 +110,10 @@ class PeakFinder:
                 stands = passes(log_weights[top] - loss, near - loss)
             if stands:
                 tops.append(top)
-                tent, sag = tent_and_sag(self.loci, top, SHOULDER_GENERATIONS * self.generations)
-                shoulders += sign * own * tent
-                sags += sign * own * sag / (1 - sag)
-                variance *= 1 - tent**2
+                decay, shift = effect_of_locus(self.loci, top, REACH_GENERATIONS * self.generations)
+                linked += sign * own * decay
+                shifts += sign * own * shift / (1 - shift)
+                variance *= 1 - decay**2
         return tops
 
 

@@ -112,7 +112,7 @@ def _polygenic_effects(
 def _null_models(excess: Excess, trait: Matched, pairs: pd.DataFrame | None) -> Models:
     people = trait.positions
     families = None if pairs is None else Families.among(excess.run.people.index[people], pairs)
-    proportions = excess.shares[people]
+    proportions = excess.proportions[people]
     # Local ancestry varies most in the most admixed people. If the trait does too, tests are inflated.
     variance_terms = np.column_stack([proportions, (proportions**2).sum(axis=1)])
     models = {}
@@ -120,7 +120,7 @@ def _null_models(excess: Excess, trait: Matched, pairs: pd.DataFrame | None) -> 
         covariates = np.hstack([proportions, trait.covariates])
         if on_x:
             ploidy = excess.run.grid.x_ploidy[people, None]
-            covariates = np.hstack([covariates, ploidy, ploidy * excess.x_shares[people]])
+            covariates = np.hstack([covariates, ploidy, ploidy * excess.x_proportions[people]])
         models[on_x] = fit_null_model(people, trait.y, trait.binary, covariates, variance_terms, families)
     return models
 

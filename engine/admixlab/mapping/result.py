@@ -31,7 +31,7 @@ _SUMMARY = [
     *["genome_lod", "p_threshold", "peaks", "trait", "ancestry", "people", "cases", "controls"],
     *["genome_lod_se", "genome_lod_unadjusted", "lod_threshold", "p_threshold_simulated", "inflation"],
     *["p_threshold_joint", "joint_peaks", "withheld", "generations", "polygenic", "familial"],
-    *["risk_weights", "settings", "notes"],
+    *["risk_weights", "settings", "notes", "caveats"],
 ]
 
 
@@ -86,6 +86,8 @@ class Scan:
         Those of `al.scan`.
     notes : tuple of str
         How the inputs were read, who was left out, and what a reader must be told.
+    caveats : tuple of str
+        Those notes that cast doubt on the run itself. A meta-analysis repeats them.
     """
 
     table: pd.DataFrame
@@ -107,6 +109,7 @@ class Scan:
     risk_weights: dict[str, float] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
 
     @property
     def genome_lod(self) -> float | None:

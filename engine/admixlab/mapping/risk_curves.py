@@ -17,7 +17,7 @@ POWERS = np.arange(1, len(NODES) + 1)
 
 @dataclass(frozen=True, eq=False)
 class RiskCurves:
-    """Patterson's C3 for some people, in each replayed draw, on the whole grid or on one `chromosome`."""
+    """Patterson's C3 for some people, in each posterior draw, on the whole grid or on one `chromosome`."""
 
     run: Run
     people: Integers
@@ -26,12 +26,12 @@ class RiskCurves:
     without_markers: tuple[str, ...] = ()
 
     def log_factors(self, risks: Floats) -> Floats:
-        """[draw, locus, model]. Multiplicative risks within the nodes are interpolated, others replayed."""
+        """[draw, locus, model]. Multiplicative risks within the nodes are interpolated, others computed."""
         log_risks = np.log(risks[:, 1])
         within = (log_risks >= NODES[0]) & (log_risks <= NODES[-1])
         if within.all() and np.allclose(risks, multiplicative(log_risks)):
             return self._coefficients @ (log_risks[:, None] ** POWERS).T
-        return self._replay(risks)
+        return self._bayes_factors(risks)
 
     @cached_property
     def retained(self) -> Floats:
@@ -48,9 +48,9 @@ class RiskCurves:
     @cached_property
     def _coefficients(self) -> Floats:
         """[draw, locus, power] of the polynomial in log risk."""
-        return self._replay(multiplicative(NODES)) @ np.linalg.inv(NODES[:, None] ** POWERS).T
+        return self._bayes_factors(multiplicative(NODES)) @ np.linalg.inv(NODES[:, None] ** POWERS).T
 
-    def _replay(self, risks: Floats) -> Floats:
+    def _bayes_factors(self, risks: Floats) -> Floats:
         from admixlab.ancestry.bayes_factors import log_bayes_factors
 
         only = None if self.chromosome is None else [self.chromosome]

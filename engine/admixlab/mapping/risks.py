@@ -56,9 +56,9 @@ class RiskModels:
             for _, one, two in self.risks
         ]
 
-    def of_being_unaffected(self, share: float, prevalence: float) -> Floats:
-        """[model, 3]: the relative chance of being a control, when controls never have the disease."""
-        copies = np.array([(1 - share) ** 2, 2 * share * (1 - share), share**2])
+    def of_being_unaffected(self, proportion: float, prevalence: float) -> Floats:
+        """[model, 3]: the relative probability of being a control, when controls never have the disease."""
+        copies = np.array([(1 - proportion) ** 2, 2 * proportion * (1 - proportion), proportion**2])
         penetrance = prevalence * self.risks / (self.risks @ copies)[:, None]
         unaffected = np.maximum(1 - penetrance, 1 / LARGEST_RISK)
         return unaffected / unaffected[:, :1]
@@ -69,7 +69,7 @@ def multiplicative(log_risks: Floats) -> Floats:
     return np.exp(np.outer(log_risks, COPIES))
 
 
-def log_risk_per_copy(risks: Floats, share: float) -> Floats:
-    """[model]: the slope of log risk on copies, in people with this share."""
+def log_risk_per_copy(risks: Floats, proportion: float) -> Floats:
+    """[model]: the slope of log risk on copies, in people with this proportion."""
     _, one, two = np.log(risks).T
-    return (1 - share) * one + share * (two - one)
+    return (1 - proportion) * one + proportion * (two - one)

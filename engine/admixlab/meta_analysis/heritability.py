@@ -35,7 +35,10 @@ def meta_heritability(sources: Sequence[object], names: Sequence[str]) -> Meta:
     table = _with_intervals(table).assign(weight=table["se"] ** -2)
     table["weight"] /= table.groupby(by)["weight"].transform("sum")
     combined = table.groupby(by, sort=False)[["value", "se"]].apply(_pooled).reset_index()
-    return Meta(table, _with_intervals(combined).astype({"cohorts": int}), (*trait_notes, *key_notes))
+    caveats = dict.fromkeys(f"{row['cohort']}: {text}" for row in rows for text in row.get("caveats", ()))
+    return Meta(
+        table, _with_intervals(combined).astype({"cohorts": int}), (*caveats, *trait_notes, *key_notes)
+    )
 
 
 def _rows(source: object, name: str, number: int) -> list[dict[str, Any]]:

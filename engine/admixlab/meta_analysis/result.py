@@ -22,7 +22,7 @@ class Meta:
         trait, key, value, se, low, high and cohorts; Cochran's q, p_heterogeneity and i2; and
         DerSimonian and Laird's tau2, random_value and random_se.
     notes : tuple of str
-        What was assumed in combining them.
+        What casts doubt on a cohort's run, and what was assumed in combining them.
     """
 
     cohorts: pd.DataFrame

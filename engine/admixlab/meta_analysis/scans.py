@@ -41,6 +41,7 @@ def meta_scan(scans: Sequence[Scan]) -> Scan:
     generations = float(np.average([scan.generations for scan in scans], weights=people))
     threshold = analytic_threshold(loci, generations)
     peaks = PeakFinder(loci, generations).in_table(table, case_z, threshold)
+    caveats = tuple(f"cohort {n}: {text}" for n, scan in enumerate(scans, 1) for text in scan.caveats)
     return Scan(
         table=table,
         peaks=peaks.reindex(columns=[*PEAK_COLUMNS, "p_heterogeneity"]),
@@ -52,7 +53,8 @@ def meta_scan(scans: Sequence[Scan]) -> Scan:
         generations=generations,
         p_threshold=threshold,
         risk_weights=weights,
-        notes=(f"Meta-analysis of {len(scans)} cohorts.",),
+        notes=(f"Meta-analysis of {len(scans)} cohorts.", *caveats),
+        caveats=caveats,
     )
 
 

@@ -25,8 +25,8 @@ def unrelated(snps: PrunedSnps, structure: Floats, max_relatedness: float) -> tu
 
     residuals, people = _Residuals(snps, np.asarray(sum(parts)), basis), len(basis)
     first = residuals.of(snps.blocks[0])
-    background = (first.T @ first)[np.tri(first.shape[1], k=-1, dtype=bool)]
-    spread = np.median(np.abs(background - np.median(background))) / ndtri(0.75)
+    unrelated_pairs = (first.T @ first)[np.tri(first.shape[1], k=-1, dtype=bool)]
+    spread = np.median(np.abs(unrelated_pairs - np.median(unrelated_pairs))) / ndtri(0.75)
     threshold = max(max_relatedness, float(-ndtri(2 * FALSE_RELATIVES / people) * spread))
 
     tasks = slices(people, 2 * BLOCK_PEOPLE)

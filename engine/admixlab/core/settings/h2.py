@@ -29,8 +29,8 @@ class HeritabilitySettings(Settings):
         inclusive_bounds=OPEN,
         doc="Drop people until no pair's relatedness (twice the kinship) is above this. The paper took 0.05.",
     )
-    min_share = param.Number(0.0, bounds=(0, 1), doc="Drop people with a smaller share of the ancestry.")
-    max_share = param.Number(1.0, bounds=(0, 1), doc="Drop people with a larger share of the ancestry.")
+    min_share = param.Number(0.0, bounds=(0, 1), doc="Drop people with a smaller ancestry proportion.")
+    max_share = param.Number(1.0, bounds=(0, 1), doc="Drop people with a larger ancestry proportion.")
     condition = param.List(
         [], item_type=str, doc="Loci (8:84000000, 8:83.6cM) or SNP ids to fit as fixed effects."
     )
@@ -40,7 +40,7 @@ class HeritabilitySettings(Settings):
         [1.0, 0.0, 0.0],
         item_type=(int, float),
         precedence=ADVANCED,
-        doc="Shares of heritability from common (MAF over 5%), low-frequency and rare (under 1%) variants.",
+        doc="Proportions of h2 from common (MAF over 5%), low-frequency and rare (under 1%) variants.",
     )
     fstc_se = param.Number(0.0, bounds=(0, 10), precedence=ADVANCED, doc="Standard error of a given F_STC.")
     fstc_x = param.Number(

@@ -37,7 +37,7 @@ class ScanSettings(Settings):
     polygenic = param.Selector(
         objects=["genome", "other-chromosomes", "none"],
         precedence=ADVANCED,
-        doc="The polygenic background that regression allows for.",
+        doc="The loci of the mixed model's random effect; other-chromosomes is LOCO.",
     )
     condition = param.List(
         [],

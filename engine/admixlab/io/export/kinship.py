@@ -33,7 +33,7 @@ def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, s
     names = kinship.run.people.index[kinship.people]
     table = pd.DataFrame({"family": names, "id": names})
     write_table(table, ids, header=False)
-    write_table(table.assign(share=kinship.shares), shares, header=False)
+    write_table(table.assign(share=kinship.proportions), shares, header=False)
 
 
 def _triangle(standardised: Floats, block: slice) -> Floats:

@@ -1,4 +1,4 @@
-"""Haseman-Elston regression: products of residuals on kinship, over all pairs of people."""
+"""Haseman-Elston regression: products of residuals on kinship, over all pairs (Zaitlen's figure 1)."""
 
 import numpy as np
 from scipy.special import gammaincinv
