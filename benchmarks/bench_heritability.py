@@ -19,7 +19,7 @@ from tests.support.timing import ADMIXLAB, time_call, time_command
 
 def gcta(run, trait, folder):
     al.export(run, folder / "kinship", format="grm")
-    for name, values in [("trait", trait), ("shares", ancestry_kinship(run).shares)]:
+    for name, values in [("trait", trait), ("shares", ancestry_kinship(run).proportions)]:
         pd.DataFrame({"id": trait.index, name: values}, trait.index).to_csv(
             folder / name, sep=" ", header=False
         )
