@@ -147,6 +147,40 @@ def test_a_missing_chromosome_gets_the_persons_average_and_a_note(calls, tmp_pat
     pd.testing.assert_series_equal(again.people["missing"], run.people["missing"], atol=0.03)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_run_keeps_what_the_input_said(kind, calls, tmp_path):
+    names = [f"chr{name}" for name in calls.chromosomes]
+    calls = replace(calls, people=["d", "b", "c", "a"], chromosomes=names)
+    path = calls.write(kind, tmp_path / "in")
+    al.import_calls(path, "hg38").save(tmp_path / "run.nc")
+    run = al.open_run(tmp_path / "run.nc")
+    assert list(run.as_given.ids[run.as_given.order]) == calls.people
+    assert run.as_given.chromosomes == {"1": "chr1", "2": "chr2"}
+    assert {key: list(files) for key, files in run.provenance.inputs.items()} == {
+        "calls": [path.name],
+        "map": ["GRCh38"],
+    }
+    assert run.provenance.build == "GRCh38"
+
+
+def test_family_ids_and_sexes_come_from_the_files_that_have_them(make_calls, tmp_path):
+    calls = replace(make_calls(), people=list("abcd"), ancestries=["0", "1"])
+    paths = [
+        calls.part("1").write("msp", tmp_path / "x"),
+        calls.part("2", slice(2)).write("lanc", tmp_path / "y"),
+    ]
+    paths[1].with_suffix(".psam").write_text("#FID IID SEX\nf a 1\ng b NA\n")
+    run = al.import_calls(paths, RATE)
+    assert list(run.as_given.families) == ["f", "g", "", ""]
+    assert list(run.people["sex"]) == list("MUUU")
+
+
+def test_flare_run_on_its_own_output_means_the_last_ancestry_line(calls, tmp_path):
+    path = calls.write("flare", tmp_path / "in")
+    edit(path, lambda old: old.replace("##ANCESTRY", "##ANCESTRY=<EUR=0,NAT=1,AFR=2>\n##ANCESTRY"))
+    calls.assert_in(al.import_calls(path, RATE))
+
+
 def test_gnomix_positions_with_decimal_points(tmp_path):
     (tmp_path / "query_results.msp").write_text(
         "#Subpopulation order/codes: East Asian=0\tEUR=1\n#chm\tspos\tepos\tsgpos\tegpos\tn"
@@ -206,7 +240,8 @@ def test_scan_and_heritability_work_on_imported_calls(simulation, tmp_path):
     peak = al.scan(run, simulation.traits["status"]).peaks.iloc[0]
     assert peak["chrom"] == "2"
     assert abs(peak["cm"] - 100) < 10
-    exact = replace(exact, shares=run.shares)  # a simulation's are parameters, not averages
+    # A simulation's proportions are parameters, not averages.
+    exact = replace(exact, global_ancestry=run.global_ancestry)
     ours, theirs = (al.heritability(each, simulation.traits["trait"]) for each in (run, exact))
     assert ours.h2 is None
     assert ours.h2_local == pytest.approx(theirs.h2_local, abs=1e-3)
@@ -253,7 +288,7 @@ def test_other_ways_of_saving(kind, way, calls, tmp_path):
         ("fb", lambda old: old[:-4] + "0.5\n", "do not sum to 1"),
         ("flare", lambda old: old[:-9], "cut short"),
         ("flare", lambda old: old.replace("##ANCESTRY", "##OTHER"), "admixlab infer"),
-        ("flare", lambda old: old.replace("003.1", "004.1"), "'004.1' twice"),
+        ("flare", lambda old: old.replace("003.1", "004.1"), "repeats the ids 004.1"),
         ("lanc", lambda old: old.rsplit("\n", 2)[0], "lines for 3"),
         ("lanc", lambda old: old.replace("24:", "25:"), "line 2"),
         ("tracts", lambda old: old.replace("end_bp", "length"), "lacks the column.*end_bp"),
@@ -318,7 +353,7 @@ def test_command_names_ancestries_and_keeps_an_earlier_run(make_calls, tmp_path,
         "EUR",
     ]
     assert main([*words, "--ancestry", "AFR"]) == 0
-    assert "4 people" in capsys.readouterr().out
+    assert "4  people" in capsys.readouterr().out
     assert main(words) == 1
     replace(calls, ancestries=["EUR", "AFR"]).assert_in(al.open_run(out))
 

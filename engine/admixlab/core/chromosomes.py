@@ -57,10 +57,15 @@ def normalise_chromosomes(
     if autosomes is None and _may_be_human(plain, codes, bp):
         autosomes = HUMAN_AUTOSOMES
     if autosomes is not None:
-        numbered = {str(autosomes + step): name for step, name in enumerate([X, Y, PAR, MT], 1)}
-        special = numbered | (_EIGENSOFT_CODES if autosomes < 90 else {})
+        special = numbered_chromosomes(autosomes)
         plain = np.array([special.get(name, name) for name in plain], object)
     return plain[codes]
+
+
+def numbered_chromosomes(autosomes: int) -> dict[str, str]:
+    """What PLINK and EIGENSOFT mean by the numbers past the autosomes."""
+    numbered = {str(autosomes + step): name for step, name in enumerate([X, Y, PAR, MT], 1)}
+    return numbered | (_EIGENSOFT_CODES if autosomes < 90 else {})
 
 
 def plain_name(name: str) -> str:

@@ -45,16 +45,22 @@ class GenotypeArray:
 
 
 @dataclass(frozen=True)
-class GenotypeSubset:
-    """Some markers and people of other genotypes, in a new order."""
+class GenotypeView:
+    """Other genotypes, seen through a change that keeps their phase."""
 
     source: Genotypes
-    markers: Integers
-    people: Integers
 
     @property
     def phased(self) -> bool:
         return self.source.phased
+
+
+@dataclass(frozen=True)
+class GenotypeSubset(GenotypeView):
+    """Some markers and people of other genotypes, in a new order."""
+
+    markers: Integers
+    people: Integers
 
     def counts(self, markers: Integers) -> Array:
         return self.source.counts(self.markers[markers]).take(self.people, axis=1)

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from admixlab.core.chromosomes import BUILDS, Build
-from admixlab.core.genome import X
+from admixlab.core.chromosomes import BUILDS, HUMAN_AUTOSOMES, Build, numbered_chromosomes, plain_name
 from admixlab.io.map_files import read_map_files
 from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Floats, Integers
@@ -78,9 +77,8 @@ class GeneticMap:
 
     def _name_for(self, chrom: str) -> str:
         """A map alone may not show that its chromosome 23 is another species' autosome."""
-        return (
-            chrom if chrom in self.points else {"23": X, "24": "Y", "25": "XY", "26": "MT"}.get(chrom, chrom)
-        )
+        chrom = plain_name(chrom)
+        return chrom if chrom in self.points else numbered_chromosomes(HUMAN_AUTOSOMES).get(chrom, chrom)
 
     def _points(self, chrom: str) -> tuple[Floats, Floats]:
         if self.rate is not None:

@@ -20,6 +20,7 @@ BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000
 # Latin-1 fits any bytes, so the library never goes on to guess.
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 BLOCK_BYTES = 1 << 22
+HEADER_BLOCKS = 16  # how far a header is sought
 LONGEST_LINE = 1 << 28  # a VCF line for a million people, with room for their other fields
 MEMORY_PER_BYTE = 20  # of text, once its cells are Python strings
 # Real tables shrink less than 20-fold; deflate's limit is about 1,000.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from admixlab.io.calls.layout import Layout, Part, Probabilities
+from admixlab.core.chromosomes import plain_name
+from admixlab.io.calls.layout import CallPart, Layout, Probabilities
 from admixlab.io.calls.tracts import MARKER_COLUMNS, joined
 from admixlab.io.maps import GeneticMap, map_needed
 from admixlab.runtime.arrays import Array, Floats, Integers
@@ -22,6 +23,7 @@ class Chromosome:
     """`tracts` are numbered, in order of row and start, and do not overlap. The arrays are by tract."""
 
     name: str
+    input_name: str
     tracts: pd.DataFrame
     loci: pd.DataFrame
     start_cm: Floats
@@ -38,12 +40,11 @@ class Chromosome:
         return self.tracts["label"].to_numpy()
 
 
-def join_parts(name: str, parts: list[Part], layout: Layout) -> Chromosome:
+def join_parts(name: str, parts: list[CallPart], layout: Layout) -> Chromosome:
     tracts = _ordered_tracts(parts, layout)
-    genetic_map, map_name = layout.genetic_map, layout.map_name(parts[0].chrom) or name
-    if genetic_map is None:
-        genetic_map = GeneticMap(str(parts[0].path), {map_name: _own_positions(parts)})
-    start_cm, end_cm = (genetic_map.cm(map_name, tracts[column]) for column in ("start_bp", "end_bp"))
+    chrom = plain_name(parts[0].chrom)
+    genetic_map = layout.genetic_map or GeneticMap(str(parts[0].path), {chrom: _own_positions(parts)})
+    start_cm, end_cm = (genetic_map.cm(chrom, tracts[column]) for column in ("start_bp", "end_bp"))
     if end_cm.max() > LONGEST_CM:
         raise InputError(
             f"{parts[0].path} reaches {end_cm.max():,.0f} cM on chromosome {name}, as no chromosome does."
@@ -51,9 +52,10 @@ def join_parts(name: str, parts: list[Part], layout: Layout) -> Chromosome:
         )
     first, last = (round(cm / layout.spacing) for cm in (start_cm.min(), end_cm.max()))
     cm = np.arange(first, last + 1) * layout.spacing
-    bp = genetic_map.bp(map_name, cm).clip(tracts["start_bp"].min(), tracts["end_bp"].max())
+    bp = genetic_map.bp(chrom, cm).clip(tracts["start_bp"].min(), tracts["end_bp"].max())
     return Chromosome(
         name,
+        parts[0].chrom,
         tracts,
         pd.DataFrame({"chrom": name, "bp": bp, "cm": cm}),
         start_cm.astype(np.float32),
@@ -68,7 +70,7 @@ def by_person_and_ancestry(tracts: pd.DataFrame, weights: Array, shape: tuple[in
     return np.bincount(cells, weights, shape[0] * shape[1]).astype(float).reshape(shape)
 
 
-def _markers_by_ancestry(parts: list[Part], layout: Layout) -> Floats:
+def _markers_by_ancestry(parts: list[CallPart], layout: Layout) -> Floats:
     markers = np.zeros((len(layout.people), len(layout.ancestries)))
     if all(MARKER_COLUMNS[0] in part.tracts for part in parts):
         if hard := [part.tracts for part in parts if not part.probabilities]:
@@ -80,7 +82,7 @@ def _markers_by_ancestry(parts: list[Part], layout: Layout) -> Floats:
     return markers
 
 
-def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
+def _ordered_tracts(parts: list[CallPart], layout: Layout) -> pd.DataFrame:
     tracts = pd.DataFrame(joined([part.tracts for part in parts]), copy=False)
     rows = tracts["row"].to_numpy()
     order = np.lexsort([tracts["end_bp"], tracts["start_bp"], rows])
@@ -102,7 +104,7 @@ def _ordered_tracts(parts: list[Part], layout: Layout) -> pd.DataFrame:
     return tracts.assign(end_bp=ends)[ends >= starts].reset_index(drop=True)
 
 
-def _own_positions(parts: list[Part]) -> tuple[Floats, Floats]:
+def _own_positions(parts: list[CallPart]) -> tuple[Floats, Floats]:
     """A map from the genetic positions in the files."""
     known = pd.DataFrame(joined([part.positions for part in parts if part.positions]), copy=False)
     known = known.groupby("bp")["cm"].max()

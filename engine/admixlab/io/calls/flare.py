@@ -1,65 +1,48 @@
 """FLARE's .anc.vcf.gz: calls in AN1 and AN2, and probabilities in ANP1 and ANP2 if they were asked for."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from admixlab.io.calls.layout import Layout, Part, declared_codes, require_distinct, unknown_sex
-from admixlab.io.calls.lines import Lines, body_lines
-from admixlab.io.calls.rows import Rows, parts_from_rows
-from admixlab.io.genotypes.vcf import FIXED_COLUMNS
+from admixlab.core.people import person_ids
+from admixlab.io.calls.layout import Layout, people_named
+from admixlab.io.calls.lines import Lines
+from admixlab.io.calls.rows import RowFile, Rows
+from admixlab.io.genotypes.vcf import FIXED_COLUMNS, sample_ids
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import shown
 
-FLARE_HEADER = re.compile(r"#CHROM(\s)POS\s", re.IGNORECASE)
 
+class FlareFile(RowFile):
+    header = re.compile(r"#CHROM(\s)POS\s", re.IGNORECASE)
+    kind, has_cm, leading = "FLARE calls", False, FIXED_COLUMNS
 
-class FlareFile:
-    kind, has_cm = "FLARE calls", False
-
-    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
-        self.path, self.header = path, max(top)
-        declared = [line.partition("=")[2] for line in top.values() if line.upper().startswith("##ANCESTRY=")]
+    def read_header(self, top: list[str]) -> None:
+        declared = [line.partition("=")[2] for line in top if line.upper().startswith("##ANCESTRY=")]
         if not declared:
             raise InputError(
-                f"{path} is a VCF with no ##ANCESTRY line, so it is not FLARE's output. For genotypes, use"
-                " admixlab infer."
+                f"{self.path} is a VCF with no ##ANCESTRY line, so it is not FLARE's output. For genotypes,"
+                " use admixlab infer."
             )
-        self.ancestries, self.codes = declared_codes(declared[0].strip("<> "), path)
-        ids = top[self.header].rstrip().split(separator)[FIXED_COLUMNS:]
-        if separator != "\t" or not ids:
-            raise InputError(
-                f"{path}, line {self.header}, names no people after tabs. Give FLARE's own file."
-            )
-        require_distinct(ids, path, "person")
-        self.sex = unknown_sex(ids)
+        self.declare(declared[-1].strip("<> "))  # FLARE copies its input's header, then adds its own
+        self.people = people_named(person_ids(self.path, sample_ids(top[-1], self.path)))
 
-    def parts(self, layout: Layout) -> Iterator[Part]:
-        lines = body_lines(self.path, self.header, "\t", FIXED_COLUMNS)
-        return parts_from_rows(self, map(self._rows, lines), layout)
-
-    def _rows(self, lines: Lines) -> Rows:
+    def rows(self, lines: Lines, layout: Layout) -> Rows:
         from admixlab.io.calls.cells import parse_fields
 
-        fields, k, people = self._fields(lines), len(self.codes), len(self.sex)
+        fields, k, people = self._fields(lines), len(self.codes), len(self.people)
         columns = {"AN1": (0, 1), "AN2": (1, 2), "ANP1": (2, 2 + k), "ANP2": (2 + k, 2 + 2 * k)}
         soft = "ANP1" in fields and "ANP2" in fields
         wanted = [columns.get(field, (0, 0)) if soft or "P" not in field else (0, 0) for field in fields]
         lines.require_cells(people)
         values = np.full((len(lines.leading), 2 + 2 * k * soft, people), np.nan, np.float32)
         lines.require_parsed(parse_fields(lines.rest, np.array(wanted), values), people)
-        calls = lines.calls(
-            np.stack([values[:, 0], values[:, 1]], axis=-1).reshape(len(values), -1), self.codes
-        )
-        probabilities = None
+        pairs = np.stack([values[:, 0], values[:, 1]], axis=-1)
+        calls, probabilities = lines.calls(pairs.reshape(len(values), -1), self.codes), None
         if soft:
-            pairs = np.stack(
-                [values[:, 2 : 2 + k].swapaxes(0, 1), values[:, 2 + k :].swapaxes(0, 1)], axis=-1
-            )
-            probabilities = pairs.reshape(k, *calls.shape)
-        return Rows(lines.chrom, lines.positions(1), None, np.ones(len(calls), int), calls, probabilities)
+            first, second = values[:, 2 : 2 + k].swapaxes(0, 1), values[:, 2 + k :].swapaxes(0, 1)
+            probabilities = np.stack([first, second], axis=-1).reshape(k, *calls.shape)
+        return Rows(lines.positions(1), None, np.ones(len(calls), int), calls, probabilities)
 
     def _fields(self, lines: Lines) -> list[str]:
         formats = lines.leading[FIXED_COLUMNS - 1].drop_duplicates()

@@ -1,15 +1,13 @@
 """Telling the formats of calls apart, by their content."""
 
 import codecs
-import re
-from collections.abc import Callable
 from pathlib import Path
 
-from admixlab.io.calls.flare import FLARE_HEADER, FlareFile
+from admixlab.io.calls.flare import FlareFile
 from admixlab.io.calls.lanc import LancFile
 from admixlab.io.calls.layout import CallFile
 from admixlab.io.calls.lines import top_lines
-from admixlab.io.calls.rfmix import FB_HEADER, MSP_HEADER, FbFile, MspFile
+from admixlab.io.calls.rfmix import FbFile, MspFile
 from admixlab.io.calls.tables import TractFile
 from admixlab.io.companions import file_kind
 from admixlab.io.genotypes.bcf import BCF_MAGIC
@@ -19,11 +17,6 @@ from admixlab.io.text import open_bytes
 from admixlab.runtime.errors import InputError
 
 MOST_TITLES = 20
-_BY_HEADER: list[tuple[re.Pattern[str], Callable[..., CallFile]]] = [
-    (MSP_HEADER, MspFile),
-    (FB_HEADER, FbFile),
-    (FLARE_HEADER, FlareFile),
-]
 
 
 def open_calls(path: Path) -> CallFile:
@@ -41,8 +34,8 @@ def open_calls(path: Path) -> CallFile:
     titles = 0
     for number, line in top_lines(path):
         top[number] = line
-        for pattern, reader in _BY_HEADER:
-            if match := pattern.match(line):
+        for reader in (MspFile, FbFile, FlareFile):
+            if match := reader.header.match(line):
                 return reader(path, top, match[1])
         titles += not line.startswith("##")
         if titles > MOST_TITLES:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from admixlab.core.global_ancestry import Admixture
 from admixlab.core.local_ancestry import CERTAIN
 from admixlab.io.calls.chromosome import Chromosome
-from admixlab.io.calls.history import History
 from admixlab.io.calls.rows import encode_haplotypes
 from admixlab.io.calls.tracts import UNCALLED, paint
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask
@@ -12,7 +12,9 @@ from admixlab.runtime.arrays import Array, Floats, Integers, Mask
 _TINY = 1e-6
 
 
-def paint_codes(chromosome: Chromosome, history: History, ploidy: Array, codes: Array, people: slice) -> None:
+def paint_codes(
+    chromosome: Chromosome, admixture: Admixture, ploidy: Array, codes: Array, people: slice
+) -> None:
     """Fill `codes` [stored ancestry, 2, person, locus] for a block of people."""
     block = slice(*np.searchsorted(chromosome.rows, np.array([people.start, people.stop], np.int32) * 2))
     bp, ploidy = chromosome.loci["bp"].to_numpy(), ploidy[people]
@@ -28,13 +30,13 @@ def paint_codes(chromosome: Chromosome, history: History, ploidy: Array, codes: 
     uncalled = (calls == UNCALLED).reshape(len(ploidy), 2, -1)
     uncalled[absent] = False
     person, locus = np.divmod(np.flatnonzero(uncalled[:, 0] | uncalled[:, 1]), len(bp))
-    stride, chances = len(bp) + 1, []
+    stride, probabilities = len(bp) + 1, []
     for haplotype in (0, 1):
         row = 2 * person + haplotype
         left = block.start + np.searchsorted(rows * stride + firsts, row * stride + locus, "right") - 1
-        chance = _between(chromosome, history, 2 * people.start + row, locus, left)
-        chances.append(chance * ~absent[person, haplotype])
-    codes[:, :, people.start + person, locus] = encode_haplotypes(*chances)
+        between = _between(chromosome, admixture, 2 * people.start + row, locus, left)
+        probabilities.append(between * ~absent[person, haplotype])
+    codes[:, :, people.start + person, locus] = encode_haplotypes(*probabilities)
 
 
 def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) -> None:
@@ -59,22 +61,22 @@ def _absent_haplotypes(ploidy: Array, called_rows: Integers) -> Mask:
 
 
 def _between(
-    chromosome: Chromosome, history: History, rows: Integers, loci: Integers, left: Integers
+    chromosome: Chromosome, admixture: Admixture, rows: Integers, loci: Integers, left: Integers
 ) -> Floats:
     """[ancestry, cell]: the Markov chain of ancestry, given the tracts on either side.
 
     `left` is the last tract that starts by the cell. It and the next count only if they are on its haplotype.
     """
     cm, person = chromosome.loci["cm"].to_numpy()[loci], rows // 2
-    shares = np.maximum(history.shares[person].T, _TINY)
-    chances = shares.copy()
+    proportions = np.maximum(admixture.proportions[person].T, _TINY)
+    probabilities = proportions.copy()
     for tract, edges in [(left, chromosome.end_cm), (left + 1, chromosome.start_cm)]:
         beside = (tract >= 0) & (tract < len(edges)) & (chromosome.rows.take(tract, mode="clip") == rows)
         morgans = np.maximum(np.abs(cm - edges.take(tract, mode="clip")) / 100, _TINY)
-        unbroken = beside * np.exp(-history.generations[person] * morgans)
-        same = np.arange(len(shares))[:, None] == chromosome.labels.take(tract, mode="clip")
-        chances *= 1 - unbroken + unbroken * same / shares
+        unbroken = beside * np.exp(-admixture.generations[person] * morgans)
+        same = np.arange(len(proportions))[:, None] == chromosome.labels.take(tract, mode="clip")
+        probabilities *= 1 - unbroken + unbroken * same / proportions
     covered = (chromosome.rows[left] == rows) & (left >= 0)
     covered &= chromosome.tracts["end_bp"].to_numpy()[left] >= chromosome.loci["bp"].to_numpy()[loci]
-    certain = np.arange(len(shares))[:, None] == chromosome.labels[left]
-    return np.where(covered, certain, chances / chances.sum(axis=0))
+    certain = np.arange(len(proportions))[:, None] == chromosome.labels[left]
+    return np.where(covered, certain, probabilities / probabilities.sum(axis=0))

@@ -1,9 +1,8 @@
 """Turning other programs' calls into a Run."""
 
 import ctypes
-import logging
 import platform
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,14 +20,15 @@ from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry, stored_ances
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import Calls, Run
 from admixlab.core.settings.calls import ImportSettings
+from admixlab.io.calls.admixture import estimate_admixture
 from admixlab.io.calls.chromosome import Chromosome, join_parts
 from admixlab.io.calls.formats import open_calls
 from admixlab.io.calls.grid import overlay_probabilities, paint_codes
-from admixlab.io.calls.history import History, estimate_history
-from admixlab.io.calls.layout import CallFile, Layout, Part, spelling_order
+from admixlab.io.calls.layout import CallFile, CallPart, Layout, spelling_order
 from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, named_tracts, require_room_for
 from admixlab.io.maps import MapSpec, no_map, read_map
-from admixlab.io.text import as_paths
+from admixlab.io.summary import Summary
+from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.keywords import takes
@@ -36,8 +36,6 @@ from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.parallel import imap, workers
 from admixlab.runtime.wording import listed, loosely
-
-log = logging.getLogger(__name__)
 
 SPACINGS_CM = (0.25, 0.5, 1.0)
 GENOME_CM, GRID_BYTES = 3700, 1e9
@@ -84,7 +82,7 @@ def import_calls(
     >>> al.import_calls(path, map="GRCh38").shares.loc["a"].to_dict()
     {'AFR': 0.5, 'EUR': 0.5}
     """
-    chosen, paths = ImportSettings(**settings), as_paths(calls)
+    chosen, paths, summary = ImportSettings(**settings), as_paths(calls), Summary()
     if not paths:
         raise InputError("No file of calls was given. Name at least one.", "calls")
     genetic_map = None if map is None else read_map(map, chosen.map_unit)
@@ -93,30 +91,39 @@ def import_calls(
         files = list(imap(open_calls, paths, local=True)) if paths[1:] else [open_calls(paths[0])]
         if genetic_map is None and (lacking := [file.path for file in files if not file.has_cm]):
             raise no_map(lacking[0])
-        people = pd.Index(
-            sorted({person for file in files for person in file.sex.index}), dtype=str, name="id"
-        )
-        ancestries = _ancestries(files)
+        people, ancestries = _people(files), _ancestries(files)
         names = _renamed(ancestries, chosen.ancestry)
-        layout = Layout(people, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
-        chromosomes, dropped = _chromosomes(files, layout, chosen.autosomes)
+        layout = Layout(people.index, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
+        for file in files:
+            summary.count(f"files of {file.kind}", 1)
+        summary.count("people", len(people))
+        groups = _by_chromosome(_all_parts(files, layout), layout, chosen.autosomes, summary)
+        # Each chromosome's parts are let go as soon as they are joined.
+        order = chromosome_order(groups)
+        chromosomes = list(imap(lambda name: join_parts(name, groups.pop(name), layout), order, local=True))
         _return_freed_memory()
-        tracts, chromosomes = _pooled(chromosomes, people, names)
+        tracts, chromosomes = _pooled(chromosomes, people.index, names)
         _return_freed_memory()
-        run = _run(chromosomes, layout, names, _sexes(files, people))
-    summary = {f"files of {kind}": count for kind, count in Counter(file.kind for file in files).items()}
-    summary |= {"people": len(people), "chromosomes": len(chromosomes), "tracts": len(tracts)} | dropped
-    for phrase, count in summary.items():
-        log.info(f"{count:>12,} {phrase}")
-    for note in run.notes:
-        log.info(note)
-    used = chosen.as_dict() | {
-        "map": genetic_map and genetic_map.name,
-        "calls": [path.name for path in paths],
-    }
-    return replace(
-        run, calls=Calls(tracts), provenance=replace(run.provenance, summary=summary, settings=used)
+        run = _run(chromosomes, layout, names, people, summary)
+    summary.count("chromosomes", len(chromosomes))
+    summary.count("tracts", len(tracts))
+    summary.print()
+    provenance = Provenance(
+        chosen.as_dict() | {"map": genetic_map and genetic_map.name, "calls": list(file_names(paths))},
+        summary.counts,
+        tuple(summary.notes),
+        inputs={"calls": file_names(paths)} | ({"map": genetic_map.inputs} if genetic_map else {}),
+        build=genetic_map.name if genetic_map and genetic_map.build else None,
     )
+    return replace(run, calls=Calls(tracts), provenance=provenance)
+
+
+def _people(files: list[CallFile]) -> pd.DataFrame:
+    """Sorted by id, with what the first file to say so says of each, and their order in the files."""
+    rows = pd.concat([file.people for file in files]).replace({"sex": {"U": None}})
+    people = rows.groupby(level=0, sort=False).first().reindex(columns=["sex", "family", "input_id"])
+    people = people.astype(object).assign(input_order=np.arange(len(people))).rename_axis("id")
+    return people.fillna({"sex": "U", "family": "", "input_id": people.index.to_series()}).sort_index()
 
 
 def _ancestries(files: list[CallFile]) -> tuple[str, ...]:
@@ -148,9 +155,9 @@ def _spacing(people: int, ancestries: int) -> float:
     return next((cm for cm in SPACINGS_CM if per_locus * GENOME_CM / cm <= GRID_BYTES), SPACINGS_CM[-1])
 
 
-def _all_parts(files: list[CallFile], layout: Layout) -> list[Part]:
+def _all_parts(files: list[CallFile], layout: Layout) -> list[CallPart]:
     """Tracts that cannot fit are refused as soon as the first files show it."""
-    parts: list[Part] = []
+    parts: list[CallPart] = []
     tracts = 0
     for done, own in enumerate(imap(partial(_parts, layout), files, label="Reading calls", local=True), 1):
         parts += own
@@ -160,28 +167,17 @@ def _all_parts(files: list[CallFile], layout: Layout) -> list[Part]:
     return parts
 
 
-def _parts(layout: Layout, file: CallFile) -> list[Part]:
+def _parts(layout: Layout, file: CallFile) -> list[CallPart]:
     parts = [part for part in file.parts(layout) if part.size]
     if not parts:
         raise InputError(f"{file.path} holds no calls. Check the step that made it.")
     return parts
 
 
-def _chromosomes(
-    files: list[CallFile], layout: Layout, autosomes: int | None
-) -> tuple[list[Chromosome], dict[str, int]]:
-    groups, dropped = _by_chromosome(_all_parts(files, layout), layout, autosomes)
-    # Each chromosome's parts are let go as soon as they are joined.
-    joined = imap(
-        lambda name: join_parts(name, groups.pop(name), layout), chromosome_order(groups), local=True
-    )
-    return list(joined), dropped
-
-
 def _by_chromosome(
-    parts: list[Part], layout: Layout, autosomes: int | None
-) -> tuple[dict[str, list[Part]], dict[str, int]]:
-    """The parts that can be placed, and the counts of tracts in the rest."""
+    parts: list[CallPart], layout: Layout, autosomes: int | None, summary: Summary
+) -> dict[str, list[CallPart]]:
+    """The parts that can be placed. The tracts of the rest are counted."""
     ends = [np.unique(part.tracts["end_bp"][:1000]) for part in parts]
     chroms = np.repeat(np.array([part.chrom for part in parts], object), list(map(len, ends)))
     spans = pd.DataFrame({"chrom": chroms, "bp": np.concatenate(ends)})
@@ -189,18 +185,17 @@ def _by_chromosome(
     names = spans.groupby("chrom")["name"].first().to_dict()
     if layout.genetic_map:  # refuses a map of another build or species
         layout.genetic_map.place(spans.assign(chrom=spans["name"]))
-    unmapped = {chrom for chrom in names if layout.map_name(chrom) is None}
-    groups, dropped = defaultdict(list), Counter[str]()
+    groups = defaultdict(list)
     for part in parts:
         if names[part.chrom] in (Y, MT, PAR, UNPLACED):
-            dropped["tracts dropped: not on an autosome or X"] += part.size
-        elif part.chrom in unmapped:
-            dropped["tracts dropped: chromosome not on the map"] += part.size
+            summary.count("tracts dropped: not on an autosome or X", part.size)
+        elif not layout.covers(part.chrom):
+            summary.count("tracts dropped: chromosome not on the map", part.size)
         else:
             groups[names[part.chrom]].append(part)
     if not groups:
         raise InputError(f"{parts[0].path} has no calls on an autosome or X. Check its chromosome names.")
-    return groups, dict(dropped)
+    return groups
 
 
 def _pooled(
@@ -222,48 +217,48 @@ def _return_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _sexes(files: list[CallFile], people: pd.Index) -> pd.Series:
-    stated = pd.concat([file.sex[file.sex != "U"] for file in files])
-    return stated[~stated.index.duplicated()].reindex(people, fill_value="U")
-
-
-def _run(chromosomes: list[Chromosome], layout: Layout, names: tuple[str, ...], sex: pd.Series) -> Run:
+def _run(
+    chromosomes: list[Chromosome],
+    layout: Layout,
+    names: tuple[str, ...],
+    given: pd.DataFrame,
+    summary: Summary,
+) -> Run:
+    sex = given["sex"].astype(str)
     autosomes = [chromosome for chromosome in chromosomes if chromosome.name != X] or chromosomes
-    history = estimate_history(autosomes)
+    estimate = estimate_admixture(autosomes)
     span = sum(float(chromosome.end_cm.max() - chromosome.start_cm.min()) for chromosome in autosomes)
-    missing = (1 - history.called_cm / (2 * span)).clip(0, 1).round(4) if span else 0.0
+    missing = (1 - estimate.called_cm / (2 * span)).clip(0, 1).round(4) if span else 0.0
     people, x = pd.DataFrame({"sex": sex, "status": np.nan, "missing": missing}), None
     x_ploidy = np.where(sex == "M", 1, 2).astype(np.int8)
     if chromosomes[-1].name == X:
         called = np.bincount(np.unique(chromosomes[-1].rows) // 2, minlength=len(people))
         x_ploidy = np.where(called, called, x_ploidy).astype(np.int8)
         people.loc[(called == 1) & (sex == "U"), "sex"] = "M"
-        on_x = np.where(called[:, None], estimate_history(chromosomes[-1:]).shares, history.shares)
-        x = Admixture(on_x, np.full(len(people), np.nan))
+        on_x = estimate_admixture(chromosomes[-1:]).mean.proportions
+        x = Admixture(
+            np.where(called[:, None], on_x, estimate.mean.proportions), np.full(len(people), np.nan)
+        )
         if autosomes[0].name == X:
             people["missing"] = (1 - (1 - people["missing"]) * 2 / x_ploidy).clip(lower=0)
     sparse = people["missing"] > MOST_UNCALLED
     people["flag"] = np.where(sparse, "many calls missing", "")
-    note = (
-        f"{sparse.sum():,} people lack calls on over {MOST_UNCALLED:.0%} of the genome"
-        f" ({listed(people.index[sparse], 3)}). There they have their own average ancestry."
-        " Check that no file was left out."
-    )
-    mean, sd = (
-        Admixture(history.shares, history.generations),
-        Admixture(history.shares_sd, history.generations_sd),
-    )
+    if sparse.any():
+        summary.notes.append(
+            f"{sparse.sum():,} people lack calls on over {MOST_UNCALLED:.0%} of the genome"
+            f" ({listed(people.index[sparse], 3)}). There they have their own average ancestry."
+            " Check that no file was left out."
+        )
     return Run(
         people,
-        GlobalAncestry(names, mean, sd, x),
-        _local_ancestry(chromosomes, layout, history, x_ploidy),
-        AsGiven.of(people),
-        Provenance(notes=(note,) if sparse.any() else ()),
+        GlobalAncestry(names, estimate.mean, estimate.sd, x),
+        _local_ancestry(chromosomes, layout, estimate.mean, x_ploidy),
+        AsGiven.of(given, {chromosome.name: chromosome.input_name for chromosome in chromosomes}),
     )
 
 
 def _local_ancestry(
-    chromosomes: list[Chromosome], layout: Layout, history: History, x_ploidy: Array
+    chromosomes: list[Chromosome], layout: Layout, admixture: Admixture, x_ploidy: Array
 ) -> LocalAncestry:
     loci = pd.concat([chromosome.loci for chromosome in chromosomes], ignore_index=True)
     shape = stored_ancestries(len(layout.ancestries)), 2, len(layout.people), len(loci)
@@ -271,6 +266,6 @@ def _local_ancestry(
     codes, blocks = np.empty(shape, np.uint8), slices(len(layout.people), BLOCK_PEOPLE)
     for chromosome, rows in zip(chromosomes, chromosome_slices(loci).values(), strict=True):
         ploidy = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2)
-        list(imap(partial(paint_codes, chromosome, history, ploidy, codes[..., rows]), blocks, local=True))
+        list(imap(partial(paint_codes, chromosome, admixture, ploidy, codes[..., rows]), blocks, local=True))
         overlay_probabilities(chromosome, layout.spacing, codes[..., rows])
     return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), x_ploidy)

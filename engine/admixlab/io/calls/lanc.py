@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.core.chromosomes import plain_name
 from admixlab.core.genome import chromosome_slices
-from admixlab.io.calls.layout import Layout, Part
-from admixlab.io.calls.tracts import cells_around, numbered_tracts, run_stops
+from admixlab.io.calls.layout import CallPart, Layout
+from admixlab.io.calls.tracts import cells_around, tracts_from_switches
 from admixlab.io.genotypes.plink_tables import read_plink_markers, read_plink_people
 from admixlab.io.text import text_blocks
 from admixlab.runtime.arrays import Integers
@@ -28,45 +27,33 @@ class LancFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.sex = read_plink_people(path)["sex"]
+        self.people = read_plink_people(path)
         self.markers = markers = read_plink_markers(path)
-        markers["chrom"] = markers["chrom"].map(
-            {name: plain_name(name) for name in markers["chrom"].unique()}
-        )
         steps = np.diff(pd.factorize(markers["chrom"])[0])
         if ((steps < 0) | ((steps == 0) & (np.diff(markers["bp"]) < 0))).any():
             raise InputError(
                 f"The markers beside {path} are out of order. Give the .pvar that it was made with."
             )
-        self.has_cm = bool((markers["genetic"] > 0).any() and markers["genetic"].notna().all())
+        self.has_cm = bool((markers["genetic"] > 0).any())
         self.owners, self.stops, pairs = self._runs()
         self.calls = np.stack(np.divmod(pairs.astype(np.int8), 10))
         self.ancestries = [str(code) for code in range(max(self.calls.max(), 1) + 1)]
 
-    def parts(self, layout: Layout) -> Iterator[Part]:
+    def parts(self, layout: Layout) -> Iterator[CallPart]:
         firsts = np.where(np.diff(self.owners, prepend=-1) == 0, np.roll(self.stops, 1), 0)
+        haplotypes, labels = layout.rows(self.people.index), layout.labels(self.ancestries)
         for chrom, span in chromosome_slices(self.markers).items():
             inside = (firsts < span.stop) & (self.stops > span.start)
             rows = np.add.outer([0, 1], 2 * self.owners[inside]).ravel()
-            calls, begins = (
-                self.calls[:, inside].ravel(),
-                np.tile((firsts[inside] - span.start).clip(min=0), 2),
-            )
+            calls = self.calls[:, inside].ravel()
+            begins = np.tile((firsts[inside] - span.start).clip(min=0), 2)
             switches = (np.diff(calls, prepend=-1) != 0) | (begins == 0)
-            rows, calls, begins = rows[switches], calls[switches], begins[switches]
             markers = self.markers.iloc[span]
-            stops = run_stops(rows, begins, len(markers))
-            starts, ends = cells_around(markers["bp"].to_numpy())
-            tracts = numbered_tracts(
-                layout.rows(self.sex.index)[rows],
-                layout.labels(self.ancestries)[calls],
-                start_bp=starts[begins],
-                end_bp=ends[stops - 1],
-                markers_before=begins,
-                markers_through=stops,
-            )
+            cells, before = cells_around(markers["bp"].to_numpy()), np.arange(len(markers) + 1)
+            rows, calls = haplotypes[rows[switches]], labels[calls[switches]]
+            tracts = tracts_from_switches(rows, calls, begins[switches], cells, before)
             positions = {"bp": markers["bp"].to_numpy(), "cm": markers["genetic"].to_numpy()}
-            yield Part(self.path, chrom, tracts, positions if self.has_cm else None)
+            yield CallPart(self.path, chrom, tracts, positions if self.has_cm else None)
 
     def _runs(self) -> tuple[Integers, Integers, Integers]:
         """Each run's person, stop and pair of digits."""
@@ -78,18 +65,14 @@ class LancFile:
             )
         markers, people = map(int, sizes.groups())
         runs = [self._person(number, line, markers) for number, line in lines]
-        if (markers, people, people) != (len(self.markers), len(self.sex), len(runs)):
+        if (markers, people, people) != (len(self.markers), len(self.people), len(runs)):
             raise InputError(
                 f"{self.path} announces {markers:,} markers and {people:,} people and has lines for"
-                f" {len(runs):,}; the files beside it have {len(self.markers):,} and {len(self.sex):,}."
+                f" {len(runs):,}; the files beside it have {len(self.markers):,} and {len(self.people):,}."
                 " Copy all three again."
             )
         stops, pairs = np.concatenate(runs).T
-        return (
-            np.repeat(np.arange(people, dtype=np.int32), list(map(len, runs))),
-            stops.copy(),
-            pairs,
-        )
+        return np.repeat(np.arange(people, dtype=np.int32), list(map(len, runs))), stops.copy(), pairs
 
     def _person(self, number: int, line: str, markers: int) -> Integers:
         """[run, 2]: stops and pairs of digits."""

@@ -1,8 +1,7 @@
 """What the readers of calls have in common."""
 
-import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,14 +10,10 @@ import numpy as np
 import pandas as pd
 from isal import isal_zlib
 
-from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.io.calls.tracts import UNCALLED, Columns
 from admixlab.io.maps import GeneticMap
 from admixlab.runtime.arrays import Array, Floats, Integers
-from admixlab.runtime.errors import InputError
-from admixlab.runtime.wording import loosely, shown
-
-_DECLARATION = re.compile(r"""[\s"']*([^\t,;|"]{1,200}?)\s*=\s*(\d{1,6})(?=[\s,;|"]|$)""", re.ASCII)
+from admixlab.runtime.wording import loosely
 
 
 @dataclass(frozen=True)
@@ -39,10 +34,8 @@ class Layout:
         known = [loosely(name) for name in self.ancestries]
         return np.array([*(known.index(loosely(name)) for name in ancestries), UNCALLED], np.int8)
 
-    def map_name(self, chrom: str) -> str | None:
-        """What the map calls a chromosome, or None if it has no such one."""
-        names = (chrom, *normalise_chromosomes([chrom]))
-        return next((name for name in names if not self.genetic_map or self.genetic_map.covers(name)), None)
+    def covers(self, chrom: str) -> bool:
+        return not self.genetic_map or self.genetic_map.covers(chrom)
 
 
 @dataclass(frozen=True)
@@ -68,8 +61,8 @@ class Probabilities:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
-    """One file's calls on one chromosome. `positions` has the `bp` and `cm` that the file itself gives."""
+class CallPart:
+    """One file's calls on one chromosome, as it spells it. `positions` has the file's own `bp` and `cm`."""
 
     path: Path
     chrom: str
@@ -83,38 +76,21 @@ class Part:
 
 
 class CallFile(Protocol):
-    """An opened file. `sex` is indexed by the ids of its people."""
+    """An opened file. `people` is indexed by id, with any columns of `Study.people` that the file has."""
 
     path: Path
     kind: str
-    sex: pd.Series
+    people: pd.DataFrame
     ancestries: list[str]
     has_cm: bool
 
-    def parts(self, layout: Layout) -> Iterator[Part]: ...
+    def parts(self, layout: Layout) -> Iterator[CallPart]: ...
 
 
 def spelling_order(name: str) -> tuple[str, str]:
     return loosely(name), name
 
 
-def unknown_sex(ids: Sequence[str]) -> pd.Series:
+def people_named(ids: Iterable[str]) -> pd.DataFrame:
     """Files for each chromosome repeat the ids, which are held once."""
-    return pd.Series("U", pd.Index(list(map(sys.intern, ids)), dtype=str))
-
-
-def require_distinct(names: Sequence[str], path: Path, what: str) -> None:
-    repeated = pd.Index(names).duplicated()
-    if repeated.any():
-        raise InputError(f"{path} has the {what} {shown(names[repeated.argmax()])} twice. Keep one of them.")
-
-
-def declared_codes(text: str, path: Path) -> tuple[list[str], list[int]]:
-    """The names and codes in a header such as `AFR=0,EUR=1`, in order of code."""
-    pairs = sorted((int(code), name.strip()) for name, code in _DECLARATION.findall(text[:100_000]))
-    codes, names = [code for code, _ in pairs], [name for _, name in pairs]
-    if not pairs:
-        raise InputError(f"{path} declares no ancestry in {shown(text)}. Write them as in AFR=0 EUR=1.")
-    require_distinct(names, path, "ancestry")
-    require_distinct(list(map(str, codes)), path, "ancestry code")
-    return names, codes
+    return pd.DataFrame(index=pd.Index(list(map(sys.intern, ids)), dtype=str))

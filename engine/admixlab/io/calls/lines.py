@@ -1,9 +1,8 @@
 """Wide text files: a few columns that place each row, and then the numbers of every person."""
 
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from admixlab.core.chromosomes import plain_name
 from admixlab.core.numbers import to_numbers, to_whole_numbers
 from admixlab.io.calls.tracts import UNCALLED
-from admixlab.io.text import decoded, line_blocks
+from admixlab.io.text import HEADER_BLOCKS, decoded, line_blocks
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import plain_text, shown
@@ -67,18 +66,15 @@ class Lines:
 
 def top_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The first lines that hold anything, with their numbers."""
-    with closing(_numbered(path)) as blocks:
-        for _, block in zip(range(16), blocks, strict=False):
-            for number, line in block:
-                if number > MOST_TOP_LINES:
-                    return
-                yield number, decoded(line)
+    lines = chain.from_iterable(islice(_numbered(path), HEADER_BLOCKS))
+    return ((number, decoded(line)) for number, line in islice(lines, MOST_TOP_LINES))
 
 
 def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterator[Lines]:
     """The lines below line `header`, split after `leading` columns."""
     cut = None if separator == " " else separator.encode()
     headers = {line for number, line in next(_numbered(path), []) if number <= header}
+    spellings: dict[str, str] = {}  # a chromosome's first stands for the rest
     for block in _numbered(path):
         numbers, texts, rests = [], [], []
         for number, line in block:
@@ -95,7 +91,10 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
             rests.append(rest)
         rows = plain_text(decoded(b"\n".join(texts))).split("\n")[: len(texts)]
         cells = [[cell.strip(' "') for cell in row.split("\r")] for row in rows]
-        names = {name: plain_name(name) for name in {row[0] for row in cells}}
+        names = {
+            name: spellings.setdefault(plain_name(name), name)
+            for name in dict.fromkeys(row[0] for row in cells)
+        }
         table, start = pd.DataFrame(cells, numbers, dtype=object), 0
         for chrom, group in groupby(names[row[0]] for row in cells):
             stop = start + len(list(group))
@@ -104,7 +103,7 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
             start = stop
 
 
-def _numbered(path: Path) -> Generator[list[tuple[int, bytes]], None, None]:
+def _numbered(path: Path) -> Iterator[list[tuple[int, bytes]]]:
     done = 0
     for block in line_blocks(path):
         lines = block.split(b"\n")[:-1]

@@ -2,84 +2,58 @@
 
 import csv
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.numbers import to_whole_numbers
-from admixlab.io.calls.layout import Layout, Part, declared_codes, unknown_sex
-from admixlab.io.calls.lines import Lines, body_lines
-from admixlab.io.calls.rows import Rows, parts_from_rows
+from admixlab.io.calls.layout import Layout, people_named
+from admixlab.io.calls.lines import Lines
+from admixlab.io.calls.rows import RowFile, Rows
 from admixlab.io.calls.tracts import UNCALLED, largest
 from admixlab.io.writing import unguarded
 from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import shown
 
-MSP_HEADER = re.compile(r'[\s"#]*chm[ "]*([\t,;| ])[\s"]*spos', re.IGNORECASE)
-FB_HEADER = re.compile(r'[\s"#]*chromosome[ "]*([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)
 _MSP_COLUMN = re.compile(r"(?P<id>.+)\.(?P<haplotype>[01])")
 _FB_COLUMN = re.compile(r"(?P<id>.+):::hap(?P<haplotype>[12]):::(?P<ancestry>.+)", re.IGNORECASE)
 
 
-class MspFile:
-    """`top` has the lines down to the header, by number."""
+class MspFile(RowFile):
+    header = re.compile(r'[\s"#]*chm[ "]*([\t,;| ])[\s"]*spos', re.IGNORECASE)
+    kind, leading = "RFMix calls", 6
 
-    kind, has_cm, leading = "RFMix calls", True, 6
+    def read_header(self, top: list[str]) -> None:
+        self.declare(next((line.partition(":")[2] for line in top[::-1] if "codes:" in line.lower()), ""))
+        names = _names(re.sub("(?i)n snps", "n_snps", top[-1], count=1), self.separator)[self.leading :]
+        (ids, _), self.order = _columns(self.path, names, _MSP_COLUMN, "ID.0 and ID.1")
+        self.people = people_named(ids)
 
-    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
-        self.path, self.header, self.separator = path, max(top), separator
-        declared = [
-            line.partition(":")[2] for line in top.values() if re.search("codes:", line, re.IGNORECASE)
-        ]
-        if not declared:
-            raise InputError(
-                f"{path} does not say which code is which ancestry. Put back its first line, such as"
-                " '#Subpopulation order/codes: AFR=0 EUR=1'."
-            )
-        self.ancestries, self.codes = declared_codes(declared[-1], path)
-        names = _names(re.sub("(?i)n snps", "n_snps", top[self.header], count=1), separator)[self.leading :]
-        (ids, _), self.order = _columns(path, names, _MSP_COLUMN, "ID.0 and ID.1")
-        self.sex = unknown_sex(ids)
-
-    def parts(self, layout: Layout) -> Iterator[Part]:
-        lines = body_lines(self.path, self.header, self.separator, self.leading)
-        return parts_from_rows(self, (self._rows(block, layout) for block in lines), layout)
-
-    def _rows(self, lines: Lines, layout: Layout) -> Rows:
+    def rows(self, lines: Lines, layout: Layout) -> Rows:
         calls = lines.calls(_values(lines, self.separator, self.order.size), self.codes)
-        return Rows(
-            lines.chrom,
-            lines.positions(1, 2),
-            None if layout.genetic_map else lines.genetic_positions(3, 4),
-            to_whole_numbers(lines.leading[5], self.path, "number of SNPs").clip(min=0),
-            calls.take(self.order.ravel(), axis=1),
-        )
+        cm = None if layout.genetic_map else lines.genetic_positions(3, 4)
+        markers = to_whole_numbers(lines.leading[5], self.path, "number of SNPs").clip(min=0)
+        return Rows(lines.positions(1, 2), cm, markers, calls.take(self.order, axis=1))
 
 
-class FbFile:
-    kind, has_cm, leading = "RFMix probabilities", True, 4
+class FbFile(RowFile):
+    header = re.compile(r'[\s"#]*chromosome[ "]*([\t,;| ])[\s"]*physical[_ ]position', re.IGNORECASE)
+    kind, leading = "RFMix probabilities", 4
 
-    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
-        self.path, self.header, self.separator = path, max(top), separator
-        names = _names(top[self.header], separator)[self.leading :]
-        (ids, _, self.ancestries), order = _columns(path, names, _FB_COLUMN, "ID:::hap1:::ANCESTRY")
-        self.order = order.reshape(2 * len(ids), -1).T
-        self.sex = unknown_sex(ids)
+    def read_header(self, top: list[str]) -> None:
+        names = _names(top[-1], self.separator)[self.leading :]
+        (ids, _, self.ancestries), order = _columns(self.path, names, _FB_COLUMN, "ID:::hap1:::ANCESTRY")
+        self.order, self.people = order.reshape(2 * len(ids), -1).T, people_named(ids)
 
-    def parts(self, layout: Layout) -> Iterator[Part]:
-        lines = body_lines(self.path, self.header, self.separator, self.leading)
-        return parts_from_rows(self, (self._rows(block, layout) for block in lines), layout)
-
-    def _rows(self, lines: Lines, layout: Layout) -> Rows:
+    def rows(self, lines: Lines, layout: Layout) -> Rows:
         values = _values(lines, self.separator, self.order.size)
         probabilities = np.stack([values.take(columns, axis=1) for columns in self.order])
-        calls, chance = largest(probabilities)
-        calls[np.isnan(chance)] = UNCALLED
+        calls, highest = largest(probabilities)
+        calls[np.isnan(highest)] = UNCALLED
         cm = None if layout.genetic_map else lines.genetic_positions(2)
-        return Rows(lines.chrom, lines.positions(1), cm, np.ones(len(calls), int), calls, probabilities)
+        return Rows(lines.positions(1), cm, np.ones(len(calls), int), calls, probabilities)
 
 
 def _names(header: str, separator: str) -> list[str]:

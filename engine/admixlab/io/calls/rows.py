@@ -1,19 +1,25 @@
 """Files with a row for each marker or window. Only the switches, and probabilities on the grid, are held."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from admixlab.core.local_ancestry import CERTAIN, encode
-from admixlab.io.calls.layout import CallFile, Layout, Part, Probabilities
-from admixlab.io.calls.tracts import UNCALLED, Columns, cells_around, numbered_tracts, run_stops
+from admixlab.io.calls.layout import CallFile, CallPart, Layout, Probabilities
+from admixlab.io.calls.lines import Lines, body_lines
+from admixlab.io.calls.tracts import UNCALLED, cells_around, tracts_from_switches
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
 
 SUM_TOLERANCE = 0.05  # FLARE rounds probabilities to two decimals
+_DECLARATION = re.compile(r"""[\s"']*([^\t,;|"]{1,200}?)\s*=\s*(\d{1,6})(?=[\s,;|"]|$)""", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,6 @@ class Rows:
     probabilities: float32 [ancestry, row, haplotype], NaN where there are none.
     """
 
-    chrom: str
     bp: Integers
     cm: Floats | None
     markers: Integers
@@ -33,21 +38,53 @@ class Rows:
     probabilities: Floats | None = None
 
 
-def parts_from_rows(file: CallFile, blocks: Iterable[Rows], layout: Layout) -> Iterator[Part]:
-    for chrom, group in groupby(blocks, lambda block: block.chrom):
-        switches, sampler = _Switches(file, layout), _Sampler(file, layout, chrom)
-        for block in group:
-            switches.add(block)
-            sampler.add(block)
-        yield replace(switches.part(chrom), probabilities=sampler.result())
+class RowFile(ABC):
+    """`top` has the lines down to the header, by number. `leading` columns come before the people's."""
+
+    header: re.Pattern[str]  # its first group is the separator
+    kind: str
+    leading: int
+    has_cm = True
+    people: pd.DataFrame
+    ancestries: list[str]
+
+    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
+        self.path, self.top_lines, self.separator = path, max(top), separator
+        self.read_header(list(top.values()))
+
+    @abstractmethod
+    def read_header(self, top: list[str]) -> None:
+        """Set `people` and `ancestries`."""
+
+    @abstractmethod
+    def rows(self, lines: Lines, layout: Layout) -> Rows: ...
+
+    def parts(self, layout: Layout) -> Iterator[CallPart]:
+        blocks = body_lines(self.path, self.top_lines, self.separator, self.leading)
+        for chrom, group in groupby(blocks, lambda lines: lines.chrom):
+            switches, sampler = _Switches(self, layout, chrom), _Sampler(self, layout, chrom)
+            for block in (self.rows(lines, layout) for lines in group):
+                switches.add(block)
+                sampler.add(block)
+            yield switches.part(sampler.result())
+
+    def declare(self, text: str) -> None:
+        """Set `ancestries` and their `codes`, in order of code, from a header such as `AFR=0,EUR=1`."""
+        pairs = sorted((int(code), name.strip()) for name, code in _DECLARATION.findall(text[:100_000]))
+        self.codes, self.ancestries = [code for code, _ in pairs], [name for _, name in pairs]
+        if not pairs or min(len(set(self.codes)), len(set(self.ancestries))) < len(pairs):
+            raise InputError(
+                f"{self.path} does not say which code is which ancestry, once each. Its top needs a line such"
+                " as '#Subpopulation order/codes: AFR=0 EUR=1', or FLARE's '##ANCESTRY=<AFR=0,EUR=1>'."
+            )
 
 
 class _Switches:
     """Gathers where each haplotype's call changes."""
 
-    def __init__(self, file: CallFile, layout: Layout) -> None:
-        self.file, self.layout = file, layout
-        self.last_calls = np.full((1, 2 * len(file.sex)), UNCALLED - 1, np.int8)
+    def __init__(self, file: CallFile, layout: Layout, chrom: str) -> None:
+        self.file, self.layout, self.chrom = file, layout, chrom
+        self.last_calls = np.full((1, 2 * len(file.people)), UNCALLED - 1, np.int8)
         self.last_bp = self.rows = 0
         self.places: list[tuple[Integers, Floats | None, Integers]] = []
         self.switches: list[tuple[Integers, Integers, Array]] = []
@@ -56,7 +93,7 @@ class _Switches:
         backward = (np.diff(block.bp[:, 0], prepend=self.last_bp) < 0) | (block.bp[:, -1] < block.bp[:, 0])
         if backward.any():
             raise InputError(
-                f"{self.file.path} goes backward on chromosome {block.chrom}, at position"
+                f"{self.file.path} goes backward on chromosome {self.chrom}, at position"
                 f" {block.bp[backward.argmax(), 0]:,}. Sort it by chromosome and position."
             )
         changes = np.flatnonzero(block.calls != np.vstack([self.last_calls, block.calls[:-1]]))
@@ -66,49 +103,40 @@ class _Switches:
         self.last_calls, self.last_bp = block.calls[-1:], block.bp[-1, 0]
         self.rows += len(block.bp)
 
-    def part(self, chrom: str) -> Part:
+    def part(self, probabilities: Probabilities | None) -> CallPart:
         haplotypes, firsts, calls = map(np.concatenate, zip(*self.switches, strict=True))
         order = np.argsort(haplotypes, kind="stable")
         haplotypes, firsts, calls = haplotypes[order], firsts[order], calls[order]
-        stops = run_stops(haplotypes, firsts, self.rows)
         bps, cms, markers = zip(*self.places, strict=True)
         bp, before = np.concatenate(bps), np.append(0, np.concatenate(markers).cumsum())
         if bp.shape[1] == 1:
-            starts, ends = cells_around(bp[:, 0])
+            cells = cells_around(bp[:, 0])
         else:  # RFMix ends a window at the start of the next
-            starts, ends = bp[:, 0], np.append(np.minimum(bp[:-1, 1], bp[1:, 0] - 1), bp[-1, 1])
-        tracts = numbered_tracts(
-            self.layout.rows(self.file.sex.index)[haplotypes],
-            self.layout.labels(self.file.ancestries)[calls],
-            start_bp=starts[firsts],
-            end_bp=ends[stops - 1],
-            markers_before=before[firsts],
-            markers_through=before[stops],
-        )
-        if cms[0] is None:
-            return Part(self.file.path, chrom, tracts)
-        positions: Columns = {"bp": bp.ravel(), "cm": np.concatenate(cms).ravel()}
-        return Part(self.file.path, chrom, tracts, positions)
+            cells = bp[:, 0], np.append(np.minimum(bp[:-1, 1], bp[1:, 0] - 1), bp[-1, 1])
+        rows, labels = self.layout.rows(self.file.people.index), self.layout.labels(self.file.ancestries)
+        tracts = tracts_from_switches(rows[haplotypes], labels[calls], firsts, cells, before)
+        positions = None if cms[0] is None else {"bp": bp.ravel(), "cm": np.concatenate(cms).ravel()}
+        return CallPart(self.file.path, self.chrom, tracts, positions, probabilities)
 
 
 class _Sampler:
     """Interpolates probabilities onto the grid as the rows go by."""
 
     def __init__(self, file: CallFile, layout: Layout, chrom: str) -> None:
-        self.file, self.layout, self.map_name = file, layout, layout.map_name(chrom)
+        self.file, self.layout, self.chrom = file, layout, chrom
         self.labels = layout.labels(file.ancestries)[:-1]
-        self.totals = np.zeros((len(layout.ancestries), 2 * len(file.sex)))
+        self.totals = np.zeros((len(layout.ancestries), 2 * len(file.people)))
         self.samples: list[Array] = []
         self.last: tuple[Floats, Floats] | None = None
         self.first_point = self.next_point = 0
 
     def add(self, block: Rows) -> None:
-        if block.probabilities is None or self.map_name is None:
+        if block.probabilities is None or not self.layout.covers(self.chrom):
             return
         probabilities = self._normalised(block, block.probabilities)
         self.totals[self.labels] += block.markers.astype(np.float32) @ probabilities
         if self.layout.genetic_map:
-            steps = self.layout.genetic_map.cm(self.map_name, block.bp[:, 0]) / self.layout.spacing
+            steps = self.layout.genetic_map.cm(self.chrom, block.bp[:, 0]) / self.layout.spacing
         else:
             steps = np.asarray(block.cm)[:, 0] / self.layout.spacing
         if self.last is None:
@@ -123,7 +151,7 @@ class _Sampler:
         if self.last is None:
             return None
         self._sample(*self.last, round(self.last[0][0]))
-        people = self.layout.people.get_indexer(self.file.sex.index)
+        people = self.layout.people.get_indexer(self.file.people.index)
         totals = (self.totals[:, ::2] + self.totals[:, 1::2]).T
         return Probabilities.of(people, self.first_point, np.concatenate(self.samples, axis=-1), totals)
 
@@ -134,8 +162,8 @@ class _Sampler:
         if wrong.any():
             row, haplotype = np.argwhere(wrong)[0]
             raise InputError(
-                f"{self.file.path}: at {block.chrom}:{block.bp[row, 0]}, the probabilities of"
-                f" {self.file.sex.index[haplotype // 2]} are negative or do not sum to 1. Check that the"
+                f"{self.file.path}: at {self.chrom}:{block.bp[row, 0]}, the probabilities of"
+                f" {self.file.people.index[haplotype // 2]} are negative or do not sum to 1. Check that the"
                 " file is as the program wrote it."
             )
         return np.fmax(probabilities / sums, 0)

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.core.chromosomes import plain_name
 from admixlab.core.numbers import is_missing, is_number, to_numbers, to_whole_numbers
-from admixlab.io.calls.layout import Layout, Part, spelling_order, unknown_sex
+from admixlab.io.calls.layout import CallPart, Layout, people_named, spelling_order
 from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
 from admixlab.io.companions import file_kind
 from admixlab.io.tables import cell_blocks, find_column, read_cells, refuse_lines, require_filled, with_header
@@ -56,16 +55,16 @@ class TractFile:
             self.has_cm &= bool(genetic)
             columns |= _places(cells, zero_based, path) | genetic
             for chrom, rows in cells.groupby("chrom").indices.items():
-                self.pieces[plain_name(chrom)].append({name: each[rows] for name, each in columns.items()})
+                self.pieces[chrom].append({name: each[rows] for name, each in columns.items()})
         if not self.pieces:
             raise InputError(f"{path} lists no tracts. Check the step that made it.")
-        self.sex = unknown_sex(list(codes["id"]))
+        self.people = people_named(codes["id"])
         self.haplotypes = _haplotypes(list(codes["haplotype"]), path)
         self.ancestries = sorted(filter(_is_called, codes["ancestry"]), key=spelling_order)
         self.calls = pd.Index(self.ancestries, dtype=object).get_indexer(list(codes["ancestry"]))
 
-    def parts(self, layout: Layout) -> Iterator[Part]:
-        first_rows, labels = layout.rows(self.sex.index)[::2], layout.labels(self.ancestries)[self.calls]
+    def parts(self, layout: Layout) -> Iterator[CallPart]:
+        first_rows, labels = layout.rows(self.people.index)[::2], layout.labels(self.ancestries)[self.calls]
         for chrom in sorted(self.pieces):
             table = joined(self.pieces.pop(chrom))
             places = {name: table[name] for name in (*_ENDS_BP, *MARKER_COLUMNS) if name in table}
@@ -74,7 +73,7 @@ class TractFile:
             if not layout.genetic_map:
                 bp, cm = (np.concatenate([table[name] for name in ends]) for ends in (_ENDS_BP, _ENDS_CM))
                 positions = {"bp": bp, "cm": cm}
-            yield Part(
+            yield CallPart(
                 self.path, chrom, numbered_tracts(rows, labels[table["ancestry"]], **places), positions
             )
 
@@ -97,10 +96,8 @@ def _named_blocks(path: Path, blocks: Iterator[pd.DataFrame]) -> Iterator[tuple[
     places = {name: at for name, at in found.items() if at is not None}
     zero_based = is_bed or find_column(named, "chromStart") is not None
     for cells in blocks:
-        yield (
-            with_header(cells, header).iloc[:, list(places.values())].set_axis(list(places), axis=1),
-            zero_based,
-        )
+        columns = with_header(cells, header).iloc[:, list(places.values())]
+        yield columns.set_axis(list(places), axis=1), zero_based
 
 
 def _coded(cells: pd.Series, known: dict[str, int]) -> Integers:

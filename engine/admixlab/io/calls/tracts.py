@@ -56,17 +56,17 @@ def named_tracts(
     return pd.DataFrame(columns, copy=False)
 
 
-def haplotype_rows(tracts: pd.DataFrame, people: pd.Index) -> Integers:
-    return 2 * people.get_indexer(tracts["id"]) + tracts["haplotype"].to_numpy()
+def tracts_from_switches(
+    rows: Integers, labels: Array, firsts: Integers, cells: tuple[Integers, Integers], before: Integers | None
+) -> Columns:
+    """Numbered tracts, given the cell at which each starts, in order of row and then start.
 
-
-def ancestry_labels(tracts: pd.DataFrame, ancestries: Sequence[str]) -> Array:
-    return pd.Index(ancestries).get_indexer(tracts["ancestry"]).astype(np.int8)
-
-
-def run_stops(rows: Integers, firsts: Integers, length: int) -> Integers:
-    """Where each run stops, given where each starts, in order of row and then start."""
-    return np.where(np.diff(rows, append=-1) == 0, np.roll(firsts, -1), length)
+    cells: each one's first and last base. before: the markers before each cell, and then all, if known.
+    """
+    starts, ends = cells
+    stops = np.where(np.diff(rows, append=-1) == 0, np.roll(firsts, -1), len(starts))
+    counts = {} if before is None else {"markers_before": before[firsts], "markers_through": before[stops]}
+    return numbered_tracts(rows, labels, start_bp=starts[firsts], end_bp=ends[stops - 1], **counts)
 
 
 def cells_around(bp: Integers) -> tuple[Integers, Integers]:

@@ -21,15 +21,17 @@ _DOSAGES = cell_table(f"{round(step / CERTAIN, 3):g}" for step in range(2 * CERT
 
 
 def global_table(run: Run) -> pd.DataFrame:
-    """id, each ancestry's share and its sd, generations and their sd, then the rest of `run.people`."""
-    shares = [
+    """id, each ancestry's proportion and its sd, generations and their sd, then the rest of `run.people`."""
+    proportions = [
         column
         for name in run.ancestries
         for column in (run.shares[name], run.shares_sd[name].rename(f"{name}_sd"))
     ]
     generations = ["generations", "generations_sd"]
     ids = run.people.index.to_series(name="id")
-    return pd.concat([ids, *shares, run.people[generations], run.people.drop(columns=generations)], axis=1)
+    return pd.concat(
+        [ids, *proportions, run.people[generations], run.people.drop(columns=generations)], axis=1
+    )
 
 
 def write_dosages(run: Run, ancestry: int, path: Path) -> None:

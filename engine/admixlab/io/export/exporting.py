@@ -88,6 +88,6 @@ def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
     raise InputError(f"There is no format {name!r}. Choose from: {', '.join(EXPORT_FORMATS)}.", "format")
 
 
-def _write_q(run: Run, shares: Path, ids: Path) -> None:
-    np.savetxt(shares, run.shares.to_numpy(), fmt="%.6f")
+def _write_q(run: Run, proportions: Path, ids: Path) -> None:
+    np.savetxt(proportions, run.shares.to_numpy(), fmt="%.6f")
     write_table(run.people.index.to_frame(), ids, header=False)

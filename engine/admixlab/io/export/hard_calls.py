@@ -15,8 +15,7 @@ from admixlab.io.calls.tracts import (
     joined,
     largest,
     named_tracts,
-    numbered_tracts,
-    run_stops,
+    tracts_from_switches,
 )
 from admixlab.runtime import progress
 from admixlab.runtime.arrays import Array, Floats, slices
@@ -43,14 +42,14 @@ def chromosome_tracts(run: Run) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
 def likeliest_pair(one: Floats, two: Floats) -> Array:
     """int8 [2, ...]: the likeliest ancestries of two chromosomes, from P(1 and 2 copies) [ancestry, ...].
 
-    The chance of a mixed pair follows exactly with up to three ancestries; with more, this takes its least.
+    A mixed pair's probability is exact with up to three ancestries; with more, its least is taken.
     """
-    first, first_chance = largest(one)
+    first, p_first = largest(one)
     is_first = np.arange(len(one)).reshape(-1, *[1] * first.ndim) == first
-    second, second_chance = largest(np.where(is_first, -1, one))
-    both, both_chance = largest(two)
-    mixed_chance = first_chance + second_chance - one.sum(axis=0) / 2
-    unmixed = (both_chance >= mixed_chance) & (both_chance > 0)
+    second, p_second = largest(np.where(is_first, -1, one))
+    both, p_both = largest(two)
+    p_mixed = p_first + p_second - one.sum(axis=0) / 2
+    unmixed = (p_both >= p_mixed) & (p_both > 0)
     return np.where(unmixed, both, [np.minimum(first, second), np.maximum(first, second)])
 
 
@@ -64,18 +63,13 @@ def with_fewest_switches(pairs: Array) -> Array:
 
 def _called_tracts(run: Run, chrom: str, rows: slice, people: slice) -> Columns:
     bp, columns = np.unique(run.local.loci["bp"].to_numpy()[rows], return_index=True)
-    chances = np.stack([run.local.probabilities(k, people, rows) for k in range(len(run.ancestries))])
-    one, two = chances[..., 1].take(columns, axis=2), chances[..., 2].take(columns, axis=2)
+    copies = np.stack([run.local.probabilities(k, people, rows) for k in range(len(run.ancestries))])
+    one, two = copies[..., 1].take(columns, axis=2), copies[..., 2].take(columns, axis=2)
     pairs = with_fewest_switches(likeliest_pair(one, two))
     if chrom == X:
         haploid = run.local.x_ploidy[people] == 1
         pairs[0, haploid], pairs[1, haploid] = largest(one[:, haploid])[0], UNCALLED
     calls = pairs.swapaxes(0, 1).reshape(-1, len(bp))
     haplotypes, firsts = np.nonzero(np.diff(calls, prepend=np.int8(UNCALLED - 1)))
-    starts, ends = cells_around(np.maximum(bp, 1))
-    return numbered_tracts(
-        2 * people.start + haplotypes,
-        calls[haplotypes, firsts],
-        start_bp=starts[firsts],
-        end_bp=ends[run_stops(haplotypes, firsts, len(bp)) - 1],
-    )
+    cells = cells_around(np.maximum(bp, 1))
+    return tracts_from_switches(2 * people.start + haplotypes, calls[haplotypes, firsts], firsts, cells, None)

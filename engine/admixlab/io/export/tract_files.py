@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.run import Run
-from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, ancestry_labels, haplotype_rows, paint
+from admixlab.io.calls.tracts import MARKER_COLUMNS, UNCALLED, paint
 from admixlab.io.export.hard_calls import chromosome_tracts
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
 from admixlab.io.writing import CELLS_PER_BLOCK, table_text
@@ -50,16 +50,13 @@ def write_msp(run: Run, path: Path) -> None:
         handle.write(header_line([f"#Subpopulation order/codes: {codes[0]}", *codes[1:]]))
         handle.write(header_line(["#chm", "spos", "epos", "sgpos", "egpos", "n snps", *haplotypes]))
         for loci, tracts in chromosome_tracts(run):
-            rows, starts = haplotype_rows(tracts, run.people.index), tracts["start_bp"].to_numpy()
+            rows = 2 * run.people.index.get_indexer(tracts["id"]) + tracts["haplotype"].to_numpy()
+            labels = pd.Index(run.ancestries).get_indexer(tracts["ancestry"]).astype(np.int8)
+            starts = tracts["start_bp"].to_numpy()
             stops = _stops_over_gaps(loci, rows, starts, tracts["end_bp"].to_numpy() + 1)
             edges = np.union1d(starts, stops)
-            lines = partial(
-                _msp_lines,
-                _windows(loci, tracts, edges),
-                cells,
-                len(haplotypes),
-                (rows, *np.searchsorted(edges, [starts, stops]), ancestry_labels(tracts, run.ancestries)),
-            )
+            runs = rows, *np.searchsorted(edges, [starts, stops]), labels
+            lines = partial(_msp_lines, _windows(loci, tracts, edges), cells, len(haplotypes), runs)
             blocks = slices(len(edges) - 1, 4 * BLOCK_CELLS // len(haplotypes) + 1)
             handle.writelines(imap(lines, blocks, local=True))
 

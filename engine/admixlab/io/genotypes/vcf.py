@@ -14,7 +14,7 @@ from admixlab.io.genotypes.bcf import BCF_MAGIC, bcf_header, bcf_records
 from admixlab.io.genotypes.file import GenotypeFile, marker_table, people_table
 from admixlab.io.genotypes.packed import PhasedGenotypes, Spool
 from admixlab.io.genotypes.plink import LEAST_PHASED
-from admixlab.io.text import BLOCK_BYTES, decoded, line_blocks, open_bytes
+from admixlab.io.text import BLOCK_BYTES, HEADER_BLOCKS, decoded, line_blocks, open_bytes
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
@@ -23,7 +23,6 @@ from admixlab.runtime.wording import plain_text, shown
 FIXED_COLUMNS = 9
 MARKER_COLUMNS = ["chrom", "bp", "id", "other", "counted"]
 BYTES_PER_ROW = 500  # of the table of markers, or of people
-HEADER_BLOCKS = 16
 _HEADER = re.compile(rb"^#CHROM.*\n", re.MULTILINE | re.IGNORECASE)
 
 # Each marker's line or record number, its first five columns, and the calls [marker, person].
@@ -32,7 +31,7 @@ Block = tuple[list[int], list[list[str]], Array]
 
 def read_vcf(path: Path) -> GenotypeFile:
     ids, blocks = _open(path)
-    people = people_table(path, pd.Series(ids, dtype=object))
+    people = people_table(path, ids)
     from admixlab.io.genotypes.vcf_kernel import HAPLOID, UNPHASED
 
     counts, first = Spool(len(ids)), Spool(len(ids))
@@ -61,10 +60,10 @@ def read_vcf(path: Path) -> GenotypeFile:
 
 
 def read_vcf_people(path: Path) -> pd.DataFrame:
-    return people_table(path, pd.Series(_open(path)[0], dtype=object))
+    return people_table(path, _open(path)[0])
 
 
-def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
+def _open(path: Path) -> tuple[pd.Series, Iterator[Block]]:
     with open_bytes(path) as handle:
         binary = handle.read(len(BCF_MAGIC)) == BCF_MAGIC
     blocks, line = iter([bcf_header(path) + b"\n"]) if binary else line_blocks(path), 0
@@ -72,21 +71,22 @@ def _open(path: Path) -> tuple[list[str], Iterator[Block]]:
         header = _HEADER.search(block)
         line += block.count(b"\n", 0, header.end() if header else None)
         if header:
-            ids, body = _ids(header[0], path, line), chain([block[header.end() :]], blocks)
+            ids = sample_ids(plain_text(decoded(header[0])), path)
+            body = chain([block[header.end() :]], blocks)
             return ids, _bcf_blocks(path, len(ids)) if binary else _text_blocks(path, body, line, len(ids))
     raise InputError(
         f"{path} has no #CHROM line, so it is not a VCF, or was saved as UTF-16. Check the step that made it."
     )
 
 
-def _ids(header: bytes, path: Path, line: int) -> list[str]:
-    require_memory(BYTES_PER_ROW * header.count(b"\t"), f"Reading {path}", "Split it by people.")
-    names = plain_text(decoded(header)).rstrip().split("\t")
-    if len(names) == 1:
-        raise InputError(f"{path}, line {line}, has no tabs. A VCF's columns are tab-separated.")
-    if len(names) <= FIXED_COLUMNS:
-        raise InputError(f"{path} names no people, so it holds no genotypes. Give a VCF with sample columns.")
-    return names[FIXED_COLUMNS:]
+def sample_ids(header: str, path: Path) -> pd.Series:
+    """From the #CHROM line."""
+    require_memory(BYTES_PER_ROW * header.count("\t"), f"Reading {path}", "Split it by people.")
+    if not (ids := header.rstrip().split("\t")[FIXED_COLUMNS:]):
+        raise InputError(
+            f"{path} names no people in its #CHROM line. Give sample columns, with tabs between."
+        )
+    return pd.Series(ids, dtype=object)
 
 
 def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) -> Iterator[Block]:

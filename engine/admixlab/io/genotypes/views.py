@@ -5,20 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from admixlab.core.study import MISSING, Genotypes
+from admixlab.core.study import MISSING, Genotypes, GenotypeView
 from admixlab.runtime.arrays import Array, Integers, Mask
 
 
 @dataclass(frozen=True)
-class JoinedGenotypes:
-    """The markers of each part in turn. `starts` is the row at which each part begins."""
-
+class _Combined:
     parts: Sequence[Genotypes]
-    starts: Integers
 
     @property
     def phased(self) -> bool:
         return all(part.phased for part in self.parts)
+
+
+@dataclass(frozen=True)
+class JoinedGenotypes(_Combined):
+    """The markers of each part in turn. `starts` is the row at which each part begins."""
+
+    starts: Integers
 
     def counts(self, markers: Integers) -> Array:
         return self._gather([part.counts for part in self.parts], np.asarray(markers))
@@ -34,15 +38,8 @@ class JoinedGenotypes:
         return values
 
 
-@dataclass(frozen=True)
-class StackedGenotypes:
+class StackedGenotypes(_Combined):
     """The people of each part in turn, at the same markers."""
-
-    parts: Sequence[Genotypes]
-
-    @property
-    def phased(self) -> bool:
-        return all(part.phased for part in self.parts)
 
     def counts(self, markers: Integers) -> Array:
         return np.concatenate([part.counts(markers) for part in self.parts], axis=1)
@@ -52,15 +49,10 @@ class StackedGenotypes:
 
 
 @dataclass(frozen=True)
-class SwappedGenotypes:
+class SwappedGenotypes(GenotypeView):
     """The other allele is counted at the `swapped` markers."""
 
-    source: Genotypes
     swapped: Mask
-
-    @property
-    def phased(self) -> bool:
-        return self.source.phased
 
     def counts(self, markers: Integers) -> Array:
         counts = self.source.counts(markers)
@@ -73,17 +65,12 @@ class SwappedGenotypes:
 
 
 @dataclass(frozen=True)
-class HaploidGenotypes:
+class HaploidGenotypes(GenotypeView):
     """At the markers `on_x`, a male's genotype is 0 or 2, and a 1 becomes `one_means`."""
 
-    source: Genotypes
     on_x: Mask
     males: Mask
     one_means: int
-
-    @property
-    def phased(self) -> bool:
-        return self.source.phased
 
     def counts(self, markers: Integers) -> Array:
         counts = self.source.counts(markers)

@@ -1,9 +1,10 @@
-"""Each person's shares and generations since admixture, from their tracts."""
+"""Each person's ancestry proportions and generations since admixture, from their tracts."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from admixlab.core.global_ancestry import Admixture
 from admixlab.io.calls.chromosome import Chromosome, by_person_and_ancestry
 from admixlab.runtime.arrays import Floats, Integers
 
@@ -11,22 +12,19 @@ USUAL_GENERATIONS = 6
 PHASE_ERROR_CM = 0.5
 
 
-@dataclass(frozen=True)
-class History:
-    """shares, shares_sd: [person, ancestry]. The rest are [person]; `called_cm` counts each haplotype."""
+class Estimate(NamedTuple):
+    """`called_cm` is by person, and counts each haplotype."""
 
-    shares: Floats
-    shares_sd: Floats
-    generations: Floats
-    generations_sd: Floats
+    mean: Admixture
+    sd: Admixture
     called_cm: Floats
 
 
-def estimate_history(chromosomes: list[Chromosome]) -> History:
-    """Shares weigh markers equally, as RFMix's and FLARE's summaries do, or cM where markers are unknown.
+def estimate_admixture(chromosomes: list[Chromosome]) -> Estimate:
+    """Proportions weigh markers equally, as RFMix's and FLARE's summaries do, or else cM.
 
-    Ancestry switches at the rate generations x (1 - sum of squared shares) per Morgan. The cohort's rate
-    counts as one more switch for each person, so that an unadmixed person gets the cohort's generations.
+    Ancestry switches at the rate generations x (1 - sum of squared proportions) per Morgan. The cohort's
+    rate counts as one more switch for each person, so that an unadmixed person gets the cohort's generations.
     """
     shape = chromosomes[0].markers.shape
     lengths, bases = np.zeros((2, *shape))
@@ -38,20 +36,22 @@ def estimate_history(chromosomes: list[Chromosome]) -> History:
         markers = np.sum([chromosome.markers for chromosome in chromosomes], axis=0)
         weights = np.where(markers.any(axis=1, keepdims=True), markers, weights)
     called = weights.any(axis=1)
-    shares = np.empty_like(weights)
-    shares[called] = weights[called] / weights[called].sum(axis=1, keepdims=True)
-    shares[~called] = shares[called].mean(axis=0)
+    proportions = np.empty_like(weights)
+    proportions[called] = weights[called] / weights[called].sum(axis=1, keepdims=True)
+    proportions[~called] = proportions[called].mean(axis=0)
 
-    switches = np.sum([_switches(chromosome, len(shares)) for chromosome in chromosomes], axis=0)
+    switches = np.sum([_switches(chromosome, len(proportions)) for chromosome in chromosomes], axis=0)
     called_cm = lengths.sum(axis=1)
-    exposure = called_cm / 100 * (1 - (shares**2).sum(axis=1))
+    exposure = called_cm / 100 * (1 - (proportions**2).sum(axis=1))
     exposure += (exposure.sum() + 1 / USUAL_GENERATIONS) / (switches.sum() + 1)
     generations = (switches + 1) / exposure
 
     # Two loci d Morgans apart have correlation exp(-generations x d), so a long tract is about one draw.
     draws = 1 + generations * called_cm / 200
-    shares_sd = np.sqrt(shares * (1 - shares) / draws[:, None])
-    return History(shares, shares_sd, generations, np.sqrt(switches + 1) / exposure, called_cm)
+    sd = Admixture(
+        np.sqrt(proportions * (1 - proportions) / draws[:, None]), np.sqrt(switches + 1) / exposure
+    )
+    return Estimate(Admixture(proportions, generations), sd, called_cm)
 
 
 def _bases(chromosome: Chromosome) -> Floats:
