@@ -30,9 +30,14 @@ def test_markers(tmp_path, suffix, text):
     assert read(tmp_path, suffix, text).to_numpy().tolist() == expected
 
 
+def test_ids_with_spaces_do_not_shift_the_columns(tmp_path):
+    people = read(tmp_path, ".fam", "f\tA 1\t0\t0\t2\t1\nf\tA 2\t0\t0\t1\t2\n")
+    assert people[["sex", "status"]].T.to_dict("list") == {"A 1": ["F", 0], "A 2": ["M", 1]}
+
+
 def test_a_bim_may_lack_genetic_positions(tmp_path):
-    markers = read(tmp_path, ".bim", "1 a 100 G A\n")
-    assert markers.to_numpy().tolist() == [["a", "1", 100, 0, "G", "A"]]
+    markers = read(tmp_path, ".bim", "1 a 100 2 1\n")
+    assert markers.to_numpy().tolist() == [["a", "1", 100, 0, "2", "1"]]
 
 
 @pytest.mark.parametrize(

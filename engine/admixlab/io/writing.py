@@ -17,7 +17,6 @@ from admixlab.runtime.outputs import FilePath, Writers, replacing, write_togethe
 
 CELLS_PER_BLOCK = 1_000_000
 _FORMULA = re.compile(r"\s*[=+\-@]")
-_GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
@@ -61,7 +60,7 @@ def safe_text(text: str) -> str:
 
 def unguarded(text: str) -> str:
     """Without the apostrophe that `safe_text` puts before a formula."""
-    return _GUARD.sub("", text)
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
 
 
 def write_json(value: Any, path: FilePath) -> None:

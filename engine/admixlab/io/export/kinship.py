@@ -16,7 +16,7 @@ from admixlab.runtime.parallel import imap
 BLOCK_PEOPLE = 128
 
 
-def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, shares: Path) -> None:
+def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, covariate: Path) -> None:
     """The lower triangle by rows, as float32; the loci behind each entry; ids; and proportions."""
     people, loci = len(kinship.people), len(kinship.loci)
     require_disk(values, 4 * people**2, "The kinship", "Write it to a larger disk; h2 does not need it.")
@@ -33,7 +33,7 @@ def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, s
     names = kinship.run.people.index[kinship.people]
     table = pd.DataFrame({"family": names, "id": names})
     write_table(table, ids, header=False)
-    write_table(table.assign(share=kinship.proportions), shares, header=False)
+    write_table(table.assign(proportion=kinship.proportions), covariate, header=False)
 
 
 def _triangle(standardised: Floats, block: slice) -> Floats:

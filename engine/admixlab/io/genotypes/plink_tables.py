@@ -42,11 +42,10 @@ def read_plink_markers(genotypes: Path) -> pd.DataFrame:
 def read_plink_people(genotypes: Path) -> pd.DataFrame:
     path = people_file(genotypes)
     table = _read(path, _PEOPLE, FAM_COLUMNS, ["IID"])
-    columns = {
-        name: cells.map(unguarded) if name in ("ids", "family") else cells for name, cells in table.items()
-    }
-    status = _status(columns.pop("status")) if "status" in columns else None
-    return people_table(path, status=status, **columns)
+    family = table["family"].map(unguarded) if "family" in table else None
+    status = _status(table["status"]) if "status" in table else None
+    ids = table["ids"].map(unguarded)
+    return people_table(path, ids, family, table.get("sex"), status, table.get("population"))
 
 
 def _read(
@@ -58,7 +57,9 @@ def _read(
     """
     text = plain_text(read_text(path)).rstrip()
     comments, first, headed = next(_TOP.finditer(text)).groups()
-    separator = "\t" if headed and "\t" in first else None
+    cells = first.strip().split("\t")
+    spaced_ids = 6 <= len(cells) < len(first.split())  # cutting these would shift sex into the status
+    separator = "\t" if (headed and cells[1:]) or spaced_ids else None
     words = [word.strip() for word in first.upper().lstrip("#").split(separator)]
     names = words if headed else by_width.get(min(len(words), 6), [])[: len(words)]
     if absent := [name for name in needed if name not in names]:
