@@ -20,10 +20,12 @@ Summary = dict[str, Any]
 NOTE_OPENING = 24  # characters, which tell one kind of note from another
 
 
-def open_heritability(summary: Summary, prefix: str) -> Heritability | Heritabilities:
+def open_heritability(
+    summary: Summary, prefix: str, with_tables: bool = True
+) -> Heritability | Heritabilities:
     """Cohorts often share the JSON alone, so a table that does not lie beside it is left empty."""
     paths = {name: Path(f"{prefix}.{name}.tsv") for name in ("chromosomes", "regions", "pairs")}
-    tables = {name: read_result_table(path) for name, path in paths.items() if path.exists()}
+    tables = {name: read_result_table(path) for name, path in paths.items() if with_tables and path.exists()}
     if not summary.get("traits"):
         return _one(summary, tables)
     return Heritabilities({each["trait"]: _one(each, tables) for each in summary["traits"]})
@@ -65,7 +67,12 @@ def _one(saved: Summary, tables: dict[str, pd.DataFrame]) -> Heritability:
     if without := _estimate(saved, "h2_local_without_driver"):
         result = replace(result, driver=Driver(**saved["driver"], without=without))
     if classes := saved.get("fstc_classes"):
-        result = replace(result, fstc_classes=pd.DataFrame(classes).T.reindex(CLASSES).rename_axis("class"))
+        result = replace(
+            result,
+            fstc_classes=pd.DataFrame(
+                [classes.get(name, {}) for name in CLASSES], pd.Index(CLASSES, name="class")
+            ),
+        )
     derived = {note[:NOTE_OPENING] for note in result.notes}
     return replace(result, input_notes=tuple(n for n in saved["notes"] if n[:NOTE_OPENING] not in derived))
 

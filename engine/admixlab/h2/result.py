@@ -201,6 +201,10 @@ class Heritability:
                 found["h2_snp_liability"] = self.snp.liability or self._on_liability_scale(self.snp.estimate)
         return found
 
+    def estimate_keys(self) -> dict[str, float | None]:
+        """Each of `estimates` as four keys of `summary`: itself, _se, _low and _high."""
+        return dict(pair for key, found in self.estimates().items() for pair in _keys(key, found).items())
+
     def forest(self) -> pd.DataFrame:
         """A row for each known estimate: trait, key, label, value, se, low, high."""
         rows = [
@@ -217,8 +221,7 @@ class Heritability:
         if self.conversion:
             values["theta_se"] = self.conversion.theta_se
             values["fstc_se"] = self.conversion.fstc_se if self.fstc else None
-        for key, found in self.estimates().items():
-            values |= _keys(key, found)
+        values |= self.estimate_keys()
         if self.local:
             values |= {"lrt": self.local.lrt, "p": self.local.p, "certainty": self.certainty}
             values["length_fits"] = self.length_fits().to_dict("index")
@@ -359,7 +362,7 @@ def _on_ancestry(result: Heritability) -> Iterator[str]:
             f"Local ancestry is uncertain here (r2 about {result.certainty:.2f}). That inflates the estimate "
             "if the markers it was inferred from are themselves causal, or tag causal variants."
         )
-    if 0 < (count := len(result.chromosomes)) < HUMAN_AUTOSOMES:
+    if result.local_chromosomes is not None and (count := len(result.local_chromosomes)) < HUMAN_AUTOSOMES:
         yield f"The estimate covers only the {count} autosome{'s' * (count > 1)} in the run."
     if result.ascertained:
         yield {

@@ -10,6 +10,7 @@ from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.core.genome import chromosome_slices, nearest_loci
 from admixlab.core.run import Run
 from admixlab.core.study import MISSING
+from admixlab.io.snps import snps_of_run
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, shown
@@ -23,9 +24,11 @@ def conditioning(run: Run, conditions: Sequence[str], snps: Snps | None) -> tupl
     """Covariates by id, and the chromosomes that they lie on. A SNP's id wins over a position."""
     columns: dict[str, Floats] = {}
     chromosomes = set()
-    from_file = _snps_named(snps.of(run.people.index), conditions) if snps and conditions else {}
+    named = _snps_named(snps_of_run(run), conditions) if run.markers and conditions else {}
+    if snps and conditions:
+        named |= _snps_named(snps.of(run.people.index), conditions)
     for condition in conditions:
-        if snp := from_file.get(condition) or _snp_in_run(run, condition):
+        if snp := named.get(condition):
             chrom, columns[condition] = snp
         elif position := _POSITION.fullmatch(condition):
             unit = "bp" if position["bp"] else "cm"
@@ -61,23 +64,11 @@ def locate(loci: pd.DataFrame, chrom: object, position: float, unit: str, field:
     return int(nearest_loci(loci, pd.DataFrame({"chrom": [name], unit: [position]}), unit)[0])
 
 
-def _snp_in_run(run: Run, name: str) -> tuple[str, Floats] | None:
-    if not run.markers:
-        return None
-    rows = np.flatnonzero(run.markers.loci["id"] == name)
-    if not len(rows):
-        return None
-    return run.markers.loci["chrom"].iloc[rows[0]], _counts(np.asarray(run.markers.genotypes[rows[0]]))
-
-
 def _snps_named(snps: Snps, names: Sequence[str]) -> dict[str, tuple[str, Floats]]:
-    markers = snps.markers[snps.markers["id"].isin(names)]
-    return {
-        name: (chrom, _counts(np.where(snps.columns < 0, MISSING, snps.counts(np.array([row]))[0])))
-        for row, name, chrom in markers[["id", "chrom"]].itertuples()
-    }
-
-
-def _counts(genotypes: Floats) -> Floats:
     """People without a genotype drop out: a filled-in one would leave part of the SNP's effect behind."""
-    return np.where(genotypes == MISSING, np.nan, genotypes)
+    markers = snps.markers[snps.markers["id"].isin(names)].drop_duplicates("id")
+    if markers.empty:
+        return {}
+    counts = snps.counts(markers.index.to_numpy())
+    values = np.where((counts == MISSING) | (snps.columns < 0), np.nan, counts)
+    return dict(zip(markers["id"], zip(markers["chrom"], values, strict=True), strict=True))

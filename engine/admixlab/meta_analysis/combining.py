@@ -73,4 +73,4 @@ def _opened(path: str) -> Result | dict[str, Any] | str:
     """A saved result; or estimates that were typed into a JSON file; or else the path of a table."""
     if path.endswith(".json") and (summary := read_summary(path)).keys().isdisjoint(["notes", "traits"]):
         return summary
-    return open_estimates(path) if RESULT_FILE.fullmatch(path) else path
+    return open_estimates(path, with_tables=False) if RESULT_FILE.fullmatch(path) else path

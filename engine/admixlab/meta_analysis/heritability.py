@@ -43,8 +43,11 @@ def meta_heritability(sources: Sequence[object], names: Sequence[str]) -> Meta:
 
 def _rows(source: object, name: str, number: int) -> list[dict[str, Any]]:
     """The summaries in one source, each with a `cohort` and a `trait`."""
-    if isinstance(source, Heritability | Heritabilities | Meta):
-        rows = source.summary().get("traits", [source.summary()])
+    if isinstance(source, Heritability | Heritabilities):
+        each = source.values() if isinstance(source, Heritabilities) else [source]
+        rows = [{"trait": one.trait, "caveats": one.caveats} | one.estimate_keys() for one in each]
+    elif isinstance(source, Meta):
+        rows = [source.summary()]
     elif isinstance(source, pd.DataFrame):
         rows = _known_columns(source, "The table", "row").to_dict("records")
     elif isinstance(source, dict):

@@ -22,14 +22,17 @@ RESULT_FILE = re.compile(
 )
 
 
-def open_estimates(path: FilePath) -> Result:
+def open_estimates(path: FilePath, with_tables: bool = True) -> Result:
+    """Combining heritability needs none of its tables, which take far longer to read than the rest."""
     if not (name := RESULT_FILE.fullmatch(str(Path(path)))):
         raise InputError(f"{path} is not the file of a result. {REMEDY}")
     with refusing_damage(path):
         if name["scan"]:
             return open_scan(name["prefix"])
         summary = read_summary(path)
-        return (_open_meta if "combined" in summary else open_heritability)(summary, name["prefix"])
+        if "combined" in summary:
+            return _open_meta(summary, name["prefix"])
+        return open_heritability(summary, name["prefix"], with_tables)
 
 
 def _open_meta(summary: dict[str, Any], prefix: str) -> Meta:
