@@ -6,6 +6,7 @@ import pandas as pd
 import panel_material_ui as ui
 
 from admixlab.h2.result import PAPER_FSTC
+from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.plots import heritability as plots
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.views.base import View
@@ -66,7 +67,7 @@ class HeritabilityView(View):
         advice = f"These data cannot tell F_STC, so set it below. African Americans have about {PAPER_FSTC}."
         self._status.follow(fitting, advice if unknown else "", "warning")
         self._facts.facts = plots.heritability_facts(result) if result else []
-        self._notes.say(result and "\n".join(result.notes), "info")
+        self._notes.say(result and bare_names("\n".join(result.notes)), "info")
         truth = state.trait_truth if result and result.trait != "status" else None
         self._chromosomes.show(result, truth, pinned, stale=stale)
         self._sensitivity.show(result, truth, stale=stale)
@@ -116,4 +117,4 @@ def _notes(meta: Any, every: Any, own: Any) -> str:
     """Those of the forest plot's other results, less what this trait's own notes already say."""
     shown = own.notes if own else ()
     of_traits = [f"{name}: {note}" for name in every or () for note in every[name].notes if note not in shown]
-    return "\n".join([*(meta.notes if meta else ()), *of_traits])
+    return bare_names("\n".join([*(meta.notes if meta else ()), *of_traits]))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.plots import scan as plots
 from admixlab_dashboard.plots.style import ACCENT, GenomeAxis, ancestry_colours
 from admixlab_dashboard.state.summaries import chosen_locus
@@ -52,7 +53,7 @@ class ScanView(View):
         self._form.refresh(result.error)
         self._status.follow(result)
         self._facts.facts = plots.scan_facts(scan) if scan else []
-        self._notes.say(scan and "\n".join(scan.notes), "info")
+        self._notes.say(scan and bare_names("\n".join(scan.notes)), "info")
         reveal(self._meta, scan)
         if scan is None:
             for card in self.cards:
@@ -83,7 +84,9 @@ class ScanView(View):
         self._combined.show(result.request(), scan, colour, stale=result.stale)
         self._combined_peaks.show(result.value, stale=result.stale)
         advice = "" if self._others.widget.options else "Bring their files in through the Data view first."
-        self._combining.follow(result, "\n".join(result.value.notes) if result.value else advice, "help")
+        self._combining.follow(
+            result, bare_names("\n".join(result.value.notes)) if result.value else advice, "help"
+        )
 
     @property
     def _scan(self) -> Any:

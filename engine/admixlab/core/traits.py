@@ -197,7 +197,9 @@ def _aligned(table: Table, people: pd.Index, what: str) -> Table:
             f"The {what} has no person in common with the genotypes: its ids are like"
             f" {listed(table.index[:3])}, and theirs like {listed(people[:3])}. Index it by the same ids."
         )
-    table = table[positions >= 0].set_axis(people[positions[positions >= 0]])
+    table = table[positions >= 0]
+    table.attrs = {}  # pandas would copy every column's notes at each step
+    table.index = people[positions[positions >= 0]]
     if table.index.has_duplicates:
         repeated = listed(table.index[table.index.duplicated()].unique(), 5)
         raise InputError(f"The {what} repeats the ids {repeated}. Keep one row for each person.")
