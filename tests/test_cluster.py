@@ -113,7 +113,7 @@ def test_a_status_is_scanned_on_the_workers_by_address(client, run):
 
 @pytest.mark.parametrize(
     ("names", "task", "count"),
-    [(["first", "fewer", "noisy", "status"], "regress_alike", 3), (["first", "noisy"], "fit_background", 2)],
+    [(["first", "fewer", "noisy", "status"], "regress_alike", 3), (["first", "noisy"], "fit_polygenic", 2)],
 )
 def test_traits_are_scanned_on_the_workers(client, run_on_disk, traits, names, task, count):
     with tasks_done(client) as done:
