@@ -15,8 +15,7 @@ from distributed import Client, LocalCluster
 import admixlab as al
 from admixlab.core.study import GenotypeArray
 from admixlab.h2 import analysis
-from admixlab.io import runfile
-from admixlab.runtime import parallel, progress
+from admixlab.runtime import netcdf, parallel, progress
 from tests.support.runs import with_genotypes
 
 SHORT = {"chains": 2, "burn_in": 6, "draws": 10}
@@ -74,7 +73,7 @@ def traits(simulation):
 @pytest.fixture
 def run_on_disk(run, tmp_path, monkeypatch):
     """Its file is gone, so that no worker could open it."""
-    monkeypatch.setattr(runfile, "LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(netcdf, "LARGEST_IN_MEMORY", 0)
     run.save(tmp_path / "run.nc")
     opened = al.open_run(tmp_path / "run.nc")
     (tmp_path / "run.nc").unlink()
