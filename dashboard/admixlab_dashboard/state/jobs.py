@@ -7,6 +7,7 @@ from typing import Any
 
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.formatting import bare_names
 
 WORKERS: dict[str, Any] = {}  # `threads` and `scheduler`, as given to `admixlab serve`
 
@@ -90,11 +91,12 @@ class Queue:
 def explained(error: Exception) -> InputError:
     """Any failure as a message for the page, without the traceback that would keep its data alive."""
     if isinstance(error, InputError):
-        return InputError(error.parts, error.field)
+        parts = [bare_names(part) if isinstance(part, str) else part for part in error.parts]
+        return InputError(parts, error.field)
     if isinstance(error, MemoryError):
         return InputError("The server ran out of memory. Use fewer people or markers.")
     if isinstance(error, OSError) and error.filename:
-        return InputError(f"{error.filename}: {error.strerror}.")
+        return InputError(bare_names(f"{error.filename}: {error.strerror}."))
     logging.getLogger(__name__).error("A job failed", exc_info=error)
     return InputError(f"This failed unexpectedly ({type(error).__name__}). The server's log has the details.")
 
