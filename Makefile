@@ -13,6 +13,7 @@ lint: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 reference: .venv/app
 	$(BIN)/python docs/make_reference.py
