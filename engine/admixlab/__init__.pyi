@@ -4,7 +4,14 @@ from admixlab.ancestry.fit import infer as infer
 from admixlab.ancestry.fit import start as start
 from admixlab.checks.checking import check as check
 from admixlab.checks.result import Check as Check
+from admixlab.core.global_ancestry import GlobalAncestry as GlobalAncestry
+from admixlab.core.inference import Inference as Inference
+from admixlab.core.local_ancestry import HaplotypeAncestry as HaplotypeAncestry
 from admixlab.core.local_ancestry import LocalAncestry as LocalAncestry
+from admixlab.core.provenance import AsGiven as AsGiven
+from admixlab.core.provenance import Provenance as Provenance
+from admixlab.core.run import Calls as Calls
+from admixlab.core.run import ReferenceSummary as ReferenceSummary
 from admixlab.core.run import Run as Run
 from admixlab.core.study import Study as Study
 from admixlab.design.information import information as information

@@ -139,7 +139,8 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
         if pd.DataFrame in kinds:
             stored = file.dataset(inner)
             table = table_of(stored, {unquote(column): column for column in about[name]})
-            return table.set_axis(stored.indexes["person"].rename("id")) if "person" in stored else table
+            ids = stored.indexes.get("person")
+            return table if ids is None else table.set_axis(pd.Index(ids.tolist(), name="id"))
         return read(file, {each.__name__: each for each in kinds}[about[name]], inner)
     if hint is xr.Variable:
         return file.by_people(path, name)
