@@ -147,6 +147,10 @@ def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tm
     )
     assert forest["trait: Total"] == pytest.approx(view.state.heritability.h2)
     assert "Heritability by region" in shown
+    status_notes = view.state.converted(view.state.results["every trait"].get())["status"].notes
+    everything = view._notes.text + view._combining.text
+    assert status_notes and all(note in everything for note in status_notes)
+    assert all(note in everything for note in view.state.results["meta"].get().notes)
 
 
 def test_a_guest_has_no_field_for_a_parameter_file():

@@ -22,7 +22,7 @@ from admixlab.runtime.memory import require_memory
 from admixlab.simulation import sources
 from admixlab.simulation.dense import linked_markers
 from admixlab.simulation.mosaic import real_haplotypes
-from admixlab.simulation.parents import Parents, draw_parents, mean_proportions
+from admixlab.simulation.parents import DrawnParents, draw_parents, mean_proportions
 from admixlab.simulation.risk import RiskLoci
 from admixlab.simulation.traits import Traits, check_traits, draw_traits
 from admixlab.simulation.truth import Truth
@@ -193,7 +193,7 @@ def _origin(
 def _draw_genomes(
     origin: sources.Source,
     risks: RiskLoci,
-    parents: Parents,
+    parents: DrawnParents,
     is_case: Mask,
     settings: SimulateSettings,
     rng: np.random.Generator,

@@ -15,7 +15,7 @@ X_RECOMBINING = 2 / 3  # X crosses over only in women
 
 
 @dataclass(frozen=True, eq=False)
-class Parents:
+class DrawnParents:
     """proportions [person, parent, 2, ancestry], generations [person, parent, 2]: on the autosomes and on X.
 
     The first parent is the mother, so a male has only her X.
@@ -25,8 +25,8 @@ class Parents:
     generations: Floats
     male: Mask
 
-    def __getitem__(self, people: Selection) -> "Parents":
-        return Parents(self.proportions[people], self.generations[people], self.male[people])
+    def __getitem__(self, people: Selection) -> "DrawnParents":
+        return DrawnParents(self.proportions[people], self.generations[people], self.male[people])
 
     def table(self, ancestries: tuple[str, ...], with_x: bool) -> pd.DataFrame:
         """The columns that a Run's `people` has for these parameters."""
@@ -68,7 +68,7 @@ def check_spread(mean: float, spread: float) -> None:
         raise InputError([Setting("share_sd"), limit], "share_sd")
 
 
-def draw_parents(means: Floats, settings: SimulateSettings, rng: np.random.Generator) -> Parents:
+def draw_parents(means: Floats, settings: SimulateSettings, rng: np.random.Generator) -> DrawnParents:
     people, largest_variance = settings.people, means[0] * (1 - means[0])
     variance = settings.share_sd**2
     check_spread(means[0], settings.share_sd)
@@ -92,6 +92,6 @@ def draw_parents(means: Floats, settings: SimulateSettings, rng: np.random.Gener
         shape = (settings.generations / settings.generations_sd) ** 2
         generations *= rng.gamma(shape, 1 / shape, generations.shape)
     generations[..., 1] *= X_RECOMBINING
-    return Parents(
+    return DrawnParents(
         proportions, generations.repeat(2 // with_own_generations, axis=1), rng.random(people) < 0.5
     )

@@ -7,7 +7,7 @@ from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.core.tracts import PLACE_BITS, Genome, Tracts, draw_ancestry, draw_categories, draw_starts
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
-from admixlab.simulation.parents import Parents
+from admixlab.simulation.parents import DrawnParents
 
 MOST_ATTEMPTS = 5000
 
@@ -38,7 +38,7 @@ class RiskLoci:
             )
         self.weights = np.stack([unaffected, risks], axis=1)  # [locus, status, copies]
 
-    def draw_tracts(self, parents: Parents, is_case: Array, rng: np.random.Generator) -> Tracts:
+    def draw_tracts(self, parents: DrawnParents, is_case: Array, rng: np.random.Generator) -> Tracts:
         """Tracts given each person's parents and status.
 
         A chromosome's first risk locus is drawn directly, and any further ones by rejection.
@@ -65,7 +65,7 @@ class RiskLoci:
         )
 
     def _propose(
-        self, parents: Parents, is_case: Array, direct: Array, rng: np.random.Generator
+        self, parents: DrawnParents, is_case: Array, direct: Array, rng: np.random.Generator
     ) -> tuple[Tracts, Floats]:
         people, ancestries = len(is_case), parents.proportions.shape[-1]
         starts = draw_starts(self.genome, parents.generations.reshape(-1, 2), rng)
