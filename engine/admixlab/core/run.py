@@ -14,6 +14,7 @@ from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.inference import Inference
 from admixlab.core.local_ancestry import HaplotypeAncestry, LocalAncestry
 from admixlab.core.provenance import AsGiven, Provenance
+from admixlab.core.snps import CalledSnps
 from admixlab.runtime import records
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
@@ -39,7 +40,7 @@ class ReferenceSummary:
 
 @dataclass(frozen=True, eq=False)
 class Calls:
-    """Imported `tracts` exactly as they came: id, haplotype, chrom, start_bp, end_bp and ancestry."""
+    """Hard calls by haplotype, as `tracts`: id, haplotype, chrom, start_bp, end_bp and ancestry."""
 
     tracts: Annotated[pd.DataFrame, "tract"]
 
@@ -68,11 +69,13 @@ class Run:
     inference : Inference or None
         The evidence and the MCMC's draws.
     calls : Calls or None
-        The tracts of imported calls.
+        Hard calls along each haplotype, where phase is known.
     haplotypes : HaplotypeAncestry or None
         Local ancestry by haplotype, where phase is known.
     kinship : DataFrame or None
         Related pairs: the ids `first` and `second`, and their `relatedness` (twice the kinship coefficient).
+    snps : CalledSnps or None
+        The SNPs that `calls` were made at, and the phase that they belong to.
     """
 
     cohort: Annotated[pd.DataFrame, "person"]
@@ -85,6 +88,7 @@ class Run:
     calls: Calls | None = None
     haplotypes: HaplotypeAncestry | None = None
     kinship: Annotated[pd.DataFrame | None, "pair"] = None
+    snps: CalledSnps | None = None
 
     @property
     def ancestries(self) -> tuple[str, ...]:
@@ -151,7 +155,7 @@ class Run:
 
     @property
     def tracts(self) -> pd.DataFrame | None:
-        """Imported calls at full resolution."""
+        """Hard calls by haplotype, at full resolution, where phase is known."""
         return self.calls.tracts if self.calls else None
 
     @property

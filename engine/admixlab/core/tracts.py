@@ -67,7 +67,7 @@ class Tracts:
     def places(self) -> Integers:
         return self.starts & PLACE_MASK
 
-    def covering(self, haplotypes: Integers, place: int) -> Integers:
+    def covering(self, haplotypes: Integers, place: int | Integers) -> Integers:
         """The tract of each of `haplotypes` that holds `place`."""
         return np.searchsorted(self.starts, (haplotypes << PLACE_BITS) + place, side="right") - 1
 

@@ -19,7 +19,7 @@ from admixlab.runtime.arrays import Array, Mask
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.memory import require_memory
-from admixlab.simulation import sources
+from admixlab.simulation import phase, sources
 from admixlab.simulation.dense import linked_markers
 from admixlab.simulation.mosaic import real_haplotypes
 from admixlab.simulation.parents import DrawnParents, draw_parents, mean_proportions
@@ -125,7 +125,8 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
     proportions = mean_proportions(settings, source.ancestries if source else ())
     markers = len(source.markers) if source else settings.markers
     rows = settings.people + 2 * settings.references * len(proportions)
-    size = rows * markers + 1500 * settings.people * settings.generations
+    size = (rows + settings.phased * settings.people) * markers
+    size += 1500 * settings.people * (settings.generations + 100 * settings.phase_errors)
     require_memory(size, "The simulation", "Simulate fewer people or markers.")
     source_rng, people_rng, genome_rng = np.random.default_rng(settings.seed).spawn(3)
     with parallel.workers(threads):
@@ -133,7 +134,7 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
         is_case = people_rng.permutation(settings.people) < cases
         origin = _origin(source, proportions, settings, source_rng)
         risks = RiskLoci(origin.genome, proportions, settings)
-        tracts, genotypes = _draw_genomes(origin, risks, parents, is_case, settings, genome_rng)
+        tracts, written, genotypes = _draw_genomes(origin, risks, parents, is_case, settings, genome_rng)
 
         ids, names = sources.numbered("P", settings.people), tuple(proportions.index)
         status = is_case.astype(float) if cases else np.nan
@@ -155,6 +156,7 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
             risks.table,
             origin.genome,
             tracts,
+            written,
             x_ploidy(people),
         )
         traits = draw_traits(truth, study.genotypes, settings)
@@ -169,6 +171,10 @@ def _check(settings: SimulateSettings, cases: int, source: Study | None) -> None
         raise InputError("Risk loci need cases. Say how many.", "cases")
     if settings.design == "zaitlen1" and (settings.risk_loci or settings.x):
         raise InputError("The design zaitlen1 has neither risk loci nor X. Choose another.", "design")
+    if settings.phase_errors and not settings.phased:
+        raise InputError(
+            ["Only a phased cohort has phase errors. Add ", Setting("phased", True), "."], "phased"
+        )
     if source is None and settings.design == "mosaic":
         raise InputError("Mosaics are made of real haplotypes. Give phased reference people.", "design")
     if source and settings.design not in ("panel", "mosaic"):
@@ -197,12 +203,13 @@ def _draw_genomes(
     is_case: Mask,
     settings: SimulateSettings,
     rng: np.random.Generator,
-) -> tuple[Tracts, Array]:
+) -> tuple[Tracts, Tracts, Array]:
+    """The true tracts, those along the haplotypes as written, and the genotypes."""
     genome = origin.genome
-    genotypes = np.empty((len(genome.markers), settings.people), np.int8)
+    genotypes = np.empty((len(genome.markers), settings.people, *[2] * settings.phased), np.int8)
     on_x = slice(np.searchsorted(genome.marker_places, genome.x_start), None)
 
-    def draw(people: slice, rng: np.random.Generator) -> Tracts:
+    def draw(people: slice, rng: np.random.Generator) -> tuple[Tracts, Tracts]:
         own = parents[people]
         if settings.design == "zaitlen1":
             haplotypes = np.arange(2 * len(own.male))[:, None] << PLACE_BITS
@@ -210,16 +217,34 @@ def _draw_genomes(
             tracts = draw_ancestry(genome, (haplotypes + genome.marker_places).ravel(), proportions, rng)
         else:
             tracts = risks.draw_tracts(own, is_case[people], rng)
-        alleles = origin.alleles(tracts, rng)
-        alleles[1::2][own.male, on_x] = alleles[::2][own.male, on_x]
-        counts = np.minimum(alleles[::2] + alleles[1::2], MISSING)
+        alleles = origin.alleles(tracts, rng).reshape(len(own.male), 2, -1)
+        alleles[own.male, 1, on_x] = alleles[own.male, 0, on_x]
         if settings.missing:
-            counts[random_words(counts.shape, rng) < to_words(np.array(settings.missing))] = MISSING
-        genotypes[:, people] = counts.T
-        merged = tracts.merged(genome)
-        return Tracts(merged.starts + (people.start << (PLACE_BITS + 1)), merged.ancestry)
+            lost = random_words(alleles[:, :1].shape, rng) < to_words(np.array(settings.missing))
+            np.copyto(alleles, MISSING, where=lost)
+        written = tracts = tracts.merged(genome)
+        if settings.phase_errors:  # drawn last, so that they change nothing else
+            swaps = phase.draw_swaps(genome, settings.phase_errors, own.male, rng)
+            alleles = phase.swapped_alleles(alleles, swaps, genome)
+            written = phase.swapped_tracts(tracts, swaps, genome)
+        if settings.phased:
+            genotypes[:, people] = alleles.transpose(2, 0, 1)
+        else:
+            genotypes[:, people] = np.minimum(alleles[:, 0] + alleles[:, 1], MISSING).T
+        return tracts, written
 
     blocks = sources.people_blocks(settings.people, len(genotypes))
     parts = list(parallel.imap(draw, blocks, rng.spawn(len(blocks)), label="Simulating", local=True))
-    starts, ancestry = [part.starts for part in parts], [part.ancestry for part in parts]
-    return Tracts(np.concatenate(starts), np.concatenate(ancestry)), genotypes
+    tracts = _joined([true for true, _ in parts], blocks)
+    return (
+        tracts,
+        _joined([written for _, written in parts], blocks) if settings.phase_errors else tracts,
+        genotypes,
+    )
+
+
+def _joined(parts: list[Tracts], blocks: list[slice]) -> Tracts:
+    starts = [
+        part.starts + (people.start << (PLACE_BITS + 1)) for part, people in zip(parts, blocks, strict=True)
+    ]
+    return Tracts(np.concatenate(starts), np.concatenate([part.ancestry for part in parts]))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.settings.simulate import FileSettings
-from admixlab.core.study import Study
+from admixlab.core.study import Genotypes, Study
 from admixlab.io.writing import gzip_member, table_text, write_json, write_table
 from admixlab.runtime.arrays import slices
 from admixlab.runtime.errors import InputError
@@ -53,24 +53,32 @@ def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Ar
     references, counted = study.references, study.reference_counts.any()
     reading: Arguments = {"ancestry": list(study.ancestries)} if counted else {"no_references": True}
     if form == "eigenstrat" or (counted and references is None):
+        if study.genotypes.phased:
+            raise InputError(
+                "EIGENSTRAT files hold no phase. Choose pgen or vcf, with reference people.", "format"
+            )
         if len(study.ancestries) != 2:
             raise InputError("EIGENSTRAT files hold counts for two ancestries. Choose bed or vcf.", "format")
         write = partial(formats.write_eigenstrat, cohort, reference_counts=study.reference_counts)
         return {ENDINGS["eigenstrat"]: write}, {"genotypes": f"{prefix}.geno"} | reading
+    form = _holding_phase(form, study.genotypes)
     writers: Writers = {ENDINGS[form]: partial(WRITE[form], cohort)}
     files = {"genotypes": prefix + ENDINGS[form][0]}
     if form == "vcf":
         writers[(".map",)] = partial(write_table, study.markers[["chrom", "id", "cm", "bp"]], header=False)
         files["map"] = f"{prefix}.map"
     if references is not None:
-        if form == "bed" and references.genotypes.phased:
-            form = "pgen"
+        form = _holding_phase(form, references.genotypes)
         sample = formats.Sample(references.people.assign(status=np.nan), study.markers, references.genotypes)
         writers[tuple(f".ref{ending}" for ending in ENDINGS[form])] = partial(WRITE[form], sample)
         labels = pd.DataFrame({"id": references.people.index, "population": references.people["ancestry"]})
         writers[(".labels.tsv",)] = partial(write_table, labels)
         files |= {"ref": f"{prefix}.ref{ENDINGS[form][0]}", "labels": f"{prefix}.labels.tsv"}
     return writers, files | reading
+
+
+def _holding_phase(form: str, genotypes: Genotypes) -> str:
+    return "pgen" if form == "bed" and genotypes.phased else form
 
 
 def _truth_writers(simulation: Simulation, with_tracts: bool) -> Writers:

@@ -17,6 +17,7 @@ from admixlab.runtime.two_bits import pack_codes
 
 CELLS_PER_BLOCK = 2**22
 BED_CODES = np.array([3, 2, 0, 1], np.uint8)  # for 0, 1 and 2 copies of the first allele, and for missing
+PGEN_CODES = np.array([0, 1, 2, -9], np.int8)
 # A zero byte pads a haploid call to the width of the others, and is then dropped.
 VCF_CALLS = np.array([b"\t0/0", b"\t0/1", b"\t1/1", b"\t./.", b"\t0", b"\t.", b"\t1", b"\t."], "S4")
 VCF_PHASED = np.array([f"\t{a}|{b}" for a in "01.." for b in "01.."], "S4")
@@ -47,16 +48,19 @@ def write_bed(sample: Sample, bed: Path, bim: Path, fam: Path) -> None:
 
 
 def write_pgen(sample: Sample, pgen: Path, pvar: Path, psam: Path) -> None:
-    """Phased genotypes."""
     from pgenlib import PgenWriter
 
+    phased = sample.genotypes.phased
     shape = {"sample_ct": len(sample.people), "variant_ct": len(sample.markers)}
-    with PgenWriter(bytes(pgen), **shape, nonref_flags=True, hardcall_phase_present=True) as writer:
+    with PgenWriter(bytes(pgen), **shape, nonref_flags=True, hardcall_phase_present=phased) as writer:
         for rows in sample.blocks():
-            pairs = sample.genotypes.haplotypes(rows).astype(np.int32)
-            if pairs.max() == MISSING:
-                pairs[(pairs == MISSING).any(axis=2)] = -9
-            writer.append_alleles_batch(pairs.reshape(len(rows), -1), all_phased=True)
+            if phased:
+                pairs = sample.genotypes.haplotypes(rows).astype(np.int32)
+                if pairs.max() == MISSING:
+                    pairs[(pairs == MISSING).any(axis=2)] = -9
+                writer.append_alleles_batch(pairs.reshape(len(rows), -1), all_phased=True)
+            else:
+                writer.append_biallelic_batch(PGEN_CODES.take(sample.genotypes.counts(rows)))
     write_table(_sites(sample.markers).assign(CM=sample.markers["cm"]), pvar)
     write_table(_plink_people(sample.people), psam)
 

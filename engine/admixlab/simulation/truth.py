@@ -21,6 +21,7 @@ class Truth:
     shares: each person's expected ancestry proportions (the paper's M), about which their genome varies.
     frequencies: [marker, ancestry], of the counted allele in the cohort's ancestors.
     risk_loci: chrom, bp, cm, ancestry, and the relative risks `risk1` and `risk2`.
+    haplotypes, written: ancestry along the true haplotypes, and along the study's, with their phase errors.
     h2, fstc: of the simulation's own traits; F_STC is that of their causal variants.
     """
 
@@ -30,6 +31,7 @@ class Truth:
     risk_loci: pd.DataFrame
     genome: Genome
     haplotypes: Tracts
+    written: Tracts
     x_ploidy: Array
     h2: float = np.nan
     fstc: float = np.nan
@@ -48,6 +50,13 @@ class Truth:
                 copies[rows] = (carries[::2] + carries[1::2])[wanted[rows] - block.start]
         return copies if np.array_equal(columns, np.arange(len(places))) else copies.take(columns, axis=1)
 
+    def haplotype_ancestry(self, loci: pd.DataFrame) -> Array:
+        """int8 [person, 2, locus]: the ancestry of the study's haplotypes. A male's second X has -1."""
+        places, columns = np.unique(self.genome.places(loci), return_inverse=True)
+        ancestry = self.written.at(places).reshape(len(self.people), 2, -1)
+        ancestry[self.x_ploidy == 1, 1, np.searchsorted(places, self.genome.x_start) :] = -1
+        return ancestry.take(columns, axis=2)
+
     def local_ancestry(self, loci: pd.DataFrame) -> LocalAncestry:
         """The true copies at loci (chrom and cm), as probabilities of 0 or 1."""
         stored = stored_ancestries(self.shares.shape[1])
@@ -60,9 +69,9 @@ class Truth:
         return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), self.x_ploidy)
 
     def tracts(self, people: slice = ALL) -> pd.DataFrame:
-        """id, haplotype (0 or 1), chrom, start_bp, end_bp, start_cm, end_cm and ancestry."""
+        """By written haplotype: id, haplotype, chrom, start_bp, end_bp, start_cm, end_cm and ancestry."""
         first, stop, _ = people.indices(len(self.people))
-        genome, tracts = self.genome, self.haplotypes.of_people(slice(first, stop))
+        genome, tracts = self.genome, self.written.of_people(slice(first, stop))
         places = tracts.places
         person, haplotype = np.divmod(tracts.haplotypes + 2 * first, 2)
         following = np.append(places[1:], 0)

@@ -108,10 +108,17 @@ class SimulateSettings(TraitSettings):
         doc="Likeness of the references to the true ancestors, as a number of alleles.",
     )
     missing = param.Number(0.0, bounds=(0, 0.99), doc="Fraction of the cohort's genotypes that are missing.")
+    phased = param.Boolean(False, doc="Keep the phase of the cohort's genotypes.")
+    phase_errors = param.Number(
+        0.0, bounds=(0, 10), doc="Switch errors per cM in the haplotypes of a phased cohort."
+    )
 
 
 class FileSettings(Settings):
-    format = param.Selector(objects=["bed", "vcf", "eigenstrat"], doc="Format of the genotype files.")
+    format = param.Selector(
+        objects=["bed", "pgen", "vcf", "eigenstrat"],
+        doc="Format of the genotype files. A phased cohort's bed becomes pgen, which holds phase.",
+    )
     tracts = param.Boolean(True, doc="Write every true tract of ancestry, which is slow for big cohorts.")
 
 
