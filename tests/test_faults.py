@@ -21,6 +21,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 checkpoints.SECONDS_BETWEEN = 0.05
 sys.exit(cli.main())
 """
+SIGNALLED = """
+import signal, sys
+from admixlab import cli
+from admixlab.ancestry.mcmc.history import History
+signal.signal(signal.SIGINT, signal.default_int_handler)
+record = History.record
+def signalled(history, *arguments):
+    if history.done == 6:
+        signal.raise_signal(signal.{})
+    record(history, *arguments)
+History.record = signalled
+sys.exit(cli.main())
+"""
 
 
 @pytest.fixture
@@ -32,9 +45,9 @@ def folder(tmp_path, run):
     return tmp_path
 
 
-def launch(folder, *options, limit=None):
+def launch(folder, *options, limit=None, script=LAUNCH):
     return subprocess.Popen(
-        [sys.executable, "-c", LAUNCH, "infer", "study.geno", "--out", "run.nc", "--chains", "1", *options],
+        [sys.executable, "-c", script, "infer", "study.geno", "--out", "run.nc", "--chains", "1", *options],
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -72,6 +85,18 @@ def test_a_killed_run_resumes_to_the_same_result(folder):
     unbroken = al.infer(al.read_study(folder / "study.geno"), chains=1, draws=1500)
     xr.testing.assert_equal(al.open_run(folder / "run.nc").posterior, unbroken.posterior)
     assert not (folder / "run.nc.checkpoint").exists()
+
+
+@pytest.mark.parametrize(("name", "status"), [("SIGTERM", 143), ("SIGINT", 130)])
+def test_a_signal_leaves_a_checkpoint_of_the_last_iteration(folder, name, status):
+    process = launch(folder, "--draws", "30", script=SIGNALLED.format(name))
+    assert process.communicate()[1] == "admixlab infer: Interrupted. No earlier output was changed.\n"
+    assert process.returncode == status
+    assert (folder / "run.nc").read_bytes() == EARLIER
+    assert (folder / "run.nc.checkpoint").stat().st_mode & 0o777 == 0o600
+    assert "Resuming from iteration 7." in launch(folder, "--draws", "30", "--resume").communicate()[0]
+    unbroken = al.infer(al.read_study(folder / "study.geno"), chains=1, draws=30)
+    xr.testing.assert_equal(al.open_run(folder / "run.nc").posterior, unbroken.posterior)
 
 
 def test_a_disk_that_fills_during_a_save(folder):

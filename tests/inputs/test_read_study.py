@@ -302,3 +302,15 @@ def test_a_study_keeps_what_the_input_said(cohort, tmp_path):
     assert study.inputs == {"genotypes": ("study.bed",), "labels": ("labels.tsv",), "map": ("GRCh37",)}
     assert (study.populations, study.build) == ({"AFR": ("YRI",), "EUR": ("CEU",)}, "GRCh37")
     assert study_of(cohort, tmp_path).build is None
+
+
+def test_the_files_own_ref_and_alt_can_be_recovered(cohort, tmp_path):
+    rng = np.random.default_rng(1)
+    swapped, flipped = rng.random((2, len(cohort.markers))) < 0.5
+    ref = write_bed(cohort.only("YRI", "CEU").swapped(swapped).flipped(flipped), tmp_path / "ref")
+    labels = write_labels(cohort, tmp_path / "all.tsv")
+    markers = study_of(cohort.only("ASW"), tmp_path, ref=ref, labels=labels).markers
+    own = cohort.markers.set_index("id").loc[markers["id"]]
+    assert 0.2 < markers["counts_alt"].mean() < 0.8
+    assert list(markers["counted"].where(markers["counts_alt"], markers["other"])) == list(own["alt"])
+    assert list(markers["other"].where(markers["counts_alt"], markers["counted"])) == list(own["ref"])

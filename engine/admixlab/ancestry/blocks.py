@@ -13,7 +13,6 @@ from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.study import MISSING
 from admixlab.runtime import simd
 from admixlab.runtime.arrays import Array, Floats, Integers, slices
-from admixlab.runtime.compiling import announce_compiling
 from admixlab.runtime.simd import LANES, to_lanes
 
 BLOCK = (
@@ -22,8 +21,6 @@ BLOCK = (
 CLOSEST = 1e-6  # Morgans; loci at one position could otherwise drive a state's probability to zero
 RAREST_PROPORTION = 1e-5
 RAREST_ALLELE = 1e-4  # also what tolerates a wrong genotype at a fixed allele
-
-announce_compiling()
 
 
 @dataclass(frozen=True, eq=False)

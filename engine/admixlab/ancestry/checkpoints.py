@@ -16,6 +16,7 @@ from admixlab.core.inference import Chains
 from admixlab.core.settings.infer import InferSettings
 from admixlab.runtime import netcdf, records
 from admixlab.runtime.errors import InputError, Setting
+from admixlab.runtime.interrupts import uninterrupted
 from admixlab.runtime.outputs import FilePath
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,12 @@ class Checkpoints:
         self._due = time.monotonic() + SECONDS_BETWEEN
 
     def save_if_due(self, history: History) -> None:
+        if time.monotonic() >= self._due:
+            self.save(history)
+
+    @uninterrupted()
+    def save(self, history: History) -> None:
         started = time.monotonic()
-        if started < self._due:
-            return
         chains = history.stored(self._subject.ancestries, self._subject.cohort.index)
         try:
             records.save(chains, self.path, {}, fingerprint=self._fingerprint())

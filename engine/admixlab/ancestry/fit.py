@@ -2,7 +2,9 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Study
 from admixlab.runtime import parallel, progress
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.interrupts import uninterrupted
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.settings import WorkerSettings
@@ -176,7 +179,7 @@ class Fit:
             self._result.set_exception(error)
 
     def run(self) -> Run:
-        with parallel.workers(*self._workers):
+        with parallel.workers(*self._workers), self._saving_if_interrupted():
             if self._subject is None:
                 assert isinstance(self._source, Study)
                 self._subject = subject_of_study(self._source, self.settings)
@@ -187,6 +190,15 @@ class Fit:
         self.status = "Done" if history.done == self.iterations else "Stopped"
         self._result.set_result(run)
         return run
+
+    @contextmanager
+    def _saving_if_interrupted(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self._checkpoint and self._subject and self._history and self._history.done:
+                Checkpoints(self._checkpoint, self._subject, self.settings).save(self._history)
+            raise
 
     def _continue(self, run: Run, settings: dict[str, Any]) -> None:
         if run.inference is None:
@@ -246,7 +258,7 @@ class Fit:
         if score and score.is_due(history.done):
             with progress.listening(None):
                 history.trace["genome_lod"][:, history.done] = score.of(chains)
-        with self._recording:
+        with self._recording, uninterrupted():
             history.record(chains)
 
     def _note_progress(self, label: str, done: int, total: int) -> None:

@@ -20,9 +20,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from admixlab.runtime.arrays import Array
+from admixlab.runtime.compiling import njit
 from admixlab.runtime.simd import (
     LANES,
     below,

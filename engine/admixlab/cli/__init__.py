@@ -9,13 +9,15 @@ import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 from admixlab import __version__
 from admixlab.cli.flags import flag_of
 from admixlab.cli.inputs import input_files
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.outputs import sparing
+from admixlab.runtime.interrupts import Terminated, terminating_cleanly
+from admixlab.runtime.outputs import sparing, watching_rewrites
 from admixlab.runtime.settings import WorkerSettings
 
 COMMANDS = {
@@ -50,6 +52,20 @@ def build_parser(commands: Mapping[str, str] = COMMANDS) -> argparse.ArgumentPar
 def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMANDS) -> int:
     args = build_parser(commands).parse_args(argv)
     args.words = ["admixlab", *(sys.argv[1:] if argv is None else argv)]
+    with terminating_cleanly(), watching_rewrites() as rewritten:
+        try:
+            return _execute(args)
+        except KeyboardInterrupt as stop:
+            status = 143 if isinstance(stop, Terminated) else 130
+            return _fail(args.command, f"Interrupted. {_changes(rewritten)}", status)
+
+
+def _changes(rewritten: list[Path]) -> str:
+    outputs = [str(path) for path in rewritten if path.exists() and path.suffix != ".checkpoint"]
+    return f"Already rewritten, whole: {', '.join(outputs)}." if outputs else "No earlier output was changed."
+
+
+def _execute(args: argparse.Namespace) -> int:
     from admixlab.cli.terminal import reporting
     from admixlab.runtime.parallel import workers
 
@@ -64,8 +80,6 @@ def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMAN
         return _fail(args.command, f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
         return _fail(args.command, "Out of memory. Use fewer people or markers, or a larger machine.")
-    except KeyboardInterrupt:
-        return _fail(args.command, "Interrupted. No earlier output was changed.", status=130)
     return 0
 
 

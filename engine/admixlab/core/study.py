@@ -92,7 +92,8 @@ class Study:
         spells it) and `input_order` (the person's place in the file, from 0).
     markers : pandas.DataFrame
         `chrom`, `bp`, `cm`, `id`, and the `counted` and `other` allele of every usable marker, before any
-        is chosen. X has no pseudo-autosomal marker.
+        is chosen, on the strand of the cohort's file. In a study read from files, `counts_alt` says whether
+        `counted` is that file's ALT allele. X has no pseudo-autosomal marker.
     ancestries : tuple of str
         Their names.
     genotypes : Genotypes

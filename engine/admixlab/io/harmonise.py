@@ -16,7 +16,7 @@ _COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A"}
 
 
 def paired(cohort: pd.DataFrame, reference: pd.DataFrame, files: str, summary: Summary) -> pd.DataFrame:
-    """The cohort's markers that the references share, with the references' alleles and these columns:
+    """The cohort's markers that the references share, with their alleles on the cohort's strand, and:
 
     `partner`, the references' row in their file; `swapped`, whether the cohort counts their other allele;
     `ambiguous`, whether that rests on both files being on the same strand (A/T and C/G markers).
@@ -103,7 +103,10 @@ def _oriented(cohort: pd.DataFrame, theirs: pd.DataFrame, fits: Mask, summary: S
     only_direct, only_reverse = (direct & ~reverse).sum(), (reverse & ~direct).sum()
     flipped = reverse & (~direct | (ambiguous & (only_reverse > only_direct)))
     swapped = np.where(flipped, fits[1, 1], fits[0, 1])
-    alleles = {name: theirs[name].to_numpy() for name in ("counted", "other")}
+    alleles = {
+        name: theirs[name].mask(flipped, theirs[name].replace(_COMPLEMENT)).to_numpy()
+        for name in ("counted", "other")
+    }
     cohort = cohort.assign(**alleles, swapped=swapped, flipped=flipped, ambiguous=ambiguous)
     cohort = summary.drop(cohort, ~(direct | reverse), "markers dropped: alleles differ from the references'")
     telling = only_direct + only_reverse

@@ -200,6 +200,7 @@ def _assembled(
         id=markers["name"],
         counted=markers["counted"].where(~turned, markers["other"]),
         other=markers["other"].where(~turned, markers["counted"]),
+        counts_alt=markers["counts_alt"] ^ swapped ^ turned,
     )
     study = Study(
         people=people[["sex", "status", *INPUT_COLUMNS]].astype(

@@ -13,6 +13,7 @@ from isal import igzip, isal_zlib
 
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.file_kinds import refuse_run_file
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 
@@ -42,6 +43,7 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     try:
         with Path(path).open("rb") as handle:
             start = handle.peek(14)
+            refuse_run_file(path, start)
             if start[:4] == BGZF_START and start[12:14] == b"BC":
                 _require_end_marker(handle)
             yield cast(IO[bytes], igzip.GzipFile(fileobj=handle)) if start[:2] == BGZF_START[:2] else handle

@@ -17,6 +17,8 @@ from xarray.backends import H5NetCDFStore
 
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.file_kinds import other_kind
+from admixlab.runtime.interrupts import uninterrupted
 from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath, replacing
@@ -30,10 +32,18 @@ BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.F
 @contextmanager
 def writing(path: FilePath) -> Iterator[h5netcdf.Group]:
     # Through a Python file, a full disk is an ordinary OSError and not a crash inside HDF5.
-    with replacing(path) as (draft,), _Forgiving(draft) as handle, h5netcdf.File(handle, "w") as file:
-        yield file
+    # For the same reason, no interruption may land in a write.
+    with replacing(path, private=True) as (draft,), _Forgiving(draft) as handle:
+        with uninterrupted():
+            file = h5netcdf.File(handle, "w")
+        try:
+            yield file
+        finally:
+            with uninterrupted():
+                file.close()
 
 
+@uninterrupted()
 def write_dataset(group: h5netcdf.Group, dataset: xr.Dataset) -> None:
     encoding = {name: _encoding(variable) for name, variable in dataset.variables.items()}
     dataset.drop_encoding().dump_to_store(H5NetCDFStore(group, mode="w"), encoding=encoding)
@@ -46,7 +56,9 @@ def write_by_people(group: h5netcdf.Group, name: str, variable: xr.Variable) -> 
     chunks = tuple(min(size, CHUNK.get(str(axis), 2)) for axis, size in variable.sizes.items())
     stored = group.create_variable(name, variable.dims, variable.dtype, chunks=chunks, fletcher32=True)
     for people in slices(variable.sizes["person"], 4 * CHUNK["person"]):
-        stored[..., people, :] = variable[..., people, :].to_numpy()
+        block = variable[..., people, :].to_numpy()
+        with uninterrupted():
+            stored[..., people, :] = block
 
 
 class _Forgiving:
@@ -98,6 +110,9 @@ class File:
     def __init__(self, path: FilePath, what: str) -> None:
         if not Path(path).is_file():
             raise InputError(f"There is no {what} {path}. Check the name.", "run")
+        if kind := other_kind(path):
+            remedy = "Make a run first: from genotypes with infer, or from another tool's calls with import."
+            raise InputError(f"{path} is {kind}, not an admixlab {what}. {remedy}", "run")
         self._path, self._what, self._lock = path, what, RLock()
         opened = ExitStack()
         weakref.finalize(self, opened.close)

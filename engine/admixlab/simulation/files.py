@@ -39,7 +39,7 @@ def write_simulation(simulation: Simulation, prefix: FilePath, **values: Any) ->
     traits: Writers = {
         (".pheno.tsv",): partial(write_table, simulation.traits.dropna(axis=1, how="all").reset_index())
     }
-    write_together(prefix, writers | traits | _truth_writers(simulation, settings.tracts))
+    write_together(prefix, writers | traits | _truth_writers(simulation, settings.tracts), private=True)
     return reading
 
 

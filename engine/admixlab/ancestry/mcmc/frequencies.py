@@ -9,10 +9,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
 from admixlab.runtime.arrays import Array, Floats, Mask
+from admixlab.runtime.compiling import njit
 
 OUTLIER_PRIOR = 0.001
 LOG_TAU_PRIOR = (2 * math.log(10), math.log(10) / 2)  # mean and s.d.

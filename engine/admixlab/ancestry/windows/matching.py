@@ -8,13 +8,10 @@ F(x) = sum over v of frequency(v) * m ** hamming(x, v). The cost is linear in th
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import intrinsic
 
 from admixlab.runtime.arrays import Array, Floats, Integers
-from admixlab.runtime.compiling import announce_compiling
-
-announce_compiling()
+from admixlab.runtime.compiling import njit
 
 WIDEST = 14  # a table has 2 ** width entries, and should stay in cache
 MOST_MISSING = 6  # each missing call doubles the look-ups; a window with more gives no evidence

@@ -6,13 +6,10 @@ good over a window, which is all that windows need; it is not good over a chromo
 """
 
 import numpy as np
-from numba import njit
 
 from admixlab.core.study import MISSING
 from admixlab.runtime.arrays import Array, Floats
-from admixlab.runtime.compiling import announce_compiling
-
-announce_compiling()
+from admixlab.runtime.compiling import njit
 
 ORDERS = (2, 6, 14)  # each order's estimate is the prior of the next
 PRIOR = np.float32(2)  # the weight of that prior, in haplotypes

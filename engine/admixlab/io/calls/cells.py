@@ -1,12 +1,9 @@
 """Parsing the numbers of very wide tables."""
 
 import numpy as np
-from numba import njit
 
 from admixlab.runtime.arrays import Array, Floats
-from admixlab.runtime.compiling import announce_compiling
-
-announce_compiling()
+from admixlab.runtime.compiling import njit
 
 _ZERO, _POINT, _COMMA, _COLON, _MINUS, _PLUS, _QUOTE, _SPACE, _TAB, _NEWLINE, _E, _N, _A = b'0.,:-+" \t\nena'
 _LOWER_CASE = 32

@@ -57,7 +57,7 @@ def export(run: Run, out: FilePath, threads: int | None = None, **settings: Any)
         ends: write for name in formats for ends, write in _writers(run, name, chosen.ancestry).items()
     }
     with workers(threads):
-        paths = write_together(out, writers)
+        paths = write_together(out, writers, private=True)
     for path in paths:
         log.info(f"Wrote {path}")
     return paths

@@ -18,7 +18,7 @@ from admixlab.io.genotypes.plink_tables import read_plink_people
 from admixlab.io.genotypes.vcf import read_vcf, read_vcf_people
 from admixlab.io.genotypes.views import HaploidGenotypes, JoinedGenotypes
 from admixlab.io.sexes import males_coded_once
-from admixlab.io.text import as_paths
+from admixlab.io.text import as_paths, open_bytes
 from admixlab.runtime import parallel
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
@@ -101,6 +101,8 @@ def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
             raise InputError(
                 f"{path} holds no genotypes. Give the .{kind} file; this one is found beside it."
             )
+        with open_bytes(path):  # which knows a run file by its first bytes
+            pass
         if not is_genotype_file(path):
             raise InputError(
                 f"{path} is not named as a genotype file is. Give a .bed, .pgen, .vcf, .vcf.gz, .bcf, .geno"

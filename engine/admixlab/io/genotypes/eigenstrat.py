@@ -71,7 +71,7 @@ def read_snp(path: Path) -> tuple[pd.DataFrame, Array | None]:
         )
     names = ["id", "chrom", "genetic", "bp", "counted", "other"][: 4 + len(alleles)]
     markers = marker_table(path, cells[[0, 1, 2, 3, *alleles]].set_axis(names, axis=1))
-    return markers, allele_counts(cells[numeric], path) if numeric else None
+    return markers.assign(counts_alt=False), allele_counts(cells[numeric], path) if numeric else None
 
 
 def allele_counts(cells: pd.DataFrame, path: Path) -> Array:

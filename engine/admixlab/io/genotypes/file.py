@@ -21,7 +21,8 @@ class GenotypeFile:
     """Everything in a file, in the file's order.
 
     people: indexed by id, with the columns of `Study.people`, and `population`.
-    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted` and `other`;
+    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted`, `other`, and
+        `counts_alt` (False in EIGENSTRAT, which counts the reference allele);
         `open_genotypes` adds `input_chrom`, the file's own name for the chromosome.
     reference_counts: [marker, ancestry, 2], when the marker file carries them.
     """
@@ -64,6 +65,7 @@ def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
         "genetic": _genetic_positions(cells["genetic"], path) if "genetic" in cells else 0.0,
         "counted": _alleles(cells["counted"]) if "counted" in cells else UNKNOWN_ALLELE,
         "other": _alleles(cells["other"]) if "other" in cells else UNKNOWN_ALLELE,
+        "counts_alt": True,
     }
     return pd.DataFrame(markers)
 

@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 
 from admixlab.core.study import MISSING
 from admixlab.runtime.arrays import Array
-from admixlab.runtime.compiling import announce_compiling
-
-announce_compiling()
+from admixlab.runtime.compiling import njit
 
 NEWLINE, SPACE, QUOTE, COMMENT = b'\n "#'
 SOUND, UNKNOWN_MARKER, UNKNOWN_PERSON, UNKNOWN_COUNT, TOO_LONG, CONTRADICTED = range(6)

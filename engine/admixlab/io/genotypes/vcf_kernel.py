@@ -1,13 +1,10 @@
 """The inner loops of the VCF and BCF readers."""
 
 import numpy as np
-from numba import njit
 
 from admixlab.core.study import MISSING
 from admixlab.runtime.arrays import Array
-from admixlab.runtime.compiling import announce_compiling
-
-announce_compiling()
+from admixlab.runtime.compiling import njit
 
 TAB, NEWLINE, COLON, DOT, SLASH, BAR, ZERO, NINE = b"\t\n:./|09"
 # A call is one byte: the count, the first haplotype's allele shifted by two bits, and these flags.
