@@ -114,3 +114,40 @@ def test_a_files_own_positions(cohort, tmp_path):
     for positions, message in [(0, "no genetic positions"), (cm.to_numpy()[::-1], "do not rise")]:
         with pytest.raises(al.InputError, match=message):
             study_of(cohort.with_markers(cm=positions), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "7 {bp} {cm} {count}",
+        "7 {bp} {cm} {many}",
+        "7 {bp} {cm} rs{count}",
+        "7 {bp} {cm} {rate} x",
+        "7 {bp} {rate} {cm} {count}",
+        "7 rs{count} {cm} {bp} A",
+        "{bp} 7 {cm} {count}",
+        "#next marker\n7 {bp} {cm}  # checked",
+    ],
+)
+def test_further_columns_and_comments_change_nothing(tmp_path, line):
+    lines = [
+        line.format(bp=bp, rate=rate, cm=cm, count=1 + 70 * row, many=1 + 9000 * row)
+        for row, (bp, rate, cm) in enumerate(POINTS)
+    ]
+    (tmp_path / "x.map").write_text("\n".join(lines) + "\n")
+    assert read_map(tmp_path / "x.map").cm("7", [1_500_000, 5_000_000]).tolist() == [1.75, 4.5]
+
+
+def test_two_columns_that_could_be_the_map_ask(tmp_path):
+    rows = [(7, bp, cm, 1.5 * cm, 1.25 * cm) for bp, _, cm in POINTS]
+    with pytest.raises(al.InputError, match="columns 3, 4, 5 could each be"):
+        read_map(write_lines(tmp_path / "x.map", rows))
+    header = ("chr", "pos", "male_cM", "female_cM", "avg_cM")
+    assert read_map(write_lines(tmp_path / "x.map", [header, *rows])).cm("7", 4_000_000) == 5
+
+
+def test_a_dip_from_rounding_is_levelled_and_counted(tmp_path):
+    rows = [(7, 10**6, 0), (7, 30 * 10**6, "3.13E+01"), (7, 30_000_500, 31.27), (7, 50 * 10**6, 55)]
+    genetic_map = read_map(write_lines(tmp_path / "x.map", rows))
+    assert genetic_map.cm("7", 30_000_500) == 31.3
+    assert genetic_map.notes == ("Dips in the map that rounding explains were levelled: 1.",)

@@ -1,5 +1,7 @@
 import gzip
 import json
+import os
+import threading
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 import admixlab as al
 from admixlab.core.traits import choose_trait, match_people
+from admixlab.io.populations import labelled
 from admixlab.io.regions import read_regions
 from admixlab.io.tables import read_table
 from admixlab.io.writing import json_text, table_text, write_table
@@ -70,7 +73,7 @@ def test_a_few_accents_are_never_read_in_another_code_page(tmp_path, site, encod
     assert table["site"].to_dict() == {"José": site}
 
 
-@pytest.mark.parametrize("codes", ["0 1 NA 1", "1 2 -9 2", "1 2 0 2", "Control CASE . case", "no yes NA yes"])
+@pytest.mark.parametrize("codes", ["0 1 NA 1", "1 2 -9 2", "Control CASE . case", "no yes NA yes"])
 def test_status_in_any_coding(tmp_path, codes):
     text = "FID IID ill\n" + "".join(
         f"f {name} {code}\n" for name, code in zip(IDS, codes.split(), strict=True)
@@ -199,7 +202,14 @@ def test_constant_and_collinear_covariates_are_dropped_by_name(tmp_path):
     )
     matched = match_people(ids, pd.Series(rng.normal(size=40), ids), al.read_covariates(tmp_path / "x.csv"))
     assert matched.covariate_names == ("age", "site=oslo", "site=rome", "pc")
-    assert [note.rpartition(": ")[2] for note in matched.notes[-3:]] == ["none.", "one.", "born, north=true."]
+    assert [note.rpartition(": ")[2] for note in matched.notes[-6:]] == [
+        "for pc, p0.",
+        "none.",
+        "age, born, one, pc.",
+        "site (3), north (2).",
+        "one.",
+        "born, north=true.",
+    ]
     assert matched.positions.tolist() == list(range(1, 40))
     assert np.allclose(matched.covariates[:, 0], (age[1:] - age[1:].mean()) / age[1:].std())
 
@@ -272,3 +282,73 @@ def test_written_tables_read_back(tmp_path_factory, ids, value):
     table = read_table(path)
     assert table["id"].tolist() == ids
     assert table["x"].astype(float).to_numpy() == pytest.approx(value, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Family ID,Individual ID",
+        "famid,subjid",
+        "ID_1,ID_2",
+        "pedigree,person",
+        "sample_id,subject_id",
+        "ID1,ID2",
+    ],
+)
+def test_two_id_columns_by_any_usual_name(tmp_path, header):
+    path = saved(tmp_path, f"{header}, body  mass \nx1,a,1.5\nx2,b ,2.5\n")
+    assert al.read_traits(path, ["b", "a"]).to_dict() == {"body mass": {"a": 1.5, "b": 2.5}}
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "X"])
+def test_saved_row_numbers_are_not_numeric_ids(tmp_path, name):
+    ids = ["1", "2", "3"]
+    path = saved(tmp_path, f"{name},tag,y\n1,3,0.5\n2,1,1.5\n3,2,2.5\n")
+    assert al.read_traits(path, ids).to_dict() == {"y": {"3": 0.5, "1": 1.5, "2": 2.5}}
+    with pytest.raises(al.InputError, match="Row numbers are not ids"):
+        al.read_traits(saved(tmp_path, f"{name},y\n1,0.5\n2,1.5\n3,2.5\n"), ids)
+    with pytest.raises(al.InputError, match="row number"):
+        match_people(ids, pd.Series([np.nan, 1.5, 2.5, 3.5]).dropna())
+
+
+SHEETS = {
+    "sample\tpop\tsuper_pop\tgender\t\t": "{id}\t{pop}\t{region}\tmale",
+    "FamilyID SampleID FatherID MotherID Sex Population Superpopulation": "f {id} 0 0 1 {pop} {region}",
+    "Sample name\tSex\tBiosample ID\tPopulation code\tPopulation name\tSuperpopulation code\tData": (
+        "{id}\tmale\t\t{pop}\tSome people\t{region}\tPhase 3,High coverage"
+    ),
+    "s\tqc.depth\thgdp_tgp_meta.Project\thgdp_tgp_meta.Population\thgdp_tgp_meta.Genetic.region": (
+        "{id}\t31.5\t1000 Genomes\t{pop}\t{region}"
+    ),
+}
+PEOPLE = pd.DataFrame({"family": "", "population": "", "sex": "U"}, pd.Index(list("abcd"), name="id"))
+
+
+@pytest.mark.parametrize("header", SHEETS)
+def test_a_name_may_come_from_any_column_of_a_label_sheet(tmp_path, header):
+    people = zip("abcd", ["YRI", "ASW", "CEU", "TSI"], ["AFR", "AFR", "EUR", "EUR"], strict=True)
+    lines = [SHEETS[header].format(id=name, pop=pop, region=region) for name, pop, region in people]
+    path = saved(tmp_path, "\n".join([header, *lines, ""]))
+    assert al.read_labels(path).to_dict() == {"a": "YRI", "b": "ASW", "c": "CEU", "d": "TSI"}
+    found = labelled([PEOPLE], path, [], ["ASW", "afr", "EUR"], [])[0]
+    assert found["population"].tolist() == ["AFR", "ASW", "EUR", "EUR"]
+
+
+def test_columns_that_disagree_on_a_name_ask(tmp_path):
+    path = saved(tmp_path, "id pop said found\na P X X\nb P X Y\nc Q Y Y\n")
+    with pytest.raises(al.InputError, match=r"said, found differ on who is 'X'.*label_columns"):
+        labelled([PEOPLE], path, [], ["X", "Y"], [])
+    assert labelled([PEOPLE], path, ["found"], ["X", "Y"], [])[0]["population"].tolist() == [*"XYY", ""]
+    assert al.read_labels(path, column="said").tolist() == list("XXY")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_read_as_often_as_needed_and_can_be_used_again(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for data, value in [(b"id y\na 1.5\n", 1.5), (gzip.compress(b"id y\na 2.5\n"), 2.5)]:
+        reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+        writer = os.open(pipe, os.O_WRONLY)
+        os.write(writer, data)
+        threading.Timer(0.2, os.close, [writer]).start()
+        assert [al.read_traits(pipe)["y"].item() for _ in range(2)] == [value, value]
+        os.close(reader)

@@ -76,7 +76,7 @@ def test_conditioning_on_a_causal_snp_removes_its_peak(small, tmp_path):
         (["--condition", "2:900cM"], "runs from"),
         (["--pheno", "traits.csv"], "--trait"),
         (["--trait", "height"], "--pheno"),
-        (["--covar", "traits.csv", "--covar-names", "age"], "no covariate age"),
+        (["--covar", "traits.csv", "--covar-names", "age"], "no covariate 'age'"),
         (["--kinship", "run.nc"], "run.nc"),
     ],
 )

@@ -4,6 +4,7 @@ import argparse
 from copy import copy
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.core.settings.columns import ColumnSettings
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.runtime.errors import InputError
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
     parser.add_argument("--out", required=True, metavar="FILE.html", help="The report to write.")
     add_settings(parser, ReportSettings)
+    add_settings(parser, ColumnSettings)
 
 
 class ReportSettings(Settings):
@@ -42,7 +44,9 @@ def run(args: argparse.Namespace) -> None:
     check_writable(args.out)
     WORKERS.update(settings_from(args, WorkerSettings))
     bench = Workbench(args.run, pheno=args.pheno, covar=args.covar)
+    bench.column_settings.param.update(ColumnSettings(**settings_from(args, ColumnSettings)).changed())
     bench.check_tables()
+    bench.column_settings.require_among(bench.column_names("traits", "covariates"))
     opened, traits = bench.run, bench.traits()
     assert opened is not None
     print(f"Read {args.run}: {opened!r}.")

@@ -8,8 +8,10 @@ import param
 
 import admixlab as al
 from admixlab.core.run import Run
+from admixlab.core.settings.columns import ColumnSettings
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
+from admixlab.io.person_tables import read_values
 from admixlab_dashboard.state.jobs import ANALYSES, Queue
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.state.sources import Data
@@ -38,12 +40,11 @@ class Analysis(param.Parameterized):
         super().__init__(**params)
         self.changed = changed
         self.scan_settings, self.h2_settings = ScanSettings(), HeritabilitySettings()
+        self.column_settings = ColumnSettings()
         self.results: dict[str, Result] = {}
+        self.add_result("traits", "Reading traits", read_table, lambda: self._table("trait", self.pheno))
         self.add_result(
-            "traits", "Reading traits", read_table, lambda: self._table("read_traits", self.pheno)
-        )
-        self.add_result(
-            "covariates", "Reading covariates", read_table, lambda: self._table("read_covariates", self.covar)
+            "covariates", "Reading covariates", read_table, lambda: self._table("covariate", self.covar)
         )
         self.add_result("first scan", "Scanning", engine_call("scan"), self._scan_inputs)
         self.add_result("scan", "Scoring the risk models", _with_risks, self._risk_inputs)
@@ -111,6 +112,16 @@ class Analysis(param.Parameterized):
         names = [] if table is None else list(table.columns)
         return names if self.covariates is None else [name for name in names if name in self.covariates]
 
+    def column_names(self, *tables: str) -> list[str]:
+        """The columns of the results "traits" and "covariates", as far as they are read."""
+        read = [self.results[name].request() for name in tables]
+        return [name for table in read if table is not None for name in table.columns]
+
+    def column_choices(self, *tables: str) -> dict[str, Any]:
+        """The choices that bear on these tables; a name may be left from a file that was used before."""
+        names = self.column_names(*tables)
+        return self.column_settings.about(names) if names else {}
+
     def h2_inputs(self) -> tuple[Any, ...] | None:
         settings = self.h2_settings.changed()
         options = {name: value for name, value in settings.items() if name not in CONVERSION_SETTINGS}
@@ -134,6 +145,7 @@ class Analysis(param.Parameterized):
         """Everything that decides the results, for comparing two analyses."""
         run = {"data": self.data.label} | (self.run.settings if self.run else {})
         chosen = {"ancestry": self.ancestry_name, "covariates": self.covariate_names()}
+        chosen |= self.column_settings.as_dict()
         scan = {"trait": self.trait_name("scan_trait")} | self.scan_settings.as_dict() | self.scan_files()
         h2 = {"trait": self.trait_name("h2_trait")} | self.h2_settings.as_dict() | self.h2_files()
         prefixed = {f"scan: {name}": value for name, value in scan.items()}
@@ -145,13 +157,16 @@ class Analysis(param.Parameterized):
             self.changed, **{name: getattr(self, name) for name in Analysis.param if name != "name"}
         )
         copy.scan_settings.param.update(self.scan_settings.as_dict())
+        copy.column_settings.param.update(self.column_settings.as_dict())
         copy.h2_settings.param.update(self.h2_settings.as_dict())
         for name, result in copy.results.items():
             result.take_over(self.results[name])
         return copy
 
-    def _table(self, reader: str, table: Any) -> tuple[Any, ...] | None:
-        return None if self.run is None or table is None else (reader, table, self.run.people.index)
+    def _table(self, kind: str, table: Any) -> tuple[Any, ...] | None:
+        if self.run is None or table is None:
+            return None
+        return kind, table, self.run.people.index, self.column_settings.changed()
 
     def _inputs(self, choice: str, options: dict[str, Any]) -> tuple[Any, ...] | None:
         self.results["traits"].needed()
@@ -178,11 +193,8 @@ def is_status(trait: pd.Series) -> bool:
     return bool(trait.dropna().isin([0, 1]).all())
 
 
-def read_table(reader: str, table: Any, ids: pd.Index) -> pd.DataFrame:
-    """A table is given as a path, for the engine's `reader`, or from Python as it is."""
-    if isinstance(table, pd.DataFrame | pd.Series):
-        return pd.DataFrame(table).rename(columns=str)
-    return getattr(al, reader)(table, ids)
+def read_table(kind: str, table: Any, ids: pd.Index, choices: dict[str, Any]) -> pd.DataFrame:
+    return read_values(table, ids, kind, ColumnSettings(**choices))
 
 
 def engine_call(function: str) -> Callable[..., Any]:

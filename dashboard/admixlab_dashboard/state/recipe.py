@@ -4,6 +4,7 @@ from typing import Any
 
 from admixlab.cli.words import Words, option, reading_words, settings_words, study_words
 from admixlab.core.settings.calls import ImportSettings
+from admixlab.core.settings.columns import ColumnSettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.io.examples import real_example_files
@@ -45,6 +46,8 @@ def as_command(bench: Workbench) -> str:
         if names := bench.covariate_names():
             words += ["--covar", _path(bench.covar, "covariates.tsv", notes)]
             words += [] if bench.covariates is None else option("covar-names", ",".join(names))
+        tables = ["traits", "covariates"] if names else ["traits"]
+        words += settings_words(ColumnSettings(**bench.column_choices(*tables)))
         words += [word for name, paths in files.items() for word in option(name, paths)]
         commands.append(
             [
@@ -66,10 +69,11 @@ def as_python(bench: Workbench) -> str:
     lines = ["import admixlab as al", *_run_lines(data)]
     analyses, names = _analyses(bench), bench.covariate_names()
     if analyses:
-        lines.append(f"traits = {_traits_expression(bench.pheno, data)}")
+        lines.append(f"traits = {_traits_expression(bench, data)}")
     if analyses and names:
-        read = call("al.read_covariates", repr(bench.covar), IDS) if isinstance(bench.covar, str) else None
-        lines.append(f"covariates = {read or 'dashboard.state.covar'}[{names!r}]")
+        given = repr(bench.covar) if isinstance(bench.covar, str) else "dashboard.state.covar"
+        read = call("al.read_covariates", given, IDS, **bench.column_choices("covariates"))
+        lines.append(f"covariates = {read}[{names!r}]")
     for command, choice, _, named, files in analyses:
         values = ["run", f"traits[{bench.trait_name(choice)!r}]", *(["covariates"] if names else [])]
         keywords = {"ancestry": bench.ancestry_name} | files | named
@@ -104,9 +108,9 @@ def _run_lines(data: Data) -> list[str]:
     return [f"study = {read}", f"run = {call('al.infer', 'study', **settings)}"]
 
 
-def _traits_expression(pheno: Any, data: Data) -> str:
-    if isinstance(pheno, str):
-        return call("al.read_traits", repr(pheno), IDS)
+def _traits_expression(bench: Workbench, data: Data) -> str:
+    if isinstance(pheno := bench.pheno, str):
+        return call("al.read_traits", repr(pheno), IDS, **bench.column_choices("traits"))
     if pheno is not None or data.source.kind == "given":
         return "dashboard.state.traits()"
     return "simulation.traits" if data.truth else "run.people"

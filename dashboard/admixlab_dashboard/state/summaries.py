@@ -65,7 +65,10 @@ class Summaries(Analysis):
         return list(chromosome_slices(self.run.grid.loci)) if self.run else []
 
     def _label_inputs(self) -> Arguments:
-        return _given(self.inputs.par or self.inputs.genotypes, self.inputs.ref, self.inputs.labels)
+        inputs = self.inputs
+        return _given(
+            inputs.par or inputs.genotypes, inputs.ref, inputs.labels, inputs.study_settings.label_columns
+        )
 
     def _check_inputs(self) -> Arguments:
         if self.checked is not self.run:
@@ -132,13 +135,15 @@ def _combined_scan(files: list[str], scan: Any) -> Any:
     return al.meta([scan, *files])
 
 
-def _populations(genotypes: list[str] | str, references: list[str], labels: str | None) -> dict[str, int]:
+def _populations(
+    genotypes: list[str] | str, references: list[str], labels: str | None, columns: list[str]
+) -> dict[str, int]:
     """`genotypes` may be a parameter file. Reading the study reports any real fault."""
     found: dict[str, int] = {}
     for paths in filter(None, [genotypes, references]):
         with suppress(InputError):  # labels may cover only some of the files
             files = al.read_parameter_file(paths) if isinstance(paths, str) else paths
-            found |= list_populations(files, labels)
+            found |= list_populations(files, labels, columns)
     return found
 
 

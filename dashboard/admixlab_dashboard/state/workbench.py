@@ -60,7 +60,7 @@ class Workbench(Summaries):
         inputs.param.watch(self._follow_parameter_file, "par")
         owners: list[Any] = [self, self.settings, self.scan_settings, self.h2_settings, inputs]
         owners += [inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation]
-        owners += [plan.power, plan.precision, plan.trials, plan.panel]
+        owners += [self.column_settings, plan.power, plan.precision, plan.trials, plan.panel]
         for owner in owners:
             owner.param.watch(lambda *_: self._notify(), list(owner.param))
         if source is not None:
@@ -273,7 +273,7 @@ class Workbench(Summaries):
         traits: Any = data.traits
         if self.pheno is not None:
             try:
-                traits = read_table("read_traits", self.pheno, people)
+                traits = read_table("trait", self.pheno, people, self.column_settings.changed())
             except InputError:
                 return None
         names = [] if traits is None else [name for name in traits if is_status(traits[name])]

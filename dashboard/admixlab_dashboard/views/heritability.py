@@ -53,7 +53,16 @@ class HeritabilityView(View):
         self._converted: tuple[Any, ...] = ((), None, None, None)
         controls = grid(*self._traits.widgets, *self._form.basic)
         slider = row(self._fstc.widget, self._own, self._paper)
-        top = stack(controls, self._form.details, self._status, self._facts, slider, self._notes, gap=2)
+        top = stack(
+            controls,
+            self._traits.reading,
+            self._form.details,
+            self._status,
+            self._facts,
+            slider,
+            self._notes,
+            gap=2,
+        )
         return [top, *(card.layout for card in self.cards)]
 
     def refresh(self) -> None:

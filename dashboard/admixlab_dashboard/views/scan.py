@@ -40,7 +40,9 @@ class ScanView(View):
         order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
         order += [self._regression, self._joint, self._qq]
         self.cards = [*order, self._combined, self._combined_peaks]
-        top = stack(controls, self._form.details, self._status, self._facts, self._notes, gap=2)
+        top = stack(
+            controls, self._traits.reading, self._form.details, self._status, self._facts, self._notes, gap=2
+        )
         combined = [self._meta, self._combined.layout, self._combined_peaks.layout]
         return [top, *(card.layout for card in order), *combined]
 

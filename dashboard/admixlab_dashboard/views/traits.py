@@ -1,8 +1,12 @@
 """The choice of trait and covariates, which the scan and heritability views share."""
 
+from typing import Any
+
+from admixlab.core.settings.columns import NAMING
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.workbench import Workbench
-from admixlab_dashboard.widgets.form import CELL, Choice, Choices
+from admixlab_dashboard.widgets.card import grid
+from admixlab_dashboard.widgets.form import CELL, Choice, Choices, Field, field_for, folding
 
 
 class TraitControls:
@@ -13,6 +17,8 @@ class TraitControls:
         self._trait = Choice(state, choice, styles=CELL)
         self._covariates = Choices(state, "covariates", styles=CELL)
         self.widgets = [self._trait.widget, self._covariates.widget]
+        self._fields: list[Field] = []
+        self.reading = folding("How the columns are read", self._reading_form)
 
     def refresh(self, error: InputError | None) -> None:
         state, traits = self._state, self._state.traits()
@@ -25,3 +31,20 @@ class TraitControls:
         columns = [] if table is None else list(table.columns)
         self._covariates.refresh(choices={name: name for name in columns}, shown=state.covariate_names())
         self._covariates.widget.visible = bool(columns)
+        self.reading.visible = state.pheno is not None or state.covar is not None
+        self._refresh_reading()
+
+    def _reading_form(self) -> Any:
+        settings = self._state.column_settings
+        self._fields = [
+            (Choices if name in NAMING else field_for)(settings, name, styles=CELL)
+            for name in settings.names()
+        ]
+        self._refresh_reading()
+        return grid(*(field.widget for field in self._fields))
+
+    def _refresh_reading(self) -> None:
+        only = {"status": ["traits"], "categorical": ["covariates"]}
+        for field in self._fields:
+            names = self._state.column_names(*only.get(field.name, ["traits", "covariates"]))
+            field.refresh(choices={name: name for name in names} if field.name in NAMING else None)

@@ -8,6 +8,7 @@ from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.study import STUDY_OPTIONS, add_study_options, study_from
 from admixlab.cli.traits import covariates_from, traits_from
 from admixlab.core.settings.calls import CheckSettings
+from admixlab.core.settings.columns import ColumnSettings
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import check_writable
 
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
     parser.add_argument("--out", metavar="PREFIX", help="Write PREFIX.exclude.tsv and the full tables.")
     add_settings(parser, CheckSettings)
+    add_settings(parser, ColumnSettings)
     parser.set_defaults(all_traits=False, covar_names=None)
 
 

@@ -4,6 +4,8 @@ import argparse
 import logging
 from typing import TYPE_CHECKING
 
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.core.settings.columns import NAMING, ColumnSettings
 from admixlab.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ def add_analysis_options(parser: argparse.ArgumentParser, run_needed: bool, snps
         "--covar-names", metavar="A[,B]", help="The columns of --covar to use (default: all)."
     )
     parser.add_argument("--snps", metavar="GENOTYPES", nargs="+", help=snps)
+    add_settings(parser, ColumnSettings)
 
 
 def run_from(args: argparse.Namespace) -> "Run":
@@ -41,14 +44,13 @@ def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.Da
     """One trait, a table of several, or None for the status in the run."""
     import pandas as pd
 
-    import admixlab as al
     from admixlab.core.traits import choose_trait
 
     if not args.pheno:
         if args.all_traits or args.trait not in (None, ["status"]):
             raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")
         return None
-    table = al.read_traits(args.pheno, ids)
+    table = _table(args, ids, "trait")
     if args.all_traits:
         return table
     chosen = [choose_trait(table, name, args.pheno) for name in args.trait or [None]]
@@ -56,19 +58,27 @@ def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.Da
 
 
 def covariates_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.DataFrame | None":
-    import admixlab as al
-    from admixlab.runtime.wording import listed
+    from admixlab.core.traits import choose_column
 
     if not args.covar:
         if args.covar_names:
             raise InputError("Covariates are chosen from a file. Give it with --covar.", "covar")
         return None
-    table = al.read_covariates(args.covar, ids)
+    table = _table(args, ids, "covariate")
     if not args.covar_names:
         return table
-    names = list(dict.fromkeys(name.strip() for name in args.covar_names.split(",")))
-    if unknown := [name for name in names if name not in table]:
-        raise InputError(
-            f"{args.covar} has no covariate {listed(unknown)}. Choose from: {listed(table.columns)}.", "covar"
-        )
-    return table[names]
+    names = [choose_column(table, name.strip(), "covariate").name for name in args.covar_names.split(",")]
+    return table[list(dict.fromkeys(names))]
+
+
+def _table(args: argparse.Namespace, ids: "pd.Index", kind: str) -> "pd.DataFrame":
+    """The choices about columns serve both tables, so a name that one lacks must be in the other."""
+    from admixlab.io.person_tables import read_values
+
+    chosen = ColumnSettings(**settings_from(args, ColumnSettings))
+    paths = {"trait": args.pheno, "covariate": args.covar}
+    table = read_values(paths.pop(kind), ids, kind, chosen)
+    if any(getattr(chosen, name) != table.attrs["choices"].get(name, []) for name in NAMING):
+        others = [read_values(path, ids, other, chosen) for other, path in paths.items() if path]
+        chosen.require_among(name for each in (table, *others) for name in each.columns)
+    return table

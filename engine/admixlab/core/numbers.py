@@ -40,13 +40,13 @@ def to_whole_numbers(cells: pd.Series, path: FilePath, what: str) -> Integers:
     return values.astype(np.int64)
 
 
-def parse_numbers(cells: pd.Series, whole: bool = False) -> Floats:
+def parse_numbers(cells: pd.Series, whole: bool = False, decimal: str = "auto") -> Floats:
     """NaN for a cell that is not a finite number, or that could be either of two (1,234)."""
     if cells.dtype.kind in "iuf":
         return np.where(np.isfinite(cells), cells, np.nan)
     with suppress(ValueError, TypeError):
         values = cells.to_numpy(object).astype(float)
-        plain = not whole or (values == np.rint(values)).all()
+        plain = decimal != "comma" and (not whole or (values == np.rint(values)).all())
         if plain and np.isfinite(values).all() and "_" not in "".join(cells.tolist()):
             return values
     texts = [_SPACED_GROUPS.sub("", cell) for cell in map(str, cells.tolist())]
@@ -55,7 +55,9 @@ def parse_numbers(cells: pd.Series, whole: bool = False) -> Floats:
     with_point = [text for text in numbers if "." in text]
     commas_group = all(map(_COMMA_GROUPS.fullmatch, with_comma))
     points_group = all(map(_POINT_GROUPS.fullmatch, with_point))
-    if with_comma and not commas_group:
+    if decimal == "point":
+        marks = {",": "" if commas_group else ","}
+    elif decimal == "comma" or (with_comma and not commas_group):
         marks = {",": ".", ".": "" if points_group else "."}
     elif whole:
         marks = {",": "", ".": "" if points_group else "."}
@@ -64,6 +66,26 @@ def parse_numbers(cells: pd.Series, whole: bool = False) -> Floats:
         marks = {",": "" if settled else ","}
     table = str.maketrans(marks)
     return np.array([_float(text.translate(table)) if is_number(text) else np.nan for text in texts])
+
+
+def marks_decimals(cells: pd.Series) -> bool:
+    """Whether a column shows that its file has decimal commas."""
+    texts = cells.tolist()
+    return "," in "".join(texts) and any(
+        "," in text and is_number(text) and not _COMMA_GROUPS.fullmatch(text) for text in texts
+    )
+
+
+def may_mark_thousands(cells: pd.Series, beside_commas: bool) -> bool:
+    """Whether 1.240 could be 1240: every point has three digits after it, and others write 467 or 2,5."""
+    texts = cells.tolist()
+    if not all(_POINT_GROUPS.fullmatch(text) for text in texts if text != "." and "." in text):
+        return False
+    pointed = [text for text in texts if text != "." and "." in text]
+    if not pointed or "," in "".join(pointed):
+        return False
+    bare = {text for text in texts if text.isdecimal()}
+    return beside_commas or (len(bare) > 2 and max(map(len, bare)) == 3)
 
 
 def why_not_a_number(cell: str) -> str:

@@ -49,7 +49,7 @@ def match_ids(people: Iterable[str], ids: Iterable[str], family: Iterable[str] |
     Converters join family and person ids as FID_IID or FID:IID, and a space may have cut an id in two,
     so these spellings are tried too, and another letter case. The one that finds most people is used.
     """
-    people, ids = list(people), list(ids)
+    people, ids = list(people), [name.strip() for name in ids]
     best, most = np.full(len(ids), -1), 0
     for known, wanted in _spellings(people, ids, None if family is None else list(family)):
         if len(set(known)) == len(known):

@@ -1,5 +1,6 @@
 """A trait and its covariates, matched to people by id and made ready for a model."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -7,15 +8,20 @@ from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
+from admixlab.core.columns import declared_kind, open_question, without_missing
 from admixlab.core.numbers import is_number, parse_numbers, why_not_a_number
+from admixlab.core.odd_values import odd_values
 from admixlab.core.people import STATUS_WORDS, match_ids
+from admixlab.core.settings.columns import ColumnSettings
 from admixlab.runtime.arrays import Floats, Integers, Mask
 from admixlab.runtime.errors import InputError, Setting, blaming
 from admixlab.runtime.wording import listed, loosely, plain_text, shown
 
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
-MOST_CATEGORIES = 500
+MOST_CATEGORIES, FEW_CATEGORIES = 500, 10
+_AGE = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
 COLLINEAR = 1e-10  # the proportion of a column's variance that earlier columns must leave unexplained
 
 
@@ -95,15 +101,21 @@ def choose_trait(table: pd.DataFrame, name: str | None = None, source: object = 
             ],
             "trait",
         )
+    return choose_column(table, name, "trait", source)
+
+
+def choose_column(table: pd.DataFrame, name: str, kind: str, source: object = "the table") -> pd.Series:
+    names, source = [str(column) for column in table.columns], table.attrs.get("source", source)
     numbers = [str(number) for number in range(1, len(names) + 1)]
     for spellings, wanted in [
         (names, name),
-        (map(str.lower, names), plain_text(name).lower()),
+        (map(loosely, names), loosely(plain_text(name))),
         (numbers, name),
     ]:
         if (found := list(spellings)).count(wanted) == 1:
             return table.iloc[:, found.index(wanted)]
-    raise InputError(f"There is no trait {shown(name)} in {source}. Choose from: {listed(names)}.", "trait")
+    cause = f"There is no {kind} {shown(name)} in {source}. Choose from: {listed(names, 30)}."
+    raise InputError(cause, {"trait": "trait", "covariate": "covar"}.get(kind))
 
 
 def named_traits(traits: pd.Series | pd.DataFrame) -> dict[str, pd.Series]:
@@ -127,13 +139,15 @@ def match_people(
     if not isinstance(trait, pd.Series):
         raise InputError("The trait must be a pandas Series indexed by id.", "trait")
     what = _describe(trait, "trait" if trait.name is None else f"trait {shown(trait.name)}")
+    of_trait, of_covariates = _Reading.of(trait), _Reading.of(covariates)
     with blaming("trait"):
-        y = _trait_values(_aligned(trait, people, what), what)
+        y = of_trait.trait(_aligned(trait, people, what), what)
     has_trait = y.notna().to_numpy()
     table = pd.DataFrame(index=people)
     if covariates is not None:
         with blaming("covar"):
             table = _aligned(pd.DataFrame(covariates), people, _describe(covariates, "table of covariates"))
+            table = of_covariates.covariates(table, has_trait, _describe(covariates, "covariate"))
     table, notes = _without_empty(table, has_trait)
     complete = has_trait & table.notna().all(axis=1).to_numpy()
     if not complete.any():
@@ -141,7 +155,7 @@ def match_people(
             f"No person has both the {what} and every covariate. Fill in what is missing.", "trait"
         )
     values = y.to_numpy()[complete]
-    binary = bool(np.isin(values, [0, 1]).all())
+    binary = bool(np.isin(values, [0, 1]).all()) and not of_trait.chosen.says("quantitative", trait.name)
     if np.ptp(values) == 0 and not (cases_only_allowed and values[0] == 1):
         raise InputError(
             f"The {what} is constant: {values[0]:g} for all {len(values):,} people. Choose a trait that"
@@ -149,7 +163,9 @@ def match_people(
             "trait",
         )
     with blaming("covar"):
-        design, dropped = _design(table[complete], _describe(covariates, "covariate"))
+        design, fitted = _design(
+            table[complete], values, of_covariates.chosen, _describe(covariates, "covariate")
+        )
     analysed = (
         f"{complete.sum():,} of {len(people):,} people are analysed"
         + (f" ({values.sum():,.0f} cases)" if binary else "")
@@ -157,10 +173,14 @@ def match_people(
         + (f", and {(has_trait & ~complete).sum():,} more a covariate." if table.shape[1] else ".")
     )
     matrix, names = design.to_numpy(float), tuple(design.columns)
-    read = dict.fromkeys([*_reading_notes(trait), *_reading_notes(covariates)])
-    return Matched(
-        np.flatnonzero(complete), values, matrix, names, binary, (*read, analysed, *notes, *dropped)
-    )
+    kind = f"{trait.name or 'The trait'} is analysed as {'cases and controls' if binary else 'a quantity'}."
+    lacking = {"the trait": ~has_trait} | {
+        name: has_trait & own.isna().to_numpy() for name, own in table.items()
+    }
+    who = [f"for {name}, {listed(people[lost], 3)}" for name, lost in lacking.items() if lost.any()]
+    read = [*dict.fromkeys([*of_trait.notes, *of_covariates.notes]), kind, analysed]
+    read += [f"Left out for lack of a value: {'; '.join(who)}."] if who else []
+    return Matched(np.flatnonzero(complete), values, matrix, names, binary, (*read, *notes, *fitted))
 
 
 def independent_columns(matrix: Floats) -> Mask:
@@ -176,12 +196,82 @@ def independent_columns(matrix: Floats) -> Mask:
     return kept
 
 
-def _reading_notes(table: pd.DataFrame | pd.Series | None) -> list[str]:
-    """What the reader of a file said of the whole table, and of the columns that are used."""
-    if table is None:
-        return []
-    columns = table.columns if isinstance(table, pd.DataFrame) else [table.name]
-    return [note for column in ["", *columns] for note in table.attrs.get("notes", {}).get(column, ())]
+@dataclass
+class _Reading:
+    """What the reader of a table left in its `attrs`, and the notes that follow from using its columns."""
+
+    chosen: ColumnSettings
+    unsettled: list[str]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame | pd.Series | None) -> Self:
+        attrs = {} if table is None else table.attrs
+        columns = table.columns if isinstance(table, pd.DataFrame) else [getattr(table, "name", None)]
+        notes = [note for column in ["", *columns] for note in attrs.get("notes", {}).get(column, ())]
+        return cls(ColumnSettings(**attrs.get("choices", {})), attrs.get("unsettled", []), notes)
+
+    def trait(self, column: pd.Series, what: str) -> pd.Series:
+        column, kind = self._settled(column, True, what), declared_kind(self.chosen, column.name)
+        if kind == "categorical":
+            raise InputError(f"The {what} cannot be categories. Give a quantity, or cases and controls.")
+        words = (
+            column.dropna().astype(str).str.strip().str.lower() if column.dtype.kind not in "fiu" else None
+        )
+        if words is not None and words.isin(STATUS_WORDS).all():
+            return words.map(STATUS_WORDS).astype(float).reindex(column.index)
+        values = self._plausible(_numbers(column, what, " A status is 0/1, 1/2 or case/control."))
+        levels = set(values.dropna().unique()[:4])
+        if kind == "status" and not levels <= {0, 1, 2}:
+            raise InputError(f"The {what} is not a status: it has other values than 0, 1 and 2.")
+        if 2 in levels and (kind == "status" or (levels == {1, 2} and not kind)):
+            return values.mask(values == 0) - 1
+        return values
+
+    def covariates(self, table: pd.DataFrame, used: Mask, what: str) -> pd.DataFrame:
+        """Each column as numbers, or as text for categories."""
+        columns = [
+            self._covariate(own, used, f"{what}, column {shown(name)},") for name, own in table.items()
+        ]
+        return pd.concat(columns, axis=1) if columns else table
+
+    def _covariate(self, column: pd.Series, used: Mask, what: str) -> pd.Series:
+        column, kind = self._settled(column, False, what), declared_kind(self.chosen, column.name)
+        if kind == "categorical" or (not kind and isinstance(column.dtype, pd.CategoricalDtype)):
+            return _as_text(column)
+        if column.dtype.kind in "fiub":
+            return self._plausible(_numbers(column, what), numbered=not kind)
+        words = column[used].dropna().map(str).value_counts()
+        numeric = words[[is_number(word) for word in words.index]]
+        if not kind and numeric.sum() <= 0.8 * words.sum() and len(numeric) <= FEW_CATEGORIES:
+            return _as_text(column)
+        hint: list[str | Setting] = [
+            " If these are categories, read the table with ",
+            Setting("categorical", [str(column.name)]),
+            ".",
+        ]
+        return self._plausible(_numbers(column.where(used), what, *hint), numbered=not kind)
+
+    def _settled(self, column: pd.Series, trait: bool, what: str) -> pd.Series:
+        if column.name in self.unsettled and (question := open_question(column, self.chosen, trait, what)):
+            raise question
+        return without_missing(column, self.chosen, self.notes)
+
+    def _plausible(self, values: pd.Series, numbered: bool = False) -> pd.Series:
+        """Less what cannot belong. Among a few `numbered` categories, 9 or 99 may well be one."""
+        if self.chosen.says("as_written", values.name) or not (odd := odd_values(values.to_numpy())).any():
+            return values
+        if numbered and values.nunique() <= FEW_CATEGORIES:
+            odd &= ~values.between(0, 998).to_numpy()
+        groups = values[odd].groupby(values[odd]).groups
+        named = [f"{value:.7g} ({listed(ids, 3)})" for value, ids in list(groups.items())[:10]]
+        if named:
+            self.notes.append(
+                f"In {values.name or 'the trait'}, {odd.sum():,} of the values cannot belong with the rest,"
+                f" and are set aside: {', '.join(named)}{' and others' * (len(groups) > 10)}. Correct them"
+                " or, if they are real, have the column read as written."
+            )
+        return values.mask(odd)
 
 
 def _describe(table: pd.DataFrame | pd.Series | None, what: str) -> str:
@@ -189,8 +279,12 @@ def _describe(table: pd.DataFrame | pd.Series | None, what: str) -> str:
 
 
 def _aligned(table: Table, people: pd.Index, what: str) -> Table:
-    if table.index.name is None and isinstance(table.index, pd.RangeIndex) and table.index.start == 0:
-        raise InputError(f"The {what} is indexed by row number. People are matched by id: index it by id.")
+    index = table.index
+    if index.name is None and index.dtype.kind in "iu" and len(index) and index.min() < len(index):
+        raise InputError(
+            f"The {what} seems indexed by row number. People are matched by id: index it by id, and if the"
+            " ids are these numbers, give the index a name."
+        )
     positions = match_ids(people, table.index.astype(str))
     if (positions < 0).all():
         raise InputError(
@@ -206,24 +300,19 @@ def _aligned(table: Table, people: pd.Index, what: str) -> Table:
     return table.reindex(people)
 
 
-def _trait_values(trait: pd.Series, what: str) -> pd.Series:
-    words = trait.dropna().astype(str).str.lower() if trait.dtype.kind not in "fiu" else None
-    if words is not None and words.isin(STATUS_WORDS).all():
-        return words.map(STATUS_WORDS).astype(float).reindex(trait.index)
-    values = _numbers(trait, what, " A status is 0/1, 1/2 or case/control.")
-    return values - 1 if set(values.dropna().unique()) == {1, 2} else values
+def _as_text(column: pd.Series) -> pd.Series:
+    spelling = "{:.15g}".format if column.dtype.kind == "f" else str
+    return column.astype(object).map(spelling, na_action="ignore").astype(object)
 
 
-def _numbers(column: pd.Series, what: str, hint: str = "") -> pd.Series:
+def _numbers(column: pd.Series, what: str, *hint: str | Setting) -> pd.Series:
     known = column.dropna()
     numbers = known.to_numpy(float) if known.dtype.kind in "fiub" else parse_numbers(known.map(str))
     if not (finite := np.isfinite(numbers)).all():
         person, value = known.index[finite.argmin()], str(known.iloc[finite.argmin()])
-        raise InputError(
-            f"The {what} is {shown(value)} for {shown(person)}, which {why_not_a_number(value)}"
-            f" Write NA for what is missing.{hint}"
-        )
-    return pd.Series(numbers, known.index).reindex(column.index)
+        cause = f"The {what} is {shown(value)} for {shown(person)}, which {why_not_a_number(value)}"
+        raise InputError([cause, " Write NA for what is missing.", *hint])
+    return pd.Series(numbers, known.index, name=column.name).reindex(column.index)
 
 
 def _without_empty(table: pd.DataFrame, people: Mask) -> tuple[pd.DataFrame, list[str]]:
@@ -232,15 +321,27 @@ def _without_empty(table: pd.DataFrame, people: Mask) -> tuple[pd.DataFrame, lis
     return table.loc[:, ~empty], notes
 
 
-def _design(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, list[str]]:
+def _design(
+    table: pd.DataFrame, y: Floats, chosen: ColumnSettings, what: str
+) -> tuple[pd.DataFrame, list[str]]:
     if not table.shape[1]:
         return table, []
-    parts = [_expanded(column, f"{what}, column {shown(name)},") for name, column in table.items()]
+    parts, quantities, categories = [], [], []
+    for name, column in table.items():
+        if column.dtype.kind == "f" and (chosen.says("quantitative", name) or not _numbered(column, y)):
+            parts.append(column.to_frame(str(name)))
+            quantities.append(name)
+        else:
+            parts.append(_indicators(_as_text(column), f"{what}, column {shown(name)},"))
+            levels = parts[-1].shape[1] + (column.nunique() > 1)
+            categories.append(f"{name} ({levels}{', numbered' * (column.dtype.kind == 'f')})")
     design = pd.concat(parts, axis=1)
     constant = (design.min() == design.max()).to_numpy()
     kept = independent_columns(design.to_numpy(float))
     reasons = {"constant": constant, "collinear with earlier ones": ~kept & ~constant}
-    notes = [
+    kinds = {"quantities": quantities, "categories": categories}
+    notes = [f"Covariates fitted as {kind}: {listed(names, 50)}." for kind, names in kinds.items() if names]
+    notes += [
         f"Dropped covariates that are {reason}: {listed(design.columns[columns], 30)}."
         for reason, columns in reasons.items()
         if columns.any()
@@ -251,19 +352,35 @@ def _design(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, list[str]]:
     return (design - design.mean()) / design.std(ddof=0), notes
 
 
-def _expanded(column: pd.Series, what: str) -> pd.DataFrame:
-    """A numeric column, or an indicator for each category but the first."""
-    name = str(column.name)
-    if column.dtype.kind in "fiub":
-        return _numbers(column, what).to_frame(name)
-    words = column.map(str).astype(str)
-    if not isinstance(column.dtype, pd.CategoricalDtype) and words.map(is_number).mean() > 0.8:
-        return _numbers(column, what, " To make categories, start each with a letter.").to_frame(name)
+def _numbered(column: pd.Series, y: Floats) -> bool:
+    """Whether to fit whole numbers as categories, which adjusts for all that a slope does, and is right
+    for sites too. It costs a parameter for each, so many that do not count from 1 must earn it.
+    """
+    x = column.to_numpy()
+    if (x % 1).any() or _AGE.search(str(column.name)):
+        return False
+    levels, codes, sizes = np.unique(x, return_inverse=True, return_counts=True)
+    people, count = len(x), len(levels)
+    if not 2 < count <= min(MOST_CATEGORIES, people // 2):
+        return False
+    if people >= 4 * count and (count <= FEW_CATEGORIES or (levels[0] == 1 and levels[-1] <= 1.2 * count)):
+        return True
+    # The F test of a straight line's lack of fit.
+    x, y = x - x.mean(), y - y.mean()
+    between = np.bincount(codes, y) ** 2 @ (1 / sizes)
+    beyond_line, within = between - (x @ y) ** 2 / (x @ x), y @ y - between
+    ratio = beyond_line * (people - count) / max(within * (count - 2), 1e-12 * (y @ y), 1e-300)
+    return bool(fdtrc(count - 2, people - count, ratio) < 1e-3)
+
+
+def _indicators(words: pd.Series, what: str) -> pd.DataFrame:
+    """One for each category but the first."""
+    name = str(words.name)
     codes, levels = pd.factorize(words.map(loosely), sort=True)
-    if len(levels) > min(MOST_CATEGORIES, max(len(column) // 2, 2)):
+    if len(levels) > min(MOST_CATEGORIES, max(len(words) // 2, 2)):
         raise InputError(
             f"The {what} is text with {len(levels):,} different values, such as {shown(words.iloc[0])}."
             " Remove it, or give it as numbers or as a few categories."
         )
     indicators = {f"{name}={level}": codes == code for code, level in enumerate(levels) if code}
-    return pd.DataFrame(indicators or {name: 1}, column.index, dtype=float)
+    return pd.DataFrame(indicators or {name: 1}, words.index, dtype=float)

@@ -39,6 +39,7 @@ class GeneticMap:
     rate: float | None = None
     build: Build | None = None
     files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -126,11 +127,12 @@ def read_map(spec: MapSpec, unit: str | None = None) -> GeneticMap:
             raise InputError(f"The rate {word} is not plausible. Humans have about 1.2 cM per Mb.", "map")
         return GeneticMap(f"{float(rate[1]):g} cM/Mb", {}, rate=float(rate[1]) / 1e6)
     paths = as_paths(map(str, words or [""]))
-    if absent := [path for path in paths if not path.is_file()]:
+    if absent := [path for path in paths if not path.exists() or path.is_dir()]:
         raise map_needed(f"There is no map {absent[0]}.")
     name = str(paths[0]) + " and the rest" * (len(paths) > 1)
     with blaming("map"):
-        return GeneticMap(name, read_map_files(paths, unit), files=file_names(paths))
+        points, notes = read_map_files(paths, unit)
+    return GeneticMap(name, points, files=file_names(paths), notes=notes)
 
 
 def map_needed(cause: str) -> InputError:

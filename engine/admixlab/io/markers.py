@@ -69,6 +69,7 @@ def placed(
         markers = markers.assign(cm=_own_positions(markers, path, unit, summary))
     else:
         markers = markers.assign(cm=genetic_map.place(markers))
+        summary.notes += genetic_map.notes
     unmapped = markers["cm"].isna()
     if lost := [
         chrom for chrom, whole in unmapped.groupby(markers["chrom"], sort=False).all().items() if whole

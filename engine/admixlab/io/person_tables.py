@@ -1,28 +1,34 @@
 """Tables with a row per person: traits, covariates, labels, and lists of people."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
+from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from admixlab.core.numbers import is_missing, is_number, parse_numbers
-from admixlab.core.people import STATUS_WORDS, match_ids, people_found, person_ids
-from admixlab.io.tables import find_column, has_header, read_cells, with_rows
+from admixlab.core.columns import read_columns
+from admixlab.core.numbers import is_missing, is_number
+from admixlab.core.people import match_ids, people_found, person_ids
+from admixlab.core.settings.columns import ColumnSettings
+from admixlab.core.traits import choose_column
+from admixlab.io.tables import find_column, find_columns, has_header, read_cells, with_rows
 from admixlab.runtime.arrays import Integers
 from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 
-MISSING_CODE = -9
-MOST_MISSING_STATUS = 0.15  # with more zeros than this, a column of 0, 1 and 2 is a count
 _SEXES = ("m", "f", "u", "male", "female", "unknown")
-_STATUS_NAME = re.compile(r"status|affection|affected|case([\s_./]?control)?|disease", re.IGNORECASE)
-_PERSON_ID = r"iid|(sample|subject|person|individual|participant|patient|ind)?[\s_.]?(id|name)|sample|eid"
-_FAMILY_ID = r"fid|fam(ily)?[\s_.]?(id)?"
-_POPULATION = r"pop(ulation)?([\s_.]?code)?"
+_PERSON = "sample|subj(ect)?|person|individual|participant|patient|ind(iv)?|animal"
+_PERSON_ID = rf"iid|({_PERSON})?[\s_.-]?(id|name)|{_PERSON}|eid|s|id_?[12]"
+_FAMILY_ID = r"fid|(fam(ily)?|ped(igree)?)[\s_.-]?(id)?|id_?1"
+_ROW_NUMBER = r"|unnamed: 0|x|\.\.\.1|index|row.*|n[or]\.?"
+_POPULATION = (r"pop(ulation)?([\s_.]?code)?", r".*\.population")
+
+
+Values: TypeAlias = FilePath | pd.DataFrame | pd.Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,6 @@ class PersonRows:
     ids: pd.Series
     family: pd.Series | None
     values: pd.DataFrame
-    plink_layout: bool
 
     def positions(self, people: Iterable[str]) -> Integers:
         """Each row's place among `people`, or -1."""
@@ -61,18 +66,20 @@ class PersonRows:
         return InputError(
             f"{self.path} has no person in common with the genotypes: its ids are like"
             f" {listed(self.ids[:3])}, and theirs like {listed(people[:3])}. Use the same ids; a spreadsheet"
-            " may have changed them."
+            " may have changed them. Row numbers are not ids, unless their column is headed id."
         )
 
 
-def read_traits(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFrame:
+@takes(ColumnSettings, without=["categorical"])
+def read_traits(path: Values, ids: Iterable[str] | None = None, **settings: Any) -> pd.DataFrame:
     r"""Read a table of traits, for `scan` and `heritability`.
 
     Parameters
     ----------
-    path : path
-        Text or a workbook: one or two id columns, then a column for each trait. NA, -9, a full stop and an
-        empty cell are missing.
+    path : path, pandas.DataFrame or pandas.Series
+        Text or a workbook: one or two id columns, then a column for each trait. NA, a full stop and an
+        empty cell are missing, and so is -9 where it cannot be a value. A table in memory, indexed by id,
+        only takes on the choices below.
     ids : iterable of str, optional
         The people to keep, such as `run.people.index`. The table may spell them another way (FID_IID).
 
@@ -82,6 +89,7 @@ def read_traits(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFram
         A column for each trait, indexed by id. A status in any coding becomes 1 (case) or 0 (control).
         `attrs["notes"]` says how it was read: sentences by column name,
         and under "" for the whole table. A column that was read as it stands has no entry.
+        One with two readings is left as written, and an analysis of it asks for a choice.
 
     Raises
     ------
@@ -97,16 +105,18 @@ def read_traits(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFram
     >>> al.read_traits(path)["ill"].to_dict()
     {'a': 0.0, 'b': 1.0, 'c': nan}
     """
-    with blaming("pheno"):
-        return _value_table(path, ids, "trait")
+    table = read_values(path, ids, "trait", chosen := ColumnSettings(**settings))
+    chosen.require_among(table.columns)
+    return table
 
 
-def read_covariates(path: FilePath, ids: Iterable[str] | None = None) -> pd.DataFrame:
+@takes(ColumnSettings, without=["status"])
+def read_covariates(path: Values, ids: Iterable[str] | None = None, **settings: Any) -> pd.DataFrame:
     r"""Read a table of covariates, for `scan` and `heritability`.
 
     Parameters
     ----------
-    path : path
+    path : path, pandas.DataFrame or pandas.Series
         Laid out as for `read_traits`. PLINK's .eigenvec will do.
     ids : iterable of str, optional
         The people to keep, such as `run.people.index`. The table may spell them another way (FID_IID).
@@ -117,6 +127,7 @@ def read_covariates(path: FilePath, ids: Iterable[str] | None = None) -> pd.Data
         A column for each covariate, indexed by id: numbers, or text for categories.
         `attrs["notes"]` says how it was read: sentences by column name,
         and under "" for the whole table. A column that was read as it stands has no entry.
+        One with two readings is left as written, and an analysis of it asks for a choice.
 
     Raises
     ------
@@ -132,11 +143,12 @@ def read_covariates(path: FilePath, ids: Iterable[str] | None = None) -> pd.Data
     >>> al.read_covariates(path).loc["b"].to_dict()
     {'age': 51.0, 'site': 'Lima'}
     """
-    with blaming("covar"):
-        return _value_table(path, ids, "covariate")
+    table = read_values(path, ids, "covariate", chosen := ColumnSettings(**settings))
+    chosen.require_among(table.columns)
+    return table
 
 
-def read_labels(path: FilePath, ids: Iterable[str] | None = None) -> pd.Series:
+def read_labels(path: FilePath, ids: Iterable[str] | None = None, column: str | None = None) -> pd.Series:
     r"""Read each person's population.
 
     Parameters
@@ -145,6 +157,8 @@ def read_labels(path: FilePath, ids: Iterable[str] | None = None) -> pd.Series:
         Ids, then the population: the column named so, or else the first that is not people's sex.
     ids : iterable of str, optional
         The people to keep, such as `run.people.index`. The table may spell them another way (FID_IID).
+    column : str, optional
+        Another column to read, such as the superpopulation.
 
     Returns
     -------
@@ -167,7 +181,7 @@ def read_labels(path: FilePath, ids: Iterable[str] | None = None) -> pd.Series:
     """
     people = _index(ids)
     with blaming("labels"):
-        return populations_in(read_label_rows(path, people).table_for(people))
+        return populations_in(read_label_rows(path, people).table_for(people), column).rename("population")
 
 
 def read_label_rows(path: FilePath, ids: Iterable[str] | None) -> PersonRows:
@@ -180,14 +194,12 @@ def read_label_rows(path: FilePath, ids: Iterable[str] | None) -> PersonRows:
     return replace(rows, values=rows.family.to_frame())
 
 
-def populations_in(table: pd.DataFrame) -> pd.Series:
-    """The column named so, or else the first that is not people's sex."""
-    column = find_column(table, _POPULATION)
-    if column is None:
-        others = (at for at in range(table.shape[1]) if not table.iloc[:, at].str.lower().isin(_SEXES).all())
-        column = next(others, 0)
-    labels = table.iloc[:, column].rename("population")
-    return labels[~labels.isin(["", ".", "NA", "-9"])]
+def populations_in(table: pd.DataFrame, name: str | None = None) -> pd.Series:
+    """The column `name`, or the one named for populations, or else the first that is not people's sex."""
+    named = (at for pattern in _POPULATION if (at := find_column(table, pattern)) is not None)
+    others = (at for at in range(table.shape[1]) if not table.iloc[:, at].str.lower().isin(_SEXES).all())
+    labels = choose_column(table, name, "column") if name else table.iloc[:, next(chain(named, others), 0)]
+    return labels[~labels.isin(["", ".", "NA", "NONE", "-9"])]
 
 
 def read_person_rows(path: FilePath, ids: Iterable[str] | None = None) -> PersonRows:
@@ -196,13 +208,27 @@ def read_person_rows(path: FilePath, ids: Iterable[str] | None = None) -> Person
     cells = read_cells(path)
     headed = has_header(cells) and (people is None or cells.iloc[0, 0] not in people)
     table = with_rows(cells, path) if headed else cells
+    if headed and table.shape[1] > 1 and _counts_rows(table):
+        table = table.iloc[:, 1:]
     family, own = _named_ids(table, people) if headed else _unnamed_ids(table, people)
     table = table[(table.iloc[:, own] != "").to_numpy()]
-    row_names = [column for column in range(own) if table.columns[column] == ""]
-    values = [column for column in range(table.shape[1]) if column not in (family, own, *row_names)]
+    spare = [
+        at for at in find_columns(table, f"{_PERSON_ID}|") if _is_another_id(table.iloc[:, at], at < own)
+    ]
+    values = [column for column in range(table.shape[1]) if column not in (family, own, *spare)]
     families = None if family is None else table.iloc[:, family]
-    plink_layout = not headed or str(table.columns[own]).upper() == "IID"
-    return PersonRows(path, table.iloc[:, own], families, table.iloc[:, values], plink_layout)
+    return PersonRows(path, table.iloc[:, own], families, table.iloc[:, values])
+
+
+def _counts_rows(table: pd.DataFrame) -> bool:
+    """R and pandas write row numbers first, which could match numeric ids. Some may be filtered out."""
+    first = table.iloc[:, 0]
+    numbers = find_column(table, _ROW_NUMBER) == 0 and first.str.fullmatch(r"0|[1-9]\d{0,8}").all()
+    return bool(numbers and first.astype(int).min() < len(first))
+
+
+def _is_another_id(column: pd.Series, leading: bool) -> bool:
+    return leading if column.name == "" else len(str(column.name)) > 1 and column.nunique() > len(column) / 2
 
 
 def _index(ids: Iterable[str] | None) -> pd.Index | None:
@@ -212,7 +238,8 @@ def _index(ids: Iterable[str] | None) -> pd.Index | None:
 def _named_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None, int]:
     """The columns of the family id, if any, and of the person's id. If that finds no one, another may."""
     family = find_column(table, _FAMILY_ID)
-    named = [at for pattern in ("iid", _PERSON_ID) if (at := find_column(table, pattern)) is not None]
+    named = [at for pattern in ("iid", _PERSON_ID) for at in find_columns(table, pattern) if at != family]
+    named = [at for at in named if at == 0 or len(table.columns[at]) > 1]  # gnomAD's `s` comes first
     own = named[0] if named else int(family == 0 and table.shape[1] > 2)
     family = None if family == own else family
     if people is None:
@@ -226,7 +253,9 @@ def _named_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None
         return family, own
     # A column of numbers could match numeric ids by chance.
     worded = [at for at in range(table.shape[1]) if not any(map(is_number, table.iloc[:20, at]))]
-    others = [(None, at) for at in worded if at != family] + [(0, 1)] * (0 in worded and table.shape[1] > 2)
+    others = [(None, at) for at in named + worded if at != family] + [(0, 1)] * (
+        0 in worded and table.shape[1] > 2
+    )
     return max([(family, own), *others], key=lambda columns: found(*columns))
 
 
@@ -244,58 +273,29 @@ def _unnamed_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | No
     return (0, 1) if two_ids else (None, 0)
 
 
-def _value_table(path: FilePath, ids: Iterable[str] | None, kind: str) -> pd.DataFrame:
-    people = _index(ids)
+def read_values(path: Values, ids: Iterable[str] | None, kind: str, chosen: ColumnSettings) -> pd.DataFrame:
+    """Traits or covariates, as `kind` says. `chosen` may also name the columns of another table."""
+    if isinstance(path, pd.DataFrame | pd.Series):
+        table = pd.DataFrame(path).rename(columns=str)
+        table.attrs = path.attrs
+    else:
+        with blaming("pheno" if kind == "trait" else "covar"):
+            table = _value_table(path, _index(ids), kind, chosen)
+    table.attrs["choices"] = table.attrs.get("choices", {}) | chosen.about(table.columns)
+    return table
+
+
+def _value_table(path: FilePath, people: pd.Index | None, kind: str, chosen: ColumnSettings) -> pd.DataFrame:
     rows = read_person_rows(path, people)
     cells = rows.table_for(people)
     if not cells.shape[1]:
         raise InputError(f"{path} has only ids. Add a column for each {kind}.")
-    # Set aside, since pandas would copy them at every step.
-    attrs, cells.attrs, columns = cells.attrs, {}, {}
-    for number, (header, column) in enumerate(cells.items(), 1):
-        name = header if header and isinstance(header, str) else f"{kind}{number}"
-        if name in columns:
-            raise InputError(f"{path} has two columns named {listed([name])}. Rename one.")
-        notes: list[str] = []
-        column.name = name
-        typed = _typed(column, notes)
-        columns[name] = _as_status(typed, rows.plink_layout, notes) if kind == "trait" else typed
-        attrs["notes"] |= {name: tuple(notes)} if notes else {}
-    table = pd.DataFrame(columns)
-    table.attrs = attrs
+    attrs, cells.attrs = cells.attrs, {}  # pandas would copy them at every step
+    cells.columns = [
+        name if name and isinstance(name, str) else f"{kind}{at}" for at, name in enumerate(cells, 1)
+    ]
+    if len(repeated := cells.columns[cells.columns.duplicated()]):
+        raise InputError(f"{path} has two columns named {listed(repeated[:1])}. Rename one.")
+    table = read_columns(cells, chosen, kind == "trait", plink=str(rows.ids.name).upper() in ("IID", "1"))
+    table.attrs |= attrs | {"notes": attrs["notes"] | table.attrs["notes"]}
     return table
-
-
-def _typed(cells: pd.Series, notes: list[str]) -> pd.Series:
-    """Numbers if every cell is one, else text. What is missing becomes NaN."""
-    numbers = parse_numbers(cells)
-    missing = numbers == MISSING_CODE
-    if missing.any():
-        notes.append(
-            f"In {cells.name}, {MISSING_CODE} is read as missing, for {missing.sum():,} of the people."
-        )
-    unread = np.isnan(numbers)
-    missing[unread] = [is_missing(cell) for cell in cells[unread].tolist()]
-    column = cells if (unread & ~missing).any() else pd.Series(numbers, cells.index, name=cells.name)
-    return column.mask(missing)
-
-
-def _as_status(trait: pd.Series, plink_layout: bool, notes: list[str]) -> pd.Series:
-    values = set(trait.dropna().unique())
-    if trait.dtype.kind != "f":
-        known = all(value.lower() in STATUS_WORDS for value in values)
-        return trait.str.lower().map(STATUS_WORDS).astype(float) if known else trait
-    if values in ({1, 2}, {2}):
-        notes.append(f"{trait.name} is read as a status: 2 is a case, and 1 a control.")
-        return trait - 1
-    if values == {0, 1, 2}:
-        zeros, doubt = (trait == 0).sum(), f"{trait.name} could be a status or a count, and is read as"
-        few = zeros <= max(1, MOST_MISSING_STATUS * trait.count())
-        if _STATUS_NAME.fullmatch(str(trait.name)) or (plink_layout and few):
-            notes.append(
-                f"{doubt} PLINK's status: 2 is a case, 1 a control, and 0 is missing ({zeros:,} people)."
-                " If it is a count, add 1 to it."
-            )
-            return trait.mask(trait == 0) - 1
-        notes.append(f"{doubt} a count of 0, 1 or 2. If 0 means missing ({zeros:,} people), write NA for it.")
-    return trait

@@ -1,6 +1,7 @@
 """Who is in the cohort, and who stands for each ancestry."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 
 import pandas as pd
@@ -21,19 +22,25 @@ Ancestries = dict[str, list[str]]
 
 
 def list_populations(
-    genotypes: GenotypePaths | None = None, labels: FilePath | None = None
+    genotypes: GenotypePaths | None = None, labels: FilePath | None = None, columns: Sequence[str] = ()
 ) -> dict[str, int]:
     """How many people each population has, in the genotypes if they are given. No genotype is read."""
     if genotypes is None:
-        populations = pd.Series([], dtype=str) if labels is None else read_labels(labels)
+        populations = pd.Series([], dtype=str) if labels is None else read_labels(labels, None, *columns[:1])
     else:
         with blaming("genotypes"):
-            populations = labelled([read_people(genotypes)], labels)[0]["population"]
+            populations = labelled([read_people(genotypes)], labels, columns, [], [])[0]["population"]
     counts = populations[populations != ""].value_counts()
     return {str(name): int(count) for name, count in sorted(counts.items())}
 
 
-def labelled(tables: list[pd.DataFrame], labels: FilePath | None) -> list[pd.DataFrame]:
+def labelled(
+    tables: list[pd.DataFrame],
+    labels: FilePath | None,
+    columns: Sequence[str],
+    wanted: list[str],
+    notes: list[str],
+) -> list[pd.DataFrame]:
     """Each file's people, with their populations from `labels` or else from the file itself."""
     tables = [_own_labels(people) for people in tables]
     if labels is not None:
@@ -41,6 +48,7 @@ def labelled(tables: list[pd.DataFrame], labels: FilePath | None) -> list[pd.Dat
             rows = read_label_rows(labels, [name for people in tables for name in people.index])
             if all((rows.positions(people.index) < 0).all() for people in tables):
                 raise rows.strangers(tables[0].index)
+            rows = replace(rows, values=_sheet(rows, columns, wanted, notes))
             tables = [_with_labels(people, rows) for people in tables]
     return [people.assign(population=_one_spelling(people["population"])) for people in tables]
 
@@ -135,20 +143,47 @@ def _own_labels(people: pd.DataFrame) -> pd.DataFrame:
     return people
 
 
+def _sheet(rows: PersonRows, columns: Sequence[str], wanted: list[str], notes: list[str]) -> pd.DataFrame:
+    """Each row's sex and population. A `wanted` name that the main column lacks is sought in the others."""
+    table = rows.values.rename(columns=lambda name: name if isinstance(name, str) else f"column {name + 1}")
+    with blaming("label_columns"):
+        main, *others = [populations_in(table, name) for name in columns] or [populations_in(table)]
+    labels = main.reindex(table.index, fill_value="")
+    groups = {name: _members(main, name) for name in wanted}
+    for name in [name for name, members in groups.items() if members.empty]:
+        searched = others if columns else [column for _, column in table.items()]
+        found = {own.name: members for own in searched if len(members := _members(own, name))}
+        if len({tuple(members.index) for members in found.values()}) > 1:
+            cause = (
+                f"In {rows.path}, the columns {listed(found)} differ on who is {shown(name)}. Choose with "
+            )
+            raise InputError([cause, Setting("label_columns"), "."], "label_columns")
+        if found:
+            column, groups[name] = next(iter(found.items()))
+            notes.append(f"{name} is taken from {shown(column)} of the labels.")
+    # Whoever is in a population and in its superpopulation, both named, belongs to the smaller.
+    for members in sorted(groups.values(), key=len, reverse=True):
+        labels[members.index] = members
+    sex = find_column(table, "sex|gender")
+    return pd.DataFrame({"population": labels, "sex": "U" if sex is None else read_sexes(table.iloc[:, sex])})
+
+
+def _members(labels: pd.Series, name: str) -> pd.Series:
+    name = loosely(plain_text(name))
+    return labels[labels.isin([label for label in labels.unique() if loosely(label) == name])]
+
+
 def _with_labels(people: pd.DataFrame, rows: PersonRows) -> pd.DataFrame:
     positions = rows.positions(people.index)
     if not (found := positions >= 0).any():
         return people
     table = rows.table_for(people.index)
-    populations = populations_in(table).reindex(people.index, fill_value="")
+    populations = table["population"].reindex(people.index, fill_value="")
     people = people.assign(
         population=populations.where(people["population"].str.lower() != "ignore", "Ignore")
     )
-    if (column := find_column(table, "sex|gender")) is not None:
-        sexes = pd.Series(read_sexes(table.iloc[:, column]), table.index).reindex(
-            people.index, fill_value="U"
-        )
-        people["sex"] = people["sex"].where(people["sex"] != "U", sexes)
+    sexes = table["sex"].reindex(people.index, fill_value="U")
+    people["sex"] = people["sex"].where(people["sex"] != "U", sexes)
     # A converter joined FID and IID, and the labels show which part is the id.
     short = pd.Index(without_family(people.index), name="id")
     if short.is_unique and list(short[positions[found]]) == rows.ids[found].tolist():

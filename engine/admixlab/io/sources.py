@@ -71,7 +71,9 @@ def choose_people(
         raise InputError(["References were given with ", NO_REFERENCES, ". Leave one out."], "no_references")
     with blaming("ref"):
         apart = ReferenceFiles(request.ref) if any(map(is_genotype_file, request.ref)) else None
-    files = labelled([*files, apart.people] if apart else files, request.labels)
+    wanted = request.cohort + [each for name, own in request.ancestries.items() for each in own or [name]]
+    tables = [*files, apart.people] if apart else files
+    files = labelled(tables, request.labels, request.settings.label_columns, wanted, summary.notes)
     if request.labels:
         summary.count("people without a label", sum((each["population"] == "").sum() for each in files))
     people = candidates = _eligible(files[0], request.exclusions, summary, "people")

@@ -51,12 +51,15 @@ def is_workbook(path: FilePath) -> bool:
     return Path(path).suffix.lower() in (".xlsx", ".xlsm")
 
 
-def read_cells(path: FilePath, fewest_columns: int = 1) -> pd.DataFrame:
+def read_cells(
+    path: FilePath, fewest_columns: int = 1, comments: re.Pattern[str] | None = None
+) -> pd.DataFrame:
     """Text cells in numbered columns, indexed by line number. A header stays as the first row."""
     if is_workbook(path):
         cells = _trimmed(_workbook_cells(path), path)
     else:
-        cells = _trimmed(next(_raw_blocks(path, [read_text(path)], fewest_columns), pd.DataFrame()), path)
+        text = comments.sub("", read_text(path)) if comments else read_text(path)
+        cells = _trimmed(next(_raw_blocks(path, [text], fewest_columns), pd.DataFrame()), path)
     cells = cells.set_axis(range(cells.shape[1]), axis=1)
     if cells.shape[1] < fewest_columns:
         raise InputError(
@@ -114,13 +117,16 @@ def with_header(cells: pd.DataFrame, header: pd.Series | None = None) -> pd.Data
     names = cells.iloc[0] if header is None else header
     suspects = cells[cells[0].to_numpy() == names[0]]
     body = cells.drop(suspects.index[(suspects == names).all(axis=1)])
-    return body.set_axis([name.lstrip("#") for name in names], axis=1)
+    return body.set_axis([" ".join(name.lstrip("#").split()) for name in names], axis=1)
+
+
+def find_columns(table: pd.DataFrame, pattern: str) -> list[int]:
+    """The positions of the columns whose whole name matches, in any letter case."""
+    return [at for at, name in enumerate(table.columns) if re.fullmatch(pattern, str(name), re.IGNORECASE)]
 
 
 def find_column(table: pd.DataFrame, pattern: str) -> int | None:
-    """The position of the first column whose whole name matches, in any letter case."""
-    matches = (re.fullmatch(pattern, str(name), re.IGNORECASE) for name in table.columns)
-    return next((position for position, match in enumerate(matches) if match), None)
+    return next(iter(find_columns(table, pattern)), None)
 
 
 def refuse_lines(wrong: Mask | pd.Series, cells: pd.DataFrame, path: FilePath, fault: str) -> None:
@@ -201,7 +207,7 @@ def _text_cells(text: str, skipped: int, shape: _Shape, path: FilePath) -> pd.Da
     cells = _parse(text, skipped, shape.separator, shape.width)
     _require_even(cells, path, shape.separator)
     cells = cells.iloc[:, :-1]
-    if shape.separator != SPACES and " " in text:
+    if " " in text and (shape.separator != SPACES or '"' in text):
         cells = cells.map(str.strip).astype(object)
     return cells.map(unguarded).astype(object) if "'" in text else cells
 
@@ -345,7 +351,11 @@ def _trimmed(cells: pd.DataFrame, path: FilePath) -> pd.DataFrame:
     counts = filled.sum(axis=1)
     rows = counts > 0
     if (counts > 1).any():
-        rows[: (counts > 1).argmax()] = False
+        first = (counts > 1).argmax()
+        bare_index = (
+            first and counts[first] == 2 and filled[first - 1, filled[first]].tolist() == [False, True]
+        )
+        rows[: first - bare_index] = False  # pandas and R leave the ids' column unnamed
     top = np.flatnonzero(rows)[:TITLE_LINES]
     rows[top[: _title_rows(cells.to_numpy()[top])]] = False
     columns = filled[rows].any(axis=0)

@@ -16,6 +16,7 @@ from admixlab.runtime.errors import InputError
 from admixlab.runtime.file_kinds import refuse_run_file
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.pipes import on_disk
 
 BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
 # Latin-1 fits any bytes, so the library never goes on to guess.
@@ -41,7 +42,7 @@ def file_names(paths: FilePath | Iterable[FilePath]) -> tuple[str, ...]:
 def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     """The file's content, through gzip if it is compressed. Failures to read it become InputError."""
     try:
-        with Path(path).open("rb") as handle:
+        with on_disk(path).open("rb") as handle:
             start = handle.peek(14)
             refuse_run_file(path, start)
             if start[:4] == BGZF_START and start[12:14] == b"BC":
@@ -67,7 +68,7 @@ def _bytes_used(handle: IO[bytes]) -> int:
 
 
 def report_reading(handle: IO[bytes], path: FilePath) -> None:
-    progress.report("Reading", _bytes_used(handle), Path(path).stat().st_size)
+    progress.report("Reading", _bytes_used(handle), on_disk(path).stat().st_size)
 
 
 def decoded(data: bytes) -> str:
@@ -120,7 +121,7 @@ def _text(data: bytes, path: FilePath) -> str:
 
 def require_room(path: FilePath, size: int) -> None:
     """Refuse a file that holds at least `size` of text, if that is absurd or cannot fit."""
-    stored = Path(path).stat().st_size
+    stored = on_disk(path).stat().st_size
     _require_plausible(path, size, MOST_EXPANSION * stored)
     remedy = "Keep only the rows and columns that you need, or use a larger machine."
     require_memory(MEMORY_PER_BYTE * max(size, stored), f"Reading {path}", remedy)
@@ -129,8 +130,9 @@ def require_room(path: FilePath, size: int) -> None:
 def _require_plausible(path: FilePath, size: int, most: float) -> None:
     if size > max(most, SMALL_TEXT):
         raise InputError(
-            f"{path} takes {Path(path).stat().st_size / 1e6:.2f} MB but expands to over {size / 1e6:,.0f} MB,"
-            " as no real table does. Check the file; if it is right, give it as plain text."
+            f"{path} takes {on_disk(path).stat().st_size / 1e6:.2f} MB but expands to over"
+            f" {size / 1e6:,.0f} MB, as no real table does. Check the file; if it is right,"
+            " give it as plain text."
         )
 
 
@@ -138,4 +140,4 @@ def estimated_lines(path: FilePath) -> float:
     """Judged by the file's start, so that work can be refused before the rest is read."""
     with open_bytes(path) as handle:
         lines = handle.read(4 * BLOCK_BYTES).count(b"\n")
-        return lines * Path(path).stat().st_size / max(_bytes_used(handle), 1)
+        return lines * on_disk(path).stat().st_size / max(_bytes_used(handle), 1)

@@ -13,7 +13,7 @@ def plain_text(text: str) -> str:
 
 def loosely(name: str) -> str:
     """What the spellings of a category have in common."""
-    return name.lower().rstrip(".")
+    return " ".join(name.lower().split()).rstrip(".")
 
 
 def shown(text: object) -> str:

@@ -11,6 +11,11 @@ class StudySettings(Settings):
         precedence=ADVANCED,
         doc="Unit of genetic positions that no header names; auto tells it from their lengths, or asks.",
     )
+    label_columns = param.List(
+        item_type=str,
+        precedence=ADVANCED,
+        doc="Columns of the labels that hold the populations (default: any that has the names given).",
+    )
     autosomes = param.Integer(
         None,
         bounds=(1, 1000),

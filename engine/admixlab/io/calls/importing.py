@@ -185,6 +185,7 @@ def _by_chromosome(
     names = spans.groupby("chrom")["name"].first().to_dict()
     if layout.genetic_map:  # refuses a map of another build or species
         layout.genetic_map.place(spans.assign(chrom=spans["name"]))
+        summary.notes += layout.genetic_map.notes
     groups = defaultdict(list)
     for part in parts:
         if names[part.chrom] in (Y, MT, PAR, UNPLACED):
