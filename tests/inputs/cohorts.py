@@ -1,11 +1,14 @@
 """Small cohorts, and plain writers of each format that share no code with the readers."""
 
 import gzip
+import shutil
+import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import admixlab as al
 
@@ -180,3 +183,13 @@ def assert_same(study, expected):
         assert np.array_equal(
             everything(ours.genotypes, study.markers), everything(theirs.genotypes, study.markers)
         )
+
+
+needs_converters = pytest.mark.skipif(
+    not all(map(shutil.which, ["plink2", "bcftools", "convertf"])),
+    reason="needs plink2, bcftools and convertf",
+)
+
+
+def run(command, folder):
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)

@@ -1,6 +1,4 @@
 import gzip
-import shutil
-import subprocess
 from contextlib import suppress
 from functools import partial
 
@@ -19,6 +17,8 @@ from tests.inputs.cohorts import (
     assert_same,
     everything,
     make_cohort,
+    needs_converters,
+    run,
     study_of,
     write_bed,
     write_eigenstrat,
@@ -28,14 +28,6 @@ from tests.inputs.cohorts import (
 )
 
 FORMATS = {"DP": "Integer", "GT": "String"}
-needs_converters = pytest.mark.skipif(
-    not all(map(shutil.which, ["plink2", "bcftools", "convertf"])),
-    reason="needs plink2, bcftools and convertf",
-)
-
-
-def run(command, folder):
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
 
 
 def write_pgen(cohort, prefix):
@@ -157,7 +149,7 @@ def test_vcf_calls_of_every_kind(tmp_path):
     ]
     file = open_genotypes(write_lines(tmp_path / "x.vcf", [header, *rows]))
     assert everything(file.genotypes, rows).tolist() == [[1, 3, 3, 3, 2], [1, 2, 0, 3, 1], [0, 2, 3, 1, 2]]
-    assert list(file.people["sex"]) == list("MMUFF")
+    assert list(file.people["sex"]) == list("MMUFU")
     assert list(file.markers["counted"]) == ["G", "G,T", "G"]
 
 
@@ -174,7 +166,7 @@ def test_bcf_records_of_every_kind_read_as_their_vcf_does(tmp_path, kind):
     many = ",".join("A" + "C" * n for n in range(1, 80))
     rows = [
         ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *"abcd"],
-        ["chr1", 5, "r" * 300, "A", "G", 3, "low", "DP=9", "GT:DP", "0/1:1", "./1:.", ".", "1|.:700"],
+        ["chr1", 5, "r" * 300, "A", "G", 3, "PASS", "DP=9", "GT:DP", "0/1:1", "./1:.", ".", "1|.:700"],
         ["chr1", 6, ".", "A", many, ".", ".", ".", "GT", "0|79", "70/1", "0", "./."],
         ["chr1", 7, "a;b", "A", ".", ".", ".", ".", "GT", "0/0", "0|0", "0/0", "./."],
         ["chrX", 7, ".", "A", "G", ".", ".", ".", "GT", "0", "1", ".", "1"],
@@ -192,7 +184,7 @@ def test_bcf_records_of_every_kind_read_as_their_vcf_does(tmp_path, kind):
         everything(binary.genotypes, text.markers), everything(text.genotypes, text.markers)
     )
     run("bcftools annotate x.vcf -x FORMAT/GT -Ob -o none.bcf", tmp_path)
-    with pytest.raises(al.InputError, match="no haploid or diploid GT field at chr1:5"):
+    with pytest.raises(al.InputError, match="dropped: no genotypes or dosages"):
         open_genotypes(tmp_path / "none.bcf")
 
 

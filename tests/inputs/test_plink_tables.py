@@ -27,7 +27,7 @@ def read(folder, suffix, text):
 )
 def test_markers(tmp_path, suffix, text):
     expected = [["007", "1", 100, 0.5, "G", "A"], ["NA", "X", 2000, 1.5, "T", "C"]]
-    assert read(tmp_path, suffix, text).to_numpy().tolist() == expected
+    assert read(tmp_path, suffix, text).iloc[:, :6].to_numpy().tolist() == expected
 
 
 def test_ids_with_spaces_do_not_shift_the_columns(tmp_path):
@@ -37,7 +37,7 @@ def test_ids_with_spaces_do_not_shift_the_columns(tmp_path):
 
 def test_a_bim_may_lack_genetic_positions(tmp_path):
     markers = read(tmp_path, ".bim", "1 a 100 2 1\n")
-    assert markers.to_numpy().tolist() == [["a", "1", 100, 0, "2", "1"]]
+    assert markers.iloc[:, :6].to_numpy().tolist() == [["a", "1", 100, 0, "2", "1"]]
 
 
 @pytest.mark.parametrize(

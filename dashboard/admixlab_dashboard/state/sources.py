@@ -60,7 +60,7 @@ class Inputs(param.Parameterized):
 
     kind = param.Selector(objects=["example", "genotypes", "calls", "run", "simulation", "given"])
     example = param.Selector(objects=["simulated", "real"], doc="Built in, and fitted in seconds.")
-    genotypes = param.List(doc="The .bed, .pgen, .vcf.gz or .geno file, or one for each chromosome.")
+    genotypes = param.List(doc="The .bed, .pgen, .vcf.gz, .bgen or .geno file, or one for each chromosome.")
     ref = param.List(doc="Unadmixed people, if they are not among the genotypes.")
     labels = param.String(None, doc="A table of each person's id and population.")
     map = param.List(doc="The build of the positions, or map files.")

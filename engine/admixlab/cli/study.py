@@ -20,7 +20,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
         "genotypes",
         nargs="*",
         metavar="GENOTYPES",
-        help="A .bed, .pgen, .vcf, .bcf or .geno file, or several.",
+        help="A .bed, .pgen, .vcf, .bcf, .bgen or .geno file, or several.",
     )
     add("--ref", **several, metavar="FILE", help="Reference genotypes, or a table of allele counts.")
     add("--labels", metavar="FILE", help="Each person's id, then their population.")

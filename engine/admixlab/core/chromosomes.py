@@ -13,6 +13,7 @@ from admixlab.runtime.arrays import Array, Integers
 UNPLACED, PAR, Y, MT = "0", "XY", "Y", "MT"
 HUMAN_AUTOSOMES = 22
 _ALIASES = {"X": X, "Y": Y, "M": MT, "MT": MT, "XY": PAR, "PAR1": PAR, "PAR2": PAR, ".": UNPLACED}
+_ALIASES |= {"0X": X, "0Y": Y, "0M": MT}  # plink2 --output-chr 0M
 _EIGENSOFT_CODES = {"90": MT, "91": PAR}
 _NUMBERED = re.compile(r"(?:NC_0000([0-2]\d)\.\d+)|0*(\d{1,9})(?:\.0+)?", re.ASCII)
 _PREFIX = re.compile(r"^chr(omosome|om)?[_ ]?(?=.)", re.IGNORECASE)

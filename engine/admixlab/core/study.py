@@ -26,6 +26,11 @@ class Genotypes(Protocol):
         """int8 [marker, person, 2]: 1 for the counted allele, 0, or MISSING. Only when `phased`."""
 
 
+def as_dosages(counts: Array) -> Array:
+    """float32, with NaN for MISSING."""
+    return np.array([0, 1, 2, np.nan], np.float32)[counts]
+
+
 @dataclass(frozen=True)
 class GenotypeArray:
     """Genotypes in memory: counts [marker, person], or haplotypes [marker, person, 2]."""

@@ -148,7 +148,7 @@ class _Analysis:
             self.snps = replace(self.snps.of(self.ids), markers=markers[~inside(markers, self.dropped)])
         self.snp_model: SnpModel | None = None
         self.regions: pd.DataFrame | None = None
-        self.notes: tuple[str, ...] = ()
+        self.notes: tuple[str, ...] = opened.notes if opened else ()
         self.conditions = pd.DataFrame()
         if run:
             self.ancestry = run.ancestry_index(settings.ancestry)

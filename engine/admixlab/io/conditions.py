@@ -9,7 +9,6 @@ import pandas as pd
 from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.core.genome import chromosome_slices, nearest_loci
 from admixlab.core.run import Run
-from admixlab.core.study import MISSING
 from admixlab.io.snps import snps_of_run
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError, Setting
@@ -69,6 +68,5 @@ def _snps_named(snps: Snps, names: Sequence[str]) -> dict[str, tuple[str, Floats
     markers = snps.markers[snps.markers["id"].isin(names)].drop_duplicates("id")
     if markers.empty:
         return {}
-    counts = snps.counts(markers.index.to_numpy())
-    values = np.where((counts == MISSING) | (snps.columns < 0), np.nan, counts)
+    values = np.where(snps.columns < 0, np.nan, snps.dosages(markers.index.to_numpy()).astype(float))
     return dict(zip(markers["id"], zip(markers["chrom"], values, strict=True), strict=True))

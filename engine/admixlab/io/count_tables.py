@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.chromosomes import normalise_chromosomes
+from admixlab.core.numbers import to_numbers
+from admixlab.io.companions import uncompressed
 from admixlab.io.genotypes.eigenstrat import allele_counts, read_snp
 from admixlab.io.genotypes.file import marker_table
 from admixlab.io.populations import Ancestries, column_ancestries, resolved
@@ -35,6 +37,7 @@ def read_reference_counts(
         ancestries = column_ancestries(ancestries, counts.shape[1], path)
     else:
         long = pd.concat([part for each in paths for part in _read_populations(each)], ignore_index=True)
+        long = long[(long["id"] != ".") | (long["bp"] != 0)]  # nothing could pair these
         if len(repeats := long[long.duplicated([*_KEYS, "population"])]):
             raise InputError(f"{path} counts {listed(repeats['id'], 3)} twice. Keep one row for each.")
         rows = long.groupby(_KEYS, sort=False).ngroup().to_numpy()
@@ -64,6 +67,10 @@ def _read_populations(path: Path) -> list[pd.DataFrame]:
             " .acount."
         )
     require_filled(cells, path)
+    if (alt := find_column(table, "alt_cts|alt1_ct")) is not None:
+        # PLINK 2 lists a count for each ALT, of which only one can be used, and sums dosages.
+        copies = table.iloc[:, alt].mask(cells["counted"].str.contains(","), "0")
+        table.iloc[:, alt] = np.rint(to_numbers(copies, path, "allele count")).astype(int).astype(str)
     markers, parts = marker_table(path, pd.DataFrame(_UNKNOWN | dict(cells))), []
     for population, counted, second, second_is_total in pairs:
         counts = allele_counts(table.iloc[:, [counted, second]], path)[:, 0]
@@ -75,7 +82,7 @@ def _read_populations(path: Path) -> list[pd.DataFrame]:
 
 def _count_columns(table: pd.DataFrame, path: Path) -> list[tuple[str | Array, int, int, bool]]:
     """Each population, its counted allele's column, a second column, and whether that is a total."""
-    counted, total = find_column(table, "mac|alt_cts|ac"), find_column(table, "nchrobs|obs_ct|an")
+    counted, total = find_column(table, "mac|alt_cts|alt1_ct|ac"), find_column(table, "nchrobs|obs_ct|an")
     pairs: list[tuple[str | Array, int, int, bool]] = []
     layouts = [(rf"(.+)[_. ](?:{_COUNTED})", rf"{{}}[_. ](?:{_OTHER})", False), ("AC_(.+)", "AN_{}", True)]
     for column, name in enumerate(table.columns):
@@ -87,5 +94,5 @@ def _count_columns(table: pd.DataFrame, path: Path) -> list[tuple[str | Array, i
         return pairs
     cluster = find_column(table, "clst|pop|population")
     # plink2 --loop-cats writes PREFIX.POP.acount
-    in_name = Path(path.name.removesuffix(".gz")).stem.rpartition(".")[2]
+    in_name = uncompressed(path).stem.rpartition(".")[2]
     return [(in_name if cluster is None else table.iloc[:, cluster].to_numpy(), counted, total, True)]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from admixlab.core.study import Genotypes, GenotypeSubset
 from admixlab.io.genotypes import GenotypeFile, open_genotypes, read_people
+from admixlab.io.genotypes.choice import Choice
 from admixlab.io.genotypes.views import StackedGenotypes, SwappedGenotypes
 from admixlab.io.harmonise import paired
 from admixlab.io.markers import usable_markers
@@ -43,9 +44,10 @@ class ReferenceFiles:
                 " files that split the chromosomes of the same people, or that hold different people."
             )
 
-    def open(self, autosomes: int | None, summary: Summary) -> GenotypeFile:
+    def open(self, choice: Choice, summary: Summary) -> GenotypeFile:
         """As one file, with the markers that every group has."""
-        first, *others = files = [open_genotypes(group, autosomes) for group in self._groups.values()]
+        first, *others = files = [open_genotypes(group, choice) for group in self._groups.values()]
+        first.account(summary, "reference markers")
         if not others:
             return first
         markers, pairings = usable_markers(first.markers, Summary()), []

@@ -20,6 +20,7 @@ from admixlab.io.genotypes import (
     open_genotypes,
     read_people,
 )
+from admixlab.io.genotypes.choice import Choice
 from admixlab.io.populations import (
     ANCESTRY,
     LABELS,
@@ -55,10 +56,14 @@ class StudyRequest:
     exclusions: Exclusions
     settings: StudySettings
 
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.settings.autosomes, self.settings.min_imputation_r2, self.settings.keep_filtered)
+
     @cached_property
     def file(self) -> GenotypeFile:
         with blaming("genotypes"):
-            return open_genotypes(self.genotypes, self.settings.autosomes)
+            return open_genotypes(self.genotypes, self.choice)
 
 
 def choose_people(
@@ -91,7 +96,7 @@ def choose_people(
     references = _reference_people(candidates, ancestries, summary)
 
     def read_references() -> ReferencePeople:
-        file = apart.open(request.settings.autosomes, summary) if apart else request.file
+        file = apart.open(request.choice, summary) if apart else request.file
         markers = file.markers if apart else None
         return ReferencePeople(home, ancestries, markers, references, file)
 

@@ -55,7 +55,7 @@ def read_study(
     Parameters
     ----------
     genotypes : path, paths or ParameterFile
-        A .bed, .pgen, .vcf, .bcf or .geno file, one for each chromosome, or what `read_parameter_file` gave.
+        A .bed, .pgen, .vcf, .bcf, .bgen or .geno file, one per chromosome, or `read_parameter_file`'s result.
     ref : path or paths, optional
         Reference genotypes or allele counts. Without it, the references are in `genotypes`.
     labels : path, optional
@@ -111,6 +111,7 @@ def read_study(
     if genetic_map is None and is_vcf(genotypes):
         raise no_map(main_path(genotypes))
     file = request.file
+    file.account(summary)
     markers = _placed_markers(file, genetic_map, exclusions, options.map_unit, summary)
     with blaming("ref"):
         source = read_references()

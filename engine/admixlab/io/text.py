@@ -3,8 +3,10 @@
 import codecs
 import math
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import IO, cast
 
@@ -19,6 +21,7 @@ from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.pipes import on_disk
 
 BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
+ZSTD_START = b"\x28\xb5\x2f\xfd"
 # Latin-1 fits any bytes, so the library never goes on to guess.
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 BLOCK_BYTES = 1 << 22
@@ -40,18 +43,33 @@ def file_names(paths: FilePath | Iterable[FilePath]) -> tuple[str, ...]:
 
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
-    """The file's content, through gzip if it is compressed. Failures to read it become InputError."""
+    """The file's content, through gzip or zstd if it is compressed. Failures to read it become InputError."""
     try:
         with on_disk(path).open("rb") as handle:
             start = handle.peek(14)
             refuse_run_file(path, start)
             if start[:4] == BGZF_START and start[12:14] == b"BC":
                 _require_end_marker(handle)
+            if start.startswith(ZSTD_START):
+                with _unzstd(handle) as content:
+                    yield content
+                return
             yield cast(IO[bytes], igzip.GzipFile(fileobj=handle)) if start[:2] == BGZF_START[:2] else handle
     except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:  # type: ignore[misc]
         raise InputError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+@contextmanager
+def _unzstd(handle: IO[bytes]) -> Iterator[IO[bytes]]:
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    content = zstd.ZstdFile(handle)
+    content.fileobj = handle  # as a GzipFile has
+    try:
+        yield content
+    except zstd.ZstdError as error:
+        raise EOFError(error) from None
 
 
 def _require_end_marker(handle: IO[bytes]) -> None:

@@ -90,7 +90,9 @@ def scan(
     chosen = ScanSettings(**settings)
     RiskModels.from_settings(chosen)
     ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(run)
-    conditions, conditioned = conditioning(run, chosen.condition, open_snps(snps) if snps else None)
+    conditions, conditioned = conditioning(
+        run, chosen.condition, open_snps(snps, every_record=True) if snps else None
+    )
     columns = named_traits(status_trait(run.people, cases_only_allowed=True) if trait is None else trait)
     traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}
     pairs = None if kinship is None else related_pairs(kinship, run.people.index)

@@ -1,13 +1,13 @@
 """Genotypes from any source, aligned to some people and standardised."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.people import match_ids
-from admixlab.core.study import MISSING, Genotypes
+from admixlab.core.study import MISSING, Genotypes, as_dosages
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
@@ -29,6 +29,8 @@ class Snps:
     ids: pd.Index
     columns: Integers
     identity: Hashable
+    read_dosages: Callable[[Integers], Array] | None = None
+    notes: tuple[str, ...] = ()
 
     def of(self, ids: pd.Index) -> "Snps":
         """For these people, in their order."""
@@ -57,6 +59,12 @@ class Snps:
         """int8 [marker, person]."""
         return self.genotypes.counts(rows).take(self.columns, axis=1)
 
+    def dosages(self, rows: Integers) -> Array:
+        """float32 [marker, person]: as imputed, or else the counts, with NaN for missing."""
+        if self.read_dosages is None:
+            return as_dosages(self.counts(rows))
+        return self.read_dosages(rows).take(self.columns, axis=1)
+
     def blocks(self) -> list[Integers]:
         rows = self.markers.index.to_numpy()
         return [
@@ -67,9 +75,9 @@ class Snps:
 def frequencies(counts: Array) -> Floats:
     """[marker]: of the counted allele, among those typed; 0 where nobody is."""
     missing = np.count_nonzero(counts == MISSING, axis=1)
-    return (counts.sum(axis=1, dtype=np.int64) - MISSING * missing) / (2 * (counts.shape[1] - missing)).clip(
-        1
-    )
+    return (counts.sum(axis=1, dtype=np.int64 if counts.dtype.kind == "i" else float) - MISSING * missing) / (
+        2 * (counts.shape[1] - missing)
+    ).clip(1)
 
 
 def standardised(counts: Array, frequency: Floats) -> Floats:

@@ -4,6 +4,8 @@ import param
 
 from admixlab.runtime.settings import ADVANCED, Settings
 
+LEAST_IMPUTATION_R2 = 0.8
+
 
 class StudySettings(Settings):
     map_unit = param.Selector(
@@ -25,3 +27,10 @@ class StudySettings(Settings):
     no_references = param.Boolean(
         False, precedence=ADVANCED, doc="Learn two ancestries from the cohort alone, without references."
     )
+    min_imputation_r2 = param.Number(
+        LEAST_IMPUTATION_R2,
+        bounds=(0, 1),
+        precedence=ADVANCED,
+        doc="Leave out markers imputed less well than this (R2, DR2 or INFO, or else as their dosages show).",
+    )
+    keep_filtered = param.Boolean(False, precedence=ADVANCED, doc="Keep records that fail FILTER.")

@@ -1,6 +1,6 @@
 """The records of BCF 2, as section 6 of the VCF specification lays them out.
 
-Only their first five columns and GT are decoded, which takes a fraction of the time that htslib does.
+Only what is used of them is decoded, which takes a fraction of the time that htslib does.
 """
 
 import re
@@ -13,6 +13,8 @@ from typing import IO
 
 import numpy as np
 
+from admixlab.io.genotypes.choice import R2_KEYS
+from admixlab.io.genotypes.records import DOSAGE_FIELDS, NO_DOSAGE, Record, layout_of
 from admixlab.io.text import LONGEST_LINE, open_bytes, report_reading
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
@@ -20,9 +22,10 @@ from admixlab.runtime.errors import InputError
 BCF_MAGIC = b"BCF"
 _HEADER = struct.Struct("<3xBxI")  # major version, and the size of the text
 _SIZES = struct.Struct("<II")  # of a record's shared part, and of its people's
-_SITE = struct.Struct("<ii10xHI")  # contig, position from 0, alleles, and fields << 24 | people
-_INTEGERS = {1: "<i1", 2: "<i2", 3: "<i4"}
+_SITE = struct.Struct("<ii8xHHI")  # contig, position from 0, INFO fields, alleles, and fields << 24 | people
+_INTEGERS, _FLOAT = {1: "<i1", 2: "<i2", 3: "<i4"}, 5
 _TYPE_BYTES = {0: 0, 1: 1, 2: 2, 3: 4, 5: 4, 7: 1}
+Vector = tuple[int, int, int]
 
 
 def bcf_header(path: Path) -> bytes:
@@ -31,27 +34,38 @@ def bcf_header(path: Path) -> bytes:
         return _header(handle)
 
 
-def bcf_records(path: Path, people: int) -> Iterator[tuple[list[str], Array]]:
-    """Each record's first five columns, and its GT values: one or two for each person."""
+def bcf_records(path: Path, people: int) -> Iterator[Record]:
     with open_bytes(path) as handle, _blaming_damage(path):
         header = _header(handle).decode(errors="replace")
         contigs = {number: name for name, number in _dictionary(header, "contig", {}).items()}
-        gt = _dictionary(header, "FILTER|INFO|FORMAT", {"PASS": 0}).get("GT")
+        keys = {
+            number: name for name, number in _dictionary(header, "FILTER|INFO|FORMAT", {"PASS": 0}).items()
+        }
+        imputed = not set(R2_KEYS).isdisjoint(keys.values())
         for number, sizes in enumerate(iter(partial(handle.read, _SIZES.size), b""), 1):
             shared, own = _SIZES.unpack(sizes)
             record = _read(handle, shared + own)
-            contig, position, alleles, shape = _SITE.unpack_from(record)
-            name, ref, *alts = _texts(record, _SITE.size, 1 + alleles)
+            contig, position, infos, alleles, shape = _SITE.unpack_from(record)
             if shape & 0xFFFFFF != people:
                 raise ValueError("a record has another number of people")
-            columns = [contigs[contig], str(position + 1), name or ".", ref, ",".join(alts) or "."]
-            values = _field(record, shared, gt, people)
-            if len(values) not in (people, 2 * people):
-                raise InputError(
-                    f"{path} has no haploid or diploid GT field at {':'.join(columns[:2])}. Make genotype"
-                    " calls, for example with plink2 --make-pgen."
-                )
-            yield columns, values
+            (name, ref, *alts), at = _texts(record, _SITE.size, 1 + alleles)
+            kind, length, at = _vector(record, at)
+            failed = (
+                [keys[key] for key in struct.unpack_from(f"<{length}{' bhi'[kind]}", record, at)]
+                if length
+                else []
+            )
+            info = _fields(record, at + length * _TYPE_BYTES[kind], infos * imputed, 1, keys)
+            r2 = "".join(f"R2={_floats(record, info[key], 1)[0, 0]};" for key in R2_KEYS if key in info)
+            columns = [contigs[contig], str(position + 1), name or ".", ref, ",".join(alts) or ".", "."]
+            fields = _fields(record, shared, shape >> 24, people, keys)
+            layout, calls, values = layout_of(":".join(fields), len(alts) > 1), None, None
+            if layout.has_calls:
+                kind, length, at = fields["GT"]
+                calls = np.frombuffer(record, _INTEGERS[kind], max(length, 1) * people, at)
+            if layout.dosage != NO_DOSAGE:
+                values = _floats(record, fields[DOSAGE_FIELDS[layout.dosage]], people)
+            yield [*columns, ";".join(failed), r2], layout, calls, values
             if not number % 1000:
                 report_reading(handle, path)
 
@@ -78,7 +92,7 @@ def _dictionary(header: str, kinds: str, numbers: dict[str, int]) -> dict[str, i
     return numbers
 
 
-def _vector(record: bytes, at: int) -> tuple[int, int, int]:
+def _vector(record: bytes, at: int) -> Vector:
     """The type and length of the vector described at `at`, and where its values start."""
     length, kind = divmod(record[at], 16)
     return (kind, length, at + 1) if length < 15 else (kind, *_integer(record, at + 1))
@@ -90,22 +104,32 @@ def _integer(record: bytes, at: int) -> tuple[int, int]:
     return int.from_bytes(record[at + 1 : stop], "little"), stop
 
 
-def _texts(record: bytes, at: int, count: int) -> Iterator[str]:
+def _texts(record: bytes, at: int, count: int) -> tuple[list[str], int]:
+    """And where they end."""
+    texts = []
     for _ in range(count):
         _, length, start = _vector(record, at)
         at = start + length
-        yield record[start:at].rstrip(b"\0").decode()
+        texts.append(record[start:at].rstrip(b"\0").decode())
+    return texts, at
 
 
-def _field(record: bytes, at: int, wanted: int | None, people: int) -> Array:
-    """Everyone's integers in one FORMAT field, or none if it is absent."""
-    while at < len(record):
+def _fields(record: bytes, at: int, count: int, people: int, keys: dict[int, str]) -> dict[str, Vector]:
+    """Of INFO or FORMAT, by name."""
+    fields = {}
+    for _ in range(count):
         key, at = _integer(record, at)
-        kind, length, at = _vector(record, at)
-        if key == wanted:
-            return np.frombuffer(record, _INTEGERS[kind], length * people, at)
+        fields[keys[key]] = kind, length, at = _vector(record, at)
         at += _TYPE_BYTES[kind] * length * people
-    return np.empty(0)
+    return fields
+
+
+def _floats(record: bytes, vector: Vector, people: int) -> Array:
+    """[person, item]. BCF writes missing values, and pads short vectors, with kinds of NaN."""
+    kind, length, at = vector
+    if kind != _FLOAT or not length:
+        return np.full((people, 1), np.nan, np.float32)
+    return np.frombuffer(record, "<f4", length * people, at).reshape(people, length)
 
 
 @contextmanager

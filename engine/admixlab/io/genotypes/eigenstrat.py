@@ -1,6 +1,7 @@
 """EIGENSTRAT (text and packed) and ANCESTRYMAP genotypes, which share their marker and people files."""
 
 import re
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from admixlab.io.genotypes.file import (
     mismatch,
     people_table,
 )
-from admixlab.io.genotypes.packed import PackedGenotypes, Spool
+from admixlab.io.genotypes.packed import PackedGenotypes, Spool, TransposedGenotypes
 from admixlab.io.tables import names_ids, read_cells, refuse_lines, require_filled
 from admixlab.io.text import decoded, line_blocks, open_bytes
 from admixlab.runtime.arrays import Array
@@ -25,7 +26,7 @@ from admixlab.runtime.memory import require_memory
 from admixlab.runtime.wording import listed, shown
 
 SHORTEST_PACKED_ROW = 48
-_PACKED_HEADER = re.compile(rb"GENO +(\d+) +(\d+) ")
+_PACKED_HEADER = re.compile(rb"(T?)GENO +(\d+) +(\d+) +([0-9a-f]+) +([0-9a-f]+)")
 _TRIPLE = re.compile(rb"^[ \t]*[^\s#]\S*?([ \t,;])[ \t]*[^\s,;]+[ \t,;]+\"?-?\d[\" \t,;]*$", re.MULTILINE)
 
 
@@ -35,12 +36,13 @@ def read_eigenstrat(path: Path, snp: Path | None = None, ind: Path | None = None
     people, (markers, counts) = read_ind(ind), read_snp(snp)
     with open_bytes(path) as handle:
         start = handle.read(4096)
-    if start.startswith(b"TGENO"):
-        raise InputError(f"{path} is transposed (TGENO). Convert it with convertf to PACKEDANCESTRYMAP.")
-    if _PACKED_HEADER.match(start):
-        genotypes = _open_packed(path, start, len(markers), len(people), [snp, ind])
+    ids = pd.Index(people["input_id"])
+    if header := _PACKED_HEADER.match(start):
+        genotypes = _open_packed(path, header, len(markers), len(people), [snp, ind])
+        _require_hash(path, int(header[4], 16), ids.tolist(), ind)
+        _require_hash(path, int(header[5], 16), markers["id"].tolist(), snp)
     elif triple := _TRIPLE.search(start.replace(b"\r", b"\n")):
-        genotypes = _read_triples(path, triple[1].decode(), pd.Index(markers["id"]), people.index, snp, ind)
+        genotypes = _read_triples(path, triple[1].decode(), pd.Index(markers["id"]), ids, snp, ind)
     else:
         genotypes = _read_lines(path, len(markers), len(people), [snp, ind])
     return GenotypeFile(path, people, markers, genotypes, counts)
@@ -81,16 +83,34 @@ def allele_counts(cells: pd.DataFrame, path: Path) -> Array:
     return counts.reshape(len(cells), -1, 2)
 
 
-def _open_packed(path: Path, start: bytes, markers: int, people: int, lists: list[Path]) -> PackedGenotypes:
-    stated_people, stated_markers = map(int, start.split()[1:3])
+def _open_packed(
+    path: Path, header: re.Match[bytes], markers: int, people: int, lists: list[Path]
+) -> PackedGenotypes:
+    stated_people, stated_markers = int(header[2]), int(header[3])
     if (stated_people, stated_markers) != (people, markers):
         found = f"{stated_people:,} people and {stated_markers:,} markers"
         raise mismatch(path, found, f"{people:,} and {markers:,}", lists)
-    row_bytes = max((people + 3) // 4, SHORTEST_PACKED_ROW)
-    size, expected = path.stat().st_size, (markers + 1) * row_bytes
+    if transposed := header[1]:
+        rows, row_bytes, offset = people, (markers + 3) // 4, SHORTEST_PACKED_ROW
+    else:
+        rows, offset = markers, (row_bytes := max((people + 3) // 4, SHORTEST_PACKED_ROW))
+    size, expected = path.stat().st_size, offset + rows * row_bytes
     if size != expected:
         raise mismatch(path, f"{size:,} bytes", f"{expected:,}, uncompressed", lists)
-    return PackedGenotypes(path.open("rb"), people, row_bytes, offset=row_bytes, shifts=(6, 4, 2, 0))
+    kind = TransposedGenotypes if transposed else PackedGenotypes
+    return kind(path.open("rb"), people, row_bytes, offset, shifts=(6, 4, 2, 0))
+
+
+def _require_hash(path: Path, stated: int, ids: list[str], source: Path) -> None:
+    """EIGENSOFT's hash of the ids in their order. Programs that compute none write 0."""
+    hashes = np.zeros(len(ids), np.uint32)
+    for letters in np.array([name.encode() for name in ids]).view(np.uint8).reshape(len(ids), -1).T:
+        hashes = np.where(letters, 23 * hashes + letters, hashes)
+    if stated and stated != reduce(lambda total, each: (17 * total ^ each) & 0xFFFFFFFF, hashes.tolist(), 0):
+        raise InputError(
+            f"{path} was written with other ids than those of {source}, or in another order. Give the file"
+            " that was made with it. If ids were only renamed, rewrite it by convertf with hashcheck: NO."
+        )
 
 
 def _read_lines(path: Path, markers: int, people: int, lists: list[Path]) -> PackedGenotypes:

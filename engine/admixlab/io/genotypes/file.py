@@ -1,6 +1,8 @@
 """The one shape that every genotype format is read into."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +10,10 @@ import pandas as pd
 
 from admixlab.core.numbers import to_numbers, to_whole_numbers
 from admixlab.core.people import person_ids, read_sexes, undoubled
-from admixlab.core.study import Genotypes
-from admixlab.runtime.arrays import Array
+from admixlab.core.study import Genotypes, GenotypeSubset, as_dosages
+from admixlab.io.genotypes.choice import Choice, passed, stated_r2
+from admixlab.io.summary import Summary
+from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
 
@@ -18,13 +22,15 @@ UNKNOWN_ALLELE = "."
 
 @dataclass(frozen=True, eq=False)
 class GenotypeFile:
-    """Everything in a file, in the file's order.
+    """The chosen records of a file, indels and repeated positions too, in the file's order.
 
     people: indexed by id, with the columns of `Study.people`, and `population`.
-    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted`, `other`, and
-        `counts_alt` (False in EIGENSTRAT, which counts the reference allele);
+    markers: `id`, `chrom`, `bp`, `genetic` (a position in an unknown unit, or 0), `counted`, `other`,
+        `counts_alt` (False in EIGENSTRAT, which counts the reference allele), `passed` (FILTER) and `r2`
+        (of imputation, or NaN);
         `open_genotypes` adds `input_chrom`, the file's own name for the chromosome.
     reference_counts: [marker, ancestry, 2], when the marker file carries them.
+    left_out: the number of records that were not chosen, by reason.
     """
 
     path: Path
@@ -32,6 +38,35 @@ class GenotypeFile:
     markers: pd.DataFrame
     genotypes: Genotypes
     reference_counts: Array | None = None
+    read_dosages: Callable[[Integers], Array] | None = None
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def dosages(self, markers: Integers) -> Array:
+        """float32 [marker, person]: expected copies of the counted allele, 0 to 2 even if haploid, or NaN.
+
+        They are the hard calls where the file has no dosages, or `Choice.dosages` did not ask for them.
+        """
+        return self.read_dosages(markers) if self.read_dosages else as_dosages(self.genotypes.counts(markers))
+
+    def chosen(self, choice: Choice) -> "GenotypeFile":
+        """For formats with random access, which are opened whole."""
+        rows = np.flatnonzero(choice.kept(self.markers, left_out := Counter[str](), {}))
+        if len(rows) == len(self.markers):
+            return self
+        return replace(
+            self,
+            markers=self.markers.iloc[rows].reset_index(drop=True),
+            genotypes=GenotypeSubset(self.genotypes, rows, np.arange(len(self.people))),
+            reference_counts=None if self.reference_counts is None else self.reference_counts[rows],
+            read_dosages=self.read_dosages and (lambda markers: self.dosages(rows[markers])),
+            left_out=left_out,
+        )
+
+    def account(self, summary: Summary, kind: str = "markers") -> None:
+        """Count the records left out."""
+        summary.count(f"{kind} read", self.left_out.total())
+        for reason, number in self.left_out.items():
+            summary.count(f"{kind} dropped: {reason}", number)
 
 
 def people_table(
@@ -55,9 +90,9 @@ def people_table(
 
 
 def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
-    """`GenotypeFile.markers`, from columns of text with those names; the last three may be absent."""
+    """`GenotypeFile.markers`, from columns of text: id, chrom, bp, and any others of a .pvar."""
     if cells.empty:
-        raise InputError(f"{path} lists no markers. Check the step that made it.")
+        raise no_markers(path)
     markers = {
         "id": cells["id"].to_numpy(),
         "chrom": cells["chrom"].to_numpy(),
@@ -66,8 +101,14 @@ def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
         "counted": _alleles(cells["counted"]) if "counted" in cells else UNKNOWN_ALLELE,
         "other": _alleles(cells["other"]) if "other" in cells else UNKNOWN_ALLELE,
         "counts_alt": True,
+        "passed": passed(cells["filter"]) if "filter" in cells else True,
+        "r2": stated_r2(cells["info"]) if "info" in cells else np.nan,
     }
     return pd.DataFrame(markers)
+
+
+def no_markers(path: Path) -> InputError:
+    return InputError(f"{path} lists no markers. Check the step that made it.")
 
 
 def mismatch(path: Path, found: str, expected: str, companions: list[Path]) -> InputError:

@@ -1,13 +1,13 @@
-"""Genotypes on disk at two bits each, a row per marker: PLINK 1, packed EIGENSTRAT and our own spool."""
+"""Genotypes packed on disk: PLINK 1, packed EIGENSTRAT and our own spools."""
 
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO
 
 import numpy as np
 
-from admixlab.core.study import MISSING
+from admixlab.core.study import MISSING, Genotypes, as_dosages
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.two_bits import FIRST_LOWEST, pack_codes, unpack_codes
@@ -44,6 +44,15 @@ class PackedGenotypes:
         raise TypeError("These genotypes are not phased.")
 
 
+class TransposedGenotypes(PackedGenotypes):
+    """A row per person, whose first marker takes the highest bits."""
+
+    def counts(self, markers: Integers) -> Array:
+        rows = np.memmap(self._handle, np.uint8, "r", self._offset, (self._people, self._row_bytes))
+        packed = np.ascontiguousarray(rows.view(np.ndarray).take(markers // 4, axis=1).T)
+        return (packed >> (6 - 2 * (markers % 4)).astype(np.uint8)[:, None] & MISSING).view(np.int8)
+
+
 class PhasedGenotypes:
     """Counts, with the allele on each first haplotype (MISSING where the phase is unknown)."""
 
@@ -71,16 +80,45 @@ class Spool:
 
     def append(self, counts: Array) -> None:
         """Add rows of values from 0 to 3."""
-        try:
-            remaining = pack_codes(counts).ravel().data
-            while remaining:
-                remaining = remaining[self._handle.write(remaining) :]
-        except OSError as error:
-            raise InputError(
-                f"Cannot keep genotypes in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to a folder"
-                " with room for half a byte per genotype."
-            ) from None
+        _write(self._handle, pack_codes(counts))
 
     def finish(self) -> PackedGenotypes:
         self._closer.detach()
         return PackedGenotypes(self._handle, self._people, self._row_bytes)
+
+
+class DosageSpool:
+    """Two bytes a dosage, as in PGEN. 0 stands for the hard call, so rows never written take no room."""
+
+    UNIT = 16384
+
+    def __init__(self, people: int) -> None:
+        self._people, self._rows = people, 0
+        self._handle = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._handle.close)
+
+    def write(self, row: int, dosages: Array) -> None:
+        if len(dosages):
+            self._handle.seek(2 * row * self._people)
+            _write(self._handle, np.nan_to_num(np.rint(dosages * self.UNIT) + 1).astype(np.uint16))
+            self._rows = row + len(dosages)
+
+    def over(self, calls: Genotypes) -> Callable[[Integers], Array] | None:
+        def read(markers: Integers) -> Array:
+            stored = np.memmap(self._handle, np.uint16, "r", 0, (self._rows, self._people)).view(np.ndarray)
+            codes = stored.take(markers, axis=0, mode="clip") * (markers < self._rows)[:, None]
+            return np.where(codes, (codes - np.float32(1)) / self.UNIT, as_dosages(calls.counts(markers)))
+
+        return read if self._rows else None
+
+
+def _write(handle: IO[bytes], values: Array) -> None:
+    try:
+        remaining = values.ravel().view(np.uint8).data
+        while remaining:
+            remaining = remaining[handle.write(remaining) :]
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep genotypes in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to a folder"
+            " with room for half a byte per genotype, and two more per dosage."
+        ) from None

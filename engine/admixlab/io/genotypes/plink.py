@@ -7,9 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from admixlab.core.study import MISSING
+from admixlab.core.study import MISSING, as_dosages
+from admixlab.io.companions import FAMILIES, file_kind
+from admixlab.io.frequencies import marker_blocks
+from admixlab.io.genotypes.choice import Choice, estimated_r2
 from admixlab.io.genotypes.file import GenotypeFile, mismatch
 from admixlab.io.genotypes.packed import PackedGenotypes
+from admixlab.io.genotypes.phase import PhaseTally
 from admixlab.io.genotypes.plink_tables import marker_file, people_file, read_plink_markers, read_plink_people
 from admixlab.io.text import open_bytes
 from admixlab.runtime.arrays import Array, Integers
@@ -17,10 +21,33 @@ from admixlab.runtime.errors import InputError
 
 BED_MAGIC = b"\x6c\x1b\x01"
 SAMPLE_MARKERS = 300
-LEAST_PHASED = 0.99  # of heterozygous calls, for a file to count as phased
 
 
-def read_bed(path: Path) -> GenotypeFile:
+def read_plink(path: Path, choice: Choice) -> GenotypeFile:
+    is_bed = path.suffix.lower() == ".bed"
+    file = _read_bed(path) if is_bed else _read_pgen(path, choice)
+    own, twin = FAMILIES["bed" if is_bed else "pgen"], path.with_suffix(".pgen" if is_bed else ".bed")
+    lists = [marker_file(path), people_file(path)]
+    if (borrowed := [each for each in lists if f".{file_kind(each)}" not in own]) and twin.exists():
+        # These lists describe the twin, whose alleles PLINK 1.9 may have reordered.
+        other = _read_pgen(twin, choice) if is_bed else _read_bed(twin)
+        if not _same(file, other):
+            raise InputError(
+                f"{path} needs its own {' and '.join(own)} beside it. {borrowed[0]} belongs to {twin}, whose"
+                " genotypes differ. Copy the files again, together."
+            )
+    return file.chosen(choice)
+
+
+def _same(file: GenotypeFile, other: GenotypeFile) -> bool:
+    rows = np.arange(len(file.markers))
+    blocks = (rows[block] for block in marker_blocks(file.genotypes, len(rows)))
+    return len(rows) == len(other.markers) and all(
+        np.array_equal(file.genotypes.counts(block), other.genotypes.counts(block)) for block in blocks
+    )
+
+
+def _read_bed(path: Path) -> GenotypeFile:
     with open_bytes(path) as handle:
         magic = handle.read(3)
     if magic != BED_MAGIC:
@@ -50,16 +77,23 @@ def _spread(markers: int) -> Integers:
     return np.arange(0, markers, markers // SAMPLE_MARKERS + 1)
 
 
-def read_pgen(path: Path) -> GenotypeFile:
+def _read_pgen(path: Path, choice: Choice) -> GenotypeFile:
     people, markers = read_plink_people(path), read_plink_markers(path)
     alleles = np.array([allele.count(",") + 2 for allele in markers["counted"].tolist()])
-    return GenotypeFile(path, people, markers, PgenGenotypes(path, len(people), alleles))
+    genotypes = PgenGenotypes(path, len(people), alleles, markers["chrom"].to_numpy())
+    unstated = np.flatnonzero(markers["r2"].isna() & choice.inside(markers))
+    if choice.min_imputation_r2 and (genotypes.dosages(unstated[_spread(len(unstated))]) % 1 > 0).any():
+        blocks = (unstated[block] for block in marker_blocks(genotypes, len(unstated)))
+        markers.loc[unstated, "r2"] = np.concatenate(
+            [estimated_r2(genotypes.dosages(rows)) for rows in blocks]
+        )
+    return GenotypeFile(path, people, markers, genotypes, read_dosages=genotypes.dosages)
 
 
 class PgenGenotypes:
     """`alleles` is the number that each marker has. All but the reference allele are counted."""
 
-    def __init__(self, path: Path, people: int, alleles: Integers) -> None:
+    def __init__(self, path: Path, people: int, alleles: Integers, chromosomes: Array) -> None:
         try:
             import pgenlib
         except ImportError:
@@ -68,13 +102,14 @@ class PgenGenotypes:
                 " Convert the file with plink2 --make-bed."
             ) from None
         self._path, self._people, self._lock = path, people, threading.Lock()
+        self._multiallelic = alleles > 2
         offsets = np.concatenate([[0], np.cumsum(alleles)]).astype(np.uintp)
         try:
             self._reader = pgenlib.PgenReader(os.fsencode(path), people, len(alleles), None, offsets)
         except RuntimeError as error:
             raise self._damaged(error) from None
         self.counts(np.array([len(alleles) - 1]))  # a truncated file fails here, before any long work
-        self.phased = self._reader.hardcall_phase_present() and self._mostly_phased(len(alleles))
+        self.phased = self._reader.hardcall_phase_present() and self._mostly_phased(chromosomes)
 
     def counts(self, markers: Integers) -> Array:
         counts = np.empty((len(markers), self._people), np.int8)
@@ -89,11 +124,21 @@ class PgenGenotypes:
         haplotypes[known == 0] = MISSING
         return haplotypes
 
-    def _mostly_phased(self, markers: int) -> bool:
-        sample = _spread(markers)
+    def dosages(self, markers: Integers) -> Array:
+        dosages = np.empty((len(markers), self._people), np.float32)
+        self._read(self._reader.read_dosages_list, markers, dosages)
+        dosages[dosages < 0] = np.nan
+        several = self._multiallelic[markers]  # pgenlib would count their first ALT alone
+        dosages[several] = as_dosages(self.counts(markers[several]))
+        return dosages
+
+    def _mostly_phased(self, chromosomes: Array) -> bool:
+        sample, tally = _spread(len(chromosomes)), PhaseTally(self._people)
         heterozygous = self.counts(sample) == 1
-        phased = self.haplotypes(sample)[..., 0][heterozygous] != MISSING
-        return bool(phased.sum() >= LEAST_PHASED * len(phased))
+        tally.add(
+            chromosomes[sample], heterozygous, heterozygous & (self.haplotypes(sample)[..., 0] == MISSING)
+        )
+        return tally.phased
 
     def _read(self, method: Callable[..., None], markers: Integers, *outputs: Array) -> None:
         try:

@@ -21,6 +21,7 @@ from admixlab.runtime.wording import listed, plain_text
 BIM_COLUMNS = {5: ["CHROM", "ID", "POS", "ALT", "REF"], 6: ["CHROM", "ID", "CM", "POS", "ALT", "REF"]}
 FAM_COLUMNS = dict.fromkeys([5, 6], ("FID", "IID", "PAT", "MAT", "SEX", "PHENO1"))
 _MARKERS = {"CHROM": "chrom", "ID": "id", "CM": "genetic", "POS": "bp", "ALT": "counted", "REF": "other"}
+_MARKERS |= {"FILTER": "filter", "INFO": "info"}
 _PEOPLE = {"IID": "ids", "FID": "family", "SEX": "sex", "POP": "population", "POPULATION": "population"}
 _PEOPLE |= dict.fromkeys(["PHENO1", "PHENO", "PHENOTYPE", "STATUS"], "status")
 _TOP = re.compile(r"((?:\s*\n|#(?!CHROM|[FI]ID).*\n)*)((#?(?:CHROM|[FI]ID)(?!\S))?.*)", re.IGNORECASE)
@@ -45,7 +46,8 @@ def read_plink_people(genotypes: Path) -> pd.DataFrame:
     family = table["family"].map(unguarded) if "family" in table else None
     status = _status(table["status"]) if "status" in table else None
     ids = table["ids"].map(unguarded)
-    return people_table(path, ids, family, table.get("sex"), status, table.get("population"))
+    population = table["population"].replace("NONE", "") if "population" in table else None
+    return people_table(path, ids, family, table.get("sex"), status, population)
 
 
 def _read(

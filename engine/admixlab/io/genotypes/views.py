@@ -25,14 +25,15 @@ class JoinedGenotypes(_Combined):
     starts: Integers
 
     def counts(self, markers: Integers) -> Array:
-        return self._gather([part.counts for part in self.parts], np.asarray(markers))
+        return self.gather([part.counts for part in self.parts], np.asarray(markers))
 
     def haplotypes(self, markers: Integers) -> Array:
-        return self._gather([part.haplotypes for part in self.parts], np.asarray(markers))
+        return self.gather([part.haplotypes for part in self.parts], np.asarray(markers))
 
-    def _gather(self, readers: list[Callable[[Integers], Array]], markers: Integers) -> Array:
+    def gather(self, readers: list[Callable[[Integers], Array]], markers: Integers) -> Array:
         homes = np.searchsorted(self.starts, markers, side="right") - 1
-        values = np.empty((len(markers), *readers[0](markers[:0]).shape[1:]), np.int8)
+        none = readers[0](markers[:0])
+        values = np.empty((len(markers), *none.shape[1:]), none.dtype)
         for home in np.unique(homes):
             values[homes == home] = readers[home](markers[homes == home] - self.starts[home])
         return values

@@ -172,7 +172,7 @@ def relationships(snps: Snps) -> Relationships:
 
 
 def _read(snps: Snps, rows: Integers) -> tuple[Floats, Array]:
-    counts = snps.counts(rows)
+    counts = np.nan_to_num(snps.dosages(rows), nan=MISSING) if snps.read_dosages else snps.counts(rows)
     frequency = frequencies(counts)
     varies = (frequency > 0) & (frequency < 1)
     return standardised(counts[varies], frequency[varies]), counts[varies] != MISSING

@@ -1,0 +1,65 @@
+"""BGEN, through the bgen package. The first allele is taken as the reference, as UK Biobank writes it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from admixlab.io.companions import companion, companions, fresh_index
+from admixlab.io.genotypes.choice import Choice
+from admixlab.io.genotypes.file import GenotypeFile, people_table
+from admixlab.io.genotypes.records import GP, HDS, Layout, Record, coded_blocks, gathered
+from admixlab.io.tables import read_cells
+from admixlab.runtime.errors import InputError
+
+
+def read_bgen(path: Path, choice: Choice) -> GenotypeFile:
+    people = read_bgen_people(path)
+    with _opened(path) as variants:
+        if (region := choice.region) and fresh_index(path):
+            names = choice.spellings(region.chrom, variants.chroms())
+            variants = chain(*(variants.fetch(name, region.start, region.end) for name in names))
+        return gathered(path, people, coded_blocks(path, map(_record, variants), len(people)), choice)
+
+
+def read_bgen_people(path: Path) -> pd.DataFrame:
+    """From the .sample file beside it, which must agree with any ids inside it."""
+    with _opened(path) as reader:
+        own = pd.Series(reader.samples, dtype=object)
+        named = reader.header.has_sample_ids and not own.str.contains("anonymous_sample").all()
+    if named and not any(".sample" in file.name.lower() for file in companions(path)):
+        return people_table(path, own)
+    cells = read_cells(sample := companion(path, ".sample"))
+    table = cells.iloc[2:].set_axis(cells.iloc[0].str.lower(), axis=1).reset_index(drop=True)
+    first, ids = table.iloc[:, 0], table.get("id_2", table.iloc[:, 0])
+    if len(ids) != len(own) or (named and not any(own.eq(x).all() for x in (ids, first, first + "_" + ids))):
+        raise InputError(f"{sample} does not list the people of {path}, in order. Remove or replace it.")
+    return people_table(sample, ids, first if "id_2" in table else None, table.get("sex"))
+
+
+def _record(variant: Any) -> Record:
+    ref, *alts = variant.alleles
+    name = variant.rsid if variant.rsid not in ("", ".") else variant.varid or "."
+    columns = [variant.chrom or ".", str(variant.pos), name, ref, ",".join(alts), ".", ".", "."]
+    if len(alts) != 1 or variant.ploidy.max() > 2:
+        return columns, Layout(has_calls=True), None, None
+    if variant.is_phased:
+        return columns, Layout(False, HDS), None, np.ascontiguousarray(variant.probabilities[:, 1::2])
+    return columns, Layout(False, GP), None, variant.probabilities
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    from bgen import BgenReader
+
+    try:
+        with BgenReader(path.resolve(), delay_parsing=True) as reader:
+            yield reader
+    except InputError:
+        raise
+    except (ValueError, RuntimeError, IndexError) as error:
+        raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
