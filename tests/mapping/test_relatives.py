@@ -49,7 +49,8 @@ def test_relatives_no_longer_inflate_tests(twins, binary):
         scans = al.scan(run, traits > 0 if binary else traits, **kinship, **QUICK)
         return np.mean([scan.table.z**2 for scan in scans.values()])
 
-    assert mean_square() > 1.3
+    assert mean_square(kinship="none") > 1.3
+    assert 0.85 < mean_square() < 1.15
     assert 0.85 < mean_square(kinship=relatedness) < 1.15
 
 

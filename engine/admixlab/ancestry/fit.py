@@ -13,6 +13,7 @@ import xarray as xr
 
 from admixlab.ancestry.checkpoints import Checkpoints
 from admixlab.ancestry.diagnostics import diagnose
+from admixlab.ancestry.genotype_findings import with_genotype_findings
 from admixlab.ancestry.mcmc.history import History
 from admixlab.ancestry.mcmc.sampler import Sampler
 from admixlab.ancestry.preparation import Subject, check_feasible, subject_of_run, subject_of_study
@@ -187,6 +188,7 @@ class Fit:
             self.status, self.seconds_left = "Averaging local ancestry", None
             settings = self.settings.as_dict() | {"draws": history.done - history.burn_in}
             run = make_run(self._subject, history, settings, self._notes(history))
+            run = with_genotype_findings(run, self._source)
         self.status = "Done" if history.done == self.iterations else "Stopped"
         self._result.set_result(run)
         return run

@@ -1,17 +1,19 @@
 """The kinship of local ancestry: K = Z Z', with Z the standardised dosage at every cM of the autosomes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from admixlab.core.genome import X
 from admixlab.core.run import Run
-from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.runtime.arrays import Floats, Integers, slices, spread
 from admixlab.runtime.errors import InputError
 
 READ_PEOPLE = 4096
 SAMPLED_PEOPLE = 200
 SMALLEST_PROPORTION = 1e-3
+CERTAIN_ENOUGH = 0.97  # typed causal variants inflate h2 by about 1 / certainty
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +54,19 @@ class AncestryKinship:
         return dosage
 
     def certainty(self) -> float:
-        """The r2 of the dosages with true ancestry, by the run's own probabilities for its first people."""
-        probabilities = self.run.grid.probabilities(self.ancestry, slice(0, SAMPLED_PEOPLE))[:, self.loci]
-        copies = np.arange(3, dtype=np.float32)
-        dosage, squares = probabilities @ copies, probabilities @ copies**2
-        doubt = float(np.mean(squares - dosage**2, dtype=np.float64))
-        return 1 - doubt / max(doubt + float(dosage.var(dtype=np.float64)), 1e-12)
+        return certainty(self.run, [self.ancestry])
+
+
+def certainty(run: Run, ancestries: Iterable[int]) -> float:
+    """The r2 of the autosomes' dosages with true ancestry, by the run's own probabilities for some people."""
+    loci, people = np.flatnonzero(run.grid.loci["chrom"] != X), spread(len(run.cohort), SAMPLED_PEOPLE)
+    copies, doubt, known = np.arange(3, dtype=np.float32), 0.0, 0.0
+    for ancestry in ancestries:
+        probabilities = run.grid.probabilities(ancestry, people)[:, loci]
+        dosage = probabilities @ copies
+        doubt += float(np.mean(probabilities @ copies**2 - dosage**2, dtype=np.float64))
+        known += float(dosage.var(dtype=np.float64))
+    return 1 - doubt / max(doubt + known, 1e-12)
 
 
 def ancestry_kinship(

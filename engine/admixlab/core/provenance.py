@@ -30,6 +30,7 @@ class Provenance:
     risks: tuple[float, ...] = ()
     command: tuple[str, ...] = ()
     version: str = __version__
+    relatedness_limit: float | None = None  # down to which relatives were looked for
 
     @classmethod
     def of(cls, study: Study) -> "Provenance":

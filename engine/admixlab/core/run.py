@@ -39,6 +39,15 @@ class ReferenceSummary:
 
 
 @dataclass(frozen=True, eq=False)
+class TypedSnps:
+    """The common autosomal SNPs in a `fraction` of the genome, as `Study` has them."""
+
+    loci: Annotated[pd.DataFrame, "typed_snp"]
+    genotypes: Annotated[Array, "typed_snp", records.FOUR_PEOPLE]
+    fraction: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
 class Calls:
     """Hard calls by haplotype, as `tracts`: id, haplotype, chrom, start_bp, end_bp and ancestry."""
 
@@ -76,6 +85,8 @@ class Run:
         Related pairs: the ids `first` and `second`, and their `relatedness` (twice the kinship coefficient).
     snps : CalledSnps or None
         The SNPs that `calls` were made at, and the phase that they belong to.
+    typed : TypedSnps or None
+        Genotypes for heritability, kept where ancestry is uncertain and the evidence holds none.
     """
 
     cohort: Annotated[pd.DataFrame, "person"]
@@ -89,6 +100,7 @@ class Run:
     haplotypes: HaplotypeAncestry | None = None
     kinship: Annotated[pd.DataFrame | None, "pair"] = None
     snps: CalledSnps | None = None
+    typed: TypedSnps | None = None
 
     @property
     def ancestries(self) -> tuple[str, ...]:

@@ -1,20 +1,48 @@
-"""Reading who is related to whom."""
+"""Who is related to whom: as a file or table says, or as the run does."""
 
+from collections.abc import Hashable
 from pathlib import Path
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.numbers import to_numbers
 from admixlab.core.people import match_ids
-from admixlab.io.tables import find_column, read_cells, read_table
-from admixlab.runtime.arrays import Floats
+from admixlab.core.run import Run
+from admixlab.io.relatives import find_relatives, pair_table
+from admixlab.io.snps import kept_snps
+from admixlab.io.tables import find_column, read_cells, read_table, refuse_lines
+from admixlab.runtime.arrays import Array, Floats
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.stats.lmm.families import RELATED
+from admixlab.stats.snps import Snps
 
 Kinship: TypeAlias = pd.DataFrame | FilePath
+_found: WeakKeyDictionary[Run, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()
+
+
+def pairs_to_use(run: Run, kinship: Kinship | None = None, snps: Snps | None = None) -> pd.DataFrame | None:
+    """The related pairs to allow for, laid out as `Run.kinship`; None if there are none.
+
+    They are those of `kinship` ("none" for no pairs), or else the run's own. `snps` serve a run that saw no
+    genotypes. A run that was stored without its relatives has them found now.
+    """
+    if isinstance(kinship, str) and kinship.lower() == "none":
+        return None
+    if kinship is not None:
+        pairs = related_pairs(kinship, run.cohort.index)
+    elif run.kinship is not None and (run.inference or not snps):
+        pairs = run.kinship
+    else:
+        found, key = _found.setdefault(run, {}), snps.identity if snps else None
+        if key not in found:
+            found[key] = pair_table(run, find_relatives(run, snps or kept_snps(run)))
+        pairs = found[key]
+    pairs = pairs[(pairs["first"] != pairs["second"]) & (pairs["relatedness"] >= RELATED)]
+    return pairs if len(pairs) else None
 
 
 def related_pairs(kinship: Kinship, ids: pd.Index) -> pd.DataFrame:
@@ -28,14 +56,16 @@ def related_pairs(kinship: Kinship, ids: pd.Index) -> pd.DataFrame:
                     kinship.to_numpy(float)[np.tri(len(kinship), dtype=bool)], kinship.index, source
                 )
                 if square
-                else _from_pairs(kinship.astype(str), source)
+                else _from_pairs(kinship.astype(str), source, ids)
             )
         else:
             source = str(kinship)
             if source.endswith(".grm.bin"):
                 pairs = _from_gcta(Path(source), ids)
+            elif source.endswith(".grm.sp"):
+                pairs = _from_sparse_gcta(Path(source), ids)
             else:
-                pairs = _from_pairs(read_table(source), source)
+                pairs = _from_pairs(read_table(source), source, ids)
         codes, names = pd.factorize(pd.concat([pairs["first"], pairs["second"]]))
         first, second = match_ids(ids, names)[codes].reshape(2, -1)
         known = (first >= 0) & (second >= 0)
@@ -44,10 +74,30 @@ def related_pairs(kinship: Kinship, ids: pd.Index) -> pd.DataFrame:
         return pairs[known].assign(first=ids[first[known]], second=ids[second[known]])
 
 
-def _from_gcta(path: Path, ids: pd.Index) -> pd.DataFrame:
+def _names(ids: pd.Index, family: pd.Series, person: pd.Series) -> Array:
+    """People as the run names them. The others keep both ids, so that none is taken for one of the run's."""
+    positions = match_ids(ids, person, family)
+    return np.where(positions >= 0, ids[positions], family + " " + person)
+
+
+def _gcta_names(path: Path, ids: pd.Index) -> Array:
     people = read_cells(path.with_suffix(".id"), fewest_columns=2)
-    positions = match_ids(ids, people[1], people[0])
-    names = np.where(positions >= 0, ids[positions], people[0] + " " + people[1])
+    return _names(ids, people[0], people[1])
+
+
+def _from_sparse_gcta(path: Path, ids: pd.Index) -> pd.DataFrame:
+    """Its lines hold two rows of the .id file, counted from 0, and their relatedness."""
+    names, cells = _gcta_names(path, ids), read_cells(path, fewest_columns=3)
+    rows = np.array([to_numbers(cells[side], path, "row") for side in (0, 1)])
+    wrong = ~np.isin(rows, np.arange(len(names))).all(axis=0)
+    refuse_lines(wrong, cells, path, f"is not of the {len(names):,} people of its .id file. Copy both again.")
+    first, second = names[rows.astype(int)]
+    values = np.asarray(to_numbers(cells[2], path, "relatedness"))
+    return pd.DataFrame({"first": first, "second": second, "relatedness": values})
+
+
+def _from_gcta(path: Path, ids: pd.Index) -> pd.DataFrame:
+    names = _gcta_names(path, ids)
     if path.stat().st_size != 2 * len(names) * (len(names) + 1):
         raise InputError(f"{path} does not match the {len(names):,} people of its .id file. Copy both again.")
     return _from_triangle(np.memmap(path, "<f4", "r"), pd.Index(names), str(path))
@@ -66,22 +116,27 @@ def _from_triangle(lower: Floats, names: pd.Index, source: str) -> pd.DataFrame:
     return pd.DataFrame({"first": names[rows], "second": names[columns], "relatedness": lower[cells] / scale})
 
 
-def _from_pairs(table: pd.DataFrame, source: str) -> pd.DataFrame:
+def _from_pairs(table: pd.DataFrame, source: str, ids: pd.Index) -> pd.DataFrame:
     first, second = (find_column(table, f"i?id_?{side}") for side in (1, 2))
     kinship, relatedness = find_column(table, "kinship|kin|phi"), find_column(table, "relatedness|pi_hat")
     value = relatedness if kinship is None else kinship
     if first is None or second is None or value is None:
         if table.shape[1] != 3:
             raise InputError(
-                f"{source} is not a kinship. Give GCTA's .grm.bin, a KING table, or three columns: "
-                "two ids and their relatedness."
+                f"{source} is not a kinship. Give GCTA's .grm.bin or .grm.sp, a KING table, or three "
+                "columns: two ids and their relatedness."
             )
         first, second, value = 0, 1, 2
-    values = to_numbers(table.iloc[:, value], source, "relatedness", missing_allowed=True)
+    values = np.asarray(to_numbers(table.iloc[:, value], source, "relatedness", missing_allowed=True))
+    people = pd.concat([table.iloc[:, first], table.iloc[:, second]])
+    # KING's table of pairs within families has one column for both.
+    one, other = (find_column(table, f"#?fid(_?{side})?") for side in (1, 2))
+    if one is not None and other is not None:
+        codes, both = pd.MultiIndex.from_arrays(
+            [pd.concat([table.iloc[:, one], table.iloc[:, other]]), people]
+        ).factorize()
+        people = pd.Series(_names(ids, *(pd.Series(both.get_level_values(level)) for level in (0, 1)))[codes])
+    firsts, seconds = people.to_numpy().reshape(2, -1)
     return pd.DataFrame(
-        {
-            "first": table.iloc[:, first].to_numpy(),
-            "second": table.iloc[:, second].to_numpy(),
-            "relatedness": values if kinship is None else 2 * values,
-        }
+        {"first": firsts, "second": seconds, "relatedness": values if kinship is None else 2 * values}
     )

@@ -2,19 +2,23 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
-from admixlab.core.run import Run
+from admixlab.core.run import Run, TypedSnps
 from admixlab.core.study import GenotypeArray, Genotypes, Study
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
-from admixlab.stats.snps import Snps
+from admixlab.stats.snps import Snps, common_counts
 
 GenotypeSource = Study | FilePath | Sequence[FilePath]
+ENOUGH_TO_TAG = 1_000_000
+MOST_TYPED, MOST_TYPED_CELLS = 50_000, 10**9
+STRETCHES = 400
 
 
 def open_snps(source: GenotypeSource, every_record: bool = False) -> Snps:
@@ -33,9 +37,31 @@ def open_snps(source: GenotypeSource, every_record: bool = False) -> Snps:
     return replace(snps, read_dosages=file.read_dosages, notes=left_out)
 
 
+def typed_snps(snps: Snps) -> TypedSnps | None:
+    """All the common SNPs or, if they are too many to keep, those in evenly spaced stretches of genome.
+
+    A stretch holds what tags its causal variants, so their variance is a known fraction of the whole.
+    """
+    markers = snps.autosomal().markers
+    markers = markers.iloc[:: ceil(len(markers) / ENOUGH_TO_TAG)]
+    size, most = len(markers), min(MOST_TYPED, MOST_TYPED_CELLS // len(snps.ids))
+    if size > most:
+        starts = np.linspace(0, size - most // STRETCHES, STRETCHES).astype(int)
+        markers = markers.iloc[np.add.outer(starts, np.arange(most // STRETCHES)).ravel()]
+    loci, counts = common_counts(replace(snps, markers=markers))
+    loci = loci.reset_index(drop=True)
+    return TypedSnps(loci, counts, len(markers) / size) if len(loci) else None
+
+
+def kept_snps(run: Run) -> Snps | None:
+    """The markers that ancestry was inferred from, or those of them that the run keeps."""
+    kept = run.markers or run.typed
+    return _snps(GenotypeArray(kept.genotypes), kept.loci, run.cohort.index, "run") if kept else None
+
+
 def snps_of_run(run: Run | None) -> Snps:
-    """The markers that ancestry was inferred from."""
-    if not run or not run.markers:
+    snps = kept_snps(run) if run else None
+    if not snps:
         raise InputError(
             [
                 "Principal components and relatives need genotypes, and this run keeps none. Give ",
@@ -44,7 +70,7 @@ def snps_of_run(run: Run | None) -> Snps:
             ],
             "genotypes",
         )
-    return _snps(GenotypeArray(run.markers.genotypes), run.markers.loci, run.people.index, "run")
+    return snps
 
 
 def _snps(genotypes: Genotypes, markers: pd.DataFrame, ids: pd.Index, identity: Hashable) -> Snps:

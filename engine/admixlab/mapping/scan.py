@@ -9,7 +9,7 @@ from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.core.traits import Matched, match_people, named_traits, status_trait
 from admixlab.io.conditions import conditioning
-from admixlab.io.kinship import Kinship, related_pairs
+from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource, open_snps
 from admixlab.mapping.analysis import Analysis
 from admixlab.mapping.excess import Excess
@@ -59,7 +59,7 @@ def scan(
     covariates : pandas.DataFrame, optional
         Fixed effects, indexed by id. Global ancestry is always one.
     kinship : path or pandas.DataFrame, optional
-        Relatives to allow for: GCTA's .grm.bin, a KING table, a square table, or pairs and their relatedness.
+        Relatives in place of the run's own: a GCTA or KING file, a square table, pairs, or "none".
     snps : Study or paths, optional
         Genotypes of the SNPs in `condition` that the run lacks.
     threads : int, optional
@@ -95,7 +95,7 @@ def scan(
     )
     columns = named_traits(status_trait(run.people, cases_only_allowed=True) if trait is None else trait)
     traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}
-    pairs = None if kinship is None else related_pairs(kinship, run.people.index)
+    pairs = pairs_to_use(run, kinship)
     varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
     with parallel.workers(threads, scheduler):
         fits = regress(excess, list(varying.values()), ancestry, pairs, chosen.polygenic)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from admixlab.core.people import match_ids
 from admixlab.core.study import MISSING, Genotypes, as_dosages
+from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
@@ -57,7 +58,9 @@ class Snps:
 
     def counts(self, rows: Integers) -> Array:
         """int8 [marker, person]."""
-        return self.genotypes.counts(rows).take(self.columns, axis=1)
+        counts = self.genotypes.counts(rows).take(self.columns, axis=1)
+        counts[:, self.columns < 0] = MISSING
+        return counts
 
     def dosages(self, rows: Integers) -> Array:
         """float32 [marker, person]: as imputed, or else the counts, with NaN for missing."""
@@ -70,6 +73,20 @@ class Snps:
         return [
             rows[block] for block in slices(len(rows), np.clip(BLOCK_CELLS // len(self.columns), 64, 4096))
         ]
+
+
+def common_counts(snps: Snps) -> tuple[pd.DataFrame, Array]:
+    """The markers with a minor allele frequency above 5%, and their counts."""
+
+    def common(rows: Integers) -> tuple[Integers, Array]:
+        counts = snps.counts(rows)
+        kept = np.abs(frequencies(counts) - 0.5) < 0.45
+        return rows[kept], counts[kept]
+
+    if snps.markers.empty:
+        return snps.markers, np.empty((0, len(snps.columns)), np.int8)
+    rows, counts = map(np.concatenate, zip(*parallel.imap(common, snps.blocks(), local=True), strict=True))
+    return snps.markers.loc[rows], counts
 
 
 def frequencies(counts: Array) -> Floats:

@@ -27,6 +27,7 @@ from admixlab.io.calls.grid import overlay_probabilities, paint_codes
 from admixlab.io.calls.layout import CallFile, CallPart, Layout, spelling_order
 from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, named_tracts, require_room_for
 from admixlab.io.maps import MapSpec, no_map, read_map
+from admixlab.io.relatives import with_relatives
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Array, slices
@@ -115,7 +116,8 @@ def import_calls(
         inputs={"calls": file_names(paths)} | ({"map": genetic_map.inputs} if genetic_map else {}),
         build=genetic_map.name if genetic_map and genetic_map.build else None,
     )
-    return replace(run, calls=Calls(tracts), provenance=provenance)
+    with workers(threads):
+        return with_relatives(replace(run, calls=Calls(tracts), provenance=provenance))
 
 
 def _people(files: list[CallFile]) -> pd.DataFrame:

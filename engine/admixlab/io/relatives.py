@@ -1,0 +1,123 @@
+"""Finding a run's relatives: by genotypes less what local ancestry predicts, or else by tracts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from admixlab.core.genome import X, nearest_loci
+from admixlab.core.run import Run
+from admixlab.core.study import MISSING
+from admixlab.runtime import parallel
+from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices, spread
+from admixlab.stats.close_pairs import FIRST_DEGREE, ClosePairs, close_pairs
+from admixlab.stats.snps import NOT_AUTOSOMES, Snps, common_counts
+
+THIRD_DEGREE, SECOND_DEGREE = 0.088, 0.177  # the least relatedness of each (Manichaikul et al. 2010)
+FEWEST_PEOPLE = 20
+FEWEST_SNPS, MOST_SNPS = 100, 8192
+MOST_CELLS = 4 * 10**8
+SAMPLED_PEOPLE = 2000
+TRACT_STEP = 2  # loci of the grid. Callers place a change of ancestry to a cM or so.
+TRACT_MARGIN = 1.25  # people with few tracts match by chance more often than the rest
+NOBODY = ClosePairs(np.empty(0, int), np.empty(0, int), np.empty(0), 1.0)
+Read = Callable[[slice], Floats]
+
+
+def with_relatives(run: Run, snps: Snps | None = None) -> Run:
+    """`run` with its `kinship`, and a note on it if there is anything to tell."""
+    found = find_relatives(run, snps)
+    pairs = pair_table(run, found)
+    notes = (f"Found {counted_pairs(pairs)}. Scans and heritability allow for them.",) if len(pairs) else ()
+    provenance = replace(run.provenance, notes=run.provenance.notes + notes, relatedness_limit=found.limit)
+    return replace(run, kinship=pairs, provenance=provenance)
+
+
+def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
+    """From `snps`, unless they are too few to tell siblings and the tracts do better."""
+    people, autosomal = len(run.cohort), np.flatnonzero(run.grid.loci["chrom"] != X)
+    if people < FEWEST_PEOPLE or len(autosomal) <= FEWEST_SNPS:
+        return NOBODY
+    read = _genotype_residuals(run, snps.of(run.cohort.index)) if snps else None
+    found = close_pairs(read, people, THIRD_DEGREE) if read else NOBODY
+    if found.limit < FIRST_DEGREE or (read and run.inference):  # inferred tracts know no more than their SNPs
+        return found
+    by_tracts = close_pairs(_tract_changes(run, autosomal), people, SECOND_DEGREE, TRACT_MARGIN)
+    return min(found, by_tracts, key=lambda pairs: pairs.limit)
+
+
+def pair_table(run: Run, found: ClosePairs) -> pd.DataFrame:
+    """As `Run.kinship`."""
+    ids = run.cohort.index
+    return pd.DataFrame(
+        {"first": ids[found.first], "second": ids[found.second], "relatedness": found.correlation}
+    )
+
+
+def counted_pairs(pairs: pd.DataFrame) -> str:
+    people = len({*pairs["first"], *pairs["second"]})
+    return f"{len(pairs):,} related pair{'s' * (len(pairs) != 1)} among {people:,} people"
+
+
+def _dosages(run: Run, people: Selection, loci: Integers) -> list[Floats]:
+    """[person, locus] for each ancestry but the last."""
+    return [run.grid.dosage(k, people).take(loci, axis=1) for k in range(len(run.ancestries) - 1)]
+
+
+def _genotype_residuals(run: Run, snps: Snps) -> Read | None:
+    """Without local ancestry, markers are all but independent, even those of an informative panel."""
+    people, chroms = len(run.cohort), snps.markers["chrom"]
+    markers = snps.markers[chroms.isin(run.grid.loci["chrom"].unique()) & ~chroms.isin(NOT_AUTOSOMES)]
+    most = max(min(MOST_SNPS, MOST_CELLS // people), MOST_SNPS // 2)
+    markers, counts = common_counts(replace(snps, markers=markers.iloc[spread(len(markers), most)]))
+    if len(markers) < most / 2 and len(chroms) > most:  # most variants are rare, as in sequence
+        markers = snps.markers[chroms.isin(markers["chrom"].unique())]
+        tried = min(most * most // max(len(counts), 1), 20 * most)
+        markers, counts = common_counts(replace(snps, markers=markers.iloc[spread(len(markers), tried)]))
+    if len(markers) < FEWEST_SNPS:
+        return None
+    loci = nearest_loci(run.grid.loci, markers, "bp")
+    sample = spread(people, SAMPLED_PEOPLE)
+    dosages = np.array(_dosages(run, sample, np.arange(len(run.grid.loci)))).transpose(2, 0, 1)
+    design = np.concatenate([np.ones_like(dosages[:, :1]), dosages], axis=1)
+    fits = parallel.imap(
+        lambda rows: _slopes(counts[rows].take(sample, axis=1), design[loci[rows]]),
+        slices(len(loci), 128),
+        local=True,
+    )
+    intercept, *slopes = np.concatenate(list(fits)).T.astype(np.float32)
+
+    def read(block: slice) -> Floats:
+        genotypes = np.ascontiguousarray(counts[:, block].T)
+        values = genotypes - intercept
+        for slope, dosage in zip(slopes, _dosages(run, block, loci), strict=True):
+            values -= slope * dosage
+        return values * (genotypes != MISSING)
+
+    return read
+
+
+def _slopes(counts: Array, design: Floats) -> Floats:
+    """[marker, predictor], from counts [marker, person] and their `design` [marker, predictor, person]."""
+    typed = design * (counts != MISSING)[:, None]
+    gram = typed @ design.transpose(0, 2, 1) + 0.01 * np.eye(design.shape[1])
+    return np.linalg.solve(gram, typed @ counts[..., None].astype(np.float32))[..., 0]
+
+
+def _tract_changes(run: Run, autosomal: Integers) -> Read:
+    """Where ancestry changes. Strangers share long stretches of ancestry by chance, but not their ends."""
+    loci = autosomal[::TRACT_STEP]
+    chroms = pd.factorize(run.grid.loci["chrom"])[0][loci]
+    within = np.flatnonzero(chroms[1:] == chroms[:-1])
+
+    def changes(people: Selection) -> Floats:
+        dosages = _dosages(run, people, loci)
+        every = [*dosages, -sum(dosages)] if len(dosages) > 1 else dosages
+        return np.hstack([np.diff(dosage).take(within, axis=1) for dosage in every])
+
+    # A caller's own faults, and hotspots, give everyone changes in the same places.
+    sample = changes(spread(len(run.cohort), SAMPLED_PEOPLE))
+    mean, sd = sample.mean(axis=0), sample.std(axis=0)
+    sd = sd.clip(max(np.quantile(sd, 0.75), 1e-3))
+    return lambda block: (changes(block) - mean) / sd
