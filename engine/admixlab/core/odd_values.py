@@ -76,11 +76,11 @@ def _beyond_gap(values: Floats, counts: Integers) -> int:
         # A slip multiplies or divides by ten, and leaves the value outside the rest by a factor.
         if rest[0] > 0:
             slipped = (
-                stray > 2.5 * rest[0] and chance < 0.05 and _chance_of_gap(values, counts, strays) < 3e-4
+                stray > 2.5 * rest[0] and chance < 0.1 and _chance_of_gap(values, counts, strays) < 3e-4
             )
         else:
             mended = np.array([10 * stray, 100 * stray, 1000 * stray, -stray])
-            slipped = far[strays - 1] > 3.5 * far[strays] and chance < 0.1
+            slipped = far[strays - 1] > 4 * far[strays] and chance < 0.1
             slipped = slipped and (stray == 0 or ((rest[-1] <= mended) & (mended <= rest[0])).any())
         remote = far[strays - 1] > 5 * far[strays] and chance < 5e-4
         if (slipped and rest[0] * rest[-1] > 0) or (matters and (slipped or remote)):
@@ -98,7 +98,6 @@ def _chance_of_gap(falling: Floats, counts: Integers, above: int) -> float:
     steps = -np.diff(np.log(tail[tail > 0]))
     if len(steps) < 3:
         return 1.0
-    # Ranks start again below the gap, as they would if the values above it were not there.
     ranks = counts[above : above + len(steps) - 1].cumsum()
-    chances = (1 + above * steps[0] / (ranks * steps[1:]).cumsum()) ** -ranks
+    chances = (1 + above * steps[0] / ((above + ranks) * steps[1:]).cumsum()) ** -ranks
     return float(chances[np.searchsorted(ranks, TAILS).clip(1, len(ranks) - 1)].min())
