@@ -121,6 +121,8 @@ def test_a_files_own_positions(cohort, tmp_path):
     [
         "7 {bp} {cm} {count}",
         "7 {bp} {cm} {many}",
+        "7 {bp} {cm} {end}",
+        "7 {count} {cm} {bp}",
         "7 {bp} {cm} rs{count}",
         "7 {bp} {cm} {rate} x",
         "7 {bp} {rate} {cm} {count}",
@@ -131,7 +133,7 @@ def test_a_files_own_positions(cohort, tmp_path):
 )
 def test_further_columns_and_comments_change_nothing(tmp_path, line):
     lines = [
-        line.format(bp=bp, rate=rate, cm=cm, count=1 + 70 * row, many=1 + 9000 * row)
+        line.format(bp=bp, rate=rate, cm=cm, count=1 + 70 * row, many=1 + 9000 * row, end=bp + 50_000)
         for row, (bp, rate, cm) in enumerate(POINTS)
     ]
     (tmp_path / "x.map").write_text("\n".join(lines) + "\n")

@@ -100,19 +100,17 @@ def _layout(table: pd.DataFrame) -> tuple[int | None, int, list[int]]:
     sizes = [np.nanmax(column) if np.isfinite(column).mean() > 0.5 else -1 for column in numbers]
     whole = [bool((column == np.rint(column)).mean() > 0.9) for column in numbers]
     bp = max(range(len(sizes)), key=lambda column: (whole[column], sizes[column]))
-    # PLINK's ids may be numbers too, but then they do not follow the map as RFMix's positions do.
-    if (
-        len(sizes) > 3
-        and whole[3]
-        and sizes[3] > max(sizes[2], 5000)
-        and (bp != 1 or not _follows(numbers[1], numbers[3]))
-    ):
-        return 0, 3, [2]
+    if len(sizes) > 3 and whole[3] and sizes[3] > max(sizes[2], 5000):
+        # PLINK's ids may be numbers too, but then they are not like positions, as RFMix's second column is.
+        placed = whole[1] and sizes[1] > sizes[3] / 10 and _follows(numbers[1], numbers[2])
+        if not (placed and sizes[2] < sizes[1] / 2):
+            return 0, 3, [2]
+        bp = 1
     chrom = 0 if bp and len(sizes) > 2 else None
     if bp == 0 and len(sizes) > 2:  # SHAPEIT has the chromosome second, and IMPUTE a rate
         coded = whole[1] and np.nanmin(numbers[1]) > 0 and sample.iloc[:, 1].str.isalnum().all()
         chrom = 1 if sizes[1] < 0 or (coded and not _follows(numbers[1], numbers[0])) else None
-    rest = [at for at in range(len(sizes)) if at not in (chrom, bp) and 0 <= sizes[at] < sizes[bp] / 100]
+    rest = [at for at in range(len(sizes)) if at not in (chrom, bp) and 0 <= sizes[at] < sizes[bp] / 2]
     if len(rest) > 1 and _is_rate_of(
         numbers[rest[0]], numbers[rest[1]], numbers[bp]
     ):  # Eagle, HapMap, IMPUTE

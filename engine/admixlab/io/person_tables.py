@@ -224,7 +224,7 @@ def _counts_rows(table: pd.DataFrame) -> bool:
     """R and pandas write row numbers first, which could match numeric ids. Some may be filtered out."""
     first = table.iloc[:, 0]
     numbers = find_column(table, _ROW_NUMBER) == 0 and first.str.fullmatch(r"0|[1-9]\d{0,8}").all()
-    return bool(numbers and first.astype(int).min() < len(first))
+    return bool(numbers and first.is_unique and first.astype(int).min() < len(first))
 
 
 def _is_another_id(column: pd.Series, leading: bool) -> bool:
