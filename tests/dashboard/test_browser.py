@@ -347,3 +347,22 @@ def test_panel_serve_shows_server_files_only_with_the_token(visit, cohort):
         assert "cohort.truth" not in sent_to_a_guest(stranger)
         for browser in (owner, colleague, stranger):
             browser.close()  # before the server goes, or they would try to reconnect
+
+
+def test_a_column_with_two_readings_is_settled_on_the_page(server, visit, cohort, tmp_path):
+    ids = al.open_run(cohort / "cohort.truth.nc").people.index
+    pd.Series([number % 3 for number in range(len(ids))], ids, name="children").to_csv(tmp_path / "counts.csv")
+    browser = visit(server.with_token)
+    browser.button("Saved run").click()
+    browser.fill("Folder on the server", ".")
+    browser.choose("Run file", "cohort.truth.nc")
+    browser.upload(tmp_path / "counts.csv")
+    browser.button("Choose tables of traits and covariates").click()
+    browser.choose("Traits", "counts.csv")
+    browser.button("Open this run").click()
+    browser.wait_for_plots("Ancestry tracks")
+    browser.tab("Scan")
+    browser.text("could be a count").wait_for()
+    browser.button("How the columns are read").click()
+    browser.choose("Quantitative", "children")
+    browser.text("children is analysed as a quantity").wait_for()

@@ -120,3 +120,17 @@ def test_simulated_power_and_a_chosen_panel(follow, cohort, tmp_path):
     )
     plan.trials.share = 0.3
     assert plan.out_of_date("trials") and not plan.out_of_date("panel")
+
+
+def test_choices_about_columns_are_copied(follow, cohort, tmp_path):
+    state = Workbench(str(cohort / "cohort.truth.nc"), covar=str(cohort / "covariates.tsv"))
+    ids = state.run.people.index
+    pd.Series([-1, *(number % 3 for number in range(1, len(ids)))], ids, name="n").to_csv(tmp_path / "n.csv")
+    state.pheno = str(tmp_path / "n.csv")
+    state.column_settings.param.update(quantitative=["n", "batch", "of an earlier file"], missing=[-1, -3])
+    assert state.scan.people == len(ids) - 1
+
+    script = follow(recipe, state)
+
+    for table in (script["scan"].table, read("results.scan.tsv")):
+        pd.testing.assert_series_equal(table["p"], state.scan.table["p"])
