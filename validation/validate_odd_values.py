@@ -1,4 +1,4 @@
-"""How often a real value is set aside, and a planted fault is not: python -m validation.odd_values"""
+"""How often a real value is set aside, and a planted fault is not."""
 
 from collections.abc import Callable
 
@@ -45,10 +45,11 @@ def share_wrong(trait: str, people: int, traits: int, fault: str | None = None) 
     return wrong / traits
 
 
-if __name__ == "__main__":
-    print("people", *TRAITS_OF_SIZE, sep="\t")
+def measure():
     for fault, names in {None: list(TRAITS), **{name: each[0] for name, each in FAULTS.items()}}.items():
         for name in names:
             sizes = {n: traits // 5 if fault else traits for n, traits in TRAITS_OF_SIZE.items()}
-            shares = [f"{share_wrong(name, n, traits, fault):.1%}" for n, traits in sizes.items()]
-            print(*shares, f"{name}: {fault or 'false alarms'}", sep="\t", flush=True)
+            shares = {
+                f"{n:,} people": f"{share_wrong(name, n, traits, fault):.1%}" for n, traits in sizes.items()
+            }
+            yield {"trait": name, "error": f"missed {fault}" if fault else "false alarm"} | shares

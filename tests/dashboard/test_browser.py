@@ -351,7 +351,9 @@ def test_panel_serve_shows_server_files_only_with_the_token(visit, cohort):
 
 def test_a_column_with_two_readings_is_settled_on_the_page(server, visit, cohort, tmp_path):
     ids = al.open_run(cohort / "cohort.truth.nc").people.index
-    pd.Series([number % 3 for number in range(len(ids))], ids, name="children").to_csv(tmp_path / "counts.csv")
+    pd.Series([number % 3 for number in range(len(ids))], ids, name="children").to_csv(
+        tmp_path / "counts.csv"
+    )
     browser = visit(server.with_token)
     browser.button("Saved run").click()
     browser.fill("Folder on the server", ".")

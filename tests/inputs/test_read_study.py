@@ -1,10 +1,13 @@
 import argparse
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import admixlab as al
 from admixlab.cli.study import add_study_options, par_settings, study_from
+from admixlab.io.genotypes import open_genotypes
 from admixlab.io.populations import list_populations
 from tests.inputs.cohorts import (
     ANCESTRY,
@@ -314,3 +317,18 @@ def test_the_files_own_ref_and_alt_can_be_recovered(cohort, tmp_path):
     assert 0.2 < markers["counts_alt"].mean() < 0.8
     assert list(markers["counted"].where(markers["counts_alt"], markers["other"])) == list(own["alt"])
     assert list(markers["other"].where(markers["counts_alt"], markers["counted"])) == list(own["ref"])
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs process substitution")
+def test_a_vcf_may_come_through_a_pipe():
+    lines = [
+        "##fileformat=VCFv4.2",
+        "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b",
+        "1 5 m A G . . . GT 0/1 1/1",
+    ]
+    reader, writer = os.pipe()
+    os.write(writer, "\n".join([*lines, ""]).replace(" ", "\t").encode())
+    os.close(writer)
+    file = open_genotypes(f"/dev/fd/{reader}")
+    os.close(reader)
+    assert (list(file.people.index), list(file.markers["id"])) == (["a", "b"], ["m"])

@@ -75,9 +75,7 @@ def _beyond_gap(values: Floats, counts: Integers) -> int:
         matters = counts[:strays] @ far[:strays] ** 2 > 0.01 * (shares @ far[strays:] ** 2)
         # A slip multiplies or divides by ten, and leaves the value outside the rest by a factor.
         if rest[0] > 0:
-            slipped = (
-                stray > 2.5 * rest[0] and chance < 0.1 and _chance_of_gap(values, counts, strays) < 3e-4
-            )
+            slipped = stray > 2.5 * rest[0] and chance < 0.1 and _chance_of_gap(values, counts, strays) < 3e-4
         else:
             mended = np.array([10 * stray, 100 * stray, 1000 * stray, -stray])
             slipped = far[strays - 1] > 4 * far[strays] and chance < 0.1

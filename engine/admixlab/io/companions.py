@@ -9,6 +9,7 @@ EIGENSTRAT = (
     *("packedancestrymapgeno", "packedancestrymap", "ancestrymap"),
 )
 FAMILIES = {"bed": (".bim", ".fam"), "pgen": (".pvar", ".psam")}
+_VCF_START = b"##fileformat=VCF"
 _COMPRESSED = (".gz", ".bgz", ".zst")
 _SUFFIXES = {
     "bgen": (".sample",),
@@ -19,7 +20,13 @@ _SUFFIXES = {
 
 
 def file_kind(path: Path) -> str:
-    """The last suffix but for that of compression, without its dot."""
+    """The last suffix but for that of compression, without its dot. A pipe has none, but may hold a VCF."""
+    if path.is_fifo():
+        from admixlab.io.text import open_bytes
+
+        with open_bytes(path) as handle:
+            if handle.read(len(_VCF_START)) == _VCF_START:
+                return "vcf"
     return uncompressed(path).name.lower().rpartition(".")[2]
 
 

@@ -119,7 +119,7 @@ def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
             "No genotype file was given. Name a .bed, .pgen, .vcf.gz, .bcf, .bgen or .geno file."
         )
     for path in paths:
-        if not path.is_file():
+        if not (path.is_file() or path.is_fifo()):
             beside = [
                 file for kind in (*_READERS, "vcf.gz", "geno") if (file := Path(f"{path}.{kind}")).exists()
             ]
