@@ -115,7 +115,7 @@ def test_a_cell_that_is_no_number_is_named(saved, rng):
 
 
 @pytest.mark.parametrize(
-    "planted", [[1712], [17.1], [0], [-171], [-999] * 8, [-99.999] * 90, [9999, -9, 1650]]
+    "planted", [[1712], [17.1], [0], [-171], [-999] * 8, [-99.999] * 90, [-1000] * 60, [9999, -9, 1650]]
 )
 def test_what_cannot_belong_is_set_aside_and_named(rng, planted):
     height = pd.Series(np.r_[planted, rng.normal(170, 9, PEOPLE - len(planted))], IDS, name="height")
@@ -166,3 +166,16 @@ def test_the_commands_take_the_choices(tmp_path, capsys, rng):
     said = capsys.readouterr().out
     assert "n is analysed as a quantity" in said
     assert "fitted as quantities: dose" in said
+
+
+def test_a_status_with_a_negative_code_asks(saved):
+    path = saved(y=np.resize([0, 1] * 9 + [-1, 0], PEOPLE))
+    with pytest.raises(al.InputError, match=r"status in which -1 is missing"):
+        trait_in(path)
+    assert trait_in(path, missing=-1).binary
+
+
+def test_far_components_and_category_numbers_are_real(rng):
+    component = np.r_[rng.normal(0.3, 0.02, 6), rng.normal(0, 0.003, PEOPLE - 6)]
+    table = pd.DataFrame({"PC7": component, "site": np.resize([*range(1, 15), 99], PEOPLE)}, IDS)
+    assert match_people(IDS, pd.Series(rng.normal(size=PEOPLE), IDS), table).covariates.shape == (PEOPLE, 15)

@@ -64,6 +64,14 @@ def open_question(column: pd.Series, chosen: ColumnSettings, trait: bool, what: 
             f" ({(known == 0).sum():,} people). Say which, by reading the table with "
         )
         return _either(cause, Setting("quantitative", [name]), Setting("status", [name]))
+    levels = set(known.unique()[:10])
+    codes = sorted(int(level) for level in levels if level in range(-8, 0))
+    if trait and codes and levels - set(codes) in ({0, 1}, {1, 2}) and not chosen.says("quantitative", name):
+        cause = (
+            f"The {what} could be a score, or a status in which {codes[0]} is missing. Say which, by reading"
+            " the table with "
+        )
+        return _either(cause, Setting("quantitative", [name]), Setting("missing", codes[:1]))
     return None
 
 

@@ -15,13 +15,15 @@ MOST_STRAYS = 0.03  # a larger group, such as the zeros of a zero-inflated trait
 _CODE = re.compile(r"-?(9+\.9+|9{2,}[5-8]|([789])\2*)|-([1-6])\3*")
 
 
-def odd_values(values: Floats) -> Mask:
-    """`values` may hold NaN, which is not odd."""
+def odd_values(values: Floats, covariate: bool = False) -> Mask:
+    """NaN is not odd. A `covariate` with both signs may be a principal component, whose outliers are real."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     odd: list[float] = []
-    if counts.sum() >= FEWEST_PEOPLE and len(distinct) > 2:
-        for rule in (_codes, _strays, _codes):  # a stray value can hide a code
+    for rule in (_codes, _strays, _codes):  # a stray value can hide a code
+        if counts.sum() >= FEWEST_PEOPLE and len(distinct) > 2:
             found = rule(distinct, counts)
+            if covariate and rule is _strays and distinct[1] < 0 < distinct[-2]:
+                found &= distinct % 1 == 0
             odd += distinct[found].tolist()
             distinct, counts = distinct[~found], counts[~found]
     return np.isin(values, odd)
@@ -62,7 +64,8 @@ def _beyond_gap(values: Floats, counts: Integers) -> int:
     """How many of these falling values lie above a gap that the rest cannot explain."""
     people = counts.sum()
     most = np.searchsorted(counts.cumsum(), max(MOST_STRAYS * people, min(3, people // 15)), "right")
-    most = min(most, len(values) - 2)
+    repeated_code = values[0] != 0 and counts[0] < people / 2 and len(values) > 20
+    most = min(max(most, repeated_code), len(values) - 2)
     middle = values[(most + len(values)) // 2]
     far = values - middle
     for strays in np.flatnonzero(far[:most] > 2 * far[1 : most + 1])[::-1] + 1:

@@ -240,7 +240,7 @@ class _Reading:
         if kind == "categorical" or (not kind and isinstance(column.dtype, pd.CategoricalDtype)):
             return _as_text(column)
         if column.dtype.kind in "fiub":
-            return self._plausible(_numbers(column, what), numbered=not kind)
+            return self._plausible(_numbers(column, what), covariate=True)
         words = column[used].dropna().map(str).value_counts()
         numeric = words[[is_number(word) for word in words.index]]
         if not kind and numeric.sum() <= 0.8 * words.sum() and len(numeric) <= FEW_CATEGORIES:
@@ -250,19 +250,25 @@ class _Reading:
             Setting("categorical", [str(column.name)]),
             ".",
         ]
-        return self._plausible(_numbers(column.where(used), what, *hint), numbered=not kind)
+        return self._plausible(_numbers(column.where(used), what, *hint), covariate=True)
 
     def _settled(self, column: pd.Series, trait: bool, what: str) -> pd.Series:
         if column.name in self.unsettled and (question := open_question(column, self.chosen, trait, what)):
             raise question
         return without_missing(column, self.chosen, self.notes)
 
-    def _plausible(self, values: pd.Series, numbered: bool = False) -> pd.Series:
-        """Less what cannot belong. Among a few `numbered` categories, 9 or 99 may well be one."""
-        if self.chosen.says("as_written", values.name) or not (odd := odd_values(values.to_numpy())).any():
+    def _plausible(self, values: pd.Series, covariate: bool = False) -> pd.Series:
+        """Less what cannot belong. A category may have any number, such as 99 for "other"."""
+        if self.chosen.says("as_written", values.name):
             return values
-        if numbered and values.nunique() <= FEW_CATEGORIES:
-            odd &= ~values.between(0, 998).to_numpy()
+        odd = odd_values(values.to_numpy(), covariate)
+        if (
+            odd.any()
+            and covariate
+            and not self.chosen.says("quantitative", values.name)
+            and _numbered(values)
+        ):
+            odd &= ((values < 0) | values.isin([999, 9999, 99999])).to_numpy()
         groups = values[odd].groupby(values[odd]).groups
         named = [f"{value:.7g} ({listed(ids, 3)})" for value, ids in list(groups.items())[:10]]
         if named:
@@ -352,19 +358,22 @@ def _design(
     return (design - design.mean()) / design.std(ddof=0), notes
 
 
-def _numbered(column: pd.Series, y: Floats) -> bool:
+def _numbered(column: pd.Series, y: Floats | None = None) -> bool:
     """Whether to fit whole numbers as categories, which adjusts for all that a slope does, and is right
     for sites too. It costs a parameter for each, so many that do not count from 1 must earn it.
     """
-    x = column.to_numpy()
+    x = column.dropna().to_numpy()
     if (x % 1).any() or _AGE.search(str(column.name)):
         return False
     levels, codes, sizes = np.unique(x, return_inverse=True, return_counts=True)
     people, count = len(x), len(levels)
     if not 2 < count <= min(MOST_CATEGORIES, people // 2):
         return False
-    if people >= 4 * count and (count <= FEW_CATEGORIES or (levels[0] == 1 and levels[-1] <= 1.2 * count)):
+    from_1 = levels[0] == 1 and (levels <= count).mean() > 0.8
+    if people >= 4 * count and (count <= FEW_CATEGORIES or from_1):
         return True
+    if y is None:
+        return False
     # The F test of a straight line's lack of fit.
     x, y = x - x.mean(), y - y.mean()
     between = np.bincount(codes, y) ** 2 @ (1 / sizes)

@@ -66,11 +66,9 @@ def _read_file(path: Path, unit: str | None) -> pd.DataFrame:
     cells = read_cells(path, fewest_columns=2, comments=_COMMENT)
     table = cells if any(map(is_number, cells.iloc[0])) else with_rows(cells, path)
     chrom, bp = find_column(table, _CHROM), find_column(table, _BP)
-    named = [
-        (find_columns(table, pattern), its)
-        for pattern, its in [(_CM, "cM"), (_MORGANS, "Morgans"), (_GENETIC, unit)]
-    ]
-    columns, unit = next((pair for pair in named if pair[0]), ([], unit))
+    stated = [(_CM, "cM"), (_MORGANS, "Morgans"), (_GENETIC, unit)]
+    named = ((found, its) for pattern, its in stated if (found := find_columns(table, pattern)))
+    columns, unit = next(named, ([], unit))
     if bp is None or not columns or bp in columns:
         chrom, bp, columns = _layout(table)
     elif averaged := [at for at in find_columns(table, _AVERAGED) if at in columns]:
@@ -81,12 +79,11 @@ def _read_file(path: Path, unit: str | None) -> pd.DataFrame:
             f"In the map {path}, {doubt} the genetic position. Give it a header in which one is"
             " cM, as in: chrom bp cM other."
         )
-    genetic = columns[0]
     loci = pd.DataFrame(
         {
             "chrom": _chromosome_in_name(path) if chrom is None else table.iloc[:, chrom],
             "bp": to_whole_numbers(table.iloc[:, bp], path, "position"),
-            "genetic": to_numbers(table.iloc[:, genetic], path, "genetic position", missing_allowed=True),
+            "genetic": to_numbers(table.iloc[:, columns[0]], path, "genetic position", missing_allowed=True),
         },
         table.index,
     ).dropna()
@@ -111,9 +108,7 @@ def _layout(table: pd.DataFrame) -> tuple[int | None, int, list[int]]:
         coded = whole[1] and np.nanmin(numbers[1]) > 0 and sample.iloc[:, 1].str.isalnum().all()
         chrom = 1 if sizes[1] < 0 or (coded and not _follows(numbers[1], numbers[0])) else None
     rest = [at for at in range(len(sizes)) if at not in (chrom, bp) and 0 <= sizes[at] < sizes[bp] / 2]
-    if len(rest) > 1 and _is_rate_of(
-        numbers[rest[0]], numbers[rest[1]], numbers[bp]
-    ):  # Eagle, HapMap, IMPUTE
+    if len(rest) > 1 and _is_rate_of(numbers[rest[0]], numbers[rest[1]], numbers[bp]):  # as in Eagle's
         return chrom, bp, rest[1:2]
     # Beside numbers with decimals, later bare ones are counts or ids.
     bare = [at for at in rest if sample.iloc[:, at].str.isdecimal().all()]

@@ -212,9 +212,8 @@ def read_person_rows(path: FilePath, ids: Iterable[str] | None = None) -> Person
         table = table.iloc[:, 1:]
     family, own = _named_ids(table, people) if headed else _unnamed_ids(table, people)
     table = table[(table.iloc[:, own] != "").to_numpy()]
-    spare = [
-        at for at in find_columns(table, f"{_PERSON_ID}|") if _is_another_id(table.iloc[:, at], at < own)
-    ]
+    alike = find_columns(table, f"{_PERSON_ID}|")
+    spare = [at for at in alike if _is_another_id(table.iloc[:, at], at < own)]
     values = [column for column in range(table.shape[1]) if column not in (family, own, *spare)]
     families = None if family is None else table.iloc[:, family]
     return PersonRows(path, table.iloc[:, own], families, table.iloc[:, values])
@@ -253,9 +252,8 @@ def _named_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None
         return family, own
     # A column of numbers could match numeric ids by chance.
     worded = [at for at in range(table.shape[1]) if not any(map(is_number, table.iloc[:20, at]))]
-    others = [(None, at) for at in named + worded if at != family] + [(0, 1)] * (
-        0 in worded and table.shape[1] > 2
-    )
+    others = [(None, at) for at in named + worded if at != family]
+    others += [(0, 1)] * (0 in worded and table.shape[1] > 2)  # a space may have cut the ids in two
     return max([(family, own), *others], key=lambda columns: found(*columns))
 
 
@@ -291,9 +289,8 @@ def _value_table(path: FilePath, people: pd.Index | None, kind: str, chosen: Col
     if not cells.shape[1]:
         raise InputError(f"{path} has only ids. Add a column for each {kind}.")
     attrs, cells.attrs = cells.attrs, {}  # pandas would copy them at every step
-    cells.columns = [
-        name if name and isinstance(name, str) else f"{kind}{at}" for at, name in enumerate(cells, 1)
-    ]
+    headers = [name if isinstance(name, str) else "" for name in cells]
+    cells.columns = [name or f"{kind}{number}" for number, name in enumerate(headers, 1)]
     if len(repeated := cells.columns[cells.columns.duplicated()]):
         raise InputError(f"{path} has two columns named {listed(repeated[:1])}. Rename one.")
     table = read_columns(cells, chosen, kind == "trait", plink=str(rows.ids.name).upper() in ("IID", "1"))
