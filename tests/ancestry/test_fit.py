@@ -88,7 +88,6 @@ def test_a_stopped_saved_and_continued_run_gives_the_unbroken_runs_results(tmp_p
     xr.testing.assert_equal(continued.posterior, unbroken.posterior)
     xr.testing.assert_equal(continued.held_out, unbroken.held_out)
     xr.testing.assert_equal(continued.inference.chains.sampler_state, unbroken.inference.chains.sampler_state)
-    assert continued.inference.held_out is None
     for analysis in (al.scan, lambda run: al.scan(run, trait)):
         pd.testing.assert_frame_equal(analysis(continued).table, analysis(unbroken).table, check_exact=True)
     assert al.heritability(continued, trait).local == al.heritability(unbroken, trait).local

@@ -56,7 +56,7 @@ def test_held_out_people_are_scored_without_their_own_alleles():
     counts = study.reference_counts[rows, :, 0] - np.outer(genotypes, [1, 0])
     frequencies = (counts + 1) / [10, 12]
     homozygous = frequencies ** genotypes[:, None] * (1 - frequencies) ** (2 - genotypes[:, None])
-    codes = prepared.held_out.codes[:, [0, 2], 0].astype(float)
+    codes = prepared.held_out.evidence.codes[:, [0, 2], 0].astype(float)
     np.testing.assert_allclose(
         (codes[:, 0] / codes[:, 1]) ** 4, homozygous[:, 0] / homozygous[:, 1], rtol=0.04
     )

@@ -146,7 +146,7 @@ def test_references_in_a_file_for_each_population(cohort, tmp_path):
 
 def test_references_too_alike_are_refused(tmp_path):
     with pytest.raises(al.InputError, match=r"AFR and EUR .* cannot be told apart"):
-        study_of(make_cohort(fst=0.0005, per_population=40), tmp_path)
+        al.infer(study_of(make_cohort(fst=0.0005, per_population=40), tmp_path))
 
 
 def test_sex_is_read_from_x_when_a_file_has_none(tmp_path):
@@ -281,7 +281,7 @@ def test_real_cohorts(data):
     with pytest.raises(al.InputError, match="try `map='GRCh37'`"):
         al.read_study(data / "kg3/kg3.bed", map="GRCh38", **options)
     with pytest.raises(al.InputError, match="cannot be told apart"):
-        al.read_study(data / "kg3/kg3.bed", map="GRCh37", **options | {"ancestry": ["CEU", "GBR"]})
+        al.infer(al.read_study(data / "kg3/kg3.bed", map="GRCh37", **options | {"ancestry": ["CEU", "GBR"]}))
     with pytest.raises(al.InputError, match="do not rise"):
         al.read_study(data / "gcta/test.bed", no_references=True)
     panel = al.read_study(data / "panel/study.geno")

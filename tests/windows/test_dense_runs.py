@@ -20,9 +20,9 @@ def dense_run(dense):
     return al.infer(keys.with_fewer_references(dense.study, 60), **QUICK)
 
 
-def test_the_default_takes_windows_and_beats_markers(dense, dense_run):
+def test_the_default_takes_haplotypes_and_beats_markers(dense, dense_run):
     markers = al.infer(keys.with_fewer_references(dense.study, 60), evidence="markers", **QUICK)
-    assert (dense_run.details["evidence"], markers.details["evidence"]) == ("windows", "markers")
+    assert (dense_run.details["evidence"], markers.details["evidence"]) == ("haplotypes", "markers")
     assert against_truth(dense_run, dense, "A")[0] > against_truth(markers, dense, "A")[0]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from admixlab.ancestry.windows.phasing import phase
+from admixlab.ancestry.references.phasing import phase
 from admixlab.core.study import MISSING
 
 

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import admixlab as al
+from admixlab.ancestry.dense.density import is_dense
+from admixlab.ancestry.dense.prepare import dense_evidence
+from admixlab.ancestry.references.mosaics import Likeness, make_mosaics
+from admixlab.ancestry.references.panel import FOR_WINDOWS, make_panel
 from admixlab.ancestry.smoothing import smooth
-from admixlab.ancestry.windows import is_dense, scoring, window_evidence
-from admixlab.ancestry.windows.mosaics import make_mosaics
-from admixlab.ancestry.windows.panel import make_panel
+from admixlab.ancestry.windows import scoring
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import MISSING, GenotypeArray, GenotypeSubset, References
 
@@ -18,7 +20,7 @@ def simulate(**settings):
 
 
 def prepare(study):
-    return window_evidence(study, InferSettings())
+    return dense_evidence(study, InferSettings(), by_haplotype=False)
 
 
 def dosages(evidence, shares):
@@ -53,14 +55,10 @@ def prepared(dense):
     return prepare(dense.study)
 
 
-def held_out_evidence(prepared):
-    return replace(prepared.cohort, codes=prepared.held_out.codes, x_ploidy=prepared.held_out.x_ploidy)
-
-
 def test_the_expected_accuracy_is_what_the_cohort_gets(dense, prepared):
     r2 = accuracy(dense, prepared)
     assert r2.min() > 0.9
-    assert list(prepared.windows.expected_r2.values()) == pytest.approx(r2, abs=0.03)
+    assert list(prepared.tuning.expected_r2.values()) == pytest.approx(r2, abs=0.03)
     assert not any("too alike" in note for note in prepared.notes)
 
 
@@ -70,7 +68,7 @@ def test_references_may_be_unphased_and_incomplete(dense, prepared, phased):
     values[np.random.default_rng(1).random(values.shape[:2]) < 0.05] = MISSING
     values = values if phased else GenotypeArray(values).counts(np.arange(len(values)))
     result = prepare(with_references(dense.study, values))
-    assert result.windows.phased_references == phased
+    assert result.tuning.windows["phased_references"] == phased
     assert accuracy(dense, result).min() > accuracy(dense, prepared).min() - 0.025
 
 
@@ -83,7 +81,7 @@ def test_missing_and_wrong_genotypes_are_tolerated(dense, prepared, missing, wro
     values[rng.random(values.shape) < missing] = MISSING
     result = prepare(replace(dense.study, genotypes=GenotypeArray(values)))
     assert accuracy(dense, result).min() > accuracy(dense, prepared).min() - loss
-    assert result.windows.expected_r2["A"] == pytest.approx(accuracy(dense, result)[0], abs=0.05)
+    assert result.tuning.expected_r2["A"] == pytest.approx(accuracy(dense, result)[0], abs=0.05)
 
 
 def test_five_ancestries():
@@ -103,13 +101,13 @@ def test_neither_threads_nor_task_size_change_the_evidence(dense, prepared, monk
     with al.workers(3):
         again = prepare(dense.study)
     assert np.array_equal(again.cohort.codes, prepared.cohort.codes)
-    assert np.array_equal(again.held_out.codes, prepared.held_out.codes)
+    assert np.array_equal(again.held_out.evidence.codes, prepared.held_out.evidence.codes)
 
 
 def test_held_out_people_get_their_own_ancestry(prepared):
     own = prepared.held_out.ancestry
     assert np.bincount(own).tolist() == [40, 40]
-    assert dosages(held_out_evidence(prepared), np.full((80, 2), 0.5))[own, np.arange(80)].mean() > 1.95
+    assert dosages(prepared.held_out.evidence, np.full((80, 2), 0.5))[own, np.arange(80)].mean() > 1.95
 
 
 @pytest.mark.parametrize("phased", [True, False])
@@ -119,7 +117,7 @@ def test_held_out_people_do_not_recognise_themselves(phased):
     values = one_population.references.genotypes.values
     result = prepare(with_references(one_population, values if phased else values.sum(axis=2, dtype=np.int8)))
     own = result.held_out.ancestry
-    assert dosages(held_out_evidence(result), np.full((80, 2), 0.5))[own, np.arange(80)].mean() < 1.1
+    assert dosages(result.held_out.evidence, np.full((80, 2), 0.5))[own, np.arange(80)].mean() < 1.1
     assert any("A and B are too alike" in note for note in result.notes)
 
 
@@ -156,12 +154,14 @@ def test_a_small_reference_needs_more_markers():
 
 def test_a_small_reference_lends_everyone_to_the_mosaics_but_never_to_their_panel():
     study, rng = simulate(references=10).study, np.random.default_rng(1)
-    panel = make_panel(study, study.references, rng)
-    mosaics = make_mosaics(panel, [np.arange(fold, 20, 5) for fold in range(5)], study.genotypes, rng)
-    assert sorted(np.concatenate([group.left_out for group in mosaics.groups])) == list(range(20))
+    panel = make_panel(study, study.references, [np.arange(10), np.arange(10, 20)], FOR_WINDOWS)
+    folds, like = [np.arange(fold, 20, 5) for fold in range(5)], Likeness(np.full((1, 2), 0.5), 7, 0)
+    targets = make_mosaics(panel, folds, False, study.genotypes, like, rng).targets
+    assert sorted(np.concatenate([group.left_out for group in targets.groups])) == list(range(20))
     pairs = panel.haplotypes(slice(None)).reshape(len(panel.markers), -1, 2).sum(axis=2)
-    for group in mosaics.groups:
-        same = (mosaics.genotypes[:, group.columns, None] == pairs[:, None]).mean(axis=0)
+    genotypes = targets.genotypes.counts(panel.markers["row"].to_numpy())
+    for group in targets.groups:
+        same = (genotypes[:, group.people, None] == pairs[:, None]).mean(axis=0)
         assert np.isin(same.argmax(axis=1), group.left_out).mean() > 0.9
 
 
@@ -178,7 +178,7 @@ def test_windows_without_a_varying_marker_are_refused(dense):
 @pytest.mark.parametrize("markers", [2, 40])
 def test_very_few_markers_and_people_still_give_evidence(markers):
     result = prepare(simulate(markers=markers, people=2, references=5).study)
-    assert all(0 <= r2 <= 1 for r2 in result.windows.expected_r2.values())
+    assert all(0 <= r2 <= 1 for r2 in result.tuning.expected_r2.values())
 
 
 def test_a_chromosome_that_the_references_lack_is_named():

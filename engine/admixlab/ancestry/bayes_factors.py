@@ -32,12 +32,12 @@ def log_bayes_factors(
     """Natural logs [draw, locus of `run.grid`, model] for `people` as cases; 0 off the `chromosomes`.
 
     risks: [model, 3], for 0, 1 and 2 copies. A male's one X counts as one copy.
-    Imported calls have no draws: their stored probabilities count as one.
+    Calls by haplotype are made once, or imported: their stored probabilities count as one draw.
     """
     loci = run.grid.loci
     rows = np.arange(len(loci)) if chromosomes is None else np.flatnonzero(loci["chrom"].isin(chromosomes))
     people, at = np.asarray(people), loci.iloc[rows]
-    if run.inference is None:
+    if run.inference is None or run.haplotypes:
         task = partial(_stored_factors, run, ancestry, _relative(risks), rows)
         parts = parallel.imap(task, [people[part] for part in slices(len(people), BLOCK)], local=True)
         factors = sum(parts, np.zeros((1, len(rows), len(risks))))

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry import forward_backward
-from admixlab.core.evidence import Evidence, MarkerEvidence
+from admixlab.core.evidence import Evidence, HaplotypeEvidence, TractCounts, WindowEvidence
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.study import MISSING
 from admixlab.runtime import simd
-from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices
 from admixlab.runtime.simd import LANES, to_lanes
 
 BLOCK = (
@@ -45,6 +45,8 @@ class Block:
 
     def table(self, frequencies: Floats | None) -> Array:
         """The kernels' `table`, given the frequencies [marker, ancestry] of all the evidence's markers."""
+        if frequencies is None and self.codes.shape[2] == self.ancestries**2:
+            return np.arange(self.ancestries**2, dtype=np.int32)
         if frequencies is None:
             return pair_of_state(self.ancestries, self.haploid)
         return marker_table(frequencies[self.rows], self.haploid)
@@ -67,12 +69,20 @@ class Block:
         forward_backward.sample_alleles(self._ancestries, *arguments, counts)
         return counts
 
-    def posteriors(self, tables: list[Array], parents: Floats, wanted: list[int]) -> "Posteriors":
-        """Smoothing under draws: a table each, and `parents` [draw, person, 1 or 2, K + 1]."""
+    def posteriors(self, tables: list[Array], parents: Floats, events: Mask) -> "Posteriors":
+        """Smoothing under draws: a table each, and `parents` [draw, person, 1 or 2, K + 1].
+
+        `events` [event, state] are the sets of states whose probabilities are wanted.
+        """
+        return Posteriors(
+            self, tables, [self._packed(draw) for draw in parents], events.astype(np.float32), self._room()
+        )
+
+    def copies(self, wanted: list[int]) -> Mask:
+        """The events of 1 copy and of 2 copies of each wanted ancestry."""
         first, second = np.divmod(np.arange(self.ancestries**2), self.ancestries)
         copies = [(first == k).astype(int) + ((second == k) & (not self.haploid)) for k in wanted]
-        weights = np.array([held == n for held in copies for n in (1, 2)], np.float32)
-        return Posteriors(self, tables, [self._packed(draw) for draw in parents], weights, self._room())
+        return np.array([held == n for held in copies for n in (1, 2)])
 
     @property
     def _ancestries(self) -> forward_backward.Ancestries:
@@ -99,7 +109,7 @@ class Posteriors:
     room: Array
 
     def add(self, draw: int, group: int, out: Array) -> None:
-        """Add P(1 copy) and P(2 copies) of each wanted ancestry to `out` [locus, 2 * wanted, lane]."""
+        """Add each event's probability to `out` [locus, event, lane]."""
         block = self.block
         evidence = block.track, block.codes, self.tables[draw]
         forward_backward.add_posteriors(
@@ -107,14 +117,31 @@ class Posteriors:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class CountedBlock(Block):
+    """Its tracts are taken as known: `codes` are their numbers, changes and Morgans [person, 2K + 1]."""
+
+    def table(self, frequencies: Floats | None) -> Array:
+        return self.codes[:0]
+
+    def log_likelihood(self, table: Array, parents: Floats) -> Floats:
+        """Tracts of an ancestry with proportion M start at the rate lambda M, and end at lambda (1 - M)."""
+        k, mean = self.ancestries, np.maximum(parents, RAREST_PROPORTION).mean(axis=1)
+        staying = np.vecdot(self.codes[:, k + 1 :], 1 - mean[:, :k]) * mean[:, k]
+        return np.vecdot(self.codes[:, : k + 1], np.log(mean)) - staying
+
+
 def make_blocks(
-    evidence: Evidence, ancestries: int, people: Integers | None = None, at: pd.DataFrame | None = None
+    evidence: Evidence | TractCounts,
+    ancestries: int,
+    people: Integers | None = None,
+    at: pd.DataFrame | None = None,
 ) -> list[Block]:
     """The autosomes' blocks, then those of X. With `at`, they cover its chromosomes and report there."""
     people = np.arange(len(evidence.x_ploidy)) if people is None else np.asarray(people)
     autosomal = int((evidence.loci["chrom"] != X).sum())
     male = evidence.x_ploidy[people] == 1
-    blocks = []
+    kind, blocks = CountedBlock if isinstance(evidence, TractCounts) else Block, []
     for on_x, rows in [(False, slice(0, autosomal)), (True, slice(autosomal, len(evidence.loci)))]:
         track = _track(evidence.loci.iloc[rows], at)
         if not len(track[1]):
@@ -122,15 +149,25 @@ def make_blocks(
         for haploid, members in [(False, people[~male]), (True, people[male])] if on_x else [(False, people)]:
             for part in slices(len(members), BLOCK):
                 codes = _pack(evidence, rows, members[part], haploid)
-                blocks.append(Block(ancestries, members[part], rows, on_x, haploid, codes, track))
+                blocks.append(
+                    kind(
+                        ancestries,
+                        members[part],
+                        rows,
+                        on_x,
+                        haploid,
+                        codes,
+                        _paced(track, evidence, haploid),
+                    )
+                )
     return blocks
 
 
 def without_rows(block: Block, rows: Integers) -> Block:
     """The block, blind to these rows of the evidence."""
-    edges, morgans, seen, outputs = block.track
+    edges, morgans, seen, outputs, phase_errors = block.track
     seen = np.where(np.isin(seen, rows - block.rows.start), -1, seen).astype(seen.dtype)
-    return replace(block, track=(edges, morgans, seen, outputs))
+    return replace(block, track=(edges, morgans, seen, outputs, phase_errors))
 
 
 def _track(loci: pd.DataFrame, at: pd.DataFrame | None) -> forward_backward.Track:
@@ -155,17 +192,54 @@ def _track(loci: pd.DataFrame, at: pd.DataFrame | None) -> forward_backward.Trac
         steps.append(merged)
     morgans, seen, outputs = np.concatenate(steps).T
     edges = np.cumsum([len(part) for part in steps])
-    return edges, morgans.astype(np.float32), seen.astype(np.int32), outputs.astype(np.int32)
+    return (
+        edges,
+        morgans.astype(np.float32),
+        seen.astype(np.int32),
+        outputs.astype(np.int32),
+        np.zeros(len(seen), np.float32),
+    )
 
 
-def _pack(evidence: Evidence, rows: slice, people: Integers, haploid: bool) -> Array:
-    if not isinstance(evidence, MarkerEvidence):
+def _paced(
+    track: forward_backward.Track, evidence: Evidence | TractCounts, haploid: bool
+) -> forward_backward.Track:
+    """With the changes of ancestry and of phase that this kind of evidence shows."""
+    edges, morgans, seen, outputs, phase_errors = track
+    if isinstance(evidence, WindowEvidence):
+        morgans = morgans * np.float32(evidence.visibility)
+    elif isinstance(evidence, HaplotypeEvidence) and not haploid:
+        phase_errors = -np.expm1(np.float32(-2 * evidence.phase_errors) * morgans) / 2
+    return edges, morgans, seen, outputs, phase_errors
+
+
+def _pack(evidence: Evidence | TractCounts, rows: slice, people: Integers, haploid: bool) -> Array:
+    if isinstance(evidence, TractCounts):
+        own = int(rows.start > 0), people
+        return np.column_stack(
+            [evidence.tracts[own], evidence.changes[own], evidence.morgans[own] * evidence.visibility]
+        )
+    if isinstance(evidence, HaplotypeEvidence):
+        return to_lanes(_ordered_pairs(evidence, rows, people, haploid), np.uint8)
+    if isinstance(evidence, WindowEvidence):
         return to_lanes(evidence.codes[rows].take(people, axis=2), np.uint8)
     genotypes = evidence.genotypes[rows].take(people, axis=1)
     genotypes = np.pad(genotypes, [(0, 0), (0, -len(people) % LANES)], constant_values=MISSING)
     if haploid:
         genotypes[genotypes == 1] = MISSING
     return np.ascontiguousarray(np.stack([_bits(genotypes & 1).T, _bits(genotypes & 2).T], axis=2))
+
+
+def _ordered_pairs(evidence: HaplotypeEvidence, rows: slice, people: Integers, haploid: bool) -> Array:
+    """[locus, state, person]. The codes are roots of likelihoods, so they multiply as those do."""
+    first, second = evidence.codes[rows].take(people, axis=3).swapaxes(0, 1) * np.float32(1 / 255)
+    roots = (first[:, :, None] * (np.ones_like(second) if haploid else second)[:, None]).reshape(
+        len(first), -1, len(people)
+    )
+    if evidence.windows is not None:
+        roots *= evidence.windows[rows].take(people, axis=2)[:, pair_of_state(first.shape[1], haploid)]
+        roots /= roots.max(axis=1, keepdims=True)
+    return np.maximum(roots * 255 + 0.5, 1).astype(np.uint8)
 
 
 def _bits(lanes: Array) -> Array:

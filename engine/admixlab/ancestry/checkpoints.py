@@ -60,7 +60,7 @@ class Checkpoints:
         return history
 
     def _fingerprint(self) -> int:
-        evidence = self._subject.prepared.cohort
+        evidence = self._subject.evidence
         arrays = [evidence.loci["cm"].to_numpy(), evidence.x_ploidy]
         arrays += (
             [evidence.genotypes, evidence.reference_counts]

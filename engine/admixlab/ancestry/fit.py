@@ -220,7 +220,7 @@ class Fit:
         self.settings = InferSettings(**own | {"draws": own["draws"] + InferSettings(**settings).draws})
 
     def _sample(self, subject: Subject) -> History:
-        sampler = Sampler(subject.prepared.cohort, len(subject.ancestries), self.settings)
+        sampler = Sampler(subject.sampled, len(subject.ancestries), self.settings)
         checkpoints = Checkpoints(self._checkpoint, subject, self.settings) if self._checkpoint else None
         history = self._history or (checkpoints.load() if checkpoints and self._resume else None)
         if history is None:

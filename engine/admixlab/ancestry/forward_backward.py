@@ -6,12 +6,13 @@ States are rescaled by powers of two, which is exact and needs neither a divisio
 
 Arguments shared by the kernels (`blocks.py` makes them):
     ancestries  a tuple of length K
-    track       (chromosome edges, morgans from the step before, evidence row or -1, output row or -1)
+    track       (chromosome edges, morgans from the step before, evidence row or -1, output row or -1,
+                the probability of a phase error since the step before)
     codes       marker evidence: uint32 [group, marker, 2], the low and high bit of each lane's genotype;
-                window evidence: uint8 [group, locus, pair, lane]
+                fixed evidence: uint8 [group, locus, pair, lane]
     table       marker evidence: float32 [marker, state, 4], the likelihood of genotypes 0, 1 and 2, and the
                 chance that a heterozygote has the counted allele from the first parent;
-                window evidence: int32 [state], the pair of each state
+                fixed evidence: int32 [state], the pair of each state
     people      float32 [group, parent, K + 1, lane]: proportions (M), then generations; one stands for both
     kept        float32 [step, K * K + 2, lane]: room for a chromosome's forward states and odds
 """
@@ -42,7 +43,7 @@ from admixlab.runtime.simd import (
 
 Lanes = Any
 Ancestries = tuple[int, ...]
-Track = tuple[Array, Array, Array, Array]
+Track = tuple[Array, Array, Array, Array, Array]
 
 # Nothing here allocates, so reference counting is off; it would cost more than the arithmetic.
 _kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
@@ -103,6 +104,17 @@ def _recombine_backward(k: int, state: Any, stride: int, other: int, odds: Lanes
 
 
 @_inline
+def _trade(k: int, state: Any, probability: float) -> None:
+    """A phase error: the haplotypes trade ancestries. It is symmetric, so it serves both passes."""
+    if probability > 0:
+        for a in range(k):
+            for b in range(a):
+                traded = (state[b * k + a] - state[a * k + b]) * probability
+                state[a * k + b] += traded
+                state[b * k + a] -= traded
+
+
+@_inline
 def _observe(k: int, state: Any, scale: Lanes, codes: Array, table: Array, group: int, row: int) -> Lanes:
     """Multiply each state by its likelihood and by `scale`. Returns the total."""
     if row < 0:
@@ -137,7 +149,7 @@ def _forward(
 ) -> tuple[Lanes, Lanes]:
     """The forward pass. A lane's likelihood is the first result times 2 to the power of the second."""
     k = len(ancestries)
-    edges, morgans, rows, _ = track
+    edges, morgans, rows, _, phase_errors = track
     total = floats(1.0)
     state, first, second = (
         registers(ancestries, total),
@@ -162,6 +174,7 @@ def _forward(
         dropped += to_floats(exponent) - (bits1 + bits2)
         _recombine(k, state, k, 1, odds1, first)
         _recombine(k, state, 1, k, odds2, second)
+        _trade(k, state, phase_errors[step])
         total = _observe(k, state, _power_of_a_half(exponent), codes, table, group, rows[step])
         if kept is not None:
             for s in range(k * k):
@@ -223,7 +236,7 @@ def sample_alleles(
     seeds: uint32 [group, 2, lane]. carriers: [group, parent], the lanes that have that parent's chromosome.
     """
     k = len(ancestries)
-    edges, _, rows, _ = track
+    edges, _, rows, _, _ = track
     zero, nobody = floats(0.0), np.uint32(0)
     first, second, running = (
         registers(ancestries, zero),
@@ -284,7 +297,7 @@ def add_posteriors(
 ) -> None:
     """Add to `out` [locus, sum, lane] one group's gamma, summed over states with `weights` [sum, state]."""
     k = len(ancestries)
-    edges, _, rows, outputs = track
+    edges, _, rows, outputs, phase_errors = track
     zero = floats(0.0)
     first, second = registers(ancestries, zero), registers(ancestries, zero)
     beta, gamma = registers(ancestries, zero), registers(ancestries, zero)
@@ -309,6 +322,7 @@ def add_posteriors(
                     place = (outputs[step], which)
                     store(out, place, load(out, place) + summed * inverse)
             total = _observe(k, beta, scale, codes, table, group, rows[step])
+            _trade(k, beta, phase_errors[step])
             _recombine_backward(k, beta, k, 1, load(kept, (at, k * k)), first)
             _recombine_backward(k, beta, 1, k, load(kept, (at, k * k + 1)), second)
 

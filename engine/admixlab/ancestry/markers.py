@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import entr
 
 from admixlab.ancestry.blocks import marker_table
+from admixlab.ancestry.prepared import HeldOutEvidence, PreparedEvidence
 from admixlab.ancestry.starting import blind_proportions, frequencies_given_proportions, reference_frequencies
 from admixlab.core.evidence import (
-    HeldOutEvidence,
     MarkerEvidence,
-    PreparedEvidence,
+    WindowEvidence,
     encode_likelihoods,
     x_ploidy,
 )
@@ -178,4 +178,4 @@ def _held_out(study: Study, rows: Integers, cohort: MarkerEvidence) -> HeldOutEv
             pairs = table[..., genotype].reshape(-1, k, k)[:, *np.triu_indices(k), None]
             lookup[..., genotype] = encode_likelihoods(np.log(pairs))[..., 0]
         codes[..., chosen] = np.take_along_axis(lookup, genotypes[:, None, chosen], axis=2)
-    return HeldOutEvidence(codes, ploidy, sources)
+    return HeldOutEvidence(WindowEvidence(cohort.loci, codes, ploidy), sources)

@@ -6,23 +6,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.dense.density import is_dense
+from admixlab.ancestry.dense.prepare import dense_evidence
+from admixlab.ancestry.dense.resolution import bytes_per_locus
+from admixlab.ancestry.haplotypes.sampled import for_sampler
+from admixlab.ancestry.held_out import held_out_summary, require_told_apart
 from admixlab.ancestry.markers import marker_evidence
 from admixlab.ancestry.mcmc.history import MOST_VALUES
 from admixlab.ancestry.misfit import FLAG, misfit
+from admixlab.ancestry.pilot import likeliest_generations
 from admixlab.ancestry.starting import starting_values
-from admixlab.ancestry.windows import is_dense, window_evidence
-from admixlab.core.evidence import Evidence, PreparedEvidence
-from admixlab.core.genome import X
+from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence, SampledEvidence, Tuning
+from admixlab.core.genome import X, even_grid, thinned_rows
 from admixlab.core.inference import Inference
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.infer import InferSettings
+from admixlab.core.snps import CalledSnps
 from admixlab.core.study import INPUT_COLUMNS, Study
 from admixlab.runtime.arrays import Array, Floats, slices, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
 
-MOST_ANCESTRIES = 8
+MOST_ANCESTRIES = {"markers": 8, "windows": 8, "haplotypes": 24}
 FINE_CM = 0.25  # windows place a change of ancestry to a fraction of a cM; single markers do not
 REFERENCE_SAMPLE = 100_000  # markers kept for F_STC
 NO_REFERENCES = (
@@ -41,23 +47,36 @@ class Subject:
     as_given: AsGiven
     provenance: Provenance
     references: ReferenceSummary
-    prepared: PreparedEvidence
+    evidence: Evidence
+    sampled: SampledEvidence
+    tuning: Tuning | None
+    snps: CalledSnps | None
     starting_values: tuple[Array, Array | None] | None = None
 
 
 def evidence_kind(study: Study, settings: InferSettings) -> str:
-    """`markers` or `windows`."""
+    """`markers`, `windows` or `haplotypes`."""
     if settings.evidence != "auto":
         return settings.evidence
-    return "windows" if is_dense(study) else "markers"
+    if not (study.references and is_dense(study)):
+        return "markers"
+    return "haplotypes" if study.references.genotypes.phased else "windows"
+
+
+def local_grid(evidence: Evidence) -> pd.DataFrame:
+    """The loci of a run's local ancestry."""
+    if isinstance(evidence, HaplotypeEvidence):
+        return even_grid(evidence.loci, evidence.cell_cm)
+    return even_grid(evidence.loci, GRID_CM if isinstance(evidence, MarkerEvidence) else FINE_CM)
 
 
 def check_feasible(study: Study, settings: InferSettings) -> None:
     """Refuse at once what cannot be fitted."""
-    k = len(study.ancestries)
-    if not 2 <= k <= MOST_ANCESTRIES:
+    k, kind = len(study.ancestries), evidence_kind(study, settings)
+    if not 2 <= k <= (most := MOST_ANCESTRIES[kind]):
+        more = "" if kind == "haplotypes" else ", or give dense, phased references"
         raise InputError(
-            f"Inference takes 2 to {MOST_ANCESTRIES} ancestries, not {k}. Merge some.", "ancestry"
+            f"Inference from {kind} takes 2 to {most} ancestries, not {k}. Merge some{more}.", "ancestry"
         )
     if study.people.empty:
         raise InputError("The cohort has nobody in it.", "cohort")
@@ -66,11 +85,13 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
             "There is no autosomal marker. X is fitted together with the autosomes.", "genotypes"
         )
     lengths = study.markers.groupby("chrom", observed=True)["cm"].agg(np.ptp)
-    if evidence_kind(study, settings) == "markers":
+    if kind == "markers":
         loci, evidence = lengths.sum() / GRID_CM, 1.5 * min(len(study.markers), settings.max_markers)
     else:
         loci = lengths.sum() / FINE_CM
         evidence = 3 * loci * k * (k + 1) / 2
+        if kind == "haplotypes":
+            evidence = loci * (bytes_per_locus(k) + 10) + len(study.markers) / 2
     people = len(study.people)
     draws = min(
         4.0 * MOST_VALUES, 4.0 * (people + len(study.markers)) * (k + 1) * settings.chains * settings.draws
@@ -83,8 +104,20 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
 
 def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     kind = evidence_kind(study, settings)
-    prepared = (marker_evidence if kind == "markers" else window_evidence)(study, settings)
-    proportions, frequencies = starting_values(prepared.cohort, len(study.ancestries))
+    prepared = (
+        marker_evidence(study, settings)
+        if kind == "markers"
+        else dense_evidence(study, settings, kind == "haplotypes")
+    )
+    sampled, held_out = for_sampler(prepared.cohort), None
+    proportions, frequencies = starting_values(sampled, len(study.ancestries))
+    if prepared.held_out:
+        require_told_apart(prepared.held_out, study.ancestries)
+        generations = likeliest_generations(sampled, proportions, 7.0, frequencies)[0]
+        loci = local_grid(prepared.cohort)
+        held_out = held_out_summary(
+            prepared.held_out, proportions.mean(axis=0), generations, loci.iloc[thinned_rows(loci, GRID_CM)]
+        )
     fit = misfit(study, proportions)
     missing = _missing(prepared.cohort)
     flags = np.select([missing == 1, fit.flagged], ["no genotypes", FLAG], "")
@@ -99,17 +132,26 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     )
     autosomal = study.reference_counts[(study.markers["chrom"] != X).to_numpy()]
     references = ReferenceSummary(
-        autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None
+        autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None, held_out
     )
     as_given = AsGiven.of(study.people, study.chromosome_names)
     return Subject(
-        cohort, study.ancestries, as_given, provenance, references, prepared, (proportions, frequencies)
+        cohort,
+        study.ancestries,
+        as_given,
+        provenance,
+        references,
+        prepared.cohort,
+        sampled,
+        prepared.tuning,
+        prepared.snps,
+        (proportions, frequencies),
     )
 
 
 def subject_of_run(run: Run, inference: Inference) -> Subject:
-    prepared = PreparedEvidence(inference.evidence, inference.held_out, inference.windows)
-    return Subject(run.cohort, run.ancestries, run.as_given, run.provenance, run.references, prepared)
+    parts = run.cohort, run.ancestries, run.as_given, run.provenance, run.references
+    return Subject(*parts, inference.evidence, for_sampler(inference.evidence), inference.tuning, run.snps)
 
 
 def _missing(evidence: Evidence) -> Floats:

@@ -4,48 +4,50 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from admixlab import __version__
-from admixlab.ancestry.held_out import held_out_summary
+from admixlab.ancestry.haplotypes.calls import call_haplotypes
 from admixlab.ancestry.mcmc.history import REPLAYED, History, moments, replayed
-from admixlab.ancestry.preparation import FINE_CM, Subject
+from admixlab.ancestry.preparation import Subject, local_grid
 from admixlab.ancestry.smoothing import mean_local_ancestry
 from admixlab.core.convergence import Convergence
-from admixlab.core.evidence import Evidence, MarkerEvidence
-from admixlab.core.genome import even_grid
+from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry, Parents
 from admixlab.core.inference import Chains, Inference
 from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry
-from admixlab.core.run import GRID_CM, Run
+from admixlab.core.run import Run
 
 UNADMIXED = 0.1  # an unadmixed parent has under this fraction of the cohort's proportion of other ancestries
 
 
 def make_run(subject: Subject, history: History, settings: dict[str, Any], stopped: tuple[str, ...]) -> Run:
-    prepared, references = subject.prepared, subject.references
-    chains = history.stored(subject.ancestries, subject.cohort.index)
-    posterior, local = chains.posterior, _local_ancestry(prepared.cohort, chains)
-    if prepared.held_out:
-        grid = local.thinned(GRID_CM).loci
-        held_out = held_out_summary(prepared.held_out, prepared.cohort.loci, posterior, grid)
-        references = replace(references, held_out=held_out)
-    unsettled = prepared.held_out if history.burn_in < settings["burn_in"] else None
+    evidence, chains = subject.evidence, history.stored(subject.ancestries, subject.cohort.index)
+    ancestry, loci = _global_ancestry(subject.ancestries, chains.posterior), local_grid(evidence)
+    if isinstance(evidence, HaplotypeEvidence) and subject.snps:
+        local, haplotypes, calls = call_haplotypes(
+            evidence, ancestry, loci, subject.snps.markers, subject.cohort.index
+        )
+    else:
+        local, haplotypes, calls = _local_ancestry(evidence, chains, loci), None, None
     return Run(
         subject.cohort,
-        _global_ancestry(subject.ancestries, posterior),
+        ancestry,
         local,
         subject.as_given,
         replace(subject.provenance, settings=settings, command=(), version=__version__),
-        references,
-        Inference(prepared.cohort, chains, Convergence.of(posterior), prepared.windows, unsettled, stopped),
+        subject.references,
+        Inference(evidence, chains, Convergence.of(chains.posterior), subject.tuning, stopped),
+        calls,
+        haplotypes,
+        snps=subject.snps,
     )
 
 
-def _local_ancestry(evidence: Evidence, chains: Chains) -> LocalAncestry:
+def _local_ancestry(evidence: Evidence, chains: Chains, loci: pd.DataFrame) -> LocalAncestry:
     # With fixed evidence only each person's own parameters vary, and they barely move local ancestry.
-    spacing, draws = (GRID_CM, REPLAYED) if isinstance(evidence, MarkerEvidence) else (FINE_CM, REPLAYED // 4)
-    loci = even_grid(evidence.loci, spacing)
+    draws = REPLAYED if isinstance(evidence, MarkerEvidence) else REPLAYED // 4
     codes = mean_local_ancestry(evidence, replayed(chains, draws), loci)
     return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), evidence.x_ploidy)
 

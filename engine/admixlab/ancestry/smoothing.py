@@ -45,7 +45,7 @@ class BlockParameters:
 
     def posteriors(self, block: Block, wanted: list[int]) -> Posteriors:
         draws = [None] * len(self.parents) if self.frequencies is None else self.frequencies
-        return block.posteriors([block.table(draw) for draw in draws], self.parents, wanted)
+        return block.posteriors([block.table(draw) for draw in draws], self.parents, block.copies(wanted))
 
 
 def smooth(

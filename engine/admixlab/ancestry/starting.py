@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from admixlab.ancestry.blocks import BLOCK, marker_table, pair_of_state
-from admixlab.core.evidence import Evidence, MarkerEvidence
+from admixlab.core.evidence import MarkerEvidence, SampledEvidence, TractCounts, WindowEvidence
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING
 from admixlab.runtime import parallel
@@ -13,9 +13,12 @@ from admixlab.runtime.arrays import Array, Floats, Integers, slices, spread
 from admixlab.stats.centring import centred
 
 
-def starting_values(evidence: Evidence, ancestries: int) -> tuple[Floats, Floats | None]:
+def starting_values(evidence: SampledEvidence, ancestries: int) -> tuple[Floats, Floats | None]:
     """Proportions [person, ancestry] and, for marker evidence, frequencies [marker, ancestry]."""
-    if not isinstance(evidence, MarkerEvidence):
+    if isinstance(evidence, TractCounts):
+        tracts = evidence.tracts[0] + 0.5
+        return tracts / tracts.sum(axis=1, keepdims=True), None
+    if isinstance(evidence, WindowEvidence):
         return unlinked_proportions(evidence, ancestries), None
     frequencies = reference_frequencies(evidence.reference_counts)
     if not evidence.reference_counts.any():
@@ -30,7 +33,11 @@ def reference_frequencies(counts: Array) -> Floats:
 
 
 def unlinked_proportions(
-    evidence: Evidence, ancestries: int, frequencies: Floats | None = None, loci: int = 200, rounds: int = 12
+    evidence: MarkerEvidence | WindowEvidence,
+    ancestries: int,
+    frequencies: Floats | None = None,
+    loci: int = 200,
+    rounds: int = 12,
 ) -> Floats:
     """Each person's proportions [person, ancestry], from up to `loci` autosomal loci."""
     rows = spread(int((evidence.loci["chrom"] != X).sum()), loci)
@@ -39,7 +46,12 @@ def unlinked_proportions(
 
 
 def _block_proportions(
-    evidence: Evidence, k: int, frequencies: Floats | None, rows: Integers, rounds: int, people: slice
+    evidence: MarkerEvidence | WindowEvidence,
+    k: int,
+    frequencies: Floats | None,
+    rows: Integers,
+    rounds: int,
+    people: slice,
 ) -> Floats:
     if isinstance(evidence, MarkerEvidence):
         assert frequencies is not None

@@ -9,6 +9,7 @@ from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.mcmc.chain import Chain
 from admixlab.ancestry.preparation import Subject
 from admixlab.ancestry.smoothing import Parameters
+from admixlab.core.evidence import TractCounts
 from admixlab.core.genome import even_grid
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.runtime.arrays import Floats
@@ -23,9 +24,10 @@ class GenomeScore:
     def __init__(self, subject: Subject, trait: pd.Series) -> None:
         values = trait[~trait.index.duplicated()].reindex(subject.cohort.index)
         cases = np.flatnonzero(values == 1) if values.dropna().isin([0, 1]).all() else np.empty(0, int)
-        evidence = subject.prepared.cohort
+        evidence = subject.sampled
         self._loci = even_grid(evidence.loci, SPACING_CM)
-        self.blocks = make_blocks(evidence, len(subject.ancestries), cases, self._loci)
+        counted = isinstance(evidence, TractCounts)  # these say nothing of single loci
+        self.blocks = [] if counted else make_blocks(evidence, len(subject.ancestries), cases, self._loci)
         self._risks = np.array(ScanSettings().risk)[:, None] ** np.arange(3.0)
 
     def is_due(self, iteration: int) -> bool:

@@ -1,6 +1,6 @@
 """The HMM's emissions: a likelihood for each person, locus and pair of ancestries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -36,56 +36,86 @@ class WindowEvidence:
 
     Pairs are unordered, as `np.triu_indices(ancestries)` lists them, and a likelihood is that of the
     genotypes given the pair. For a haploid X, pair (k, k) stands for ancestry k.
+    visibility: the fraction of the changes of ancestry that this evidence shows, by which the HMM multiplies
+        generations. Short tracts go unseen, and noise passes for tracts.
     """
 
     loci: Annotated[pd.DataFrame, "window"]
     codes: Annotated[Array, "window", "pair", "person"]
     x_ploidy: Annotated[Array, "person"]
+    visibility: float = 1.0
 
     def blank(self, rows: slice) -> Mask:
         return self.codes[rows].min(axis=1) == 255
 
 
-Evidence = MarkerEvidence | WindowEvidence
+@dataclass(frozen=True, eq=False)
+class HaplotypeEvidence:
+    """Fixed likelihoods of each of a person's haplotypes, from `encode_likelihoods`. A male's X is the first.
+
+    cell_cm: the spacing of the calls. generations: the cohort's, roughly. phase_errors: per Morgan.
+    windows: `WindowEvidence.codes` at the same loci, where they add to what poor phase shows.
+    visibility: as for windows, once phase is set aside for the sampler.
+    """
+
+    loci: Annotated[pd.DataFrame, "cell"]
+    codes: Annotated[Array, "cell", "haplotype", "ancestry", "person"]
+    x_ploidy: Annotated[Array, "person"]
+    cell_cm: float
+    generations: float
+    phase_errors: float
+    windows: Annotated[Array | None, "cell", "pair", "person"] = None
+    visibility: float = 1.0
+
+    def blank(self, rows: slice) -> Mask:
+        return self.codes[rows].min(axis=(1, 2)) == 255
+
+    def of(self, people: slice) -> "HaplotypeEvidence":
+        windows = None if self.windows is None else self.windows[..., people]
+        return replace(self, codes=self.codes[..., people], x_ploidy=self.x_ploidy[people], windows=windows)
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOutEvidence:
-    """Reference people of known `ancestry` (a position each), each scored against a panel without them."""
+class TractCounts:
+    """All that known tracts say of proportions and generations. The first axis is the autosomes, then X.
 
-    codes: Annotated[Array, "window", "pair", "reference"]
-    x_ploidy: Annotated[Array, "reference"]
-    ancestry: Annotated[Array, "reference"]
+    tracts, morgans: [2, person, ancestry], their number and total length. changes: [2, person].
+    """
+
+    loci: pd.DataFrame
+    tracts: Floats
+    changes: Floats
+    morgans: Floats
+    x_ploidy: Array
+    visibility: float
+
+
+Evidence = MarkerEvidence | WindowEvidence | HaplotypeEvidence
+SampledEvidence = MarkerEvidence | WindowEvidence | TractCounts
 
 
 @dataclass(frozen=True)
-class WindowFit:
-    """The windows that did best on mosaics of held-out references, and each ancestry's r2 there."""
+class Tuning:
+    """What mosaics of held-out references showed of dense evidence.
 
-    width: int
-    max_r2: float
-    mismatch: float
-    scale: float
-    cell_cm: float
-    phased_references: bool
+    expected_r2: by ancestry. generations_error: the s.d. of the log of `visibility`.
+    windows, haplotypes: the settings learnt for each kind of evidence that is used.
+    """
+
     expected_r2: dict[str, float]
-
-
-@dataclass(frozen=True)
-class PreparedEvidence:
-    """A cohort's evidence, that of held-out references at the same loci, and what was learnt on the way."""
-
-    cohort: Evidence
-    held_out: HeldOutEvidence | None = None
-    windows: WindowFit | None = None
-    summary: dict[str, int] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    generations_error: float = 0.0
+    windows: dict[str, float] | None = None
+    haplotypes: dict[str, float] | None = None
 
 
 def encode_likelihoods(log_likelihoods: Floats) -> Array:
-    """Bytes for natural logs [locus, pair, person]: the fourth root of each, relative to the best pair."""
-    relative = log_likelihoods - log_likelihoods.max(axis=1, keepdims=True)
+    """Bytes for natural logs [..., state, person]: the fourth root of each, relative to the best state."""
+    relative = log_likelihoods - log_likelihoods.max(axis=-2, keepdims=True)
     return np.rint(255 * np.exp(relative / 4)).clip(SMALLEST_CODE, 255).astype(np.uint8)
+
+
+def decode_likelihoods(codes: Array) -> Floats:
+    return 4 * np.log(codes * np.float32(1 / 255))
 
 
 def x_ploidy(people: pd.DataFrame) -> Array:

@@ -43,3 +43,8 @@ def nearest_loci(loci: pd.DataFrame, points: pd.DataFrame, unit: str = "cm") -> 
         midpoints = (positions[1:] + positions[:-1]) / 2
         nearest[wanted] = rows.start + np.searchsorted(midpoints, points[unit].to_numpy()[wanted])
     return nearest
+
+
+def thinned_rows(loci: pd.DataFrame, spacing: float) -> Integers:
+    """The rows nearest to an even grid of `spacing` cM."""
+    return np.unique(nearest_loci(loci, even_grid(loci, spacing)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import xarray as xr
 
 from admixlab.core.convergence import Convergence
-from admixlab.core.evidence import Evidence, HeldOutEvidence, WindowFit
+from admixlab.core.evidence import Evidence, Tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +28,14 @@ class Chains:
 @dataclass(frozen=True, eq=False)
 class Inference:
     """
-    evidence: what the HMM saw. windows: how window evidence was tuned.
-    held_out: kept only by a fit that stopped during burn-in, whose real first draw is still to come.
+    evidence: what the HMM saw. tuning: how dense evidence was made, and how good it is.
     stopped: what to tell users of a fit that was stopped early.
     """
 
     evidence: Evidence
     chains: Chains
     convergence: Convergence
-    windows: WindowFit | None = None
-    held_out: HeldOutEvidence | None = None
+    tuning: Tuning | None = None
     stopped: tuple[str, ...] = ()
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from admixlab.core.genome import X, chromosome_slices, even_grid, nearest_loci
+from admixlab.core.genome import X, chromosome_slices, thinned_rows
 from admixlab.core.global_ancestry import Admixture
 from admixlab.runtime.arrays import ALL, Array, Floats, Integers, Selection
 from admixlab.runtime.lazy_arrays import lazy_variable
@@ -56,7 +56,7 @@ class LocalAncestry:
 
     def thinned(self, spacing: float) -> "LocalAncestry":
         """The same at `spacing` cM."""
-        rows = np.unique(nearest_loci(self.loci, even_grid(self.loci, spacing)))
+        rows = thinned_rows(self.loci, spacing)
         if len(rows) == len(self.loci):
             return self
         return LocalAncestry(

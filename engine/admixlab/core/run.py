@@ -192,14 +192,12 @@ class Run:
 
     @property
     def details(self) -> Mapping[str, Any]:
-        """The kind of `evidence` and, for windows, the `expected_r2` and how the `windows` were tuned."""
+        """The kind of `evidence`; if dense, its `expected_r2` and its `windows` or `haplotypes` settings."""
         if not self.inference:
             return MappingProxyType({})
-        details: dict[str, Any] = {"evidence": "markers" if self.markers else "windows"}
-        if self.inference.windows:
-            windows = asdict(self.inference.windows)
-            details |= {"expected_r2": windows.pop("expected_r2"), "windows": windows}
-        return MappingProxyType(details)
+        kind = "markers" if self.markers else "haplotypes" if self.haplotypes else "windows"
+        tuning = asdict(self.inference.tuning) if self.inference.tuning else {}
+        return MappingProxyType({"evidence": kind} | {name: value for name, value in tuning.items() if value})
 
     def ancestry_index(self, name: str | None = None) -> int:
         """The position of an ancestry; by default, of the cohort's rarest."""

@@ -10,6 +10,7 @@ from admixlab.core.genome import chromosome_slices
 from admixlab.core.study import MISSING, Study
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.records import FOUR_PEOPLE
+from admixlab.runtime.two_bits import unpack_codes
 
 SAMPLED_PER_CHROMOSOME = 64
 
@@ -51,3 +52,26 @@ def _commonest(study: Study) -> Integers:
         for stretch in np.array_split(np.arange(rows.start, rows.stop), SAMPLED_PER_CHROMOSOME)
     ]
     return np.array([stretch[minor[stretch].argmax()] for stretch in stretches if len(stretch)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PhasedHere:
+    """`Genotypes` at some `rows` of a study's markers, with each haplotype's alleles packed at two bits."""
+
+    rows: Annotated[Integers, "snp"]
+    first: Annotated[Array, "snp", "four_alleles"]
+    second: Annotated[Array, "snp", "four_alleles"]
+    people: int
+
+    @property
+    def phased(self) -> bool:
+        return True
+
+    def haplotypes(self, markers: Integers) -> Array:
+        places = np.searchsorted(self.rows, markers)
+        return np.stack(
+            [unpack_codes(side[places], self.people) for side in (self.first, self.second)], axis=2
+        )
+
+    def counts(self, markers: Integers) -> Array:
+        return np.minimum(self.haplotypes(markers).sum(axis=2, dtype=np.int8), MISSING)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from admixlab.core.convergence import Convergence
-from admixlab.core.evidence import Evidence, HeldOutEvidence, MarkerEvidence, WindowEvidence, WindowFit
+from admixlab.core.evidence import Evidence, MarkerEvidence, Tuning, WindowEvidence
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry, Parents
 from admixlab.core.inference import Chains, Inference
@@ -123,8 +123,7 @@ class _Format1:
             evidence=self.evidence,
             chains=lambda: chains,
             convergence=lambda: Convergence.of(chains.posterior),
-            windows=lambda: windows and WindowFit(**windows, expected_r2=details["expected_r2"]),
-            held_out=self.held_out,
+            tuning=lambda: windows and Tuning(details["expected_r2"], windows=windows),
             stopped=lambda: tuple(self.about["notes"][details["study_notes"] :]),
         )
 
@@ -143,10 +142,6 @@ class _Format1:
             **shared,
         )
 
-    def held_out(self) -> HeldOutEvidence | None:
-        if _HELD_OUT[0] not in self.file.group("sampler_state"):
-            return None
-        return HeldOutEvidence(*(self.file.array("sampler_state", name) for name in _HELD_OUT))
 
-
+# Kept after a stop in burn-in, to work out again what `held_out` already holds.
 _HELD_OUT = ["held_out_codes", "held_out_ploidy", "held_out_ancestry"]

@@ -117,7 +117,7 @@ def read_study(
         source = read_references()
         markers = _shared_markers(markers, file, source, summary)
     study = _assembled(file, people, source, markers, summary)
-    if not options.no_references:
+    if not (options.no_references or study.references):  # with people, held-out accuracy judges
         require_distinct(study.reference_counts, study.ancestries, source.path)
     if (exclusions.markers or exclusions.people) and not any("excluded" in key for key in summary.counts):
         summary.notes.append("None of the ids to exclude is in the data.")

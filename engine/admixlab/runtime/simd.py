@@ -110,6 +110,7 @@ for _python, _lanes, _instruction in [
     (operator.add, _WORDS, "add"),
     (operator.sub, _WORDS, "sub"),
     (operator.mul, _WORDS, "mul"),
+    (operator.and_, _WORDS, "and_"),
     (operator.xor, _WORDS, "xor"),
     (operator.lshift, _WORDS, "shl"),
     (operator.rshift, _WORDS, "lshr"),
@@ -137,6 +138,29 @@ def where(builder: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 @_operation(_FLOATS, _FLOATS, _FLOATS)
 def smaller(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_operation(_FLOATS, _FLOATS, _FLOATS)
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_operation(_WORDS, _WORDS, _WORDS)
+def bits_set(builder: Any, value: Any, most: Any) -> Any:
+    """How many bits of each word are set, up to `most`."""
+    count = _call(builder, f"llvm.ctpop.v{LANES}i32", _WORD_IR, value)
+    return builder.select(builder.icmp_unsigned("<", count, most), count, most)
+
+
+@_operation(types.float32, _FLOATS)
+def added_up(builder: Any, value: Any) -> Any:
+    name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.Constant(ir.FloatType(), 0)
+    return _call(builder, name, ir.FloatType(), zero, value, fastmath=["reassoc"])
+
+
+@_operation(types.uint32, _WORDS)
+def greatest(builder: Any, value: Any) -> Any:
+    return _call(builder, f"llvm.vector.reduce.umax.v{LANES}i32", ir.IntType(32), value)
 
 
 @_operation(types.float64, _FLOATS)

@@ -17,7 +17,7 @@ from admixlab.ancestry.mcmc.chain import Chain, People
 from admixlab.ancestry.mcmc.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.mcmc.non_centred import non_centred_update
 from admixlab.ancestry.mcmc.people import Prior, Proposal, move, refit, to_parents, to_position
-from admixlab.core.evidence import Evidence, MarkerEvidence
+from admixlab.core.evidence import MarkerEvidence, SampledEvidence
 from admixlab.core.settings.infer import InferSettings
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats
@@ -30,7 +30,7 @@ Key = tuple[int, ...]
 class Sampler:
     """Use it inside the `parallel.workers` that it was made in."""
 
-    def __init__(self, evidence: Evidence, ancestries: int, settings: InferSettings) -> None:
+    def __init__(self, evidence: SampledEvidence, ancestries: int, settings: InferSettings) -> None:
         self.ancestries, self.settings = ancestries, settings
         self.blocks = make_blocks(evidence, ancestries)
         self._parts = {on_x: list(blocks) for on_x, blocks in groupby(self.blocks, lambda block: block.on_x)}

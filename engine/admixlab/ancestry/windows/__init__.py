@@ -1,6 +1,1 @@
-"""Evidence from windows of reference haplotypes, for dense genotypes."""
-
-from admixlab.ancestry.windows.density import is_dense
-from admixlab.ancestry.windows.prepare import window_evidence
-
-__all__ = ["is_dense", "window_evidence"]
+"""Evidence from short windows of unphased genotypes, matched with pairs of reference haplotypes."""

@@ -1,17 +1,20 @@
 """Cutting markers into windows, and summing the windows' evidence onto a genetic grid."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.windows.matching import add_windows
-from admixlab.ancestry.windows.panel import Panel
-from admixlab.core.evidence import encode_likelihoods
-from admixlab.core.genome import X, chromosome_slices
+from admixlab.ancestry.references.panel import FOR_WINDOWS, Panel
+from admixlab.ancestry.references.targets import Targets, cells_of
+from admixlab.ancestry.references.weighting import Weighting
+from admixlab.ancestry.windows.matching import WIDEST, add_windows
+from admixlab.core.evidence import WindowEvidence
+from admixlab.core.genome import X, chromosome_slices, nearest_loci
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers
 
@@ -21,42 +24,63 @@ _TASK_MARKERS = 4096
 _TASK_VALUES = 2**24  # markers x people x pairs
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Matches genotypes with a `panel`. `cells` gives each of its markers' place among the `loci`.
+
+    mismatch: the weight of each allele by which a pair of haplotypes misses the genotypes.
     width: markers in a window, an even number. A window starts every half width.
     max_r2: markers more redundant than this are passed over, which stretches the windows.
-    mismatch: the weight of each allele by which a pair of haplotypes misses the genotypes.
     """
 
-    width: int
-    max_r2: float
-    mismatch: float
-
-
-@dataclass(frozen=True)
-class Grid:
-    """The cell of each marker, from the first of the panel. A cell's locus is its middle marker."""
-
+    panel: Panel
     cells: Integers
     loci: pd.DataFrame
+    mismatch: float
+    width: int = WIDEST
+    max_r2: float = FOR_WINDOWS.redundant_r2
 
+    LADDERS: ClassVar = {
+        "width": (WIDEST, 10, 6, 4, 2),
+        "max_r2": (FOR_WINDOWS.redundant_r2, 0.6, 0.35, 0.2),
+        "mismatch": (0.003, 0.01, 0.03, 0.08, 0.15, 0.25),
+    }
 
-@dataclass(frozen=True)
-class Group:
-    """Columns of the genotypes, to be scored against the panel less its people `left_out`."""
+    @classmethod
+    def of(cls, panel: Panel, loci: pd.DataFrame | None = None) -> "Windows":
+        """The fewer the references, the likelier an allele that they lack: its weight goes as 1 / people."""
+        people = np.bincount(panel.ancestry).min()
+        mismatch = min(cls.LADDERS["mismatch"][1:], key=lambda weight: abs(np.log(weight * people / 0.6)))
+        grid = cells_of(panel.markers, CELL_CM) if loci is None else (nearest_loci(loci, panel.markers), loci)
+        return cls(panel, *grid, mismatch)
 
-    columns: Integers | slice
-    left_out: Integers
-    x_ploidy: Array
+    @property
+    def covered_cm(self) -> Floats:
+        return np.bincount(self.cells, minlength=len(self.loci)) * self.panel.spacing_cm
 
+    def prepared(self, targets: Targets) -> Targets:
+        return targets
 
-def make_grid(markers: pd.DataFrame) -> Grid:
-    opens = np.diff(np.rint(markers["cm"].to_numpy() / CELL_CM), prepend=0) != 0
-    opens[[rows.start for rows in chromosome_slices(markers).values()]] = True
-    edges = np.append(np.flatnonzero(opens), len(markers))
-    loci = markers[["chrom", "bp", "cm"]].iloc[(edges[:-1] + edges[1:] - 1) // 2]
-    return Grid(opens.cumsum() - 1, loci.reset_index(drop=True))
+    def evidence(self, codes: Array, x_ploidy: Array, phase_errors: float) -> WindowEvidence:
+        return WindowEvidence(self.loci, codes, x_ploidy)
+
+    def scores(self, targets: Targets, weighting: Weighting | None = None, label: str = "") -> Array:
+        """[cell, pair, person]: log-likelihoods or, given their `weighting`, bytes."""
+        panel, people, rows = self.panel, len(targets.x_ploidy), self.panel.markers["row"].to_numpy()
+        pairs = panel.ancestries * (panel.ancestries + 1) // 2
+
+        def inputs(task: _Task) -> tuple[_Task, Array, Array, list[Integers]]:
+            sources = [panel.sources(group.left_out, task.on_x) for group in targets.groups]
+            return task, panel.haplotypes(task.markers), targets.genotypes.counts(rows[task.markers]), sources
+
+        tasks = list(_tasks(self, int(np.clip(_TASK_VALUES // (pairs * people), 32, _TASK_MARKERS))))
+        blocks = [group.people for group in targets.groups]
+        scorer = partial(_score_windows, panel.ancestries, blocks, targets.x_ploidy, self.mismatch, weighting)
+        shape = len(self.loci), pairs, people
+        out = np.full(shape, 255, np.uint8) if weighting else np.zeros(shape, np.float32)
+        for task, values in zip(tasks, parallel.imap(scorer, tasks, label=label, read=inputs), strict=True):
+            out[task.span] = values
+        return out
 
 
 def window_bounds(cm: Floats, width: int) -> Integers:
@@ -69,35 +93,6 @@ def window_bounds(cm: Floats, width: int) -> Integers:
     return np.column_stack([middles - step, middles + step]).clip(edges[run, None], edges[run + 1, None])
 
 
-def score(
-    panel: Panel,
-    grid: Grid,
-    recipe: Recipe,
-    read: Callable[[Integers], Array],
-    groups: Sequence[Group],
-    scale: float | None = None,
-    label: str = "",
-) -> Array:
-    """Log-likelihoods [cell, pair, person]: unscaled floats or, given their `scale`, encoded as bytes.
-
-    `read` gives the genotypes at some rows of the panel. People come in the order of the groups.
-    """
-    pairs = panel.ancestries * (panel.ancestries + 1) // 2
-    people = sum(len(group.x_ploidy) for group in groups)
-
-    def inputs(task: _Task) -> tuple[_Task, Array, Array, list[Integers]]:
-        sources = [panel.sources(group.left_out, task.on_x) for group in groups]
-        return task, panel.haplotypes(task.markers), read(task.markers), sources
-
-    markers = int(np.clip(_TASK_VALUES // (pairs * people), 32, _TASK_MARKERS))
-    tasks = list(_tasks(panel, grid, recipe, markers))
-    scorer = partial(_score_windows, panel.ancestries, groups, recipe.mismatch, scale)
-    out = np.empty((len(grid.loci), pairs, people), np.float32 if scale is None else np.uint8)
-    for task, values in zip(tasks, parallel.imap(scorer, tasks, label=label, read=inputs), strict=True):
-        out[task.span] = values
-    return out
-
-
 @dataclass(frozen=True)
 class _Task:
     """The cells `span`, and every window that reaches them. `bounds` and `cells` start from zero."""
@@ -106,40 +101,46 @@ class _Task:
     markers: Integers
     bounds: Integers
     cells: Integers
+    covered_cm: Floats
     on_x: bool
 
 
 def _score_windows(
     ancestries: int,
-    groups: Sequence[Group],
+    blocks: list[slice],
+    x_ploidy: Array,
     mismatch: float,
-    scale: float | None,
+    weighting: Weighting | None,
     task: _Task,
     haplotypes: Array,
     genotypes: Array,
     sources: list[Integers],
 ) -> Array:
     cells, pairs = task.span.stop - task.span.start, ancestries * (ancestries + 1) // 2
-    parts = [np.zeros((cells, pairs, len(group.x_ploidy)), np.float32) for group in groups]
-    for group, own_sources, part in zip(groups, sources, parts, strict=True):
-        own, haploid = np.ascontiguousarray(genotypes[:, group.columns]), (group.x_ploidy == 1) & task.on_x
+    parts = [np.zeros((cells, pairs, people.stop - people.start), np.float32) for people in blocks]
+    for people, own_sources, part in zip(blocks, sources, parts, strict=True):
+        own, haploid = np.ascontiguousarray(genotypes[:, people]), (x_ploidy[people] == 1) & task.on_x
         add_windows(
             haplotypes, own_sources, ancestries, own, haploid, task.bounds, task.cells, mismatch, part
         )
     logs = np.concatenate(parts, axis=2)
-    return logs if scale is None else encode_likelihoods(logs * scale)
+    return weighting.codes(logs, task.covered_cm, (x_ploidy == 1) & task.on_x) if weighting else logs
 
 
-def _tasks(panel: Panel, grid: Grid, recipe: Recipe, size: int) -> Iterator[_Task]:
-    cm = panel.markers["cm"].to_numpy()
-    used = panel.markers["redundancy"].to_numpy() < recipe.max_r2
-    for chrom, span in chromosome_slices(grid.loci).items():
-        rows = slice(*np.searchsorted(grid.cells, [span.start, span.stop]))
-        markers = rows.start + np.flatnonzero(used[rows])
-        cells, bounds = grid.cells[markers], window_bounds(cm[markers], recipe.width)
-        for first, last in pairwise(np.unique([span.start, *cells[::size], span.stop]).tolist()):
+def _tasks(windows: Windows, size: int) -> Iterator[_Task]:
+    panel, spans, covered = windows.panel, chromosome_slices(windows.loci), windows.covered_cm
+    cm, used = panel.markers["cm"].to_numpy(), panel.markers["redundancy"].to_numpy() < windows.max_r2
+    for chrom, rows in chromosome_slices(panel.markers).items():
+        span, markers = spans[chrom], rows.start + np.flatnonzero(used[rows])
+        cells, bounds = windows.cells[markers], window_bounds(cm[markers], windows.width)
+        for first, last in pairwise(np.unique([*cells[::size], span.stop]).tolist()):
             near = bounds[(cells[bounds[:, 1] - 1] >= first) & (cells[bounds[:, 0]] < last)]
             reach = slice(near.min(), near.max())
             yield _Task(
-                slice(first, last), markers[reach], near - reach.start, cells[reach] - first, chrom == X
+                slice(first, last),
+                markers[reach],
+                near - reach.start,
+                cells[reach] - first,
+                covered[first:last],
+                chrom == X,
             )

@@ -11,9 +11,9 @@ class InferSettings(Settings):
     draws = param.Integer(160, bounds=(1, 1_000_000), doc="Iterations to keep, per chain.")
     seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
     evidence = param.Selector(
-        objects=["auto", "markers", "windows"],
+        objects=["auto", "markers", "windows", "haplotypes"],
         precedence=ADVANCED,
-        doc="Read ancestry from single markers or from windows of SNPs; auto takes windows for dense data.",
+        doc="Read ancestry from single markers, short windows of SNPs or long haplotypes; auto chooses.",
     )
     parents = param.Selector(
         objects=["same", "separate"],

@@ -1,13 +1,13 @@
-"""Whether windows should be the default.
+"""Whether the markers are dense enough to read as haplotypes, long or short.
 
-The marker model learns frequencies from the cohort as well as from the references. Windows beat it only
-where they have LD to read, or far more markers than it keeps.
+The marker model learns frequencies from the cohort as well as from the references. Haplotypes beat it
+only where they have LD to read, or far more markers than it keeps.
 """
 
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.windows.panel import usable_markers
+from admixlab.ancestry.references.panel import FOR_WINDOWS, usable_markers
 from admixlab.core.study import References, Study
 from admixlab.runtime.arrays import Integers
 from admixlab.stats.centring import standardised
@@ -26,7 +26,10 @@ def is_dense(study: Study) -> bool:
     people = reference_sizes(study).min()
     if study.references is None or people <= FEWEST_REFERENCES:
         return False
-    cm, usable = study.markers["cm"].to_numpy(), [rows for rows in usable_markers(study) if len(rows)]
+    cm, usable = (
+        study.markers["cm"].to_numpy(),
+        [rows for rows in usable_markers(study, FOR_WINDOWS) if len(rows)],
+    )
     per_cm = sum(map(len, usable)) / max(sum(np.ptp(cm[rows]) for rows in usable), _SHORTEST_CM)
     # This curve follows where windows overtake markers in HapMap mosaics.
     if per_cm < FEWEST_PER_CM * max((FULL_PANEL - FEWEST_REFERENCES) / (people - FEWEST_REFERENCES), 1):

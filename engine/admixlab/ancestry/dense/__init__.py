@@ -1,0 +1,1 @@
+"""Dense genotypes: choosing, tuning and calibrating the evidence on held-out references."""

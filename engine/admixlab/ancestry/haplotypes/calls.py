@@ -1,0 +1,111 @@
+"""Calls by haplotype: one forward-backward pass, in which the two haplotypes may trade ancestries."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from admixlab.ancestry.blocks import make_blocks
+from admixlab.ancestry.smoothing import Parameters, reported
+from admixlab.core.evidence import HaplotypeEvidence
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.global_ancestry import GlobalAncestry
+from admixlab.core.local_ancestry import (
+    CERTAIN,
+    DIMENSIONS,
+    HAPLOTYPE_DIMENSIONS,
+    HaplotypeAncestry,
+    LocalAncestry,
+    encode,
+    stored_ancestries,
+)
+from admixlab.core.run import Calls
+from admixlab.io.calls.tracts import (
+    UNCALLED,
+    Columns,
+    cells_around,
+    joined,
+    named_tracts,
+    tracts_from_switches,
+)
+from admixlab.io.export.hard_calls import likeliest_pair
+from admixlab.runtime import parallel, simd
+from admixlab.runtime.arrays import Array, Floats, Mask, slices
+from admixlab.runtime.simd import LANES
+
+
+def call_haplotypes(
+    evidence: HaplotypeEvidence,
+    ancestry: GlobalAncestry,
+    loci: pd.DataFrame,
+    snps: pd.DataFrame,
+    ids: pd.Index,
+) -> tuple[LocalAncestry, HaplotypeAncestry, Calls]:
+    """At `loci`, given everyone's mean proportions and generations. Tracts reach the outermost `snps`."""
+    k, blocks = len(ancestry.ancestries), slices(len(ids), LANES)
+    copies = np.empty((stored_ancestries(k), 2, len(ids), len(loci)), np.uint8)
+    haplotypes = np.empty((2, k, len(ids), len(loci)), np.uint8)
+    ends = snps.groupby("chrom", observed=True)["bp"].agg(["min", "max"])
+    parts = ancestry.on(on_x=False), ancestry.on(on_x=True)
+    parents = [Parameters.fixed(part.proportions, part.generations).autosomes for part in parts]
+    own = (
+        [evidence.of(people) for people in blocks],
+        [[each[:, people] for each in parents] for people in blocks],
+    )
+    tracts: dict[str, list[Columns]] = {chrom: [] for chrom in chromosome_slices(loci)}
+    results = parallel.imap(partial(_call, loci, ends), blocks, *own, label="Local ancestry")
+    for people, (pairs, each, called) in zip(blocks, results, strict=True):
+        copies[:, :, people], haplotypes[:, :, people] = pairs, each
+        for chrom, columns in called.items():
+            tracts[chrom].append(columns)
+    sizes = {chrom: sum(len(part["row"]) for part in each) for chrom, each in tracts.items()}
+    table = pd.DataFrame(joined([part for each in tracts.values() for part in each]))
+    return (
+        LocalAncestry(loci, xr.Variable(DIMENSIONS, copies), evidence.x_ploidy),
+        HaplotypeAncestry(loci, xr.Variable(HAPLOTYPE_DIMENSIONS, haplotypes)),
+        Calls(named_tracts(table, ids, ancestry.ancestries, sizes)),
+    )
+
+
+def _call(
+    loci: pd.DataFrame, ends: pd.DataFrame, people: slice, evidence: HaplotypeEvidence, parents: list[Floats]
+) -> tuple[Array, Array, dict[str, Columns]]:
+    first, second, both = _probabilities(evidence, parents, loci)
+    one, tracts = first + second - 2 * both, {}
+    for chrom, rows in chromosome_slices(loci).items():
+        bp, kept = np.unique(loci["bp"].to_numpy()[rows], return_index=True)
+        haploid = (evidence.x_ploidy == 1) & (chrom == X)
+        calls = _hard_calls(haploid, *(each[..., rows.start + kept] for each in (first, second, one, both)))
+        haplotypes, firsts = np.nonzero(np.diff(calls, prepend=np.int8(UNCALLED - 1)))
+        cells = cells_around(bp)
+        cells[0][0], cells[1][-1] = ends.loc[chrom]
+        tracts[chrom] = tracts_from_switches(
+            2 * people.start + haplotypes, calls[haplotypes, firsts], firsts, cells, None
+        )
+    by_haplotype = (np.stack([first, second]) * CERTAIN + 0.5).astype(np.uint8)
+    return encode(np.stack([one, both], axis=1)), by_haplotype, tracts
+
+
+def _probabilities(evidence: HaplotypeEvidence, parents: list[Floats], loci: pd.DataFrame) -> Floats:
+    """[3, ancestry, person, locus]: of each ancestry on the first haplotype, on the second, and on both."""
+    k = evidence.codes.shape[2]
+    out = np.empty((3, k, len(evidence.x_ploidy), len(loci)), np.float32)
+    first, second = (states == np.arange(k)[:, None] for states in np.divmod(np.arange(k * k), k))
+    for block in make_blocks(evidence, k, at=loci):
+        present, rows = second & (not block.haploid), reported(block)
+        events, total = np.vstack([first, present, first & present]), simd.empty(rows.stop, 3 * k)
+        total[rows] = 0
+        block.posteriors([block.table(None)], parents[block.on_x][:, block.people], events).add(0, 0, total)
+        values = total[rows, :, : len(block.people)].transpose(1, 2, 0)
+        out[:, :, block.people, rows] = values.reshape(3, k, len(block.people), -1)
+    return out
+
+
+def _hard_calls(haploid: Mask, first: Floats, second: Floats, one: Floats, both: Floats) -> Array:
+    """int8 [haplotype, locus]. The pair is settled before its order, which may be in doubt when it is not."""
+    pair = likeliest_pair(one, both)
+    leaning = np.take_along_axis(first - second, pair, axis=0)
+    pair = np.where(leaning[0] < leaning[1], pair[::-1], pair)
+    pair[0, haploid], pair[1, haploid] = first[:, haploid].argmax(axis=0), UNCALLED
+    return pair.swapaxes(0, 1).reshape(-1, pair.shape[2])

@@ -1,0 +1,1 @@
+"""Reference haplotypes, and mosaics of them whose ancestry is known."""
