@@ -1,6 +1,7 @@
 """Linear and logistic null models, and the whitening that leaves their residuals independent and alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -10,6 +11,7 @@ from admixlab.stats.linear import residuals, span
 from admixlab.stats.lmm.families import PEOPLE_PER_BLOCK, Families
 
 UNEQUAL_VARIANCE_P = 1e-3
+NOT_NORMAL_P = 0.05
 NEWTON_STEPS = 50
 
 
@@ -47,9 +49,26 @@ class NullModel:
     def df(self) -> int:
         return len(self.people) - self.basis.shape[1]
 
+    @cached_property
+    def shape(self) -> tuple[float, float]:
+        """The skewness and excess kurtosis of the residual."""
+        standard = (self.residual - self.residual.mean()) / (self.residual.std() + 1e-300)
+        return float(np.mean(standard**3)), float(np.mean(standard**4) - 3)
+
+    @property
+    def normal(self) -> bool:
+        """Whether a quantitative trait's residual passes for normal, by Jarque and Bera's test."""
+        skewness, kurtosis = self.shape
+        statistic = len(self.people) * (skewness**2 / 6 + max(kurtosis, 0) ** 2 / 24)
+        return self.probability is None and special.chdtrc(2, statistic) > NOT_NORMAL_P
+
+    def adjusted(self, predictors: Floats) -> Floats:
+        """[person, column], whitened and with the covariates regressed out, as `residual` is."""
+        return residuals(_whiten(self.blocks, predictors), self.basis)
+
     def contributions(self, predictor: Floats) -> Floats:
         """Each person's part of the z of one predictor, with no polygenic effect."""
-        adjusted = residuals(_whiten(self.blocks, predictor[:, None].astype(float))[:, 0], self.basis)
+        adjusted = self.adjusted(predictor[:, None].astype(float))[:, 0]
         spread = 1 if self.probability is not None else np.linalg.norm(self.residual) / np.sqrt(self.df)
         return adjusted * self.residual / (np.linalg.norm(adjusted) * spread + 1e-12)
 

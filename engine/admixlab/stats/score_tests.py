@@ -1,6 +1,8 @@
-"""Score tests of a block of predictors: t and F tests if linear, with a saddlepoint if logistic."""
+"""Score tests of a block of predictors: t and F tests for a normal trait, and a saddlepoint for any other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -16,6 +18,8 @@ from admixlab.stats.saddlepoint import saddlepoint
 LEAST_VARIATION = 1e-4  # of a locus, after covariates and relative to before; below it there is no test
 SADDLEPOINT_Z = 2.0
 SADDLEPOINT_CELLS = 500_000
+LARGEST_PREDICTOR = 2.0  # copies
+NEGLIGIBLE_LOG_P = 0.1
 
 
 @dataclass(frozen=True)
@@ -68,29 +72,74 @@ class ScoreTests:
         if self.model.probability is None:
             squares = np.maximum(self.scores.squares - beta**2 * information, 1e-9 * self.scores.squares)
             se = np.sqrt(squares / (self.model.df - 1) / information)
-            return beta, se, beta / se
+            if self.model.normal:
+                return beta, se, beta / se
+            t = self._for_any_trait(weights, beta / se, plain)
+            return beta, np.where(np.abs(t) < np.abs(beta / se), beta / np.where(t, t, 1), se), t
         se = information**-0.5
         z = beta / se
         far = np.flatnonzero(np.abs(z) > SADDLEPOINT_Z)
-        z[far], factor = self._saddlepoint(far, weights[:, far], z[far])
+        z[far], factor = self._for_few_cases(far, weights, z)
         beta[far] *= factor
         se[far] = beta[far] / z[far]
         return beta, se, z
 
-    def _saddlepoint(self, loci: Integers, weights: Floats, z: Floats) -> Floats:
+    def _for_any_trait(self, weights: Floats, t: Floats, information: Floats) -> Floats:
+        """`t`, lowered until its p holds for this residual. Polygenes enter through `t` alone."""
+        from admixlab.stats.permutation import permutation_z
+
+        model, df = self.model, self.model.df - 1
+        z = t * np.sqrt((df + 1) / (df + t**2))  # with the null model's variance, which no pairing changes
+        # Edgeworth's terms, were one person's predictor as far out as it can be. Large cohorts need little.
+        largest = LARGEST_PREDICTOR * max(block.scale.max() for block in model.blocks)
+        leverage = largest / np.sqrt(information.clip(1e-12))
+        skewness, kurtosis = model.shape
+        error = (skewness * leverage * z**3) ** 2 / 72 + kurtosis * leverage**2 * z**4 / 24
+        far = np.flatnonzero((np.abs(z) > SADDLEPOINT_Z) & (error > NEGLIGIBLE_LOG_P))
+        parts = self._in_blocks(
+            permutation_z,
+            far,
+            weights,
+            lambda values, loci: (model.adjusted(values), model.residual, z[loci]),
+        )
+        corrected = np.abs(np.hstack([np.zeros(0), *parts]))
+        # The t whose p is that of this normal deviate; beyond the smallest p, the deviate is a safe stand-in.
+        tail = special.ndtr(-corrected)
+        lowered = np.where(tail > 1e-150, -special.stdtrit(df, tail.clip(1e-150)), corrected)
+        t = t.copy()
+        t[far] = np.sign(t[far]) * np.minimum(np.abs(t[far]), lowered)
+        return t
+
+    def _for_few_cases(self, far: Integers, weights: Floats, z: Floats) -> Floats:
         """Relatives and polygenes enter through `z` alone; the skew is that of unrelated people."""
-        people, probability = self.model.people, self.model.probability
+        probability = self.model.probability
         assert probability is not None
         scale = np.sqrt(probability * (1 - probability))[:, None]
         basis = span(self.model.design * scale)
+        parts = self._in_blocks(
+            saddlepoint,
+            far,
+            weights,
+            lambda values, loci: (residuals(values * scale, basis) / scale, probability, z[loci]),
+        )
+        return np.hstack([np.zeros((2, 0)), *parts])
 
-        def read(block: slice) -> tuple[Floats, Floats, Floats]:
+    def _in_blocks(
+        self,
+        function: Callable[..., Any],
+        loci: Integers,
+        weights: Floats,
+        arguments: Callable[[Floats, Integers], tuple[Floats, ...]],
+    ) -> list[Any]:
+        """`function` of the `arguments` made from some loci's combined predictor [person, locus]."""
+        people = self.model.people
+
+        def read(block: slice) -> tuple[Floats, ...]:
             values = self.read(people, loci[block])
-            combined = np.einsum("pal,al->pl", values, weights[:, block]) * scale
-            return residuals(combined, basis) / scale, probability, z[block]
+            return arguments(np.einsum("pal,al->pl", values, weights[:, loci[block]]), loci[block])
 
         blocks = slices(len(loci), SADDLEPOINT_CELLS // len(people) + 8)
-        return np.hstack([np.zeros((2, 0)), *parallel.imap(saddlepoint, blocks, read=read)])
+        return list(parallel.imap(function, blocks, read=read))
 
 
 def joint_effects(score: Floats, information: Floats, raw: Floats) -> Floats:
