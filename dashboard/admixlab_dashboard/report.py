@@ -127,17 +127,10 @@ def _scan(bench: Any) -> Iterator[Part]:
     result = bench.scan
     if result is None:
         return
-    colour = ancestry_colours(bench.run.ancestries)[result.ancestry]
+    colour = scan.colour_of(result, bench.run.ancestries)
     yield scan.scan_facts(result)
-    for column, plot in {
-        "lod": scan.lod_scores,
-        "case_control_t": scan.case_control,
-        "p": scan.associations,
-    }.items():
-        if scan.has(result, column):
-            yield plot, result, colour, bench.trait_truth
-    if scan.has(result, "p_joint"):
-        yield scan.joint_test, result, bench.trait_truth
+    for figure in scan.along_genome(result):
+        yield figure, result, colour, bench.trait_truth
     yield scan.peak_table, result
     yield scan.region, result, *chosen_locus(bench, result), colour, bench.trait_truth
     if scan.has(result, "p"):

@@ -72,7 +72,7 @@ def test_conditioning_on_a_causal_snp_removes_its_peak(small, tmp_path):
         (["--risk", "1,2", "--risk-two", "4"], "one for each"),
         (["--ancestry", "C"], "no ancestry"),
         (["--condition", "rs1"], "--snps"),
-        (["--condition", "9:100"], "no chromosome"),
+        (["--condition", "9:100cM"], "no chromosome"),
         (["--condition", "2:900cM"], "runs from"),
         (["--pheno", "traits.csv"], "--trait"),
         (["--trait", "height"], "--pheno"),

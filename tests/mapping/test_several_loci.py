@@ -27,7 +27,7 @@ def tent(top):
 
 
 def tops(z):
-    return list(PeakFinder(LOCI, 6).in_p(p_from_z(z), z, 1e-4).locus)
+    return list(PeakFinder(LOCI, 6, ["A"]).of_regression(LOCI.assign(z=z, p=p_from_z(z)), 1e-4).locus)
 
 
 @pytest.mark.parametrize("places", [["1:60", "2:60", "3:60"], ["1:40", "1:200", "2:60"]])
@@ -59,5 +59,5 @@ def test_an_interval_covers_a_top_that_the_allowance_moved():
     unadjusted = 100 * tent(60) ** 2
     lod = unadjusted / (1 + 0.5 * (LOCI.cm < 63))
     table = LOCI.assign(lod=lod, lod_unadjusted=unadjusted, z=np.nan, p=np.nan)
-    (peak,) = PeakFinder(LOCI, 6).in_table(table, 20 * tent(60), 1e-4).itertuples()
+    (peak,) = PeakFinder(LOCI, 6, ["A"]).in_table(table, 20 * tent(60)[:, None], 1e-4).itertuples()
     assert peak.start_cm < 60 < peak.cm < peak.end_cm

@@ -85,12 +85,12 @@ def test_files_of_the_first_release_open_whole(name, tmp_path):
         released, again = content(RELEASED / path.name), content(path)
         # A note that follows from the numbers is worded afresh, but none is lost or doubled.
         released = {key: again[key] if "/notes" in str(key) else value for key, value in released.items()}
-        assert {key: again[key] for key in again if key != "/liability_factor"} == about(released)
+        assert {key: again[key] for key in released} == about(released)
 
 
 def test_meta_needs_only_each_cohorts_json(results, tmp_path):
     shared = shutil.copy(RELEASED / "ill.h2.json", tmp_path)
-    cohorts = al.meta([shared, results["liability"]]).cohorts
+    cohorts = al.meta([shared, results["liability"]], same_trait=True).cohorts
     assert cohorts["value"][0] == json.loads(Path(shared).read_text())["h2"]
 
 

@@ -13,6 +13,7 @@ from admixlab_dashboard.plots.style import (
     GREY,
     TRUTH,
     GenomeAxis,
+    ancestry_colours,
     band,
     dots,
     framed,
@@ -48,16 +49,17 @@ def case_control(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any
     )
 
 
-def joint_test(scan: Any, truth: Any = None, pinned: Any = None) -> Figure:
+def joint_test(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
     """Joint test of all ancestries: whether any of them matters here."""
-    return _along_genome(scan, "p_joint", LOG_P, -np.log10(scan.p_threshold_joint), ACCENT, truth, pinned)
+    return _along_genome(scan, "p_joint", LOG_P, -np.log10(scan.p_threshold_joint), colour, truth, pinned)
 
 
 def combined(meta: Any, scan: Any, colour: str = ACCENT) -> Figure:
     """Combined scan: all the cohorts together, over this cohort alone."""
     if has(meta, "lod"):
         return _along_genome(meta, "lod", "LOD", meta.lod_threshold, colour, None, scan, "This cohort")
-    return _along_genome(meta, "p", LOG_P, -np.log10(meta.p_threshold), colour, None, scan, "This cohort")
+    threshold = -np.log10(meta.leading_threshold)
+    return _along_genome(meta, meta.leading_p, LOG_P, threshold, colour, None, scan, "This cohort")
 
 
 def combined_peaks(meta: Any) -> Listing:
@@ -91,6 +93,7 @@ def _along_genome(
     table, axis = scan.table, GenomeAxis(scan.table)
     scores = _scores(table, column)
     layers, extent = [], [scores]
+    of_all = column == "p_joint" or (column == "lod" and scan.joint)
     if has(pinned, column):
         shared = pinned.table[pinned.table["chrom"].isin(list(axis.rows))]
         extent.append(_scores(shared, column))
@@ -98,13 +101,15 @@ def _along_genome(
     limits = _limits(column, threshold, *extent)
     layers.append(
         axis.curve(
-            table, scores, colour, f"{scan.trait}, {scan.ancestry}" if column != "p_joint" else scan.trait
+            table, scores, colour, scan.trait if of_all else f"{scan.trait}, {scan.ancestry}"
         )
     )
     levels = [threshold, threshold, np.nan, -threshold, -threshold]
     count = 5 if column == "case_control_t" else 2
     layers.append(rule([*axis.span, np.nan, *axis.span][:count], levels[:count], "Genome-wide threshold"))
     peaks = scan.joint_peaks if column == "p_joint" else scan.peaks
+    if not of_all:
+        peaks = peaks[peaks["ancestry"] == scan.ancestry]
     x = axis.x(peaks)
     summits = {"x": x, "y": np.interp(x, axis.x(table), scores)}
     layers.append(dots(summits, colour, "Peak" if len(peaks) else "", size=11, marker="diamond"))
@@ -138,13 +143,24 @@ def nearest_summit(scan: Any, chrom: str, cm: float, reach: float) -> tuple[str,
 
 
 def _main_score(scan: Any) -> str:
-    return "lod" if has(scan, "lod") else "p"
+    return "lod" if has(scan, "lod") else scan.leading_p
+
+
+def along_genome(scan: Any) -> list[Any]:
+    """The figures of the whole genome that apply, the leading one first."""
+    figures = {"lod": lod_scores, "case_control_t": case_control, "p": associations, "p_joint": joint_test}
+    order = ["lod", "p_joint"] if scan.joint else ["lod", "case_control_t", "p", "p_joint"]
+    return [figures[column] for column in order if has(scan, column)]
+
+
+def colour_of(scan: Any, ancestries: Any) -> str:
+    return ACCENT if scan.joint else ancestry_colours(ancestries).get(scan.ancestry, ACCENT)
 
 
 def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = None) -> Figure:
     """Region: one chromosome's scores, with the 95% interval of any peak. Click to move the chosen locus."""
     table, column = scan.table[scan.table["chrom"] == chrom], _main_score(scan)
-    threshold = scan.lod_threshold if column == "lod" else -np.log10(scan.p_threshold)
+    threshold = scan.lod_threshold if column == "lod" else -np.log10(scan.leading_threshold)
     scores, span = _scores(table, column), padded(table["cm"], margin=0)
     limits = _limits(column, threshold, scores)
     peaks = scan.peaks[scan.peaks["chrom"] == chrom]
@@ -163,7 +179,7 @@ def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = 
     plot = framed(layers, f"Position on chromosome {chrom} (cM)", label, 320, xlim=span, ylim=limits)
     here = table.iloc[(table["cm"] - cm).abs().argmin()]
     place = f"Chromosome {chrom}, {here['cm']:.0f} cM ({here['bp'] / 1e6:.1f} Mb)"
-    return Figure(plot, table, f"{place}: LOD {fixed(here['lod'])}, p {number(here['p'], 2)}")
+    return Figure(plot, table, f"{place}: LOD {fixed(here['lod'])}, p {number(here[scan.leading_p], 2)}")
 
 
 def qq(scan: Any, colour: str = ACCENT) -> Figure:
@@ -185,23 +201,37 @@ def peak_table(scan: Any) -> Listing:
             "cM": fixed(peak.cm, 0),
             "Mb": fixed(peak.bp / 1e6, 1),
             "95% interval (Mb)": interval(peak.start_bp / 1e6, peak.end_bp / 1e6, 1),
+            "Driven by": peak.ancestry if scan.joint else None,
             "LOD": _with_error(peak.lod, peak.lod_se),
-            "p": number(peak.p, 2),
-            "Effect per copy": _with_error(peak.beta, peak.se),
-            "Risk per copy (95% interval)": ABSENT
+            "Risk per copy, in cases (95% interval)": ABSENT
             if pd.isna(peak.risk)
             else f"{peak.risk:.2f} ({interval(peak.risk_low, peak.risk_high)})",
+            **_regression_cells(scan, peak),
             "Marker left out": peak.left_out_marker,
             "LOD without it": fixed(peak.lod_without_marker),
             "p without it": number(peak.p_without_marker, 2),
         }
-        for peak in scan.peaks.itertuples()
+        for _, peak in scan.peaks.iterrows()
     ]
     shown = pd.DataFrame(rows).replace(["", ABSENT], None).dropna(axis=1, how="all")
     caption = "" if rows else "No region passes the genome-wide threshold."
+    if not scan.joint and len(scan.joint_peaks):
+        caption = f"Only {scan.ancestry} is counted. Peaks of the joint test: {len(scan.joint_peaks)}."
     if len(scan.withheld):
         caption += f" Withheld because they rest on one marker: {len(scan.withheld)}."
     return Listing(scan.peaks, shown, caption.strip())
+
+
+def _regression_cells(scan: Any, peak: pd.Series) -> dict[str, str]:
+    """Each effect beside its own p."""
+    effect = "Log odds" if scan.cases else "Effect"
+    if scan.leading_p == "p":
+        return {f"{effect} per copy": _with_error(peak.beta, peak.se), "p": number(peak.p, 2)}
+    return {"Joint p": number(peak.p, 2)} | {
+        f"{effect} per copy of {name}": f"{_with_error(peak[f'beta_{name}'], peak[f'se_{name}'])}, "
+        f"p {number(peak[f'p_{name}'], 2)}"
+        for name in scan.ancestries
+    }
 
 
 def _with_error(value: float, error: float) -> str:
@@ -224,7 +254,7 @@ def scan_facts(scan: Any) -> list[tuple[str, str, str]]:
     if scan.genome_lod is not None:
         facts.append(("Genome-wide LOD", fixed(scan.genome_lod), "above 2 is significant"))
     if has(scan, "p"):
-        facts.append(
-            ("Smallest p", number(scan.table["p"].min(), 2), f"threshold {number(scan.p_threshold, 2)}")
-        )
-    return [*facts, ("Peaks", str(len(scan.peaks)), f"{scan.trait}, copies of {scan.ancestry}")]
+        smallest, threshold = scan.table[scan.leading_p].min(), scan.leading_threshold
+        facts.append(("Smallest p", number(smallest, 2), f"threshold {number(threshold, 2)}"))
+    tested = "all ancestries jointly" if scan.joint else f"copies of {scan.ancestry}"
+    return [*facts, ("Peaks", str(len(scan.peaks)), f"{scan.trait}, {tested}")]

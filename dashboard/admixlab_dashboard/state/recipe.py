@@ -59,7 +59,8 @@ def as_command(bench: Workbench) -> str:
             ]
         )
     for others, own, prefix in _combined(bench):
-        commands.append(["meta", f"{PREFIX}.{own}", *others, "--out", f"combined_{prefix}"])
+        same = ["--same-trait"] if bench.same_trait else []
+        commands.append(["meta", f"{PREFIX}.{own}", *others, *same, "--out", f"combined_{prefix}"])
     return "\n".join([*dict.fromkeys(notes), shell_lines(commands)]).strip()
 
 
@@ -81,7 +82,8 @@ def as_python(bench: Workbench) -> str:
             f"{command} = {call('al.heritability' if command == 'h2' else 'al.scan', *values, **keywords)}"
         )
     for others, _, name in _combined(bench):
-        lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]})")
+        same = ", same_trait=True" if bench.same_trait else ""
+        lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]}{same})")
     return bare_names("\n".join(lines))
 
 

@@ -41,6 +41,9 @@ class Summaries(Analysis):
     all_traits = param.Boolean(False, label="Fit every trait", doc="Add every trait to the forest plot.")
     other_cohorts = param.List(doc="Their .h2.json files, to combine with this cohort.")
     other_scans = param.List(label="Other cohorts", doc="Their .scan.tsv files, each beside its .scan.json.")
+    same_trait = param.Boolean(
+        False, label="Same trait, other names", doc="The cohorts' traits are one, though their names differ."
+    )
 
     def __init__(self, changed: Callable[[], None], **params: Any) -> None:
         super().__init__(changed, **params)
@@ -101,11 +104,11 @@ class Summaries(Analysis):
 
     def _meta_inputs(self) -> Arguments:
         fit = self.results["fit"].needed()
-        return _given(self.other_cohorts, fit, self.h2_settings.fstc, self.h2_settings.fstc_se)
+        return _given(self.other_cohorts, fit, self.h2_settings.fstc, self.h2_settings.fstc_se, self.same_trait)
 
     def _combined_scan_inputs(self) -> Arguments:
         scan = self.results["scan"].needed()
-        return _given(scan and self.other_scans, scan)
+        return _given(scan and self.other_scans, scan, self.same_trait)
 
 
 def chosen_locus(bench: Summaries, scan: Any) -> tuple[str, float]:
@@ -131,8 +134,8 @@ def _drivers(scan: Any, chrom: str, cm: float) -> pd.DataFrame:
     return scan.drivers(chrom, cm)
 
 
-def _combined_scan(files: list[str], scan: Any) -> Any:
-    return al.meta([scan, *files])
+def _combined_scan(files: list[str], scan: Any, same_trait: bool) -> Any:
+    return al.meta([scan, *files], same_trait=same_trait)
 
 
 def _populations(
@@ -152,5 +155,5 @@ def _convergence(subject: Any, _moment: float) -> Diagnosed | None:
     return None if draws is None else Diagnosed(draws, diagnose(draws))
 
 
-def _meta(files: list[str], fit: Any, fstc: float | None, fstc_se: float) -> Any:
-    return al.meta([*([fit.at(fstc, fstc_se) if fstc else fit] if fit else []), *files])
+def _meta(files: list[str], fit: Any, fstc: float | None, fstc_se: float, same_trait: bool) -> Any:
+    return al.meta([*([fit.at(fstc, fstc_se) if fstc else fit] if fit else []), *files], same_trait=same_trait)

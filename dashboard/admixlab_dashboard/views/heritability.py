@@ -42,12 +42,13 @@ class HeritabilityView(View):
         )
         self._every = Field(state, "all_traits", ui.Switch, width=180)
         self._cohorts = Choices(state, "other_cohorts", styles=CELL)
+        self._same_trait = Field(state, "same_trait", ui.Switch, width=220)
         self._status, self._facts, self._notes, self._combining = Note(), Facts(), Note(), Note()
         self._chromosomes = self.card(PlotCard(plots.chromosomes_by_length))
         self._sensitivity = self.card(PlotCard(plots.sensitivity, wide=False))
         self._pairs = self.card(PlotCard(plots.haseman_elston, wide=False))
         self._forest = self.card(
-            PlotCard(plots.forest, row(self._every.widget, self._cohorts.widget), self._combining)
+            PlotCard(plots.forest, row(self._every.widget, self._cohorts.widget, self._same_trait.widget), self._combining)
         )
         self._by_region = self.card(TableCard(plots.region_table))
         self._converted: tuple[Any, ...] = ((), None, None, None)
@@ -100,6 +101,7 @@ class HeritabilityView(View):
         self._own.disabled = not state.h2_settings.fstc
         self._paper.visible = bool(fit and not fit.fstc)
         self._every.refresh()
+        self._same_trait.refresh()
         self._cohorts.refresh(choices={name: path for name, path in files.items() if name.endswith(".json")})
         self._combining.follow(
             meta if meta.job or meta.error else every,

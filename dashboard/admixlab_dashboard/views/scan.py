@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import panel_material_ui as ui
+
 from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.plots import scan as plots
-from admixlab_dashboard.plots.style import ACCENT, GenomeAxis, ancestry_colours
+from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.state.summaries import chosen_locus
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
 from admixlab_dashboard.widgets.card import PlotCard, TableCard, box, grid, reveal, stack
-from admixlab_dashboard.widgets.form import Choices, Form, button, row
+from admixlab_dashboard.widgets.form import Choices, Field, Form, button, row
 from admixlab_dashboard.widgets.parts import Facts, Heading, Note
 
 CLICK_REACH = 0.006  # of the genome's width
@@ -35,7 +37,8 @@ class ScanView(View):
         heading = Heading(
             title="Meta-analysis", help="Combine this scan with those of cohorts that share no people."
         )
-        self._meta = box(heading, self._others.widget, self._combining, wide=False)
+        self._same_trait = Field(self.state, "same_trait", ui.Switch)
+        self._meta = box(heading, self._others.widget, self._same_trait.widget, self._combining, wide=False)
         controls = grid(*self._traits.widgets, *self._form.basic)
         order = [self._lod, self._case_control, self._peaks, self._region, self._drivers]
         order += [self._regression, self._joint, self._qq]
@@ -61,16 +64,19 @@ class ScanView(View):
             for card in self.cards:
                 card.show(None)
             return
-        colour = ancestry_colours(self.run.ancestries).get(scan.ancestry, ACCENT)
+        colour = plots.colour_of(scan, self.run.ancestries)
         pinned = state.pinned.results["scan"].request() if state.pinned else None
         overlays = state.trait_truth, None if pinned is scan else pinned
-        has_lod = plots.has(scan, "lod")
         # A trait without cases has regression as its main result, in the LOD's place at the top.
-        self._lod.use(plots.lod_scores if has_lod else plots.associations)
+        leading, *others = plots.along_genome(scan) or [plots.associations]
+        self._lod.use(leading)
         self._lod.show(scan, colour, *overlays, stale=stale)
-        self._case_control.show(scan, colour, *overlays, when=plots.has(scan, "case_control_t"), stale=stale)
-        self._regression.show(scan, colour, *overlays, when=has_lod and plots.has(scan, "p"), stale=stale)
-        self._joint.show(scan, *overlays, when=plots.has(scan, "p_joint"), stale=stale)
+        for card, figure in [
+            (self._case_control, plots.case_control),
+            (self._regression, plots.associations),
+            (self._joint, plots.joint_test),
+        ]:
+            card.show(scan, colour, *overlays, when=figure in others, stale=stale)
         self._peaks.show(scan, stale=stale)
         self._region.show(scan, *chosen_locus(state, scan), colour, state.trait_truth, stale=stale)
         drivers = state.results["drivers"]
@@ -83,6 +89,7 @@ class ScanView(View):
         self._others.refresh(
             choices={name: path for name, path in files.items() if name.endswith(".scan.tsv")}
         )
+        self._same_trait.refresh()
         self._combined.show(result.request(), scan, colour, stale=result.stale)
         self._combined_peaks.show(result.value, stale=result.stale)
         advice = "" if self._others.widget.options else "Bring their files in through the Data view first."

@@ -21,12 +21,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="Write PREFIX.meta.json and PREFIX.meta.tsv; for scans, PREFIX.scan.json and PREFIX.scan.tsv.",
     )
+    parser.add_argument(
+        "--same-trait",
+        action="store_true",
+        help="The cohorts' traits are one trait in the same units, though their names differ.",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
 
     check_writable(f"{args.out}.meta.json")
-    result = al.meta(args.results)
+    result = al.meta(args.results, same_trait=args.same_trait)
     paths = result.save(args.out)
     log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {' and '.join(map(str, paths))}.")

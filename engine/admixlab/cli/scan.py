@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
@@ -27,20 +28,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import pandas as pd
-
     import admixlab as al
+    from admixlab.io.writing import write_results
 
     check_writable(f"{args.out}.scan.tsv")
     opened = run_from(args)
     ids = opened.people.index
     traits = traits_from(args, ids)
-    prefixes = [args.out]
-    if isinstance(traits, pd.DataFrame):
-        prefixes = [f"{args.out}.{word}" for word in file_words(traits.columns)]
     covariates = covariates_from(args, ids)
     settings = settings_from(args, ScanSettings)
     result = al.scan(opened, traits, covariates, kinship=args.kinship, snps=args.snps, **settings)
-    for prefix, scan in zip(prefixes, result.values() if isinstance(result, dict) else [result], strict=True):
-        paths = scan.save(prefix)
-        log.info(f"{scan.describe()}\nWrote {' and '.join(map(str, paths))}.")
+    scans: dict[str, Any] = {"": result}
+    if isinstance(result, dict):
+        scans = {f".{word}": scan for word, scan in zip(file_words(result), result.values(), strict=True)}
+    files = {word + ending: value for word, scan in scans.items() for ending, value in scan.files().items()}
+    write_results(args.out, files)
+    for word, scan in scans.items():
+        log.info(f"{scan.describe()}\nWrote {' and '.join(args.out + word + end for end in scan.files())}.")

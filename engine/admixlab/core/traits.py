@@ -1,7 +1,8 @@
 """A trait and its covariates, matched to people by id and made ready for a model."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self, TypeVar
@@ -22,7 +23,12 @@ from admixlab.runtime.wording import listed, loosely, plain_text, shown
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
 MOST_CATEGORIES, FEW_CATEGORIES = 500, 10
 _AGE = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
+Trait = TypeVar("Trait", bound="Matched")
 COLLINEAR = 1e-10  # the proportion of a column's variance that earlier columns must leave unexplained
+
+
+class ConstantTraitError(InputError):
+    """A trait that cannot be analysed, since everyone has the same value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +134,21 @@ def named_traits(traits: pd.Series | pd.DataFrame) -> dict[str, pd.Series]:
     return {str(name): column for name, column in traits.items()}
 
 
+def match_each(columns: dict[str, pd.Series], match: Callable[[pd.Series], Trait]) -> dict[str, Trait]:
+    """Traits that are constant or empty are skipped by name, as long as another is left."""
+    matched = {}
+    for name, column in columns.items():
+        with suppress(ConstantTraitError):
+            if column.notna().any():
+                matched[name] = match(column)
+    if not matched:
+        match(next(iter(columns.values())))  # raises, and says why
+    if skipped := [name for name in columns if name not in matched]:
+        note = f"Skipped traits that are constant or have no values: {listed(skipped, 30)}."
+        return {name: trait.noting(note) for name, trait in matched.items()}
+    return matched
+
+
 def match_people(
     ids: Iterable[str],
     trait: pd.Series,
@@ -157,7 +178,7 @@ def match_people(
     values = y.to_numpy()[complete]
     binary = bool(np.isin(values, [0, 1]).all()) and not of_trait.chosen.says("quantitative", trait.name)
     if np.ptp(values) == 0 and not (cases_only_allowed and values[0] == 1):
-        raise InputError(
+        raise ConstantTraitError(
             f"The {what} is constant: {values[0]:g} for all {len(values):,} people. Choose a trait that"
             " varies.",
             "trait",

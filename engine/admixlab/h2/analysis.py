@@ -13,7 +13,7 @@ from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
 from admixlab.core.portable import portable
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.core.traits import named_traits, status_trait
+from admixlab.core.traits import match_each, named_traits, status_trait
 from admixlab.h2.cohort import Cohort, matched_cohort, with_proportions, with_structure
 from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
 from admixlab.h2.liability import liability_factor
@@ -109,9 +109,9 @@ def heritability(
         if trait is None:
             trait = status_trait(run.people if run else pd.DataFrame())
         columns = named_traits(trait)
-        results = analysis.fit({name: analysis.match(column, covariates) for name, column in columns.items()})
+        results = analysis.fit(match_each(columns, lambda column: analysis.match(column, covariates)))
     if isinstance(trait, pd.DataFrame):
-        return Heritabilities({name: results[name] for name in columns})
+        return Heritabilities({name: results[name] for name in columns if name in results})
     return next(iter(results.values()))
 
 

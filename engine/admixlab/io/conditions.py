@@ -15,7 +15,9 @@ from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, shown
 from admixlab.stats.snps import Snps
 
-_POSITION = re.compile(r"(?P<chrom>[^:]+):(?:(?P<bp>\d+)|(?P<cm>\d+(?:\.\d*)?) ?cM)", re.IGNORECASE)
+_POSITION = re.compile(r"(?P<chrom>[^:]+):(?P<number>\d+(?:\.\d*)?) ?(?P<unit>cM|Mb|kb|bp)?", re.IGNORECASE)
+UNITS = {"cm": ("cm", 1), "mb": ("bp", 10**6), "kb": ("bp", 1000), "bp": ("bp", 1)}
+SMALLEST_BARE_BP = 1000  # no chromosome is this long in cM or Mb
 OFF_THE_END = {"cm": 5, "bp": 5_000_000}
 
 
@@ -30,8 +32,7 @@ def conditioning(run: Run, conditions: Sequence[str], snps: Snps | None) -> tupl
         if snp := named.get(condition):
             chrom, columns[condition] = snp
         elif position := _POSITION.fullmatch(condition):
-            unit = "bp" if position["bp"] else "cm"
-            locus = locate(run.grid.loci, position["chrom"], float(position[unit]), unit, "condition")
+            locus = locate(run.grid.loci, position["chrom"], *_place(position), "condition")
             chrom = run.grid.loci["chrom"].iloc[locus]
             for k, name in enumerate(run.ancestries[:-1]):
                 columns[f"{name} at {condition}"] = run.grid.dosage(k, loci=slice(locus, locus + 1))[:, 0]
@@ -43,6 +44,19 @@ def conditioning(run: Run, conditions: Sequence[str], snps: Snps | None) -> tupl
             raise InputError([cause, remedy, Setting("snps"), "."], "condition")
         chromosomes.add(chrom)
     return pd.DataFrame(columns, run.people.index), chromosomes
+
+
+def _place(position: re.Match[str]) -> tuple[float, str]:
+    """In cM or bp. A bare number is in bp, unless it could as well be in cM or Mb."""
+    text, number = position[0], float(position["number"])
+    if not position["unit"] and (number < SMALLEST_BARE_BP or number % 1):
+        raise InputError(
+            f"The position {shown(text)} could be in cM, Mb or bp. Write {text}cM or {text}Mb, "
+            "or give the whole number of bp, without commas.",
+            "condition",
+        )
+    unit, size = UNITS[(position["unit"] or "bp").lower()]
+    return number * size, unit
 
 
 def locate(loci: pd.DataFrame, chrom: object, position: float, unit: str, field: str) -> int:

@@ -1,23 +1,23 @@
 """Putting one trait's statistics together into a Scan, for any choice of risks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from admixlab.ancestry.expected_risk import person_log_factors
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.core.traits import Matched
 from admixlab.io.conditions import locate
-from admixlab.mapping.excess import Excess
+from admixlab.mapping.columns import EFFECTS, in_order, peak_columns
+from admixlab.mapping.excess import Excess, conditional_t
 from admixlab.mapping.leave_out import LeftOut, strongest_marker
-from admixlab.mapping.locus_genome import LocusGenome, Lods
+from admixlab.mapping.locus_genome import LocusGenome, Lods, of_any_ancestry
 from admixlab.mapping.peaks import LN10, PeakFinder
 from admixlab.mapping.regression import Regression
-from admixlab.mapping.result import ANALYSES, PEAK_COLUMNS, Scan, in_order
+from admixlab.mapping.result import ANALYSES, Scan
 from admixlab.mapping.risks import RiskModels, multiplicative
 from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime.arrays import Floats
@@ -27,48 +27,55 @@ from admixlab.stats.normal import p_from_z
 
 LOD_WITHOUT_MARKER = 1.0  # a peak that falls below this rests on one marker
 MOST_MARKERS_WITHHELD = 20
-EFFECTS = ["beta", "se", "z", "p"]
 Peak = dict[str, Any]
+Scored = dict[str, Lods]  # by ancestry; empty for a quantitative trait
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`conditioned` chromosomes get no LOD, which cannot take covariates."""
+    """`conditioned` chromosomes get no LOD, which cannot take covariates.
+
+    If `joint`, peaks are sought in all the ancestries together, and not in `ancestry` alone.
+    """
 
     excess: Excess
     name: str
     trait: Matched
     ancestry: int
+    joint: bool
     regression: Regression | None
     p_threshold_simulated: float | None
     conditioned: set[str]
-    _left_out: dict[tuple[int, bool], LeftOut | None] = field(default_factory=dict)
+    _left_out: dict[tuple[int, str, bool], LeftOut | None] = field(default_factory=dict)
 
     def scan(self, settings: ScanSettings) -> Scan:
         models = RiskModels.from_settings(settings)
         lods, table, peaks, withheld = self._search(models, settings.prevalence)
-        scored, cases = table["lod"].notna().to_numpy(), self._locus_genome
+        scored, cases = table["lod"].notna().to_numpy(), self._cases.get(self._counted)
+        columns = peak_columns(table, self._names)
         model = next(iter(self.regression.models.values())) if self.regression else None
         scan = Scan(
             table=table,
-            peaks=pd.DataFrame(peaks, columns=PEAK_COLUMNS),
+            peaks=pd.DataFrame(peaks, columns=columns),
             trait=self.name,
-            ancestry=self.excess.run.ancestries[self.ancestry],
+            ancestry=self._counted,
             people=len(self.trait.y),
             cases=len(cases.cases) if cases else None,
             controls=len(cases.controls) if cases else None,
             generations=self._generations,
             p_threshold=self._p_threshold,
             p_threshold_simulated=self._simulated_threshold(),
-            withheld=pd.DataFrame(withheld, columns=PEAK_COLUMNS),
-            genome_lod_se=lods.genome_error(scored) if lods and scored.any() else None,
+            withheld=pd.DataFrame(withheld, columns=columns),
+            genome_lod_se=of_any_ancestry([*lods.values()]).genome_error(scored) if scored.any() else None,
             polygenic=self.regression.polygenic if self.regression else None,
             familial=model.familial if model else None,
             risk_weights=dict(zip(models.columns, models.weights.tolist(), strict=True)) if lods else {},
             settings=settings.as_dict(),
             notes=self._notes(table, peaks, withheld, settings),
             caveats=self.excess.run.caveats,
-            **self._joint,
+            joint=self.joint,
+            ancestries=self._names,
+            **self._joint_regression(table),
         )
         ANALYSES[scan] = self
         return scan
@@ -86,19 +93,19 @@ class Analysis:
         run, people = self.excess.run, self.trait.positions
         locus = locate(table, chrom, cm, "cm", "cm")
         at = slice(locus, locus + 1)
-        excess = self.excess.at(self.ancestry, people, at)[:, 0]
+        name = self._finder.driver(table.iloc[locus], by_lod=pd.notna(table["lod"].iloc[locus]))
+        ancestry = self._names.index(name)
+        excess = self.excess.at(ancestry, people, at)[:, 0]
         lod, z = np.full((2, len(people)), np.nan)
-        if cases := self._locus_genome:
+        if cases := self._cases.get(name):
             risks = multiplicative(np.log([cases.risk_at(locus)[0]]))
-            lod[self.trait.y == 1] = (
-                person_log_factors(run, cases.cases, self.ancestry, risks, locus)[:, 0] / LN10
-            )
+            lod[self.trait.y == 1] = person_log_factors(run, cases.cases, ancestry, risks, locus)[:, 0] / LN10
         if self.regression:
             z = self.regression.models[self.excess.on_x[locus]].contributions(excess)
         columns = {
             "trait": self.trait.y,
-            "share": self.excess.proportions[people, self.ancestry],
-            "dosage": run.grid.dosage(self.ancestry, people, at)[:, 0],
+            "share": self.excess.proportions[people, ancestry],
+            "dosage": run.grid.dosage(ancestry, people, at)[:, 0],
             "excess": excess,
             "lod": lod,
             "z": z,
@@ -106,16 +113,35 @@ class Analysis:
         strength = z * np.sign(z.sum()) if self.regression else lod
         return pd.DataFrame(columns, run.people.index[people]).iloc[np.argsort(-strength, kind="stable")]
 
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return tuple(self.excess.run.ancestries)
+
+    @property
+    def _counted(self) -> str:
+        return self._names[self.ancestry]
+
     @cached_property
-    def _locus_genome(self) -> LocusGenome | None:
-        if not self.trait.binary:
-            return None
+    def _cases(self) -> dict[str, LocusGenome]:
+        """For each ancestry that may drive a peak."""
         people, y = self.trait.positions, self.trait.y
-        return LocusGenome(self.excess, self.ancestry, people[y == 1], people[y == 0])
+        return {
+            name: LocusGenome(self.excess, self._names.index(name), people[y == 1], people[y == 0])
+            for name in (self._finder.ancestries if self.trait.binary else ())
+        }
 
     @cached_property
     def _finder(self) -> PeakFinder:
-        return PeakFinder(self.excess.run.grid.loci, self.excess.generations)
+        tested = self._names if self.joint else [self._counted]
+        return PeakFinder(self.excess.run.grid.loci, self.excess.generations, tested)
+
+    @cached_property
+    def _joint_threshold(self) -> float:
+        return analytic_threshold(self._finder.loci, self._generations, len(self._names) - 1)
+
+    @property
+    def _leading_threshold(self) -> float:
+        return self._joint_threshold if self.joint else self._p_threshold
 
     @cached_property
     def _p_threshold(self) -> float:
@@ -128,19 +154,29 @@ class Analysis:
 
     @cached_property
     def _case_z(self) -> Floats:
-        cases = self._locus_genome
-        return cases.bias.z(cases.case_sums) if cases else np.zeros(len(self._finder.loci))
+        each = [cases.bias.z(cases.case_sums) for cases in self._cases.values()]
+        return np.column_stack(each or [np.zeros(len(self._finder.loci))])
 
     @cached_property
-    def _joint(self) -> dict[str, Any]:
-        names = self.excess.run.ancestries
-        if not self.regression or len(names) == 2:
+    def _case_columns(self) -> pd.DataFrame:
+        table, trait = self._cases[self._counted].table(), self.trait
+        given = [trait.covariates] if self.conditioned else []
+        if self.regression and self.regression.mean_copies is not None:
+            given.append(self.regression.mean_copies)
+        if given and "case_control_t" in table:
+            table["case_control_t"] = conditional_t(
+                self.excess, self.ancestry, trait.positions, trait.y == 1, np.hstack(given)
+            )
+        return table
+
+    def _joint_regression(self, table: pd.DataFrame) -> dict[str, Any]:
+        if "p_joint" not in table:
             return {}
-        threshold = analytic_threshold(self._finder.loci, self._generations, len(names) - 1)
-        p = self.regression.table["p_joint"].to_numpy()
-        peaks = self._finder.in_p(p, -special.ndtri(p / 2), threshold)
-        peaks = peaks.join(self._finder.loci.assign(p=p, found_by="joint"), on="locus")
-        return {"p_threshold_joint": threshold, "joint_peaks": peaks.reindex(columns=PEAK_COLUMNS)}
+        peaks = replace(self._finder, ancestries=self._names).of_regression(table, self._joint_threshold)
+        return {
+            "p_threshold_joint": self._joint_threshold,
+            "joint_peaks": peaks.reindex(columns=peak_columns(table, self._names)),
+        }
 
     def _simulated_threshold(self) -> float | None:
         """Simulated scans have no polygenic effect, so theirs is moved as far as the analytic threshold."""
@@ -149,24 +185,24 @@ class Analysis:
         plain = analytic_threshold(self._finder.loci, self.excess.generations)
         return self.p_threshold_simulated * self._p_threshold / plain
 
-    def _table(self, lods: Lods | None) -> pd.DataFrame:
-        names, parts = self.excess.run.ancestries, [self._finder.loci[["chrom", "bp", "cm"]]]
+    def _table(self, lods: Scored) -> pd.DataFrame:
+        parts = [self._finder.loci[["chrom", "bp", "cm"]]]
         if self.regression:
-            own = self.regression.table[[f"{effect}_{names[self.ancestry]}" for effect in EFFECTS]]
-            parts += [own.set_axis(EFFECTS, axis=1), *([self.regression.table] if len(names) > 2 else [])]
-        if self._locus_genome and lods:
-            parts += [self._locus_genome.table(), lods.table()[~parts[0]["chrom"].isin(self.conditioned)]]
+            own = self.regression.table[[f"{effect}_{self._counted}" for effect in EFFECTS]]
+            parts += [own.set_axis(EFFECTS, axis=1), *([self.regression.table] * (len(self._names) > 2))]
+        if lods:
+            parts += [self._case_columns, _lod_table(lods)[~parts[0]["chrom"].isin(self.conditioned)]]
         return in_order(pd.concat(parts, axis=1))
 
     def _search(
         self, models: RiskModels, prevalence: float | None
-    ) -> tuple[Lods | None, pd.DataFrame, list[Peak], list[Peak]]:
+    ) -> tuple[Scored, pd.DataFrame, list[Peak], list[Peak]]:
         """The scores, their table, its peaks, and the peaks withheld. Each of those loses its marker."""
-        lods = self._locus_genome.score(models, prevalence) if self._locus_genome else None
+        lods = {name: cases.score(models, prevalence) for name, cases in self._cases.items()}
         withheld: list[Peak] = []
         while True:
             table = self._table(lods)
-            found = self._finder.in_table(table, self._case_z, self._p_threshold).to_dict("records")
+            found = self._finder.in_table(table, self._case_z, self._leading_threshold).to_dict("records")
             examined = [self._examine(peak, lods, prevalence, withheld) for peak in found]
             fragile = next(((peak, rest) for peak, rest in examined if _rests_on_one_marker(peak)), None)
             if fragile is None or len(withheld) == MOST_MARKERS_WITHHELD:
@@ -177,36 +213,36 @@ class Analysis:
         return lods, table, peaks, withheld
 
     def _examine(
-        self,
-        peak: Peak,
-        lods: Lods | None,
-        prevalence: float | None,
-        withheld: list[Peak],
-    ) -> tuple[Peak, Lods | None]:
+        self, peak: Peak, lods: Scored, prevalence: float | None, withheld: list[Peak]
+    ) -> tuple[Peak, Scored]:
         """The peak with its risk and its leave-one-out scores, and the LODs without its strongest marker."""
-        locus, cases = peak["locus"], self._locus_genome
-        if cases and not np.isnan(peak["lod"]):
-            peak["risk"], peak["risk_low"], peak["risk_high"] = cases.risk_at(locus)
-        left_out = self._strongest_marker(locus, peak["found_by"] != "regression")
+        locus, has_lod = peak["locus"], not np.isnan(peak["lod"])
+        if has_lod:
+            peak["risk"], peak["risk_low"], peak["risk_high"] = self._cases[peak["ancestry"]].risk_at(locus)
+        left_out = self._strongest_marker(locus, peak["ancestry"], peak["found_by"] != "regression")
         if left_out is None:
-            return peak, None
+            return peak, lods
         peak["left_out_marker"] = left_out.marker
         if self.regression:
             peak["p_without_marker"] = float(p_from_z(peak["z"] * left_out.remaining_z))
-        if not cases or not lods or np.isnan(peak["lod"]):
-            return peak, None
+        if not has_lod:
+            return peak, lods
         earlier = [other["left_out_marker"] for other in withheld if other["chrom"] == peak["chrom"]]
-        rest = cases.without(lods, prevalence, peak["chrom"], (*earlier, left_out.marker))
-        peak["lod_without_marker"] = float(rest.table()["lod"].iloc[locus])
+        rest = {
+            name: cases.without(lods[name], prevalence, peak["chrom"], (*earlier, left_out.marker))
+            for name, cases in self._cases.items()
+        }
+        peak["lod_without_marker"] = float(_lod_table(rest)["lod"].iloc[locus])
         return peak, rest
 
-    def _strongest_marker(self, locus: int, by_lod: bool) -> LeftOut | None:
-        if (locus, by_lod) not in self._left_out:
+    def _strongest_marker(self, locus: int, name: str, by_lod: bool) -> LeftOut | None:
+        if (key := (locus, name, by_lod)) not in self._left_out:
             model = self.regression.models[self.excess.on_x[locus]] if self.regression else None
-            cases = self.trait.y == 1 if by_lod else None
-            left_out = strongest_marker(self.excess, self.ancestry, self.trait.positions, locus, cases, model)
-            self._left_out[locus, by_lod] = left_out
-        return self._left_out[locus, by_lod]
+            cases, ancestry = self.trait.y == 1 if by_lod else None, self._names.index(name)
+            self._left_out[key] = strongest_marker(
+                self.excess, ancestry, self.trait.positions, locus, cases, model
+            )
+        return self._left_out[key]
 
     def _notes(
         self, table: pd.DataFrame, peaks: list[Peak], withheld: list[Peak], settings: ScanSettings
@@ -226,17 +262,31 @@ class Analysis:
         if self.regression:
             if any(model.unequal_variance for model in self.regression.models.values()):
                 notes.append("The trait's variance depends on ancestry, so people are weighted by it.")
-            passing = table["chrom"][table["p"] < self._p_threshold]
+            if self.regression.mean_copies is not None:
+                notes.append(
+                    "How certain local ancestry is differs with the trait, as when batches differ in their "
+                    "SNPs. The regression allows for that."
+                )
+            p = table["p_joint" if self.joint else "p"]
+            passing = table["chrom"][p < self._leading_threshold]
             if lent := passing[~passing.isin([peak["chrom"] for peak in peaks])].unique().tolist():
                 notes.append(
                     f"A p on chromosome {listed(lent)} passes only because a stronger peak shifts "
                     "global ancestry, so it is no peak. To check, scan conditional on that peak."
                 )
-            if untested := table["p"].isna().sum():
+            if untested := p.isna().sum():
                 notes.append(
                     f"There is no p at {untested:,} of the loci: given the covariates, ancestry is constant."
                 )
         return tuple(notes)
+
+
+def _lod_table(lods: Scored) -> pd.DataFrame:
+    """With several ancestries: the LOD of any, and then each one's own, under each risk model too."""
+    if len(lods) == 1:
+        return next(iter(lods.values())).table()
+    each = [own.table()[["lod", *own.models.columns]].add_suffix(f"_{name}") for name, own in lods.items()]
+    return pd.concat([of_any_ancestry([*lods.values()]).table(), *each], axis=1)
 
 
 def _rests_on_one_marker(peak: Peak) -> bool:

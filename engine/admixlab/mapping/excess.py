@@ -9,6 +9,7 @@ from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, Integers, Mask, Selection, slices
+from admixlab.stats.linear import span
 
 PEOPLE_PER_BLOCK = 512
 
@@ -58,15 +59,37 @@ class Excess:
             excess[:, autosomal:] -= expected[:, None].astype(np.float32)
         return excess
 
-    def sums(self, ancestry: int, people: Integers) -> ExcessSums:
+    def sums(
+        self, ancestry: int, people: Integers, fitted: tuple[Floats, Floats] | None = None
+    ) -> ExcessSums:
+        """`fitted` is taken off first: covariates [person, column] times their effects [column, locus]."""
+
         def add_up(block: slice) -> Floats:
             excess = self.at(ancestry, people[block])
+            if fitted:
+                excess = excess - fitted[0][block] @ fitted[1]
             return np.array([excess.sum(axis=0), np.einsum("pl,pl->l", excess, excess)], float)
 
         totals = np.zeros((2, len(self.on_x)))
         for part in parallel.imap(add_up, slices(len(people), PEOPLE_PER_BLOCK), local=True):
             totals += part
         return ExcessSums(len(people), *totals)
+
+
+def conditional_t(excess: Excess, ancestry: int, people: Integers, cases: Mask, given: Floats) -> Floats:
+    """The case-control statistic of the excess that global ancestry and the covariates `given` leave."""
+    basis = span(np.column_stack([np.ones(len(people)), excess.proportions[people], given]))
+    effects = sum(
+        parallel.imap(
+            lambda block: basis[block].T @ excess.at(ancestry, people[block]),
+            slices(len(people), PEOPLE_PER_BLOCK),
+            local=True,
+        ),
+        np.zeros(1),
+    )
+    return case_control_t(
+        *(excess.sums(ancestry, people[own], (basis[own], effects)) for own in (cases, ~cases))
+    )
 
 
 def case_control_t(cases: ExcessSums, controls: ExcessSums) -> Floats:
@@ -77,4 +100,4 @@ def case_control_t(cases: ExcessSums, controls: ExcessSums) -> Floats:
     variance = sum(
         (group.squares / group.people - group.mean**2) / (group.people - 1) for group in (cases, controls)
     )
-    return (cases.mean - controls.mean) / np.sqrt(np.where(variance > 1e-12, variance, np.nan))
+    return (cases.mean - controls.mean) / np.sqrt(np.where(variance > 1e-10, variance, np.nan))

@@ -1,5 +1,6 @@
 """The locus-genome score: a Bayes factor for a disease locus, from the ancestry of cases (appendix C)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -45,6 +46,13 @@ class Lods:
     def genome_error(self, scored: Mask) -> float:
         """The Monte Carlo error of the genome-wide LOD over the loci `scored`."""
         return float(_jackknife_error(log_mean(self.jackknife[:, scored])) / LN10)
+
+
+def of_any_ancestry(each: Sequence[Lods]) -> Lods:
+    """The risk may be that of any one of the ancestries, all equally likely: their Bayes factors average."""
+    parts = ("adjusted", "unadjusted", "jackknife")
+    means = (log_mean(np.stack([getattr(lods, part) for lods in each], axis=-1)) for part in parts)
+    return Lods(each[0].models, *means)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Peaks of a scan, and intervals for their positions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import special
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import GRID_CM
 from admixlab.mapping.bias import REGION_CM, effect_of_locus
+from admixlab.mapping.columns import EFFECTS, of_each
 from admixlab.mapping.thresholds import GENOME_LOD
 from admixlab.runtime.arrays import Floats
 from admixlab.stats.normal import z_from_p
@@ -23,15 +24,21 @@ Passes = Callable[[float, Floats], bool]  # given the log weights of a locus and
 
 @dataclass(frozen=True)
 class PeakFinder:
-    """Each method gives a table with the columns `POSITION`, best peak first. NaN marks untested loci."""
+    """Finds the peaks of a scan's table, best first. NaN marks untested loci.
+
+    `ancestries` are the one that is counted, or else all those of the joint test.
+    """
 
     loci: pd.DataFrame
     generations: float
+    ancestries: Sequence[str]
 
     def in_table(self, table: pd.DataFrame, case_z: Floats, p_threshold: float) -> pd.DataFrame:
-        """Peaks of the `lod`, then any others of `p`, each with its row of `table` and `found_by`."""
-        by_lod = self._in_lod(table, case_z, p_threshold)
-        by_p = self.in_p(table["p"].to_numpy(), table["z"].to_numpy(), p_threshold)
+        """Peaks of the `lod`, then any others of the regression. `case_z` is [locus, ancestry].
+
+        Each has its `POSITION`, its row of `table`, `found_by`, and the `ancestry` that drives it.
+        """
+        by_lod, by_p = self._in_lod(table, case_z, p_threshold), self._in_p(table, p_threshold)
         chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
         first, second = by_lod["locus"].to_numpy()[:, None], by_p["locus"].to_numpy()
         same = (chrom[first] == chrom[second]) & (np.abs(cm[first] - cm[second]) <= REGION_CM)
@@ -39,7 +46,32 @@ class PeakFinder:
             by_lod.assign(found_by=np.where(same.any(axis=1), "both", "lod")),
             by_p[~same.any(axis=0)].assign(found_by="regression"),
         ]
-        return pd.concat(parts, ignore_index=True).join(table, on="locus")
+        return self._described(pd.concat(parts, ignore_index=True), table)
+
+    def of_regression(self, table: pd.DataFrame, p_threshold: float) -> pd.DataFrame:
+        """The peaks of the joint test alone."""
+        return self._described(self._in_p(table, p_threshold).assign(found_by="joint"), table)
+
+    def driver(self, row: pd.Series, by_lod: bool) -> str:
+        """The ancestry with the highest LOD, or the largest |z|, in a row of a scan's table."""
+        if not self._joint:
+            return self.ancestries[0]
+        scores = row.reindex(of_each("lod" if by_lod else "z", self.ancestries)).to_numpy(float)
+        return self.ancestries[np.nan_to_num(scores if by_lod else np.abs(scores), nan=-np.inf).argmax()]
+
+    @property
+    def _joint(self) -> bool:
+        return len(self.ancestries) > 1
+
+    def _described(self, peaks: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+        """Under the joint test, `p` is that test's, and `beta`, `se` and `z` are the driving ancestry's."""
+        peaks = peaks.join(table, on="locus")
+        names = [self.driver(peak, peak["found_by"] in ("lod", "both")) for _, peak in peaks.iterrows()]
+        if self._joint and "p_joint" in table:
+            for key in EFFECTS:
+                peaks[key] = np.array([peaks.at[row, f"{key}_{name}"] for row, name in enumerate(names)])
+            peaks["p"] = peaks["p_joint"]
+        return peaks.assign(ancestry=pd.Series(names, dtype=object))
 
     def _in_lod(self, table: pd.DataFrame, z: Floats, p_threshold: float) -> pd.DataFrame:
         """Regions that would lift the genome-wide LOD above its threshold by themselves."""
@@ -51,12 +83,15 @@ class PeakFinder:
         tops = self._tops(adjusted, z, p_threshold, lambda _, near: special.logsumexp(near) > needed)
         return self._positions(tops, adjusted, unadjusted)
 
-    def in_p(self, p: Floats, z: Floats, p_threshold: float) -> pd.DataFrame:
+    def _in_p(self, table: pd.DataFrame, p_threshold: float) -> pd.DataFrame:
         """Loci whose p is below the threshold."""
+        columns = ["p_joint", *of_each("z", self.ancestries)] if self._joint else ["p", "z"]
+        values = table.reindex(columns=columns).to_numpy(float)
+        p, z = values[:, 0], np.nan_to_num(values[:, 1:])
         needed = z_from_p(p_threshold) ** 2 / 2
         deviates = np.nan_to_num(-special.ndtri(p / 2))
         # Where p underflows, z still tells the top of the peak.
-        deviates = np.where(p < 1e-300, np.maximum(deviates, np.abs(z)), deviates)
+        deviates = np.where(p < 1e-300, np.maximum(deviates, np.abs(z).max(axis=1)), deviates)
         log_weights = deviates**2 / 2
         tops = self._tops(log_weights, z, p_threshold, lambda top, _: top > needed)
         return self._positions(tops, log_weights, log_weights)
@@ -85,12 +120,13 @@ class PeakFinder:
         """A peak is the top of its region, and passes without what higher peaks lend it.
 
         They raise the loci linked to them, and by shifting global ancestry they lower all the others.
+        `z` is [locus, ancestry], and a top is judged by the ancestry that stands out most.
         """
         z, z_needed = np.nan_to_num(z), z_from_p(p_threshold)
         chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
         rows_of = chromosome_slices(self.loci)
         tops: list[int] = []
-        linked, shifts, variance = np.zeros(len(z)), np.zeros(len(z)), np.ones(len(z))
+        linked, shifts, variance = np.zeros(z.shape), np.zeros(z.shape), np.ones(len(z))
         for top in np.argsort(-log_weights, kind="stable"):
             if not log_weights[top] > 0:
                 break
@@ -98,21 +134,23 @@ class PeakFinder:
             near = log_weights[rows][np.abs(cm[rows] - cm[top]) <= REGION_CM]
             if log_weights[top] < near.max():
                 continue
-            sign = np.sign(z[top])
-            lent = max(sign * linked[top], 0) + max(-sign * shifts[top], 0)
-            own = max(abs(z[top]) - lent, 0)
+            at = top, np.abs(z[top]).argmax()
+            sign, height = np.sign(z[at]), abs(z[at])
+            lent = max(sign * linked[at], 0) + max(-sign * shifts[at], 0)
+            own = max(height - lent, 0)
             rivals = [other for other in tops if chrom[other] == chrom[top]]
             if rivals:
                 apart = np.abs(cm[rivals] - cm[top]).min() > REGION_CM
                 stands = apart and passes(log_weights[top], near) and own > z_needed * np.sqrt(variance[top])
             else:  # a log weight goes with the square of z
-                loss = log_weights[top] * (1 - (own / z[top]) ** 2) if lent else 0
+                loss = log_weights[top] * (1 - (own / height) ** 2) if lent else 0
                 stands = passes(log_weights[top] - loss, near - loss)
             if stands:
                 tops.append(top)
                 decay, shift = effect_of_locus(self.loci, top, REACH_GENERATIONS * self.generations)
-                linked += sign * own * decay
-                shifts += sign * own * shift / (1 - shift)
+                effect = z[top] * own / max(height, 1e-12)
+                linked += np.outer(decay, effect)
+                shifts += np.outer(shift / (1 - shift), effect)
                 variance *= 1 - decay**2
         return tops
 

@@ -1,8 +1,8 @@
 """Linear and logistic regression of traits on local ancestry, given global ancestry and covariates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ import scipy.linalg
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.portable import portable
 from admixlab.core.traits import Matched
+from admixlab.mapping.certainty import Certainty
+from admixlab.mapping.columns import correlation_column
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime import parallel
@@ -32,25 +34,29 @@ class Regression:
     `models` are the null models of the autosomes (False) and of X (True).
     `polygenic` is the part of the residual variance that the polygenic effect takes.
     `roughness` is how much faster z changes along the genome once that effect has taken its smooth part.
+    `mean_copies` [person, ancestry] are further covariates, there only if certainty differs with the trait.
     """
 
     table: pd.DataFrame
     models: Models
     polygenic: float
     roughness: float
+    mean_copies: Floats | None = None
 
 
 def regress(
     excess: Excess, traits: list[Matched], ancestry: int, pairs: pd.DataFrame | None, polygenic: str
 ) -> list[Regression]:
     """Tests `ancestry`; with three or more, each against the rest and all jointly."""
-    models = [_null_models(excess, trait, pairs) for trait in traits]
+    certainty = Certainty(excess)
+    prepared = [_null_models(certainty, trait, pairs) for trait in traits]
+    models = [own for own, _ in prepared]
     groups = _sharing_a_design(models)
     jobs = [[models[trait] for trait in group] for group in groups]
     fit = partial(_regress_alike, ancestry=ancestry, polygenic=polygenic)
     results = parallel.farm_out(fit, excess, jobs, pack=lambda excess: Excess(portable(excess.run)))
     fits = dict(zip(chain(*groups), chain.from_iterable(results), strict=True))
-    return [fits[trait] for trait in range(len(traits))]
+    return [replace(fits[trait], mean_copies=means) for trait, (_, means) in enumerate(prepared)]
 
 
 def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygenic: str) -> list[Regression]:
@@ -72,6 +78,8 @@ def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygeni
         for trait, (ratio, scores) in enumerate(fits):
             ratios[trait] = ratio  # X takes the autosomes' ratio
             effects.setdefault(trait, _polygenic_effects(ratio, products, scores, own[trait]))
+            if own[trait].uneven_predictors:
+                scores = scores.inflated(Certainty(excess).inflation(own[trait], loci))
             tests = ScoreTests(read, own[trait], products, scores)
             tables[trait].append(_table(tests, excess.run.ancestries, ancestry))
     return [
@@ -109,20 +117,27 @@ def _polygenic_effects(
     return ratio * plain / (model.df + ratio * plain), plain / left
 
 
-def _null_models(excess: Excess, trait: Matched, pairs: pd.DataFrame | None) -> Models:
+def _null_models(certainty: Certainty, trait: Matched, pairs: pd.DataFrame | None) -> tuple[Models, Floats | None]:
+    """And `Regression.mean_copies`."""
+    excess = certainty.excess
     people = trait.positions
     families = None if pairs is None else Families.among(excess.run.people.index[people], pairs)
     proportions = excess.proportions[people]
     # Local ancestry varies most in the most admixed people. If the trait does too, tests are inflated.
     variance_terms = np.column_stack([proportions, (proportions**2).sum(axis=1)])
-    models = {}
-    for on_x in _parts(excess):
+    fit = partial(fit_null_model, people, trait.y, trait.binary, variance_terms=variance_terms, families=families)
+    models: Models = {}
+    means = []
+    for on_x, loci in _parts(excess).items():
         covariates = np.hstack([proportions, trait.covariates])
         if on_x:
             ploidy = excess.run.grid.x_ploidy[people, None]
             covariates = np.hstack([covariates, ploidy, ploidy * excess.x_proportions[people]])
-        models[on_x] = fit_null_model(people, trait.y, trait.binary, covariates, variance_terms, families)
-    return models
+        models[on_x] = fit(covariates)
+        if certainty.differs_with(models[on_x]):
+            means.append(certainty.mean_copies(people, loci))
+            models[on_x] = replace(fit(np.hstack([covariates, means[-1]])), uneven_predictors=True)
+    return models, np.hstack(means) if means else None
 
 
 def _sharing_a_design(models: list[Models]) -> list[list[int]]:
@@ -145,6 +160,9 @@ def _table(tests: ScoreTests, names: tuple[str, ...], ancestry: int) -> pd.DataF
         columns |= {f"{key}_{names[k]}": value for key, value in tests.of(contrasts(len(names))[k]).items()}
     if len(names) > 2:
         columns["p_joint"] = tests.joint_p()
+        correlations = tests.correlations(contrasts(len(names)))
+        for j, k in combinations(range(len(names)), 2):
+            columns[correlation_column(names[j], names[k])] = correlations[j, k]
     return pd.DataFrame(columns)
 
 

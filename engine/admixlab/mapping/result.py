@@ -11,27 +11,20 @@ import pandas as pd
 from scipy import special
 
 from admixlab.io.writing import write_results
+from admixlab.mapping.columns import PEAK_COLUMNS
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.thresholds import lod_threshold
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
-from admixlab.stats.normal import z_from_p
+from admixlab.runtime.wording import listed
+from admixlab.stats.normal import Z95, z_from_p
 
-COLUMNS = [
-    *["chrom", "bp", "cm", "lod", "beta", "se", "z", "p"],
-    *["lod_se", "lod_unadjusted", "case_control_t", "case_excess", "control_excess", "bias_sd"],
-]
-PEAK_COLUMNS = [
-    *["chrom", "bp", "cm", "lod", "p", "start_bp", "end_bp", "start_cm", "end_cm"],
-    *["drop_start_cm", "drop_end_cm", "found_by", "beta", "se", "z", "lod_se", "lod_unadjusted"],
-    *["risk", "risk_low", "risk_high", "left_out_marker", "lod_without_marker", "p_without_marker"],
-]
 _SUMMARY = [
     *["genome_lod", "p_threshold", "peaks", "trait", "ancestry", "people", "cases", "controls"],
     *["genome_lod_se", "genome_lod_unadjusted", "lod_threshold", "p_threshold_simulated", "inflation"],
     *["p_threshold_joint", "joint_peaks", "withheld", "generations", "polygenic", "familial"],
-    *["risk_weights", "settings", "notes", "caveats"],
+    *["joint", "ancestries", "risk_weights", "settings", "notes", "caveats"],
 ]
 
 
@@ -45,11 +38,6 @@ class Rescorer(Protocol):
 
 # Kept beside a fresh scan for as long as that lives, so that the scan itself is plain data.
 ANALYSES: WeakKeyDictionary["Scan", Rescorer] = WeakKeyDictionary()
-
-
-def in_order(table: pd.DataFrame) -> pd.DataFrame:
-    """With the columns that every scan has, and then the others."""
-    return table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
 
 
 def _no_peaks() -> pd.DataFrame:
@@ -67,9 +55,15 @@ class Scan:
     table : pandas.DataFrame
         A row for each locus, with `lod` (Patterson's equation C3) and the regression's `beta se z p`.
     peaks, joint_peaks, withheld : pandas.DataFrame
-        The significant peaks, best first; those of the joint test; and those that rested on one marker.
+        The significant peaks, best first, each with the `ancestry` that drives it; those of the joint
+        regression alone; and those that rested on one marker.
     trait, ancestry : str
-        The trait, and the ancestry whose copies are counted.
+        The trait, and the ancestry whose copies the table's `beta se z p` count.
+    joint : bool
+        Whether `peaks`, `lod` and `inflation` are of all the ancestries together. They are with three or
+        more, unless one is named.
+    ancestries : tuple of str
+        All those of the run.
     people, cases, controls : int
         How many were analysed.
     generations : float
@@ -110,6 +104,18 @@ class Scan:
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
+    joint: bool = False
+    ancestries: tuple[str, ...] = ()
+
+    @property
+    def leading_p(self) -> str:
+        """The column of `table` by which regression peaks are found."""
+        return "p_joint" if self.joint and "p_joint" in self.table else "p"
+
+    @property
+    def leading_threshold(self) -> float:
+        """The genome-wide threshold of that column."""
+        return self.p_threshold_joint if self.joint and self.p_threshold_joint else self.p_threshold
 
     @property
     def genome_lod(self) -> float | None:
@@ -133,12 +139,12 @@ class Scan:
     @property
     def inflation(self) -> float | None:
         """The median chi-square of the regression, over the one expected."""
-        p = self.table["p"].dropna()
-        return float(special.chdtri(1, p.median()) / special.chdtri(1, 0.5)) if len(p) else None
+        p, df = self.table[self.leading_p].dropna(), len(self.ancestries) - 1 if self.joint else 1
+        return float(special.chdtri(df, p.median()) / special.chdtri(df, 0.5)) if len(p) else None
 
     def qq(self) -> pd.DataFrame:
         """`expected` and `observed` -log10 p, smallest p first."""
-        p = np.sort(self.table["p"].dropna())
+        p = np.sort(self.table[self.leading_p].dropna())
         return pd.DataFrame(
             {"expected": -np.log10((np.arange(len(p)) + 0.5) / len(p)), "observed": -np.log10(p)}
         )
@@ -157,27 +163,56 @@ class Scan:
     def summary(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SUMMARY}
 
+    def files(self) -> dict[str, Any]:
+        """What `save` writes, by the ending of each file's name."""
+        return {".scan.tsv": self.table, ".scan.json": self.summary()}
+
     def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.scan.tsv and PREFIX.scan.json, and return their paths."""
-        return write_results(prefix, {".scan.tsv": self.table, ".scan.json": self.summary()})
+        return write_results(prefix, self.files())
 
     def describe(self) -> str:
         groups = "" if self.cases is None else f" ({self.cases:,} cases)"
-        lines = [f"Scan of {self.trait} on {self.ancestry} ancestry, in {self.people:,} people{groups}."]
+        tested = f"{listed(self.ancestries)} ancestry jointly" if self.joint else f"{self.ancestry} ancestry"
+        lines = [f"Scan of {self.trait} on {tested}, in {self.people:,} people{groups}."]
         if self.genome_lod is not None:
             error = f" (Monte Carlo error {self.genome_lod_se:.2f})" if self.genome_lod_se else ""
             lines.append(f"Genome-wide LOD {self.genome_lod:.2f}{error}; above 2 is significant.")
         if self.inflation is not None:
-            simulated = (
-                f" ({self.p_threshold_simulated:.2g} by simulation)" if self.p_threshold_simulated else ""
-            )
-            threshold = f"threshold p = {self.p_threshold:.2g}{simulated}"
+            threshold = f"threshold p = {self.leading_threshold:.2g}"
+            if self.p_threshold_simulated and not self.joint:
+                threshold += f" ({self.p_threshold_simulated:.2g} by simulation)"
             lines.append(f"Regression: {threshold}; inflation {self.inflation:.2f}.")
-        lines += [f"Peak at {_describe(peak)}" for _, peak in self.peaks.iterrows()] or [
-            "No significant peak."
-        ]
-        lines += [f"Joint test: peak at {_describe(peak)}" for _, peak in self.joint_peaks.iterrows()]
+        lines += [f"Peak at {self._peak(peak, self.joint)}" for _, peak in self.peaks.iterrows()]
+        beside = self.joint_peaks.iloc[:0] if self.joint else self.joint_peaks
+        if self.peaks.empty:
+            lines.append(f"No significant peak{f' of {tested}' if len(beside) else ''}.")
+        lines += [f"Joint test: peak at {self._peak(peak, True)}" for _, peak in beside.iterrows()]
         return "\n".join([*lines, *self.notes])
+
+    def _peak(self, peak: pd.Series, joint: bool) -> str:
+        """Its place, and a line for each effect with its own test."""
+        place = f"{peak.cm:.0f} cM; 95% interval {peak.start_cm:.0f} to {peak.end_cm:.0f}"
+        head = f"{peak.chrom}:{peak.bp:,} ({place})"
+        if joint and pd.notna(peak.get("ancestry")):
+            head += f", driven by {peak.ancestry}"
+        if joint and pd.notna(peak.p):
+            head += f", joint p = {peak.p:.2g}"
+        lines = [f"{head}."]
+        if pd.notna(peak.lod) and joint == self.joint:
+            lines.append(_from_cases(peak))
+        suffixes = {name: f"_{name}" for name in self.ancestries} if joint else {self.ancestry: ""}
+        for name, suffix in suffixes.items():
+            beta, se, p = (peak.get(f"{key}{suffix}", np.nan) for key in ("beta", "se", "p"))
+            if pd.notna(beta):
+                lines.append(f"Regression: {self._effect(beta, se)} per copy of {name}, p = {p:.2g}.")
+        return "\n  ".join(lines)
+
+    def _effect(self, beta: float, se: float) -> str:
+        values = beta + Z95 * se * np.array([0, -1, 1])
+        if self.cases is None:
+            return "effect {:.3g} ({:.3g} to {:.3g})".format(*values)
+        return "odds ratio {:.2f} ({:.2f} to {:.2f})".format(*np.exp(values.clip(max=50)))
 
     def __repr__(self) -> str:
         return self.describe()
@@ -197,16 +232,11 @@ class Scan:
         return ANALYSES[self]
 
 
-def _describe(peak: pd.Series) -> str:
-    parts = [
-        f"{peak.chrom}:{peak.bp:,} ({peak.cm:.0f} cM; 95% interval {peak.start_cm:.0f} to {peak.end_cm:.0f})"
-    ]
-    if pd.notna(peak.lod):
-        parts.append(f"LOD {peak.lod:.1f}")
-    if pd.notna(peak.lod_without_marker):
-        parts[-1] += f" ({peak.lod_without_marker:.1f} without {peak.left_out_marker})"
+def _from_cases(peak: pd.Series) -> str:
+    risk = without = ""
     if pd.notna(peak.risk):
-        parts.append(f"risk {peak.risk:.2f} ({peak.risk_low:.2f} to {peak.risk_high:.2f})")
-    if pd.notna(peak.p):
-        parts.append(f"p = {peak.p:.2g}")
-    return ", ".join(parts) + "."
+        risk = f"risk {peak.risk:.2f} ({peak.risk_low:.2f} to {peak.risk_high:.2f})"
+        risk += f" per copy of {peak.ancestry}, "
+    if pd.notna(peak.lod_without_marker):
+        without = f" ({peak.lod_without_marker:.1f} without {peak.left_out_marker})"
+    return f"Cases' own ancestry: {risk}LOD {peak.lod:.1f}{without}."

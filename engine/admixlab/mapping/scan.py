@@ -7,7 +7,7 @@ import pandas as pd
 
 from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
-from admixlab.core.traits import Matched, match_people, named_traits, status_trait
+from admixlab.core.traits import Matched, match_each, match_people, named_traits, status_trait
 from admixlab.io.conditions import conditioning
 from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource, open_snps
@@ -16,6 +16,7 @@ from admixlab.mapping.excess import Excess
 from admixlab.mapping.regression import regress
 from admixlab.mapping.result import Scan
 from admixlab.mapping.risks import RiskModels
+from admixlab.mapping.separation import checked_against_covariates
 from admixlab.mapping.thresholds import simulated_threshold
 from admixlab.runtime import parallel
 from admixlab.runtime.errors import InputError
@@ -49,6 +50,7 @@ def scan(
 
     Cases get the locus-genome LOD of Patterson et al. (2004; equations C2 and C3), with an allowance for
     bias in local ancestry. A trait that varies gets linear or logistic regression in a linear mixed model.
+    With three or more ancestries and no `ancestry`, all are tested jointly, and each peak names its own.
 
     Parameters
     ----------
@@ -70,12 +72,13 @@ def scan(
     Returns
     -------
     Scan or dict of Scan
-        A table of traits gives a scan for each, by name.
+        A table of traits gives a scan for each that varies, by name.
 
     Raises
     ------
     InputError
-        If a setting is bad, the trait is constant, or too few of the run's people have it.
+        If a setting is bad, the trait is constant or the covariates give it away, or too few of the
+        run's people have it.
 
     Examples
     --------
@@ -94,8 +97,9 @@ def scan(
         run, chosen.condition, open_snps(snps, every_record=True) if snps else None
     )
     columns = named_traits(status_trait(run.people, cases_only_allowed=True) if trait is None else trait)
-    traits = {name: _match(run, column, covariates, conditions) for name, column in columns.items()}
     pairs = pairs_to_use(run, kinship)
+    traits = match_each(columns, lambda column: _match(run, column, covariates, conditions))
+    joint = chosen.ancestry is None and len(run.ancestries) > 2
     varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
     with parallel.workers(threads, scheduler):
         fits = regress(excess, list(varying.values()), ancestry, pairs, chosen.polygenic)
@@ -106,7 +110,7 @@ def scan(
             simulated = simulated_threshold(excess, ancestry, people, chosen.simulations, chosen.seed)
         scans = {
             name: Analysis(
-                excess, name, matched, ancestry, regressions.get(name), simulated, conditioned
+                excess, name, matched, ancestry, joint, regressions.get(name), simulated, conditioned
             ).scan(chosen)
             for name, matched in traits.items()
         }
@@ -123,4 +127,4 @@ def _match(run: Run, trait: pd.Series, covariates: pd.DataFrame | None, conditio
             f"at least {needed}. Give more people, or fewer covariates.",
             "trait",
         )
-    return matched
+    return checked_against_covariates(matched, run.shares.to_numpy(float), trait.name)

@@ -10,23 +10,28 @@ import pandas as pd
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.result import Heritability
 from admixlab.io.result_files import read_summary
+from admixlab.io.writing import json_text
 from admixlab.mapping.result import Scan
 from admixlab.meta_analysis.heritability import meta_heritability
 from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_estimates
 from admixlab.meta_analysis.result import Meta
 from admixlab.meta_analysis.scans import meta_scan
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
-from admixlab.runtime.wording import listed
+from admixlab.runtime.wording import listed, loosely
 
 
 @overload
-def meta(results: Iterable[Scan]) -> Scan: ...
+def meta(results: Iterable[Scan], *, same_trait: bool = False) -> Scan: ...
 @overload
-def meta(results: Iterable[Heritability | Heritabilities | Meta]) -> Meta: ...
+def meta(results: Iterable[Heritability | Heritabilities | Meta], *, same_trait: bool = False) -> Meta: ...
 @overload
-def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath) -> Meta | Scan: ...
-def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath) -> Meta | Scan:
+def meta(
+    results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath, *, same_trait: bool = False
+) -> Meta | Scan: ...
+def meta(
+    results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath, *, same_trait: bool = False
+) -> Meta | Scan:
     """Combine the heritability, or the scans, of cohorts that share no people.
 
     Estimates are averaged by inverse variance, as Zaitlen et al. (2014) combine their cohorts. Bayes factors
@@ -37,6 +42,8 @@ def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | Fi
     results : list
         Each is a result, its file, or a table (or its file) with the columns h2 and h2_se, and perhaps cohort
         and trait. One table may stand alone.
+    same_trait : bool, default False
+        The cohorts' traits are one trait in the same units, though their names differ.
 
     Returns
     -------
@@ -46,7 +53,7 @@ def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | Fi
     Raises
     ------
     InputError
-        If there are fewer than two cohorts, one is given twice, or they are not of one kind.
+        If there are fewer than two cohorts, one is given twice, or they are not of one kind and one trait.
 
     Examples
     --------
@@ -62,11 +69,28 @@ def meta(results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | Fi
         raise InputError(f"{listed(repeated)} is given twice. Give each cohort once.")
     opened = [_opened(name) if name else source for name, source in zip(names, sources, strict=True)]
     scans = [result for result in opened if isinstance(result, Scan)]
+    if all(isinstance(result, Heritability) for result in opened) or len(scans) == len(opened):
+        _check_one_trait([result.trait for result in opened], same_trait)  # type: ignore[union-attr]
     if not scans:
+        _check_distinct([result for result in opened if isinstance(result, Heritability)])
         return meta_heritability(opened, names)
     if len(scans) < len(opened):
         raise InputError("Scans and heritability cannot be combined. Give files of one kind.")
     return meta_scan(scans)
+
+
+def _check_one_trait(traits: list[str], same_trait: bool) -> None:
+    names = {loosely(trait): trait for trait in traits}
+    if len(names) > 1 and not same_trait:
+        cause = f"The results are of different traits: {listed(names.values())}. "
+        remedy = "If they are one trait under several names, in the same units, say so with "
+        raise InputError([cause, remedy, Setting("same_trait"), "."], "same_trait")
+
+
+def _check_distinct(fits: list[Heritability]) -> None:
+    estimates = [json_text(fit.estimate_keys()) for fit in fits]
+    if len(set(estimates)) < len(estimates):
+        raise InputError("The same estimate is given twice. Give each cohort once.")
 
 
 def _opened(path: str) -> Result | dict[str, Any] | str:

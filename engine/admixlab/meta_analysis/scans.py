@@ -1,20 +1,24 @@
 """Meta-analysis of scans over cohorts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from admixlab.core.genome import chromosome_order, chromosome_slices
 from admixlab.core.run import GRID_CM
+from admixlab.mapping.columns import correlation_column, in_order, of_each, peak_columns
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10, PeakFinder
-from admixlab.mapping.result import PEAK_COLUMNS, Scan, in_order
+from admixlab.mapping.result import Scan
 from admixlab.mapping.thresholds import analytic_threshold
-from admixlab.runtime.errors import InputError, Setting
-from admixlab.runtime.wording import listed
-from admixlab.stats.normal import p_from_z
-from admixlab.stats.pooling import pool
+from admixlab.meta_analysis.likeness import Shared, check_alike, check_distinct
+from admixlab.runtime.arrays import Floats
+from admixlab.stats.normal import TINY, p_from_z
+from admixlab.stats.pooling import pool, pool_jointly
 
 
 def meta_scan(scans: Sequence[Scan]) -> Scan:
@@ -23,71 +27,116 @@ def meta_scan(scans: Sequence[Scan]) -> Scan:
     Effects are averaged by inverse variance. Bayes factors multiply within each risk model, so cohorts
     must agree on the direction of risk. Loci are matched by bp, since cohorts may use different maps.
     """
-    weights = _check_alike(scans)
+    shared, weights = check_alike(scans), scans[0].risk_weights
     loci = _common_loci([scan.table for scan in scans])
-    aligned = [_aligned(scan.table, loci).reindex(columns=["beta", "se", *weights]) for scan in scans]
-    pooled = pool(*(np.array([part[name] for part in aligned]) for name in ("beta", "se")))
-    z = pooled["value"] / pooled["se"]
-    kept = {name: pooled[name] for name in ("se", "cohorts", "p_heterogeneity")}
-    table = loci.assign(beta=pooled["value"], z=z, p=p_from_z(z), **kept)
-    case_z = np.zeros(len(loci))
-    if weights:
-        by_model = pd.concat(aligned)[list(weights)].groupby(level=0).sum(min_count=1)
-        lod = log_mean(by_model.to_numpy() * LN10, np.array(list(weights.values()))) / LN10
-        table = table.join(by_model).assign(lod=lod)
-        case_z = np.sqrt(2 * LN10 * lod.clip(0))
-    table = in_order(table)
+    aligned = [_aligned(shared.by_ancestry(scan), loci) for scan in scans]
+    check_distinct(aligned, shared)
+    lods, case_z = _lods(aligned, shared, weights)
+    table = in_order(pd.concat([loci, _regression(aligned, shared), lods], axis=1))
     people = [scan.people for scan in scans]
     generations = float(np.average([scan.generations for scan in scans], weights=people))
-    threshold = analytic_threshold(loci, generations)
-    peaks = PeakFinder(loci, generations).in_table(table, case_z, threshold)
+    thresholds = [analytic_threshold(loci, generations, df) for df in (1, max(len(shared.names) - 1, 1))]
+    finder, columns = PeakFinder(loci, generations, shared.leading), peak_columns(table, shared.names)
+    peaks = finder.in_table(table, case_z, thresholds[shared.joint]).reindex(columns=columns)
+    if shared.joint and "p_joint" in table:
+        peaks["p_heterogeneity"] = _heterogeneity_of_drivers(peaks, table)
     caveats = tuple(f"cohort {n}: {text}" for n, scan in enumerate(scans, 1) for text in scan.caveats)
-    return Scan(
+    pooled = Scan(
         table=table,
-        peaks=peaks.reindex(columns=[*PEAK_COLUMNS, "p_heterogeneity"]),
+        peaks=peaks,
         trait=scans[0].trait,
-        ancestry=scans[0].ancestry,
+        ancestry=shared.counted,
         people=sum(people),
         cases=sum(scan.cases or 0 for scan in scans) if weights else None,
         controls=sum(scan.controls or 0 for scan in scans) if weights else None,
         generations=generations,
-        p_threshold=threshold,
-        risk_weights=weights,
-        notes=(f"Meta-analysis of {len(scans)} cohorts.", *caveats),
+        p_threshold=thresholds[0],
+        risk_weights=weights if shared.scored else {},
+        settings={"ancestry": None if shared.joint else shared.counted, "condition": shared.condition},
+        notes=(f"Meta-analysis of {len(scans)} cohorts.", *shared.notes, *caveats),
         caveats=caveats,
+        joint=shared.joint,
+        ancestries=shared.names,
     )
+    if "p_joint" not in table:
+        return pooled
+    joint_peaks = replace(finder, ancestries=shared.names).of_regression(table, thresholds[1])
+    return replace(pooled, p_threshold_joint=thresholds[1], joint_peaks=joint_peaks.reindex(columns=columns))
 
 
-def _check_alike(scans: Sequence[Scan]) -> dict[str, float]:
-    """The risk models that all the cohorts used."""
-    if len(scans) < 2:
-        raise InputError("A meta-analysis needs at least two scans. Give more.")
-    ancestries = {scan.ancestry.lower(): scan.ancestry for scan in scans}
-    if len(ancestries) > 1:
-        raise InputError(
-            [
-                f"The scans count different ancestries: {listed(ancestries.values())}. ",
-                "Scan each with the same ",
-                Setting("ancestry"),
-                ".",
-            ]
-        )
-    weights = scans[0].risk_weights
-    if any(scan.risk_weights != weights for scan in scans):
-        raise InputError(
-            [
-                "The scans differ in their risk models, or mix a status with a quantitative trait. "
-                "Scan each with the same kind of trait and the same ",
-                Setting("risk"),
-                ".",
-            ]
-        )
-    marks = [scan.table[["beta", "se", *weights]].sum().to_numpy() for scan in scans]
-    if any(
-        np.allclose(mark, other, rtol=1e-6) for index, mark in enumerate(marks) for other in marks[:index]
-    ):
-        raise InputError("The same scan is given twice. Give each cohort once.")
-    return weights
+def _stacked(aligned: list[pd.DataFrame], columns: list[str]) -> Floats:
+    """[cohort, locus, column], with NaN for what a cohort lacks."""
+    return np.array([part.reindex(columns=columns).to_numpy(float) for part in aligned])
+
+
+def _regression(aligned: list[pd.DataFrame], shared: Shared) -> pd.DataFrame:
+    names = shared.names if len(shared.names) > 2 else (shared.counted,)
+    effects, errors = (_stacked(aligned, of_each(key, names)) for key in ("beta", "se"))
+    pooled = pool(effects, errors)
+    z = pooled["value"] / pooled["se"]
+    each = {"beta": pooled["value"], "se": pooled["se"], "z": z, "p": p_from_z(z)}
+    each |= {key: pooled[key] for key in ("cohorts", "p_heterogeneity")}
+    columns = {key: values[:, names.index(shared.counted)] for key, values in each.items()}
+    if len(names) == 1 or np.isnan(z).all():
+        return pd.DataFrame(columns)
+    del each["cohorts"]
+    columns |= {f"{key}_{name}": each[key][:, k] for k, name in enumerate(names) for key in each}
+    correlations = [_correlations(part, names) for part in aligned if "p_joint" in part]
+    if any(matrix is None for matrix in correlations):
+        # Without them the cohorts' chi-squares add, which is valid but makes no use of their agreement.
+        chi_squares = special.chdtri(len(names) - 1, _stacked(aligned, ["p_joint"])[..., 0])
+        df = np.isfinite(chi_squares).sum(axis=0) * (len(names) - 1.0)
+        p = special.chdtrc(np.where(df, df, np.nan), np.nansum(chi_squares, axis=0))
+        return pd.DataFrame(columns | {"p_joint": p.clip(TINY)})
+    tested = ["p_joint" in part for part in aligned]
+    p, correlation = pool_jointly(z, errors[tested], np.array(correlations))
+    pairs = {
+        correlation_column(names[j], names[k]): correlation[:, j, k]
+        for j, k in combinations(range(len(names)), 2)
+    }
+    return pd.DataFrame(columns | {"p_joint": p} | pairs)
+
+
+def _correlations(table: pd.DataFrame, names: tuple[str, ...]) -> Floats | None:
+    """[locus, ancestry, ancestry], of a cohort's z. Files of version 0.1 lack them.
+
+    Three ancestries' scores add up to zero, so their variances give their covariances.
+    """
+    matrix = np.ones((len(table), len(names), len(names)))
+    variances = table[of_each("se", names)].to_numpy() ** -2.0
+    for j, k in combinations(range(len(names)), 2):
+        either = [correlation_column(names[j], names[k]), correlation_column(names[k], names[j])]
+        if stored := [name for name in either if name in table]:
+            values = table[stored[0]].to_numpy()
+        elif len(names) == 3:
+            covariance = (variances[:, 3 - j - k] - variances[:, j] - variances[:, k]) / 2
+            values = covariance / np.sqrt(variances[:, j] * variances[:, k])
+        else:
+            return None
+        matrix[:, j, k] = matrix[:, k, j] = values.clip(-1, 1)
+    return matrix
+
+
+def _lods(
+    aligned: list[pd.DataFrame], shared: Shared, weights: dict[str, float]
+) -> tuple[pd.DataFrame, Floats]:
+    """The LOD's columns, and [locus, ancestry] the z that they amount to."""
+    if not shared.scored:
+        return pd.DataFrame(), np.zeros((len(aligned[0]), 1))
+    stacked = np.array([_stacked(aligned, of_each(model, shared.scored)) for model in weights])
+    known = np.isfinite(stacked).any(axis=1)
+    factors = np.moveaxis(np.where(known, np.nansum(stacked, axis=1), np.nan), 0, -1) * LN10
+    own = log_mean(factors, np.array(list(weights.values())))  # [locus, ancestry]
+    columns = {"lod": log_mean(own)} | {model: log_mean(factors[..., m]) for m, model in enumerate(weights)}
+    for k, name in enumerate(shared.scored if shared.joint else ()):
+        columns[f"lod_{name}"] = own[:, k]
+        columns |= {f"{model}_{name}": factors[:, k, m] for m, model in enumerate(weights)}
+    return pd.DataFrame(columns) / LN10, np.sqrt(2 * own.clip(0))
+
+
+def _heterogeneity_of_drivers(peaks: pd.DataFrame, table: pd.DataFrame) -> list[float]:
+    at = table.set_index(["chrom", "cm"])
+    return [at.loc[(peak.chrom, peak.cm), f"p_heterogeneity_{peak.ancestry}"] for peak in peaks.itertuples()]
 
 
 def _common_loci(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -34,6 +34,7 @@ class NullModel:
 
     `probability` is each person's fitted probability of being a case; a quantitative trait has none.
     `familial` is the part of the residual variance that follows the kinship.
+    With `uneven_predictors`, how much a person's predictors vary goes with the residual.
     """
 
     people: Integers
@@ -44,6 +45,7 @@ class NullModel:
     probability: Floats | None
     unequal_variance: bool
     familial: float | None
+    uneven_predictors: bool = False
 
     @property
     def df(self) -> int:

@@ -1,15 +1,15 @@
 """Linear tests that stay valid for skewed and heavy-tailed traits.
 
-A score is sum(predictor x residual). If a few people hold most of both, as with a rare ancestry or allele and a
-long-tailed trait, it is far from normal. Its tails over all pairings of the two are found by a saddlepoint:
+A score is sum(predictor x residual). If a few people hold most of both, as with a rare ancestry or allele
+and a long-tailed trait, it is far from normal. A saddlepoint gives its tails over all pairings of the two:
 the side with the more extreme values is held, and the other is drawn at random from its own values.
 """
 
 import numpy as np
-from numba import njit
 from scipy import special
 
 from admixlab.runtime.arrays import Floats
+from admixlab.runtime.compiling import njit
 
 BINS = 40
 NEWTON_STEPS = 60

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from admixlab.runtime.arrays import Floats
+from admixlab.stats.normal import TINY
 
 
 def pool(values: Floats, errors: Floats) -> dict[str, Floats]:
@@ -40,3 +41,20 @@ def pool(values: Floats, errors: Floats) -> dict[str, Floats]:
         "random_value": random_mean,
         "random_se": random_total**-0.5,
     }
+
+
+def pool_jointly(z: Floats, errors: Floats, correlations: Floats) -> tuple[Floats, Floats]:
+    """The joint p of K pooled `z` [locus, K] whose scores add up to zero, and their correlations.
+
+    `errors` are [cohort, locus, K] and `correlations` [cohort, locus, K, K]. Working from each z, and not
+    from K - 1 of them, keeps whatever correction its tails were given.
+    """
+    roots = np.nan_to_num(1 / errors)
+    covariance = np.einsum("clj,cljk,clk->ljk", roots, np.nan_to_num(correlations), roots)
+    spread = np.sqrt(np.einsum("ljj->lj", covariance)).clip(1e-150)
+    correlation = covariance / spread[..., None] / spread[:, None]
+    eigenvalues, vectors = np.linalg.eigh(correlation)
+    rotated = np.einsum("lj,lja->la", np.nan_to_num(z), vectors[..., 1:])
+    chi_square = (rotated**2 / np.where(eigenvalues > 1e-3, eigenvalues, np.inf)[:, 1:]).sum(axis=1)
+    p = special.chdtrc(z.shape[1] - 1, chi_square).clip(TINY)
+    return np.where(np.isnan(z).all(axis=1), np.nan, p), correlation

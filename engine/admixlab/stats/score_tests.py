@@ -36,6 +36,10 @@ class Scores:
         squares = np.full(len(products.raw), model.residual @ model.residual)
         return cls(products.scores[trait].copy(), products.information.copy(), squares)
 
+    def inflated(self, factor: Floats) -> "Scores":
+        """The same effects, with `factor` [locus] times their variance."""
+        return Scores(self.score / factor, self.information / factor, self.squares)
+
 
 @dataclass(frozen=True)
 class ScoreTests:
@@ -61,6 +65,12 @@ class ScoreTests:
         if self.model.probability is not None:
             return special.chdtrc(tested, z**2).clip(TINY)
         return special.fdtrc(tested, left, z**2 / (self.model.df - 1) * left / tested).clip(TINY)
+
+    def correlations(self, combinations: Floats) -> Floats:
+        """[combination, combination, locus], of the z of each row of `combinations`."""
+        covariance = np.einsum("ja,abl,kb->jkl", combinations, self.scores.information, combinations)
+        spread = np.sqrt(np.einsum("jjl->jl", covariance).clip(1e-30))
+        return (covariance / spread / spread[:, None]).clip(-1, 1)
 
     def _test(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """The effect with its standard error, and z, for a combination [predictor, locus]."""

@@ -8,7 +8,10 @@ RISK_SETTINGS = ("risk", "risk_two", "risk_weights", "prevalence")
 
 
 class ScanSettings(Settings):
-    ancestry = param.String(None, doc="The ancestry whose copies are counted (default: the cohort's rarest).")
+    ancestry = param.String(
+        None,
+        doc="The ancestry whose copies are counted (default: the rarer of two; of more, all jointly).",
+    )
     risk = param.List(
         [0.5, 0.7, 1.3, 1.5, 2.0],
         item_type=(int, float),
@@ -43,7 +46,7 @@ class ScanSettings(Settings):
         [],
         item_type=str,
         precedence=ADVANCED,
-        doc="Loci (8:83.6cM or 8:84000000) or SNP ids to take as covariates.",
+        doc="Loci (8:83.6cM, 8:84Mb or 8:84000000) or SNP ids to take as covariates.",
     )
     simulations = param.Integer(
         1000,
