@@ -18,7 +18,6 @@ from admixlab.runtime.outputs import FilePath, replacing
 from admixlab_dashboard.formatting import as_text, bare_names, message_of, setting_text
 from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Listing, title_and_help
-from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state import recipe
 from admixlab_dashboard.state.summaries import chosen_locus
 from admixlab_dashboard.state.workbench import Workbench

@@ -24,7 +24,9 @@ def traits(run):
 
 def test_each_effect_is_printed_with_its_own_test(run):
     scan = al.scan(run)
-    risk, odds = (next(line for line in scan.describe().split("\n") if word in line) for word in ("risk", "odds"))
+    risk, odds = (
+        next(line for line in scan.describe().split("\n") if word in line) for word in ("risk", "odds")
+    )
     assert "LOD" in risk and "p =" not in risk
     assert f"{np.exp(scan.peaks.beta[0]):.2f}" in odds and f"p = {scan.peaks.p[0]:.2g}" in odds
 

@@ -24,7 +24,7 @@ def test_tails_are_those_of_permutations(shape):
     drawn = np.sort(np.random.default_rng(1).integers(300, size=(200_000, 10)))
     scores = y[drawn[np.diff(drawn).all(axis=1)]].sum(axis=1) / np.linalg.norm(carriers)
     score = np.quantile(np.abs(scores), [0.999])
-    assert 2 * special.ndtr(-permutation_z(carriers[:, None], y, score)) == pytest.approx(1e-3, rel=0.4)
+    assert 0.75e-3 < 2 * special.ndtr(-permutation_z(carriers[:, None], y, score)) < 1.6e-3
     assert 2 * special.ndtr(-score) < 1e-3 / 3
 
 

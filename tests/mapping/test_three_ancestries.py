@@ -37,13 +37,22 @@ def test_a_locus_of_a_common_ancestry_is_the_peak_and_is_named(tmp_path):
 
 
 def test_cases_alone_get_the_mean_bayes_factor_over_ancestries():
-    runs = [true_run(cases=600, risk_loci=["1:100:2"], risk_ancestry="B", seed=seed) for seed in (1, 2)]
+    runs = [
+        true_run((0.25, 0.35, 0.4), cases=600, risk_loci=["1:100:2"], risk_ancestry="B", seed=seed)
+        for seed in (1, 2)
+    ]
     scan, other = (al.scan(run) for run in runs)
     each = [al.scan(runs[0], ancestry=name).table.lod for name in "ABC"]
     np.testing.assert_allclose(scan.table.lod, np.log10(np.mean(10 ** np.array(each), axis=0)), atol=1e-6)
     assert scan.peaks.ancestry[0] == "B" and scan.peaks.risk_low[0] < 2 < scan.peaks.risk_high[0]
     pooled = al.meta([scan, other])
     assert pooled.peaks.ancestry[0] == "B" and pooled.genome_lod > scan.genome_lod + other.genome_lod
+
+
+def test_two_ancestries_that_mirror_each_other_are_both_named():
+    run = true_run((0.005, 0.495, 0.5), share_sd=0.002)
+    text = al.scan(run, height(run), **QUICK).describe()
+    assert "driven by B or C" in text or "driven by C or B" in text
 
 
 @pytest.mark.parametrize("shares", [(0.05, 0.45, 0.5), (0.1, 0.2, 0.3, 0.4)])

@@ -100,9 +100,7 @@ def _along_genome(
         layers.append(axis.curve(shared, extent[1], GREY, behind, alpha=0.8))
     limits = _limits(column, threshold, *extent)
     layers.append(
-        axis.curve(
-            table, scores, colour, scan.trait if of_all else f"{scan.trait}, {scan.ancestry}"
-        )
+        axis.curve(table, scores, colour, scan.trait if of_all else f"{scan.trait}, {scan.ancestry}")
     )
     levels = [threshold, threshold, np.nan, -threshold, -threshold]
     count = 5 if column == "case_control_t" else 2
@@ -201,7 +199,7 @@ def peak_table(scan: Any) -> Listing:
             "cM": fixed(peak.cm, 0),
             "Mb": fixed(peak.bp / 1e6, 1),
             "95% interval (Mb)": interval(peak.start_bp / 1e6, peak.end_bp / 1e6, 1),
-            "Driven by": peak.ancestry if scan.joint else None,
+            "Driven by": scan.driven_by(peak) if scan.joint else None,
             "LOD": _with_error(peak.lod, peak.lod_se),
             "Risk per copy, in cases (95% interval)": ABSENT
             if pd.isna(peak.risk)

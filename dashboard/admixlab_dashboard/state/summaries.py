@@ -104,7 +104,9 @@ class Summaries(Analysis):
 
     def _meta_inputs(self) -> Arguments:
         fit = self.results["fit"].needed()
-        return _given(self.other_cohorts, fit, self.h2_settings.fstc, self.h2_settings.fstc_se, self.same_trait)
+        return _given(
+            self.other_cohorts, fit, self.h2_settings.fstc, self.h2_settings.fstc_se, self.same_trait
+        )
 
     def _combined_scan_inputs(self) -> Arguments:
         scan = self.results["scan"].needed()
@@ -156,4 +158,6 @@ def _convergence(subject: Any, _moment: float) -> Diagnosed | None:
 
 
 def _meta(files: list[str], fit: Any, fstc: float | None, fstc_se: float, same_trait: bool) -> Any:
-    return al.meta([*([fit.at(fstc, fstc_se) if fstc else fit] if fit else []), *files], same_trait=same_trait)
+    return al.meta(
+        [*([fit.at(fstc, fstc_se) if fstc else fit] if fit else []), *files], same_trait=same_trait
+    )

@@ -48,7 +48,11 @@ class HeritabilityView(View):
         self._sensitivity = self.card(PlotCard(plots.sensitivity, wide=False))
         self._pairs = self.card(PlotCard(plots.haseman_elston, wide=False))
         self._forest = self.card(
-            PlotCard(plots.forest, row(self._every.widget, self._cohorts.widget, self._same_trait.widget), self._combining)
+            PlotCard(
+                plots.forest,
+                row(self._every.widget, self._cohorts.widget, self._same_trait.widget),
+                self._combining,
+            )
         )
         self._by_region = self.card(TableCard(plots.region_table))
         self._converted: tuple[Any, ...] = ((), None, None, None)

@@ -56,7 +56,9 @@ class Certainty:
 
         def add_up(block: slice) -> Floats:
             people = model.people[block]
-            resolved = self._prior(people, bool(self.excess.on_x[loci.start]))[:, None] - self._left(people, loci)
+            resolved = self._prior(people, bool(self.excess.on_x[loci.start]))[:, None] - self._left(
+                people, loci
+            )
             return both[:, block] @ resolved
 
         parts = parallel.imap(add_up, slices(len(weights), PEOPLE_PER_BLOCK), local=True)

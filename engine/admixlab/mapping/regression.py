@@ -117,7 +117,9 @@ def _polygenic_effects(
     return ratio * plain / (model.df + ratio * plain), plain / left
 
 
-def _null_models(certainty: Certainty, trait: Matched, pairs: pd.DataFrame | None) -> tuple[Models, Floats | None]:
+def _null_models(
+    certainty: Certainty, trait: Matched, pairs: pd.DataFrame | None
+) -> tuple[Models, Floats | None]:
     """And `Regression.mean_copies`."""
     excess = certainty.excess
     people = trait.positions
@@ -125,7 +127,9 @@ def _null_models(certainty: Certainty, trait: Matched, pairs: pd.DataFrame | Non
     proportions = excess.proportions[people]
     # Local ancestry varies most in the most admixed people. If the trait does too, tests are inflated.
     variance_terms = np.column_stack([proportions, (proportions**2).sum(axis=1)])
-    fit = partial(fit_null_model, people, trait.y, trait.binary, variance_terms=variance_terms, families=families)
+    fit = partial(
+        fit_null_model, people, trait.y, trait.binary, variance_terms=variance_terms, families=families
+    )
     models: Models = {}
     means = []
     for on_x, loci in _parts(excess).items():

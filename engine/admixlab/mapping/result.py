@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from admixlab.io.writing import write_results
-from admixlab.mapping.columns import PEAK_COLUMNS
+from admixlab.mapping.columns import PEAK_COLUMNS, of_each
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.thresholds import lod_threshold
@@ -160,6 +160,14 @@ class Scan:
         """Each person's part of the `lod` and of `z` at a locus, with those who do most for it first."""
         return self._analysis().drivers(chrom, cm, self.table)
 
+    def driven_by(self, peak: pd.Series) -> str:
+        """A peak's ancestry, or any other that explains it within one LOD: more of one is less of another."""
+        by_lod = peak.found_by in ("lod", "both")
+        scores = peak.reindex(of_each("lod" if by_lod else "z", self.ancestries)).to_numpy(float)
+        lods = np.nan_to_num(scores if by_lod else scores**2 / (2 * LN10))
+        close = [name for name, lod in zip(self.ancestries, lods, strict=True) if lod > lods.max() - 1]
+        return " or ".join(dict.fromkeys([peak.ancestry, *close]))
+
     def summary(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SUMMARY}
 
@@ -195,7 +203,7 @@ class Scan:
         place = f"{peak.cm:.0f} cM; 95% interval {peak.start_cm:.0f} to {peak.end_cm:.0f}"
         head = f"{peak.chrom}:{peak.bp:,} ({place})"
         if joint and pd.notna(peak.get("ancestry")):
-            head += f", driven by {peak.ancestry}"
+            head += f", driven by {self.driven_by(peak)}"
         if joint and pd.notna(peak.p):
             head += f", joint p = {peak.p:.2g}"
         lines = [f"{head}."]
