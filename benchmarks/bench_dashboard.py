@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import admixlab as al
-from admixlab.core.settings.infer import InferSettings
 from admixlab.io.writing import write_table
 from admixlab_dashboard import Workbench
 from benchmarks.page_timing import QUIET, STOPWATCH, latencies, seconds_until
@@ -40,9 +39,7 @@ def watching(browser, server):
         visit.text("simulated and exaggerated").wait_for()
         visit.page.evaluate(STOPWATCH)
         visit.page.wait_for_function(QUIET, polling=200)
-        watched.append(
-            seconds_until(visit.page, visit.button("Run").click, f"of {InferSettings.draws} draws")
-        )
+        watched.append(seconds_until(visit.page, visit.button("Run").click, "Ready: 4 chains of"))
         visit.close()
     bare, alone, watched = (statistics.median(times[1:]) for times in (bare, alone, watched))
     yield {

@@ -82,8 +82,9 @@ def planted_locus():
 
 def longer_run():
     study, default = al.simulate(people=718, cases=442, risk_loci=LOCUS).study, InferSettings()
-    longer = al.infer(study, burn_in=10 * default.burn_in, draws=10 * default.draws, seed=2)
-    lods = [al.scan(run, simulations=0).table.lod for run in (al.infer(study), longer)]
+    usual = al.infer(study)
+    longer = al.infer(study, burn_in=10 * default.burn_in, draws=10 * usual.settings["draws"], seed=2)
+    lods = [al.scan(run, simulations=0).table.lod for run in (usual, longer)]
     return row(
         "Correlation of LODs, default and ten times longer runs",
         "over 0.98",

@@ -116,7 +116,7 @@ def test_resuming_equals_an_unbroken_run(study, tmp_path, monkeypatch, broken_at
     iterations = []
     with progress.listening(lambda label, done, total: iterations.append(done) if total == 14 else None):
         resumed = al.infer(study, checkpoint=path, resume=True, **SHORT)
-    assert iterations[0] == broken_at
+    assert iterations[0] == broken_at + 1
     assert_same(resumed, al.infer(study, **SHORT))
 
 

@@ -9,7 +9,9 @@ import admixlab as al
 from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.mcmc import frequencies as freq
 from admixlab.ancestry.mcmc import hyperparameters as hyper
-from admixlab.ancestry.mcmc.people import Prior, Proposal, move, refit, to_parents
+from admixlab.ancestry.mcmc.people import move
+from admixlab.ancestry.mcmc.positions import Prior, to_parents
+from admixlab.ancestry.mcmc.proposals import Quadratic, refit
 from admixlab.core.study import MISSING, GenotypeArray
 from tests.ancestry.test_hmm import random_case
 
@@ -23,7 +25,7 @@ def test_a_persons_moves_match_their_posterior_on_a_grid():
     (block,) = make_blocks(evidence, 2, people=np.zeros(512, int))
     table, prior, rng = (
         block.table(frequencies),
-        Prior(np.array([2.0, 3.0]), 4.0, 6.0),
+        Prior(np.array([[2.0, 3.0]]), 4.0, 6.0),
         np.random.default_rng(0),
     )
     grid = np.stack(np.meshgrid(np.linspace(-4, 4, 32), np.linspace(-1, 4, 16)), axis=2).reshape(-1, 2)
@@ -35,8 +37,9 @@ def test_a_persons_moves_match_their_posterior_on_a_grid():
     mean = np.average(grid, axis=0, weights=weights)
     sd = np.sqrt(np.average((grid - mean) ** 2, axis=0, weights=weights))
 
-    proposal = refit(block, table, prior, Proposal(np.zeros((512, 2)), np.tile(np.eye(2), (512, 1, 1))))
-    position = proposal.centre
+    proposal = Quadratic.around(np.zeros((512, 2))).proposal(prior)
+    proposal = refit(block, table, proposal).proposal(prior)
+    position = proposal.mode
     likelihood, draws = block.log_likelihood(table, to_parents(position, 2)), []
     for _ in range(150):
         position, likelihood = move(block, table, prior, proposal, position, likelihood, rng)
@@ -82,8 +85,8 @@ def test_hyperparameters_reach_the_maximum_likelihood():
     shares, generations = rng.beta(2, 8, 3000), rng.gamma(9, 6 / 9, 3000)
     concentration, gamma, draws = np.ones(2), np.array([3.0, 4.0]), []
     for _ in range(120):
-        concentration = hyper.update_concentration(concentration, np.column_stack([shares, 1 - shares]), rng)
-        gamma = hyper.update_gamma(gamma, generations, rng)
+        parents = np.column_stack([shares, 1 - shares, generations])
+        concentration, gamma = hyper.update(concentration, gamma, parents, None, rng)
         draws.append(np.r_[concentration, gamma])
     best = [
         *stats.beta.fit(shares, floc=0, fscale=1)[:2],

@@ -96,10 +96,10 @@ class Workbench(Summaries):
         self._notify()
 
     def resume(self) -> None:
-        """Add `settings.draws` more draws to the run on show."""
-        data, draws = self.data, self.settings.draws
+        """Add `settings.draws` more draws to the run on show, or else draw until it converges."""
+        data, length = self.data, {name: getattr(self.settings, name) for name in ("draws", "max_draws")}
         if self.can_resume:
-            self._submit(lambda job: self._fit(job, data, data.run, {"draws": draws}))
+            self._submit(lambda job: self._fit(job, data, data.run, length))
 
     def wait(self) -> None:
         """Block until the fit is done."""
@@ -231,7 +231,7 @@ class Workbench(Summaries):
         if self.running:
             return
         try:
-            self.admit(iterations=self.settings.chains * (self.settings.burn_in + self.settings.draws))
+            self.admit(iterations=self.settings.chains * (self.settings.burn_in + self.settings.most_draws))
             self.job, self.refusal = RUNS.submit(Job("Starting", work, self._notify)), None
         except InputError as error:
             self._refuse(error)

@@ -86,7 +86,8 @@ class SamplerView(View):
             for card in (self._table, self._any, self._autocorrelation):
                 card.show(None)
             return
-        judged = Convergence.judging(convergence.table)
+        finished = None if fit else self.run.inference
+        judged = finished.convergence if finished else Convergence.judging(convergence.table)
         good, advice = judged.converged, "" if fit else " Press Continue."
         tone = "good" if good else "info" if fit else "warning"
         self._verdict.say(judged.verdict + ("" if good else advice), tone)
@@ -96,5 +97,7 @@ class SamplerView(View):
         found = self._series("shared", draws) | self._series("person", draws, person)
         label = self.state.parameter if self.state.parameter in found else "Mean generations"
         self._parameter.refresh(choices={name: name for name in found}, shown=label)
-        self._any.show(found[label], label, 0, fit.settings.draws if fit else 0, None, live=bool(fit))
+        self._any.show(
+            found[label], label, 0, fit.iterations - fit.settings.burn_in if fit else 0, None, live=bool(fit)
+        )
         self._autocorrelation.show(found[label], label, live=bool(fit))

@@ -74,7 +74,8 @@ class Sidebar(View):
         if run.trace is None:
             return "Ready."
         drawn = f"{run.settings['chains']} chains of {run.settings['draws']:,} draws"
-        return f"Ready: {drawn}. Continue adds {self.state.settings.draws:,} more."
+        more = self.state.settings.draws
+        return f"Ready: {drawn}. Continue adds {f'{more:,} more' if more else 'more, until they converge'}."
 
     def _toggle_pin(self) -> None:
         if self.state.pinned:

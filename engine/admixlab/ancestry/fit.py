@@ -18,7 +18,9 @@ from admixlab.ancestry.mcmc.history import History
 from admixlab.ancestry.mcmc.sampler import Sampler
 from admixlab.ancestry.preparation import Subject, check_feasible, subject_of_run, subject_of_study
 from admixlab.ancestry.results import make_run
+from admixlab.ancestry.stopping import Plan
 from admixlab.ancestry.watching import GenomeScore
+from admixlab.core.convergence import Convergence
 from admixlab.core.run import Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Study
@@ -28,6 +30,8 @@ from admixlab.runtime.interrupts import uninterrupted
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.settings import WorkerSettings
+
+LENGTH = ("draws", "max_draws")  # the settings that a run may go on with other values of
 
 
 @takes(InferSettings, WorkerSettings)
@@ -42,7 +46,7 @@ def infer(
     Parameters
     ----------
     source : Study or Run
-        A study to fit, or a run to continue for `draws` more draws.
+        A study to fit, or a run to continue: for `draws` more draws, or else until it converges.
     checkpoint : str or Path, optional
         A file to save progress in.
     resume : bool, default False
@@ -81,7 +85,7 @@ def start(
     Parameters
     ----------
     source : Study or Run
-        A study to fit, or a run to continue for `draws` more draws.
+        A study to fit, or a run to continue: for `draws` more draws, or else until it converges.
     trait : Series, optional
         Cases (1) and controls (0) by id, for a trace of the genome-wide LOD. It does not affect the fit.
     checkpoint : str or Path, optional
@@ -125,7 +129,9 @@ class Fit:
             self._continue(source, settings)
         else:
             self.settings = InferSettings(**settings)
+            self._plan = Plan.of(self.settings.draws, self.settings.max_draws)
             check_feasible(source, self.settings)
+        self._planned_draws = self._plan.next_look(0)
         self.status = "Preparing"
         self.seconds_left: float | None = None
         self._source, self._trait = source, trait
@@ -135,8 +141,8 @@ class Fit:
 
     @property
     def iterations(self) -> int:
-        """Planned, per chain."""
-        return self.settings.burn_in + self.settings.draws
+        """Planned, per chain. Unless `draws` was given, this grows until the chains converge."""
+        return self.settings.burn_in + self._planned_draws
 
     @property
     def progress(self) -> float:
@@ -206,32 +212,37 @@ class Fit:
         if run.inference is None:
             raise InputError("This run holds imported calls, so it has no chains to continue.")
         self._subject = subject_of_run(run, run.inference)
+        own = {name: value for name, value in run.settings.items() if name in InferSettings.names()}
         if fixed := [
-            name for name, value in settings.items() if name != "draws" and value != run.settings.get(name)
+            name for name, value in settings.items() if name not in LENGTH and value != own.get(name)
         ]:
             raise InputError(
                 f"A run goes on with its own {fixed[0]}. Start from the study to change it.", fixed[0]
             )
         self._history = History.restore(run.inference.chains)
-        own = {name: run.settings[name] for name in InferSettings.names()}
+        held = own.pop("draws")
         if self._history.burn_in < own["burn_in"]:
             self._history.burn_in_until(own["burn_in"])
-            own["draws"] = 0
-        self.settings = InferSettings(**own | {"draws": own["draws"] + InferSettings(**settings).draws})
+            held = 0
+        self.settings = InferSettings(**own | settings)
+        self._plan = Plan.of(self.settings.draws, self.settings.max_draws, held)
+        if self.settings.draws:
+            self.settings.draws = min(self._plan.most, InferSettings.param["draws"].bounds[1])
 
     def _sample(self, subject: Subject) -> History:
         sampler = Sampler(subject.sampled, len(subject.ancestries), self.settings)
         checkpoints = Checkpoints(self._checkpoint, subject, self.settings) if self._checkpoint else None
-        history = self._history or (checkpoints.load() if checkpoints and self._resume else None)
+        history = (checkpoints.load() if checkpoints and self._resume else None) or self._history
         if history is None:
             self.status = "Finding starting values"
             assert subject.starting_values
             chains = sampler.start(*subject.starting_values)
-            history = History.starting(chains, self.settings.burn_in, self.settings.draws)
+            history = History.starting(chains, self.settings.burn_in, self._planned_draws)
+        self._planned_draws = self._plan.next_look(history.done - history.burn_in)
         history.make_room(self.iterations)
         score = self._genome_score(subject, history)
         self._history, started, first = history, time.monotonic(), history.done
-        while history.done < self.iterations and not (self._stopping.is_set() and history.done):
+        while self._goes_on(history, subject) and not (self._stopping.is_set() and history.done):
             self.status = "Burning in" if history.done < history.burn_in else "Sampling"
             self._advance(sampler, history, score)
             self.seconds_left = (
@@ -245,6 +256,16 @@ class Fit:
             history.make_room(history.done + 1)
             self._advance(sampler, history, None)
         return history
+
+    def _goes_on(self, history: History, subject: Subject) -> bool:
+        """At the end of what was planned, plan more if the chains disagree and the limit allows."""
+        if history.done == self.iterations and self._planned_draws < self._plan.most:
+            posterior = history.posterior(subject.ancestries, subject.cohort.index)
+            if not Convergence.of(posterior, history.trace_data(subject.ancestries)).converged:
+                self._planned_draws = self._plan.next_look(self._planned_draws + 1)
+                with self._recording:
+                    history.make_room(self.iterations)
+        return history.done < self.iterations
 
     def _genome_score(self, subject: Subject, history: History) -> GenomeScore | None:
         if self._trait is None:
@@ -273,7 +294,6 @@ class Fit:
         if history.burn_in < self.settings.burn_in:
             return ("The fit was stopped during burn-in, so it has one draw, which may not have settled.",)
         if history.done < self.iterations:
-            return (
-                f"The fit was stopped after {history.done - history.burn_in} of {self.settings.draws} draws.",
-            )
+            planned = f" of {self.settings.draws}" if self.settings.draws else ""
+            return (f"The fit was stopped after {history.done - history.burn_in}{planned} draws.",)
         return ()

@@ -94,10 +94,11 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
             evidence = loci * (bytes_per_locus(k) + 10) + len(study.markers) / 2
     people = len(study.people)
     draws = min(
-        4.0 * MOST_VALUES, 4.0 * (people + len(study.markers)) * (k + 1) * settings.chains * settings.draws
+        4.0 * MOST_VALUES,
+        4.0 * (people + len(study.markers)) * (k + 1) * settings.chains * settings.most_draws,
     )
     size = people * (evidence + loci * 2 * (k if k > 2 else 1)) + draws + 2000 * loci * k * k
-    size += 100.0 * settings.chains * (settings.burn_in + settings.draws)
+    size += 100.0 * settings.chains * (settings.burn_in + settings.most_draws)
     work = f"Fitting {people:,} people over {lengths.sum():,.0f} cM"
     require_memory(size, work, "Fit part of the cohort at a time, or use a larger machine.")
 

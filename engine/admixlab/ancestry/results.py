@@ -38,7 +38,7 @@ def make_run(subject: Subject, history: History, settings: dict[str, Any], stopp
         subject.as_given,
         replace(subject.provenance, settings=settings, command=(), version=__version__),
         subject.references,
-        Inference(evidence, chains, Convergence.of(chains.posterior), subject.tuning, stopped),
+        Inference(evidence, chains, Convergence.of(chains.posterior, chains.trace), subject.tuning, stopped),
         calls,
         haplotypes,
         snps=subject.snps,

@@ -1,4 +1,4 @@
-"""Have the chains mixed? Rank-normalised R-hat and bulk ESS (Vehtari et al. 2021)."""
+"""Have the chains mixed?"""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from admixlab.core.mixing import r_hat_and_ess
 from admixlab.runtime.arrays import Floats, spread
 
 LARGEST_R_HAT, LEAST_ESS = 1.05, 100
 FEWEST_DRAWS = 8
 PEOPLE = 31  # diagnosing every person would take longer than the fit
-DECISIVE = ("mean_share", "mean_generations", "median person")
+DECISIVE = ("mean_share", "mean_generations", "x_mean_share", "median person")
+WORDS = {"x_mean_share": "mean proportion on X of", "mean_share": "mean proportion of", "share": "proportion"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,12 @@ class Convergence:
     verdict: str
 
     @classmethod
-    def of(cls, posterior: xr.Dataset) -> "Convergence":
+    def of(cls, posterior: xr.Dataset, trace: xr.Dataset | None = None) -> "Convergence":
+        """A large run keeps few draws of its people, so it is judged by the means in its `trace`."""
+        if trace is not None:
+            every = trace.isel(iteration=slice(int(trace.attrs["burn_in"]), None))
+            if every.sizes["iteration"] > posterior.sizes["draw"]:
+                return cls.judging(diagnose(every))
         return cls.judging(diagnose(posterior))
 
     @classmethod
@@ -35,8 +42,11 @@ class Convergence:
         figures = f"R-hat at most {r_hat:.3f}, ESS at least {ess:.0f}"
         if r_hat < LARGEST_R_HAT and ess >= LEAST_ESS:
             return cls(True, f"The chains agree on ancestry proportions and generations ({figures}).")
+        worst = str(decisive["r_hat"].idxmax() if r_hat >= LARGEST_R_HAT else decisive["ess"].idxmin())
+        named = " ".join(WORDS.get(word, word) for word in worst.split(" ")).replace("mean_gen", "mean gen")
+        figures = f"R-hat {decisive['r_hat'][worst]:.3f}, ESS {decisive['ess'][worst]:.0f}"
         aim = f"aim for under {LARGEST_R_HAT} and over {LEAST_ESS}"
-        return cls(False, f"More draws are needed ({figures}; {aim}).")
+        return cls(False, f"More draws are needed: the {named} has not converged ({figures}; {aim}).")
 
 
 def diagnose(posterior: xr.Dataset) -> pd.DataFrame:
@@ -44,30 +54,27 @@ def diagnose(posterior: xr.Dataset) -> pd.DataFrame:
 
     Both are NaN until there are enough draws. A single chain is compared with itself, half against half.
     """
-    sample = posterior.isel(person=spread(posterior.sizes["person"], PEOPLE))
-    rows: dict[object, Floats] = {}
-    for name, values in sample.items():
-        if "person" not in values.dims:
-            labels = (
-                [f"{name} {a}" for a in values["ancestry"].to_numpy()]
-                if "ancestry" in values.dims
-                else [name]
-            )
-            rows |= dict(zip(labels, _r_hat_and_ess(values.to_numpy()), strict=True))
-    rarest = int(sample["mean_share"].sum(["chain", "draw"]).to_numpy().argmin())
-    for name, values in [("share", sample["share"][..., rarest]), ("generations", sample["generations"])]:
-        rows[f"median person's {name}"] = np.median(_r_hat_and_ess(values.to_numpy()), axis=0)
+    shared: dict[str, Floats] = {}
+    for name, values in posterior.items():
+        if values.dims[2:] == ("ancestry",):
+            labels = [f"{name} {ancestry}" for ancestry in posterior["ancestry"].to_numpy()]
+            shared |= dict(zip(labels, np.moveaxis(values.to_numpy(), 2, 0), strict=True))
+        elif values.ndim == 2:
+            shared[str(name)] = values.to_numpy()
+    rows = dict(zip(shared, _r_hat_and_ess(np.stack(list(shared.values()))), strict=True))
+    if "share" in posterior:
+        people = spread(posterior.sizes["person"], PEOPLE)
+        rarest = int(posterior["mean_share"].to_numpy().sum(axis=(0, 1)).argmin())
+        for name, values in [
+            ("share", posterior["share"][..., rarest]),
+            ("generations", posterior["generations"]),
+        ]:
+            each = _r_hat_and_ess(np.moveaxis(values.to_numpy()[..., people], 2, 0))
+            rows[f"median person's {name}"] = np.median(each, axis=0)
     return pd.DataFrame.from_dict(rows, orient="index", columns=["r_hat", "ess"]).rename_axis("parameter")
 
 
 def _r_hat_and_ess(draws: Floats) -> Floats:
-    """[parameter, 2], from draws [chain, draw, ...]."""
-    from arviz_stats.base import array_stats
-
-    chains, length = draws.shape[:2]
-    each = np.moveaxis(draws.reshape(chains, length, int(np.prod(draws.shape[2:]))), 2, 0).astype(np.float64)
-    if length < FEWEST_DRAWS:
-        return np.full((len(each), 2), np.nan)
-    halves = each if chains > 1 else each[..., : length // 2 * 2].reshape(len(each), 2, -1)
-    with np.errstate(all="ignore"):
-        return np.column_stack([array_stats.rhat(halves), array_stats.ess(each)])
+    if draws.shape[2] < FEWEST_DRAWS:
+        return np.full((len(draws), 2), np.nan)
+    return r_hat_and_ess(draws.astype(np.float64))

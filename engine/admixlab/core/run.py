@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import pandas as pd
 import xarray as xr
 
+from admixlab.core import cohort_history
+from admixlab.core.cohort_history import Estimate
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.inference import Inference
@@ -129,6 +131,18 @@ class Run:
         return self.cohort.drop(columns="missing").assign(**columns)
 
     @cached_property
+    def mean_generations(self) -> Estimate:
+        """The cohort's `mean` generations since admixture, with its 95% interval from `low` to `high`."""
+        return cohort_history.mean_generations(self.global_ancestry, self.trace)
+
+    @cached_property
+    def sex_bias(self) -> pd.DataFrame | None:
+        """By ancestry, if there is an X: mean proportions on the `autosomes` and `x`, their `contrast`, and
+        the proportions among `female` and `male` ancestors. The last three have a `_low` and a `_high` (95%).
+        """
+        return cohort_history.sex_bias(self.global_ancestry, self.trace)
+
+    @cached_property
     def local_ancestry(self) -> xr.Dataset:
         """`dosage` and `probability` of 0, 1 and 2 `copies`, by person, locus and ancestry. Read as needed.
 
@@ -213,8 +227,10 @@ class Run:
 
     def describe(self) -> str:
         """The cohort in a few lines, and whether the chains agree."""
-        generations = self.people["generations"].mean()
-        lines = [f"{len(self.cohort):,} people: {self._mean_proportions()}; {generations:.1f} generations."]
+        generations = "{:.1f} generations ({:.1f} to {:.1f})".format(*self.mean_generations)
+        lines = [f"{len(self.cohort):,} people: {self._mean_proportions()}; {generations}."]
+        if self.sex_bias is not None:
+            lines += cohort_history.describe_sex_bias(self.sex_bias)
         for flag, ids in self.cohort[self.cohort["flag"] != ""].groupby("flag").groups.items():
             lines.append(f"Flagged ({flag}): {listed(ids, 5)}.")
         if self.inference:

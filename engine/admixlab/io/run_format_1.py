@@ -122,7 +122,7 @@ class _Format1:
             Inference,
             evidence=self.evidence,
             chains=lambda: chains,
-            convergence=lambda: Convergence.of(chains.posterior),
+            convergence=lambda: Convergence.of(chains.posterior, chains.trace),
             tuning=lambda: windows and Tuning(details["expected_r2"], windows=windows),
             stopped=lambda: tuple(self.about["notes"][details["study_notes"] :]),
         )

@@ -68,6 +68,30 @@ def check_spread(mean: float, spread: float) -> None:
         raise InputError([Setting("share_sd"), limit], "share_sd")
 
 
+def _means_on_x(means: Floats, settings: SimulateSettings) -> Floats:
+    """Two of every three X chromosomes are in women (Goldberg and Rosenberg 2015)."""
+    if not settings.female_shares:
+        return means
+    female = np.array(settings.female_shares, float)
+    if len(female) == len(means) - 1:
+        female = np.append(female, 1 - female.sum())
+    possible = len(female) == len(means) and abs(female.sum() - 1) < 0.011
+    if not (possible and (np.abs(female - means) <= means + 1e-9).all()):
+        rule = " needs a proportion for each ancestry, from 0 to twice its mean, and they must add up to 1."
+        raise InputError([Setting("female_shares"), rule], "female_shares")
+    if not settings.x:
+        raise InputError(["Sex bias shows only on X. Add it with ", Setting("x"), "."], "x")
+    return (2 * female + (2 * means - female)) / 3
+
+
+def _tilted(weights: Floats, means: Floats) -> Floats:
+    """Proportions [person, parent, ancestry], with each ancestry's weights scaled to give these means."""
+    for _ in range(30):
+        weights = weights / weights.sum(axis=-1, keepdims=True)
+        weights *= means / weights.mean(axis=(0, 1))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
 def draw_parents(means: Floats, settings: SimulateSettings, rng: np.random.Generator) -> DrawnParents:
     people, largest_variance = settings.people, means[0] * (1 - means[0])
     variance = settings.share_sd**2
@@ -76,8 +100,10 @@ def draw_parents(means: Floats, settings: SimulateSettings, rng: np.random.Gener
     proportions = np.broadcast_to(means, (people, with_own_proportion, len(means)))
     if variance:
         proportions = rng.dirichlet(means * (largest_variance / variance - 1), proportions.shape[:2])
-    x_proportions = rng.gamma(1 + X_TIE * proportions)
-    x_proportions /= x_proportions.sum(axis=-1, keepdims=True)
+    x_proportions: Floats = rng.gamma(1 + X_TIE * proportions)
+    x_proportions = _tilted(
+        x_proportions, proportions.mean(axis=(0, 1)) * _means_on_x(means, settings) / means
+    )
     proportions = np.stack([proportions, x_proportions], axis=2).repeat(2 // with_own_proportion, axis=1)
 
     unadmixed = settings.unadmixed_parents

@@ -1,78 +1,101 @@
 """The state of one chain."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import product
+from typing import Any
 
-from admixlab.ancestry.blocks import Block
-from admixlab.ancestry.mcmc import x_chromosome
+import numpy as np
+
 from admixlab.ancestry.mcmc.frequencies import Frequencies
-from admixlab.ancestry.mcmc.people import Prior, Proposal, to_parents
-from admixlab.runtime.arrays import ALL, Array, Floats, Selection
+from admixlab.ancestry.mcmc.hyperparameters import prior_of
+from admixlab.ancestry.mcmc.positions import Prior, to_parents
+from admixlab.ancestry.mcmc.proposals import Quadratic
+from admixlab.runtime.arrays import ALL, Floats, Integers, Selection
+
+PARTS = ("autosomes", "unlike", "x")
 
 
 @dataclass(frozen=True)
 class People:
-    """One chain's people on the autosomes or on X, their hyperparameters, and their proposal."""
+    """Some people (`members`, by position in the cohort) on the autosomes or on X, and their hyperparameters.
 
+    centre, slope, curvature: their `Quadratic`. lengths: of the non-centred steps; 0 where none is needed,
+    and NaN until the quadratic is fitted.
+    leans: on X, an estimate of their autosomal proportions; otherwise it has no rows.
+    """
+
+    members: Integers
     position: Floats
     log_likelihood: Floats
     concentration: Floats
     gamma: Floats
     centre: Floats
-    axes: Floats
+    slope: Floats
+    curvature: Floats
+    lengths: Floats
+    leans: Floats
+
+    @classmethod
+    def at(
+        cls, members: Integers, position: Floats, concentration: Floats, gamma: Floats, k: int
+    ) -> "People":
+        fit = Quadratic.around(position)
+        state = members, position, np.full(len(members), np.nan), concentration, gamma
+        return cls(*state, fit.centre, fit.slope, fit.curvature, np.full(k + 2, np.nan), np.empty((0, k)))
+
+    @property
+    def ancestries(self) -> int:
+        return self.leans.shape[1]
+
+    def parents(self) -> Floats:
+        return to_parents(self.position, self.ancestries)
+
+    def leaning(self, rows: Selection = ALL) -> Floats | None:
+        return self.leans[rows] if len(self.leans) else None
+
+    def prior(self, rows: Selection = ALL) -> Prior:
+        return prior_of(self.concentration, self.gamma, self.leaning(rows))
+
+    def quadratic(self, rows: Selection = ALL) -> Quadratic:
+        return Quadratic(self.centre[rows], self.slope[rows], self.curvature[rows])
 
 
 @dataclass(frozen=True)
 class Chain:
-    autosomes: People
-    x: People | None
-    frequencies: Frequencies | None
+    """On the autosomes, the few people whose parents are `unlike` are kept apart from the rest."""
 
-    @property
-    def ancestries(self) -> int:
-        return len(self.autosomes.concentration)
+    autosomes: People
+    unlike: People | None = None
+    x: People | None = None
+    frequencies: Frequencies | None = None
 
     @property
     def ancestral(self) -> Floats | None:
         return self.frequencies.ancestral if self.frequencies else None
 
-    def part(self, on_x: bool) -> People:
-        return self.x if on_x and self.x else self.autosomes
+    @property
+    def parts(self) -> dict[str, People]:
+        return {name: part for name in PARTS if (part := getattr(self, name))}
 
-    def parents(self, on_x: bool = False, people: Selection = ALL) -> Floats:
-        return to_parents(self.part(on_x).position[people], self.ancestries)
+    def parents(self, on_x: bool = False) -> Floats:
+        """Everyone's: [person, 1 or 2, K + 1]."""
+        if on_x and self.x:
+            return self.x.parents()
+        if not self.unlike:
+            return self.autosomes.parents()
+        people = len(self.autosomes.members) + len(self.unlike.members)
+        parents = np.empty((people, 2, self.autosomes.ancestries + 1))
+        for part in (self.autosomes, self.unlike):
+            parents[part.members] = part.parents()
+        return parents
 
-    def prior(self, on_x: bool, people: Selection = ALL) -> Prior:
-        part = self.part(on_x)
-        return self.prior_maker(on_x, people)(part.concentration, part.gamma)
+    def with_part(self, name: str, **fields: Any) -> "Chain":
+        return replace(self, **{name: replace(getattr(self, name), **fields)})
 
-    def prior_maker(self, on_x: bool, people: Selection = ALL) -> Callable[[Floats, Floats], Prior]:
-        """The prior as a function of one part's hyperparameters, with the other part held fixed."""
+    def leaning_on_autosomes(self) -> "Chain":
+        """X leans on a fixed estimate. Were it the draw, a person's X and autosomes would pin each other."""
         if not self.x:
-            return lambda concentration, gamma: Prior(concentration, *gamma)
-        others, tie = self.parents(not on_x, people)[..., :-1].mean(axis=1), self.x.concentration
-        if on_x:
-            return lambda concentration, gamma: Prior(x_chromosome.leaning(concentration, others), *gamma)
-        return lambda concentration, gamma: x_chromosome.PriorGivenX(
-            concentration, gamma[0], gamma[1], tie, others
-        )
-
-    def proposal(self, block: Block) -> Proposal:
-        part = self.part(block.on_x)
-        return Proposal(part.centre[block.people], part.axes[block.people])
-
-    def with_values(self, blocks: list[Block], **values: list[Array]) -> "Chain":
-        """This chain with new fields of `People`, each given block by block."""
-        chain = self
-        for on_x in {block.on_x for block in blocks}:
-            fields = {name: getattr(self.part(on_x), name).copy() for name in values}
-            for (name, pieces), (index, block) in product(values.items(), enumerate(blocks)):
-                if block.on_x == on_x:
-                    fields[name][block.people] = pieces[index]
-            chain = chain.with_part(on_x, **fields)
-        return chain
-
-    def with_part(self, on_x: bool, **fields: Floats) -> "Chain":
-        part = replace(self.part(on_x), **fields)
-        return replace(self, x=part) if on_x else replace(self, autosomes=part)
+            return self
+        modes = self
+        for name, part in self.parts.items():
+            modes = modes.with_part(name, position=part.centre)
+        return self.with_part("x", leans=modes.parents()[..., :-1].mean(axis=1))

@@ -11,21 +11,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from admixlab.ancestry.mcmc.steps import bactrian, homing
 from admixlab.runtime.arrays import Array, Floats, Mask
 from admixlab.runtime.compiling import njit
 
 OUTLIER_PRIOR = 0.001
+FIRST_STEP = 0.2
 LOG_TAU_PRIOR = (2 * math.log(10), math.log(10) / 2)  # mean and s.d.
 
 
 @dataclass(frozen=True)
 class Frequencies:
-    """ancestral [marker, K] (the paper's p); modern [K, marker] as log odds; tau [K]; outlier [marker]."""
+    """ancestral [marker, K] (the paper's p); modern [K, marker] as log odds; tau [K]; outlier [marker];
+    and the length of each log tau's `step`.
+    """
 
     ancestral: Floats
     modern: Floats
     tau: Floats
     outlier: Mask
+    step: Floats
 
     @classmethod
     def starting_at(cls, ancestral: Floats) -> "Frequencies":
@@ -35,22 +40,26 @@ class Frequencies:
             np.log(ancestral / (1 - ancestral)).T.copy(),
             np.full(k, 100.0),
             np.zeros(markers, bool),
+            np.full(k, FIRST_STEP),
         )
 
 
 def update_frequencies(
-    old: Frequencies, references: Array, alleles: Array, rng: np.random.Generator
+    old: Frequencies, references: Array, alleles: Array, rng: np.random.Generator, tuning: bool = False
 ) -> Frequencies:
-    """`references` and the cohort's `alleles` are counts [marker, ancestry, 2]."""
+    """`references` and the cohort's `alleles` are counts [marker, ancestry, 2].
+
+    While `tuning`, tau jumps toward its mode, which for a distant reference is far from any start.
+    """
     cohort = np.ascontiguousarray(alleles.T, np.float64)
     model = _Collapsed(np.ascontiguousarray(references.T, np.float64) + 1, cohort * ~old.outlier)
-    modern, tau = model.update(old.modern, old.tau, rng)
+    modern, tau, step = model.update(old.modern, old.tau, old.step, tuning, rng)
 
     beta = _beta_around(modern, tau)
     fit = _log_beta_binomial(beta, cohort) - _log_beta_binomial(np.ones_like(beta), cohort)
     outlier = rng.random(len(old.outlier)) < expit(math.log(OUTLIER_PRIOR) - fit.sum(axis=0))
     counted, other = np.where(outlier, 1, beta) + cohort
-    return Frequencies(rng.beta(counted, other, counted.shape).T, modern, tau, outlier)
+    return Frequencies(rng.beta(counted, other, counted.shape).T, modern, tau, outlier, step)
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,9 @@ class _Collapsed:
     references: Floats
     cohort: Floats
 
-    def update(self, modern: Floats, tau: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def update(
+        self, modern: Floats, tau: Floats, step: Floats, tuning: bool, rng: np.random.Generator
+    ) -> tuple[Floats, Floats, Floats]:
         centre, scale = self._approximation(tau)
         height = self._log_density(modern, tau)
 
@@ -71,14 +82,25 @@ class _Collapsed:
         accepted = gain > -rng.standard_exponential(gain.shape)
         standard, height = np.where(accepted, fresh, standard), np.where(accepted, fresh_height, height)
 
-        # Tau carries the modern frequencies along; held fixed, they would pin it.
-        step = math.sqrt(2 / modern.shape[1]) * 10 ** rng.uniform(0.3, 1.1, len(tau))
-        new_tau = tau * np.exp(step.clip(max=2) * rng.standard_normal(len(tau)))
-        new_centre, new_scale = self._approximation(new_tau)
-        moved = new_centre + new_scale * standard
-        gain = (self._log_density(moved, new_tau) - height + np.log(new_scale / scale)).sum(axis=1)
-        accepted = gain + _log_tau_prior(new_tau) - _log_tau_prior(tau) > -rng.standard_exponential(len(tau))
-        return np.where(accepted[:, None], moved, centre + scale * standard), np.where(accepted, new_tau, tau)
+        def visit(jump: Floats) -> tuple[Floats, Floats]:
+            """Tau carries the modern frequencies along; held fixed, they would pin it."""
+            new_tau = tau * np.exp(jump)
+            new_centre, new_scale = self._approximation(new_tau)
+            moved = new_centre + new_scale * standard
+            gain = (self._log_density(moved, new_tau) - height + np.log(new_scale / scale)).sum(axis=1)
+            return moved, gain + _log_tau_prior(new_tau) - _log_tau_prior(tau)
+
+        if tuning:
+            jump, step = homing(visit(-step)[1], visit(step)[1], step, rng)
+        else:
+            jump = step * bactrian(rng, len(tau))
+        moved, tau_gain = visit(jump)
+        accepted = tau_gain > -rng.standard_exponential(len(tau))
+        return (
+            np.where(accepted[:, None], moved, centre + scale * standard),
+            tau * np.exp(jump * accepted),
+            step,
+        )
 
     def _approximation(self, tau: Floats) -> tuple[Floats, Floats]:
         """The centre and logistic scale of the modern log odds: the cohort counts as at most tau alleles."""

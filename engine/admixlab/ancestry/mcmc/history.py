@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from admixlab.ancestry.mcmc.chain import Chain, People
+from admixlab.ancestry.mcmc.earlier_runs import upgraded
 from admixlab.ancestry.mcmc.frequencies import Frequencies
 from admixlab.ancestry.smoothing import Parameters
 from admixlab.core.inference import Chains
@@ -16,7 +17,7 @@ from admixlab.runtime.arrays import Array, spread
 
 MOST_VALUES = 50_000_000  # beyond this many, draws of people and frequencies are thinned
 REPLAYED = 48  # draws behind local ancestry and scans
-PARTS = {"autosomes": People, "x": People, "frequencies": Frequencies}
+PARTS = {"autosomes": People, "unlike": People, "x": People, "frequencies": Frequencies}
 DIMENSIONS = {
     "mean_share": ["ancestry"],
     "x_mean_share": ["ancestry"],
@@ -129,6 +130,7 @@ class History:
 
     @classmethod
     def restore(cls, stored: Chains) -> "History":
+        stored = upgraded(stored)
         state, trace, posterior, frequencies = (
             stored.sampler_state,
             stored.trace,
@@ -188,22 +190,24 @@ def replayed(chains: Chains, count: int = REPLAYED) -> Parameters:
 
 
 def _summaries(chain: Chain) -> Values:
+    shape, generations = chain.autosomes.gamma
     values: dict[str, Any] = {
-        "log_likelihood": sum(part.log_likelihood.sum() for part in (chain.autosomes, chain.x) if part)
-    }
-    concentration, (shape, generations) = chain.autosomes.concentration, chain.autosomes.gamma
-    values |= {
-        "mean_share": concentration / concentration.sum(),
-        "share_concentration": concentration.sum(),
+        "log_likelihood": sum(part.log_likelihood.sum() for part in chain.parts.values()),
+        "mean_share": _mean_proportions(chain.parents()),
+        "share_concentration": chain.autosomes.concentration.sum(),
         "mean_generations": generations,
         "generations_shape": shape,
     }
     if chain.x:
-        means = chain.parents(on_x=True).mean(axis=(0, 1))
-        values |= {"x_mean_share": means[:-1], "x_mean_generations": chain.x.gamma[1]}
+        values["x_mean_share"] = _mean_proportions(chain.x.parents())
+        values["x_mean_generations"] = chain.x.gamma[1]
     if chain.frequencies:
         values["tau"] = chain.frequencies.tau
     return values
+
+
+def _mean_proportions(parents: Array) -> Array:
+    return np.einsum("ijk->k", parents)[:-1] / (parents.shape[0] * parents.shape[1])
 
 
 def _details(chain: Chain) -> Values:

@@ -1,49 +1,47 @@
-"""Sampling the cohort's distributions of proportions and generations, given each person's (appendix B).
+"""The cohort's distributions of proportions and generations, sampled given each person's (appendix B).
 
-Each update is a few Metropolis sweeps on the log scale, along directions that are nearly independent.
+On the autosomes, `concentration` is a Dirichlet's (the paper's a1, b1). On X it is [a, c], each with a value
+for every ancestry, and a person's Dirichlet is a + c * (the autosomal proportions that it `leans` on). The
+paper has one c, which leaves it no way to say that an ancestry is a fifth rarer on everybody's X.
 """
 
 import math
-from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
+from admixlab.ancestry.mcmc.positions import Prior, kernel
+from admixlab.ancestry.mcmc.steps import IN_SD, bactrian
 from admixlab.runtime.arrays import Floats
 
 # The paper's bound is 1, which cannot describe a cohort where many people lack an ancestry.
 LEAST_CONCENTRATION = 0.25
 SHAPES = (0.5, 1000.0)
-DECADES = 1  # the prior mean of log10(a1 + b1)
+SWEEPS, SWEEPS_ON_X = 6, 1  # on X, each step visits every person
 
 
-def update_concentration(concentration: Floats, proportions: Floats, rng: np.random.Generator) -> Floats:
-    """The Dirichlet (the paper's a1, b1) of `proportions` [person, K]."""
-    people, totals = len(proportions), np.log(proportions).sum(axis=0).tolist()
-
-    def log_density(logs: Floats) -> float:
-        values = np.exp(logs).tolist()
-        fit = sum(a * total - people * math.lgamma(a) for a, total in zip(values, totals, strict=True))
-        return fit + people * math.lgamma(sum(values)) + log_concentration_prior(values, len(values), DECADES)
-
-    return np.exp(
-        sweep(
-            log_density, np.log(concentration), concentration_directions(len(concentration), people), 6, rng
-        )
-    )
+def prior_of(concentration: Floats, gamma: Floats, leans: Floats | None = None) -> Prior:
+    if leans is None:
+        return Prior(concentration[None], *gamma.tolist())
+    k = leans.shape[1]
+    return Prior(concentration[:k] + concentration[k:] * leans, *gamma.tolist())
 
 
-def update_gamma(gamma: Floats, generations: Floats, rng: np.random.Generator) -> Floats:
-    """The shape and mean of the gamma distribution of `generations`."""
-    people, total, log_total = len(generations), float(generations.sum()), float(np.log(generations).sum())
-
-    def log_density(logs: Floats) -> float:
-        log_shape, log_mean = logs.tolist()
-        shape = math.exp(log_shape)
-        fit = people * (shape * (log_shape - log_mean) - math.lgamma(shape))
-        return fit + shape * (log_total - total / math.exp(log_mean)) + log_gamma_prior(log_shape, log_mean)
-
-    scales = np.diag([math.sqrt(2 / (people + 2)), math.sqrt(1 / (6 * people + 1))])
-    return np.exp(sweep(log_density, np.log(gamma), scales, 6, rng))
+def update(
+    concentration: Floats, gamma: Floats, parents: Floats, leans: Floats | None, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Metropolis sweeps on the log scale, given `parents` [parent, K + 1]."""
+    people, k = len(parents), parents.shape[1] - 1
+    logs = np.log(parents)
+    totals = np.einsum("pk->k", logs)
+    directions = _directions(len(concentration), people, SWEEPS if leans is None else SWEEPS_ON_X)
+    steps = directions * bactrian(rng, len(directions))[:, None]
+    values = np.log(np.concatenate([concentration, gamma]))
+    groups = (totals[None], np.empty((0, k))) if leans is None else (logs, leans)
+    generations = people, totals[-1], parents[:, -1].sum()
+    _sweep(values, steps, rng.standard_exponential(len(steps)), *groups, *generations)
+    values = np.exp(values)
+    return values[:-2], values[-2:]
 
 
 def matching_concentration(proportions: Floats) -> Floats:
@@ -53,39 +51,75 @@ def matching_concentration(proportions: Floats) -> Floats:
     return np.maximum(mean * np.clip(total, 1, 30), 2 * LEAST_CONCENTRATION)
 
 
-def log_gamma_prior(log_shape: float, log_mean: float) -> float:
-    """The paper's flat prior is improper, and runs away in a small cohort."""
-    if not SHAPES[0] < math.exp(log_shape) < SHAPES[1]:
-        return -math.inf
-    return -((log_shape - math.log(8)) ** 2 + (log_mean - math.log(7)) ** 2) / 2
-
-
-def log_concentration_prior(values: list[float], bounded: int, decades: float) -> float:
-    """log10 of the total is normal with s.d. 1/2, and its split is uniform."""
-    if min(values[:bounded]) < LEAST_CONCENTRATION:
-        return -math.inf
-    log_total = math.log(sum(values))
-    return (
-        sum(map(math.log, values)) - len(values) * log_total - 2 * (log_total / math.log(10) - decades) ** 2
+def matching_gamma(generations: Floats) -> Floats:
+    return np.array(
+        [np.clip(generations.mean() ** 2 / (generations.var() + 1e-9), 1, 20), generations.mean()]
     )
 
 
-def concentration_directions(k: int, people: int) -> Floats:
-    """Each value alone, and all together."""
-    return np.vstack([np.eye(k) * math.sqrt(1 / (2 * people + 1)), np.full(k, math.sqrt(2 / (people + 2)))])
+@kernel
+def log_prior(logs: Floats, k: int) -> float:
+    """Of the logs of the concentration, and of the gamma's shape and mean.
+
+    The paper's flat prior on the gamma is improper, and runs away in a small cohort.
+    """
+    if not math.log(SHAPES[0]) < logs[-2] < math.log(SHAPES[1]):
+        return -math.inf
+    height = -((logs[-2] - math.log(8)) ** 2 + (logs[-1] - math.log(7)) ** 2) / 2
+    total = mean_log_c = 0.0
+    for a in range(k):
+        if logs[a] < math.log(LEAST_CONCENTRATION):
+            return -math.inf
+        total += math.exp(logs[a])
+    if len(logs) == k + 2:  # log10 of the total is normal around 1 with s.d. 1/2, and its split is uniform
+        for a in range(k):
+            height += logs[a] - math.log(total)
+        return height - 2 * (math.log10(total) - 1) ** 2
+    for a in range(k):
+        mean_log_c += logs[k + a] / k
+    for a in range(k):  # each a is about 1, and each c within a few times of their middle, of about 100
+        height -= (logs[a] ** 2 + (logs[k + a] - mean_log_c) ** 2) / 2
+    return height - 2 * (mean_log_c / math.log(10) - 2) ** 2
 
 
-def sweep(
-    log_density: Callable[[Floats], float],
-    start: Floats,
-    directions: Floats,
-    sweeps: int,
-    rng: np.random.Generator,
-) -> Floats:
-    steps = 2 * np.tile(directions, (sweeps, 1)) * rng.standard_normal((sweeps * len(directions), 1))
-    position, height = start, log_density(start)
-    for step, allowance in zip(steps, rng.standard_exponential(len(steps)).tolist(), strict=True):
-        proposed = position + step
-        if (new := log_density(proposed)) > height - allowance:
-            position, height = proposed, new
-    return position
+@cache
+def _directions(values: int, people: int, sweeps: int) -> Floats:
+    """Each value of the concentration alone, all together, and the gamma's shape and mean."""
+    unit = np.eye(values + 2)
+    variances = np.r_[np.full(values, 1 / (3 * people + 1)), np.full(2, 2 / (people + 2)), 1 / (10 * people)]
+    directions = np.vstack([unit[:-2], unit[:-2].sum(axis=0), unit[-2:]])
+    return np.tile(IN_SD * np.sqrt(variances)[:, None] * directions, (sweeps, 1))
+
+
+@kernel
+def _sweep(
+    logs: Floats,
+    steps: Floats,
+    allowances: Floats,
+    log_proportions: Floats,
+    leans: Floats,
+    people: int,
+    log_generations: float,
+    generations: float,
+) -> None:
+    """`log_proportions` has a row for each person who `leans`, or else one row of totals."""
+    k, height = leans.shape[1], -math.inf
+    there, values = np.empty(len(logs)), np.empty(len(logs))
+    for step in range(-1, len(steps)):
+        for i in range(len(logs)):
+            there[i] = logs[i] + (steps[step, i] if step >= 0 else 0.0)
+            values[i] = math.exp(there[i])
+        shape, each = values[-2], people / len(log_proportions)
+        new = log_prior(there, k) + people * (shape * (there[-2] - there[-1]) - math.lgamma(shape))
+        new += shape * (log_generations - generations / values[-1])
+        for row in range(len(log_proportions)):
+            total = 0.0
+            for a in range(k):
+                value = values[a] + (values[k + a] * leans[row, a] if len(leans) else 0.0)
+                new += value * log_proportions[row, a] - each * math.lgamma(value)
+                total += value
+            new += each * math.lgamma(total)
+        if step < 0 or new > height - allowances[step]:
+            height = new
+            for i in range(len(logs)):
+                logs[i] = there[i]

@@ -1,74 +1,96 @@
 """Non-centred updates: hyperparameters move, and the people move with them.
 
-A few chromosomes say little about each person. Given the people, the hyperparameters are then pinned, and
-crawl. These steps hold each person's place within the prior fixed, and let the HMM's likelihood judge.
+Where the data say little about each person, the people pin the hyperparameters, which then crawl. These steps
+hold each person's place within their own proposal fixed, and let the HMM's likelihood judge.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from admixlab.ancestry.mcmc import hyperparameters as hyper
-from admixlab.ancestry.mcmc.people import Prior, in_range, to_parents
+from admixlab.ancestry.mcmc.chain import People
+from admixlab.ancestry.mcmc.steps import LONGEST, bactrian, homing
 from admixlab.runtime.arrays import Floats
+
+WEAK = 0.45  # the data are weak where a person's posterior keeps this much of the prior's variance
+
+
+class _Visit(NamedTuple):
+    height: float
+    logs: Floats
+    position: Floats
+    log_likelihood: Floats
+
+
+def needed_lengths(people: People) -> Floats:
+    """`People.lengths`, with a first guess for each step that is newly needed, and 0 for the needless."""
+    k, prior, fit = people.ancestries, people.prior(), people.quadratic()
+    posterior, alone = (
+        np.square(each.proposal(prior).axes).sum(axis=2)
+        for each in (fit, replace(fit, curvature=0 * fit.curvature))
+    )
+    weak = (posterior / alone).reshape(-1, k).mean(axis=0) > WEAK
+    needed = np.r_[np.full(k, weak[:-1].any()), weak[-1], weak[-1]]
+    return needed * np.where(people.lengths > 0, people.lengths, min(3 / len(posterior) ** 0.5, LONGEST))
 
 
 def non_centred_update(
-    concentration: Floats,
-    gamma: Floats,
-    position: Floats,
-    decades: float,
-    prior_of: Callable[[Floats, Floats], Prior],
+    people: People,
     log_likelihood: Callable[[Floats], Floats],
+    iteration: int,
+    tuning: bool,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """New `concentration`, `gamma`, `position`, and each person's log-likelihood there.
+) -> People:
+    """`log_likelihood` takes parents. While `tuning`, steps jump toward the mode and learn their lengths."""
+    k, fit, leans = people.ancestries, people.quadratic(), people.leaning()
+    prior = people.prior()
+    proposal, logs = fit.proposal(prior), np.log(np.concatenate([people.concentration, people.gamma]))
+    standard = proposal.standardise(people.position)
+    height = (people.log_likelihood + prior.at(people.position)[1]).sum() + proposal.log_volume()
+    here = _Visit(height + hyper.log_prior(logs, k), logs, people.position, people.log_likelihood)
 
-    `decades` centres the concentration's prior. `prior_of` takes the first two; `log_likelihood`, parents.
-    """
-    people, values = len(position), np.r_[concentration, gamma]
-    prior = prior_of(concentration, gamma)
-    k = prior.concentration.shape[-1]
-    centre, scale = _standard_form(prior)
-    standard = (position.reshape(people, -1, k) - centre) / scale
+    def visit(step: Floats) -> _Visit:
+        logs = here.logs + step
+        if (above := hyper.log_prior(logs, k)) == -np.inf:
+            return here._replace(height=above)
+        values = np.exp(logs)
+        prior = hyper.prior_of(values[:-2], values[-2:], leans)
+        proposal = fit.proposal(prior)
+        position = proposal.place(standard)
+        parents, density = prior.at(position)
+        each = log_likelihood(parents)
+        return _Visit((each + density).sum() + proposal.log_volume() + above, logs, position, each)
 
-    def visit(values: Floats) -> tuple[float, Floats, Floats]:
-        prior = prior_of(values[:-2], values[-2:])
-        centre, scale = _standard_form(prior)
-        moved = (centre + scale * standard).reshape(people, -1)
-        parents = to_parents(moved, k)
-        likelihoods = log_likelihood(parents)
-        each = likelihoods + prior.log_density(parents) + standard.shape[1] * _log_constants(prior, scale)
-        above = hyper.log_concentration_prior(values[:-2].tolist(), k, decades)
-        above += hyper.log_gamma_prior(*np.log(values[-2:]))
-        return each.sum() + above if in_range(moved, parents).all() else -np.inf, moved, likelihoods
-
-    # The proportions' spread, one proportion, and the generations' spread and mean, by steps of any length.
-    unit = np.eye(len(values))
-    directions = np.array([unit[:-2].sum(axis=0), unit[rng.integers(len(concentration))], unit[-2], unit[-1]])
-    lengths = np.array([7, 2, 12, 1.8]) * 2 ** rng.uniform(-1, 1, 4) / np.sqrt(people)
-    here = visit(values)
-    for step in directions * (np.minimum(lengths, 1.5) * rng.standard_normal(4))[:, None]:
-        there = visit(values * np.exp(step))
-        if there[0] > here[0] - rng.standard_exponential():
-            here, values = there, values * np.exp(step)
-    return values[:-2], values[-2:], here[1], here[2]
-
-
-def _standard_form(prior: Prior) -> tuple[Floats, Floats]:
-    """About the prior's mean and s.d. of a parent's position: [person or 1, 1, K]."""
-    concentration = np.atleast_2d(prior.concentration)[:, None]
-    centre, variance = (
-        concentration / concentration[..., -1:],
-        1 / concentration + 1 / concentration[..., -1:],
-    )
-    centre[..., -1], variance[..., -1] = prior.mean, 1 / prior.shape
-    return np.log(centre), np.sqrt(variance)
+    directions, lengths = _directions(k, len(logs)), people.lengths.copy()
+    steps, allowances = lengths * bactrian(rng, k + 2), rng.standard_exponential(k + 2)
+    resting = -1 if tuning else k - 1 + iteration % 2  # the two spreads matter less, and take turns
+    for index in np.flatnonzero(lengths):
+        if index == resting:
+            continue
+        if tuning:
+            length = lengths[[index]]
+            behind, ahead = (
+                visit(sign * length * directions[index]).height - here.height for sign in (-1, 1)
+            )
+            if np.isfinite(behind + ahead):
+                steps[[index]], lengths[[index]] = homing(np.array([behind]), np.array([ahead]), length, rng)
+        there = visit(steps[index] * directions[index])
+        if there.height > here.height - allowances[index]:
+            here = there
+    values = np.exp(here.logs)
+    moved = replace(people, concentration=values[:-2], gamma=values[-2:], lengths=lengths)
+    return replace(moved, position=here.position, log_likelihood=here.log_likelihood)
 
 
-def _log_constants(prior: Prior, scale: Floats) -> Floats:
-    """For each parent: the prior's normalising constant, and the Jacobian of the standard form."""
-    dirichlet = gammaln(prior.concentration.sum(axis=-1)) - gammaln(prior.concentration).sum(axis=-1)
-    gamma = prior.shape * np.log(prior.shape / prior.mean) - gammaln(prior.shape)
-    return dirichlet + gamma + np.log(scale).sum(axis=(1, 2))
+@cache
+def _directions(k: int, values: int) -> Floats:
+    """K - 1 contrasts of proportions, their spread, and the generations' spread and mean."""
+    contrasts = np.tri(k - 1, k) / np.arange(1, k)[:, None] - np.eye(k - 1, k, 1)
+    directions = np.zeros((k + 2, values))
+    directions[:k, :-2] = np.tile(np.vstack([contrasts / 2, np.ones(k)]), (values - 2) // k)
+    directions[k:, -2:] = np.eye(2)
+    return directions

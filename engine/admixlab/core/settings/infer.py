@@ -8,17 +8,26 @@ from admixlab.runtime.settings import ADVANCED, Settings
 class InferSettings(Settings):
     chains = param.Integer(4, bounds=(1, 64), doc="Independent chains; their agreement shows convergence.")
     burn_in = param.Integer(40, bounds=(0, 1_000_000), doc="Iterations to discard, per chain.")
-    draws = param.Integer(160, bounds=(1, 1_000_000), doc="Iterations to keep, per chain.")
+    draws = param.Integer(
+        None, bounds=(1, 1_000_000), doc="Iterations to keep, per chain (default: until the chains converge)."
+    )
     seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
+    max_draws = param.Integer(
+        2000,
+        bounds=(1, 1_000_000),
+        precedence=ADVANCED,
+        doc="Stop waiting for convergence after this many draws.",
+    )
     evidence = param.Selector(
         objects=["auto", "markers", "windows", "haplotypes"],
         precedence=ADVANCED,
         doc="Read ancestry from single markers, short windows of SNPs or long haplotypes; auto chooses.",
     )
     parents = param.Selector(
-        objects=["same", "separate"],
+        objects=["auto", "same", "separate"],
         precedence=ADVANCED,
-        doc="Proportions and generations for each person (three states), or for each parent (four states).",
+        doc="Proportions and generations for each person (same) or for each parent (separate); auto "
+        "separates the parents of people who need it.",
     )
     max_markers = param.Integer(
         10_000, bounds=(1, None), precedence=ADVANCED, doc="The most markers that the marker model keeps."
@@ -29,3 +38,7 @@ class InferSettings(Settings):
         precedence=ADVANCED,
         doc="Drop a marker whose r2 with a better one nearby, within ancestries, is above this.",
     )
+
+    @property
+    def most_draws(self) -> int:
+        return self.draws or self.max_draws

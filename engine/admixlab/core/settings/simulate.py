@@ -69,6 +69,12 @@ class SimulateSettings(TraitSettings):
         item_type=(int, float),
         doc="Mean ancestry proportions; the last may be left out (default: 0.2,0.8, or equal for more).",
     )
+    female_shares = param.List(
+        [],
+        item_type=(int, float),
+        precedence=ADVANCED,
+        doc="Sex bias: ancestry proportions among female ancestors, which X follows (default: as among all).",
+    )
     share_sd = param.Number(
         0.12, bounds=(0, 0.5), doc="Spread of the first ancestry's proportion over people."
     )
