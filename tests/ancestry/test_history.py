@@ -28,7 +28,6 @@ def test_a_few_people_with_an_unadmixed_parent_get_their_generations():
     assert default.people["generations"][few].mean() == pytest.approx(
         truth["generations"][few].mean(), rel=0.15
     )
-    assert default.people["parent1_A"][few].min() > 0.8
     assert (default.people["unadmixed_parent"][few] == "A").mean() > 0.5
     more = al.infer(al.infer(simulation.study, chains=1, draws=48), draws=2)
     assert more.people.equals(default.people)

@@ -24,9 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
+    from admixlab.core.cohort_history import describe_sex_bias
     from admixlab.runtime.outputs import check_writable
 
     check_writable(args.out)
     imported = al.import_calls(args.calls, args.map, **settings_from(args, ImportSettings))
     imported.save(args.out, args.words)
     print(f"Wrote {args.out}: {imported}")
+    if imported.sex_bias is not None:
+        print(*describe_sex_bias(imported.sex_bias), sep="\n")
