@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
+from functools import partial
 
 import pytest
 import xarray as xr
@@ -122,3 +124,18 @@ def test_a_closed_pipe_does_not_cost_the_run(folder):
     process.stdout.close()
     assert process.wait() == 0
     assert len(al.open_run(folder / "run.nc").people) == 100
+
+
+@pytest.mark.parametrize("work", ["check", "scan"])
+def test_what_is_admitted_fits_and_the_rest_is_refused(monkeypatch, work):
+    cohort = al.simulate(people=600, markers=500, chromosomes=8, cases=0, h2=0.3)
+    given = (cohort.study,) if work == "check" else (cohort.true_run(), cohort.traits["trait"])
+    task = partial(getattr(al, work), *given, threads=1)
+    task()  # so that imports are not counted
+    tracemalloc.start()
+    task()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    monkeypatch.setattr("admixlab.runtime.memory.available_memory", lambda: peak)
+    with pytest.raises(al.InputError, match="GB of memory"):
+        task()

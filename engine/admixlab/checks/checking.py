@@ -11,18 +11,20 @@ from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.starting import unlinked_proportions
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally
-from admixlab.checks.markers import MarkerModel, check_markers, evidence_at
+from admixlab.checks.markers import MarkerModel, check_markers, evidence_at, people_tested
 from admixlab.checks.result import FLAG_COLUMNS, PEAK_COLUMNS, Check
-from admixlab.core.genome import X
-from admixlab.core.run import Run
+from admixlab.core.genome import X, even_grid
+from admixlab.core.run import GRID_CM, Run
 from admixlab.core.settings.calls import CheckSettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import GenotypeArray, Study
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
+from admixlab.runtime import parallel
 from admixlab.runtime.arrays import spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
+from admixlab.runtime.memory import KERNEL_BYTES, require_memory
 from admixlab.runtime.parallel import workers
 
 CHECKS = [
@@ -118,6 +120,7 @@ def check(
 def _model_of_study(study: Study) -> MarkerModel:
     if study.people.empty or (study.markers["chrom"] == X).all():
         raise InputError("The checks need people and autosomal markers. Add them to the study.", "genotypes")
+    _require_room(study)
     chosen, frequencies = choose_markers(study, InferSettings())[0], marker_frequencies(study)
     autosomal = chosen[study.markers["chrom"].to_numpy()[chosen] != X]
     best = np.sort(
@@ -129,10 +132,25 @@ def _model_of_study(study: Study) -> MarkerModel:
     return MarkerModel(study, chosen, frequencies, proportions)
 
 
+def _require_room(study: Study) -> None:
+    """The factors come from measured peaks."""
+    people, markers, k = len(study.people), len(study.markers), len(study.ancestries)
+    local = people_tested(study) * (26 * k * len(even_grid(study.markers, GRID_CM)))
+    chosen = 4 * people_tested(study) * min(markers, InferSettings().max_markers)
+    size = (
+        KERNEL_BYTES
+        + max(local + chosen, 20e3 * people)
+        + (400 + 100 * k) * markers
+        + 40e6 * parallel.threads()
+    )
+    require_memory(size, f"Checking {people:,} people at {markers:,} markers", "Use a larger machine.")
+
+
 def _check_run(found: _Findings, run: Run) -> None:
     if evidence := run.markers:
         genotypes = GenotypeArray(evidence.genotypes)
         study = Study(run.people, evidence.loci, run.ancestries, genotypes, evidence.reference_counts)
+        _require_room(study)
         model = MarkerModel(
             study, np.arange(len(study.markers)), marker_frequencies(study), run.shares.to_numpy()
         )

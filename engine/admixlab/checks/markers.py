@@ -56,10 +56,13 @@ def check_markers(model: MarkerModel, false_alarms: float) -> pd.DataFrame:
     return table
 
 
+def people_tested(study: Study) -> int:
+    return min(max(MOST_CELLS // len(study.markers), FEWEST_PEOPLE), MOST_PEOPLE, len(study.people))
+
+
 def _with_enough_people(model: MarkerModel) -> MarkerModel:
     study = model.study
-    most = min(max(MOST_CELLS // len(study.markers), FEWEST_PEOPLE), MOST_PEOPLE)
-    people = spread(len(study.people), most)
+    people = spread(len(study.people), people_tested(study))
     fewer = study.without(people=study.people.index.delete(people))
     return MarkerModel(fewer, model.chosen, model.frequencies, model.proportions[people])
 

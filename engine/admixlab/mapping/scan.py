@@ -13,6 +13,7 @@ from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource, open_snps
 from admixlab.mapping.analysis import Analysis
 from admixlab.mapping.excess import Excess
+from admixlab.mapping.memory import require_room
 from admixlab.mapping.regression import regress
 from admixlab.mapping.result import Scan
 from admixlab.mapping.risks import RiskModels
@@ -102,6 +103,7 @@ def scan(
     joint = chosen.ancestry is None and len(run.ancestries) > 2
     varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
     with parallel.workers(threads, scheduler):
+        require_room(excess, traits.values(), chosen)
         fits = regress(excess, list(varying.values()), ancestry, pairs, chosen.polygenic)
         regressions = dict(zip(varying, fits, strict=True))
         simulated = None

@@ -7,13 +7,15 @@ import psutil
 
 from admixlab.runtime.errors import InputError
 
+KERNEL_BYTES = 120e6  # what numba takes, to load or compile the kernels
+
 
 def require_memory(size: float, work: str, remedy: str) -> None:
     """Raise unless `size` more bytes can be had."""
     free = available_memory()
     if size > free:
         raise InputError(
-            f"{work} needs about {size / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. {remedy}"
+            f"{work} needs about {size / 1e9:.2f} GB of memory, and {free / 1e9:.2f} GB is free. {remedy}"
         )
 
 

@@ -73,6 +73,11 @@ def workers(threads: int | None = None, scheduler: Any = None) -> Iterator[None]
         yield
 
 
+def threads() -> int:
+    """How many tasks run at once here."""
+    return (_pool.get() or _default_pool()).threads
+
+
 def share(data: Any) -> Any:
     """A handle to pass to tasks in place of `data`, which a cluster's workers then keep."""
     pool = _pool.get()
