@@ -1,6 +1,7 @@
 """Patterson's power calculations (table 3, figures 6 to 10), beside ours."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -12,6 +13,8 @@ from tests.support.table_3 import TABLE_3, table_3_row
 
 # Cases, risk, the paper's power (from 20 studies each), and our studies.
 FIGURE_6 = [(250, 2.0, "60%", 50), (500, 1.7, "70%", 40), (1000, 1.5, "95%", 60), (2000, 1.3, "75%", 40)]
+PAPERS_RISKS = [0.5, 1.3, 1.5, 2]
+in_theory = partial(al.power, theory="paper")
 
 
 def measure():
@@ -27,8 +30,8 @@ def measure():
 
 
 def theory():
-    needed = al.power(risk=1.5, frequencies=[0.1, 0.6])
-    cases, reverse = needed.loc["admixture", "samples"], al.power(frequencies=[0.6, 0.1])["samples"].iloc[0]
+    needed = in_theory(risk=1.5, frequencies=[0.1, 0.6])
+    cases, reverse = needed.loc["admixture", "samples"], in_theory(frequencies=[0.6, 0.1])["samples"].iloc[0]
     yield "figure 8A: cases for a 1.5-fold allele at 10% and 60%", "1,925", f"{cases:,.0f}", "none"
     ratios = needed / needed.loc["admixture"]
     others = ", ".join(f"{ratios.loc[method, 'samples']:.2g}" for method in ("haplotype", "linkage"))
@@ -39,7 +42,7 @@ def theory():
         f"{ratios.iloc[1, 1]:.0f}",
         "none",
     )
-    by_share = samples_by_share(risk=1.5).round(2).set_index("share")["admixture"]
+    by_share = samples_by_share(risk=1.5, theory="paper").round(2).set_index("share")["admixture"]
     curve = ", ".join(f"{by_share[share]:,.0f}" for share in (0.02, 0.1, 0.2, 0.5, 0.8, 0.9, 0.98))
     yield (
         "figure 9: cases at risk 1.5 and shares of 2, 10, 20, 50, 80, 90, 98%",
@@ -54,7 +57,7 @@ def theory():
         "none",
     )
     for risk in (1.3, 1.5, 2):
-        rarer, commoner = (al.power(risk=r, share_sd=0.12)["samples"].iloc[0] for r in (risk, 1 / risk))
+        rarer, commoner = (in_theory(risk=r, share_sd=0.12)["samples"].iloc[0] for r in (risk, 1 / risk))
         yield (
             f"figure 10: cases at risk {risk} from the commoner and the rarer ancestry, 20% +- 12%",
             "ratio 1.2 to 1.3",
@@ -75,9 +78,16 @@ def figure_6(panel):
     locus = "8:{cm:g}".format(**locus_with(rated[rated["chrom"] == "8"], 0.67))
     for seed, (cases, risk, paper, replicates) in enumerate(FIGURE_6):
         trials = al.simulate_power(
-            panel, cases=cases, risk=risk, locus=locus, replicates=replicates, seed=seed
+            panel,
+            cases=cases,
+            risk=risk,
+            locus=locus,
+            replicates=replicates,
+            seed=seed,
+            scan_risks=PAPERS_RISKS,
         )
         plain = (trials.table["genome_lod_unadjusted"] > 2).mean()
+        trials = replace(trials, table=trials.table.assign(found=trials.table["genome_lod"] > 2))
         yield (
             f"figure 6: power with {cases:,} cases at risk {risk}, information {trials.information:.0%}",
             paper,

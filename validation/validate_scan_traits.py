@@ -15,7 +15,8 @@ from validation.rows import SHORT_CHAIN, count_row, mean_row
 from validation.validate_scan_mosaics import all_haplotypes, mosaics
 
 TRAITS, JOINT_TRAITS = 100, 60
-BATCHES = [(0.1, "windows"), (0.25, "windows")] * 2 + [(0.1, "markers"), (0.25, "markers")]
+BATCHES = [(0.1, "windows"), (0.25, "windows"), (0.1, "windows"), (0.1, "markers")] * 5
+FIRST_SEED = 100  # lower ones were used in developing the allowance
 
 
 def measure():
@@ -25,7 +26,9 @@ def measure():
         cohort = realistic(data)
         yield from families(cohort, al.infer(cohort.study, chains=2, burn_in=30, draws=50))
         study = all_haplotypes(data)
-        yield from batches([batched_run(study, seed, *design) for seed, design in enumerate(BATCHES)])
+        yield from batches(
+            [batched_run(study, seed, *design) for seed, design in enumerate(BATCHES, FIRST_SEED)]
+        )
 
 
 def true_run(**settings):
@@ -86,4 +89,6 @@ def batches(runs):
         scans = [al.scan(run, trait_of(run.people["status"]), simulations=0) for run in runs]
         yield count_row(f"Batches, {name}", "at most 7%", [len(scan.peaks) > 0 for scan in scans])
         yield mean_row("... mean chi-square", 1, [(scan.table.z**2).mean() for scan in scans])
-        yield mean_row("... mean z", 0, [scan.table.z.mean() for scan in scans])
+        with mock.patch("admixlab.mapping.certainty.UNEVEN_P", -1):
+            plain = [al.scan(run, trait_of(run.people["status"]), simulations=0) for run in runs]
+        yield count_row("... with a peak, without the allowance", "", [len(scan.peaks) > 0 for scan in plain])

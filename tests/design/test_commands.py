@@ -21,7 +21,10 @@ def test_power_in_theory_by_simulation_and_for_h2(references, tmp_path, capsys):
     options = "--risk 4 --cases 100 --replicates 2 --locus 2:100 --people 5000 --out p"
     assert main(["power", *references, *options.split()]) == 0
     summary = json.loads((tmp_path / "p.power.json").read_text())
-    assert summary["theory"][0]["samples"] == al.power(risk=4).loc["admixture", "samples"]
+    assert (
+        summary["theory"][0]["samples"]
+        == al.power(risk=4, information=summary["simulated"]["information"])["samples"].iloc[0]
+    )
     assert summary["h2_se"] == h2_precision(people=5000)
     assert summary["simulated"]["power"] == 1
     assert len(pd.read_table("p.power.replicates.tsv")) == 2

@@ -23,4 +23,6 @@ TABLE_3 = {
 
 
 def table_3_row(risk, risk_two, european, african):
-    return al.power(risk=risk, risk_two=risk_two, frequencies=[european / 100, african / 100])["samples"]
+    return al.power(
+        risk=risk, risk_two=risk_two, frequencies=[european / 100, african / 100], theory="paper"
+    )["samples"]

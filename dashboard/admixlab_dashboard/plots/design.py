@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from bokeh.models import NumeralTickFormatter
 
+from admixlab.core.settings.design import PowerSettings
 from admixlab.design import power
-from admixlab.design.trials import GENOME_LOD
+from admixlab.mapping.thresholds import GENOME_LOD
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.heritability import H2
 from admixlab_dashboard.plots.style import ACCENT, SERIES, dots, framed, line, padded, rule
@@ -37,7 +38,8 @@ def power_curve(settings: dict[str, Any]) -> Figure:
     needed = power.power(**settings).loc["admixture", "samples"]
     layers = [*_methods(table, "cases"), rule(span, settings["power"])]
     plot = framed(layers, "Cases", "Power", logx=True, xlim=span, ylim=(0, 1.02), xformatter=_counts())
-    caption = f"Admixture mapping needs {needed:,.0f} cases for {settings['power']:.0%} power."
+    caption = f"Admixture mapping needs {needed:,.0f} cases for {settings['power']:.0%} power. "
+    caption += power.assumptions(PowerSettings(**settings))
     return Figure(plot, table, caption if np.isfinite(needed) else "With no effect there is no power.")
 
 

@@ -16,7 +16,6 @@ from admixlab_dashboard.widgets.parts import Code, Heading, Note
 POWER = {
     "risk": (1.05, 4, 0.05),
     "share": (0.02, 0.98, 0.01),
-    "information": (0.05, 1, 0.01),
     "power": (0.5, 0.99, 0.01),
 }
 PRECISION = {
@@ -61,14 +60,15 @@ class DesignView(View):
         power = [Slider(plan.power, name, *limits) for name, limits in POWER.items()]
         precision = [Slider(plan.precision, name, *limits) for name, limits in PRECISION.items()]
         self._fields += power + precision
-        self._more = Form(plan.power, without=[*POWER, "cases"], arrange=grid, folded=plan.power.names())
+        self._more = Form(plan.power, without=[*POWER], arrange=grid, folded=plan.power.names())
         self._power = [
             self.card(PlotCard(plot, wide=False))
             for plot in (design.power_curve, design.cases_by_risk, design.cases_by_proportion)
         ]
         self._precision = self.card(PlotCard(design.precision_curve, wide=False))
         mapping = Heading(
-            title="Admixture mapping", help="Theory of Patterson et al. (2004), for a LOD of 3.6 by default."
+            title="Admixture mapping",
+            help="What a scan would find. Patterson's idealised theory is a choice.",
         )
         heritability = Heading(title="Heritability", help="How well a cohort would pin it down.")
         return grid(

@@ -33,6 +33,14 @@ def run(args: argparse.Namespace) -> None:
         check_writable(f"{args.out}.power.json")
     panel = optional_study(args)
     given, values = set(settings_from(args, _Options)), settings_from(args, PowerSettings)
+    trials = None
+    if panel or given - {*PowerSettings.names(), *PrecisionSettings.names()}:
+        from admixlab.design.trials import simulate_power
+
+        with _quiet():
+            trials = simulate_power(panel, **settings_from(args, TrialSettings))
+        if values.get("theory") != "paper":
+            values.setdefault("information", max(trials.information, 0.01))
     log.info(power.describe(**values))
     summary: dict[str, Any] = {"theory": power.power(**values).reset_index()}
     tables = {
@@ -44,11 +52,7 @@ def run(args: argparse.Namespace) -> None:
         planned = PrecisionSettings(**settings_from(args, PrecisionSettings))
         summary["h2_se"] = power.h2_precision(**planned.as_dict())
         log.info(f"In {planned.people:,} people, h2 would have a standard error of {summary['h2_se']:.3f}.")
-    if panel or given - {*PowerSettings.names(), *PrecisionSettings.names()}:
-        from admixlab.design.trials import simulate_power
-
-        with _quiet():
-            trials = simulate_power(panel, **settings_from(args, TrialSettings))
+    if trials:
         log.info(trials.describe())
         summary["simulated"], tables["replicates"] = trials.summary(), trials.table
     if args.out:

@@ -8,23 +8,33 @@ from numpy.typing import ArrayLike
 
 from admixlab.core.settings.design import PowerSettings, PrecisionSettings, RiskSettings
 from admixlab.design import theory
+from admixlab.design.prediction import (
+    CHROMOSOMES,
+    MORGANS,
+    ScanTest,
+    scan_test,
+    usual_information,
+    usual_spread,
+)
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
 from admixlab.simulation.parents import check_spread
 
-CHROMOSOMES, MORGANS = 22, 35.4
 UNITS = {"admixture": "cases", "haplotype": "case-control pairs", "linkage": "sibling pairs"}
 PROPORTIONS = np.linspace(0.02, 0.98, 49)
 RISKS = np.geomspace(1.1, 4, 40)
 CASES = np.geomspace(10, 100_000, 81).round()
+Test = theory.NormalTest | ScanTest
 
 
 @takes(PowerSettings)
 def power(**values: Any) -> pd.DataFrame:
-    """The samples that admixture, haplotype and linkage mapping need, in theory.
+    """The samples that admixture, haplotype and linkage mapping need.
 
-    These are the normal approximations behind table 3 and figures 8 to 10 of Patterson et al. (2004):
+    The row for admixture predicts `scan`, with its thresholds, the markers' information and the spread of
+    proportions. The others, and all with ``theory="paper"``, are the normal approximations behind table 3
+    and figures 8 to 10 of Patterson et al. (2004):
     samples = ((z_threshold sd_null + z_power sd) / shift)^2, from one sample's shift and spreads.
 
     Returns
@@ -41,7 +51,7 @@ def power(**values: Any) -> pd.DataFrame:
 
     Examples
     --------
-    >>> al.power(risk=1.5, share=0.2)["samples"].astype(int).to_dict()
+    >>> al.power(risk=1.5, share=0.2, theory="paper")["samples"].astype(int).to_dict()
     {'admixture': 380, 'haplotype': 1259, 'linkage': 45651}
     """
     settings = PowerSettings(**values)
@@ -78,10 +88,11 @@ def samples_by_risk(**values: Any) -> pd.DataFrame:
 
 @takes(PowerSettings)
 def samples_by_share(**values: Any) -> pd.DataFrame:
-    """`share`, and the cases that `admixture` mapping needs if all have that proportion (figure 9)."""
+    """`share`, and the cases that `admixture` mapping needs with that proportion (figure 9)."""
     settings = PowerSettings(**values)
-    test = theory.admixture_test(
-        *ancestry_risks(settings), PROPORTIONS, 0, settings.lod, settings.information
+    spread = 0 if settings.theory == "paper" else _spread(settings) / usual_spread(settings.share)
+    test = _admixture_test(
+        settings, ancestry_risks(settings), PROPORTIONS, spread * usual_spread(PROPORTIONS)
     )
     return pd.DataFrame({"share": PROPORTIONS, "admixture": test.samples(settings.power)})
 
@@ -114,7 +125,8 @@ def describe(**values: Any) -> str:
     one, two = ancestry_risks(settings)
     given = f"power at {settings.cases:,}"
     lines = [
-        f"One copy of the ancestry multiplies the risk by {one:.3g}, and two by {two:.3g}. In theory:",
+        f"One copy of the ancestry multiplies the risk by {one:.3g}, and two by {two:.3g}.",
+        assumptions(settings),
         f"{'method':<10}{f'for {settings.power:.0%} power':>30}{'genotypes':>11}{given:>20}",
     ]
     for method, samples, genotypes, probability in power(**values).itertuples():
@@ -128,15 +140,51 @@ def ancestry_risks(settings: RiskSettings) -> tuple[Floats, Floats]:
     return theory.ancestry_risks(*_frequencies(settings), *_risks(settings))
 
 
-def _tests(settings: PowerSettings, risk1: ArrayLike, risk2: ArrayLike) -> dict[str, theory.NormalTest]:
-    proportion, spread, frequencies = settings.share, settings.share_sd or 0, _frequencies(settings)
+def assumptions(settings: PowerSettings) -> str:
+    information = f"information {float(_information(settings, settings.share)):.0%}"
+    proportions = f"proportions {settings.share:g} (s.d. {_spread(settings):.2g})"
+    if settings.theory == "paper":
+        return f"The paper's theory, which a real scan falls short of: {information}, {proportions}."
+    return (
+        f"Admixture is admixlab's own scan, with {information}, {proportions}, {settings.generations:g} "
+        f"generations and {_controls_per_case(settings):.2g} controls per case. The others are idealised."
+    )
+
+
+def _spread(settings: PowerSettings) -> float:
+    if settings.share_sd is not None:
+        return settings.share_sd
+    return 0 if settings.theory == "paper" else float(usual_spread(settings.share))
+
+
+def _information(settings: PowerSettings, proportion: ArrayLike) -> Any:
+    usual = 1.0 if settings.theory == "paper" else usual_information(proportion, settings.generations)
+    return settings.information or usual
+
+
+def _controls_per_case(settings: PowerSettings) -> float:
+    return 1 if settings.controls is None else settings.controls / settings.cases
+
+
+def _admixture_test(
+    settings: PowerSettings, risks: tuple[Floats, Floats], proportion: ArrayLike, spread: ArrayLike
+) -> Test:
+    information = _information(settings, proportion)
+    if settings.theory == "paper":
+        return theory.admixture_test(*risks, proportion, spread, settings.lod, information)
+    if not all(0 < risk < np.inf for risk in settings.scan_risks):
+        raise InputError("Each of the scan's risks must be above zero.", "scan_risks")
+    design = settings.generations, _controls_per_case(settings), settings.scan_risks
+    return scan_test(risks, proportion, spread, information, *design)
+
+
+def _tests(settings: PowerSettings, risk1: ArrayLike, risk2: ArrayLike) -> dict[str, Test]:
+    proportion, spread, frequencies = settings.share, _spread(settings), _frequencies(settings)
     check_spread(proportion, spread)
     of_ancestry = theory.ancestry_risks(*frequencies, risk1, risk2)
     overall = proportion * frequencies[0] + (1 - proportion) * frequencies[1]
     return {
-        "admixture": theory.admixture_test(
-            *of_ancestry, proportion, spread, settings.lod, settings.information
-        ),
+        "admixture": _admixture_test(settings, of_ancestry, proportion, spread),
         "haplotype": theory.haplotype_test(overall, risk1, risk2, settings.haplotype_markers),
         "linkage": theory.linkage_test(overall, risk1, risk2, settings.lod),
     }

@@ -43,19 +43,26 @@ def ancestry_risks(
     return one / none, _mean_risk(frequency, frequency, risk1, risk2) / none
 
 
+def peoples_proportions(mean: ArrayLike, sd: ArrayLike) -> Floats:
+    """[..., quantile] of a beta distribution."""
+    means, spreads = (np.asarray(values, float)[..., None] for values in (mean, sd))
+    if not spreads.any():
+        return means
+    concentration = means * (1 - means) / spreads**2 - 1
+    return betaincinv(concentration * means, concentration * (1 - means), QUANTILES)
+
+
 def admixture_test(
     risk1: ArrayLike,
     risk2: ArrayLike,
     proportion: ArrayLike,
-    share_sd: float,
+    share_sd: ArrayLike,
     lod: float,
-    information: float = 1.0,
+    information: ArrayLike = 1.0,
 ) -> NormalTest:
-    """Cases' copies of an ancestry against their own genomes. Proportions follow a beta distribution."""
-    one, two, proportions = (np.asarray(values, float)[..., None] for values in (risk1, risk2, proportion))
-    if share_sd:
-        concentration = proportions * (1 - proportions) / share_sd**2 - 1
-        proportions = betaincinv(concentration * proportions, concentration * (1 - proportions), QUANTILES)
+    """Cases' copies of an ancestry against their own genomes."""
+    one, two = (np.asarray(values, float)[..., None] for values in (risk1, risk2))
+    proportions = peoples_proportions(proportion, share_sd)
     total = _mean_risk(proportions, proportions, one, two)
     has_one, has_two = 2 * proportions * (1 - proportions) * one / total, proportions**2 * two / total
     copies = has_one + 2 * has_two

@@ -15,6 +15,7 @@ from admixlab.core.settings.design import TrialSettings
 from admixlab.core.study import Study
 from admixlab.design.information import panel_information, planned_proportions, usable_panel
 from admixlab.design.power import ancestry_risks
+from admixlab.design.prediction import USUAL_SPREAD
 from admixlab.io.result_files import read_result_table, read_summary
 from admixlab.io.writing import write_results
 from admixlab.mapping.result import Scan
@@ -26,9 +27,7 @@ from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.simulation.cohort import simulate
 
-GENOME_LOD = 2
 POWER_ENDING, REPLICATES_ENDING = ".power.json", ".power.replicates.tsv"
-USUAL_SPREAD = 0.3  # of the largest possible: 0.12 at a proportion of 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +35,8 @@ class Trials:
     """Simulated studies.
 
     `table` has a row for each study: `genome_lod`, the same without the allowance for bias (the paper's
-    score) as `genome_lod_unadjusted`, and the `lod` at the risk locus.
+    score) as `genome_lod_unadjusted`, the `lod` at the risk locus, and `found`: 1 if its chromosome
+    has a peak.
     """
 
     table: pd.DataFrame
@@ -46,8 +46,8 @@ class Trials:
 
     @property
     def power(self) -> float:
-        """The fraction of studies whose genome-wide LOD is above 2."""
-        return float((self.table["genome_lod"] > GENOME_LOD).mean())
+        """The fraction of studies whose scan has a peak on the risk locus's chromosome."""
+        return float(self.table["found"].mean())
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -105,7 +105,8 @@ def simulate_power(
 ) -> Trials:
     """The power of admixture mapping, from whole studies that are simulated, inferred and scanned.
 
-    A study succeeds if its genome-wide LOD is above 2, as in figures 6 and 7 of Patterson et al. (2004).
+    A study succeeds if its scan has a peak on the risk locus's chromosome: by a genome-wide LOD above 2, as
+    in figures 6 and 7 of Patterson et al. (2004), or by regression.
 
     Parameters
     ----------
@@ -185,12 +186,12 @@ def _trial(seed: int, panel: Study, cohort: dict[str, Any], settings: dict[str, 
     simulation = simulate(panel, seed=seed, **cohort)
     chain = {name: settings[name] for name in ("burn_in", "draws")}
     run = infer(simulation.study, evidence="markers", chains=1, seed=seed, **chain)
-    result = scan(
-        run, ancestry=cohort["risk_ancestry"], risk=settings["scan_risks"], polygenic="none", simulations=0
-    )
+    result = scan(run, ancestry=cohort["risk_ancestry"], risk=settings["scan_risks"], simulations=0)
     assert isinstance(result, Scan)
+    locus = result.table.iloc[nearest_loci(result.table, simulation.truth.risk_loci)[0]]
     return {
         "genome_lod": result.genome_lod,
         "genome_lod_unadjusted": result.genome_lod_unadjusted,
-        "lod": result.table["lod"].iloc[nearest_loci(result.table, simulation.truth.risk_loci)[0]],
+        "lod": locus["lod"],
+        "found": int((result.peaks["chrom"] == locus["chrom"]).any()),
     }

@@ -103,7 +103,8 @@ def _fit_polygenic(
 ) -> tuple[float, Scores]:
     trait, model, ratio = job
     if ratio is None:
-        ratio = mixed.fit(trait, model, threshold)
+        # Batches are biased at some loci, which the variance must take in: only a far stronger one is spared.
+        ratio = mixed.fit(trait, model, threshold**2 if model.uneven_predictors else threshold)
     return ratio, mixed.scores(trait, model, ratio, loco)
 
 

@@ -2,6 +2,7 @@
 
 import param
 
+from admixlab.core.settings.scan import ScanSettings
 from admixlab.runtime.settings import ADVANCED, Settings
 
 
@@ -13,7 +14,7 @@ class SpreadSettings(ProportionSettings):
     share_sd = param.Number(
         None,
         bounds=(0, 0.5),
-        doc="Spread of the proportion over people (default: none, but 0.12 at 0.2 in simulation).",
+        doc="Spread of people's proportions (default: 0.12 at 0.2; none in the paper's theory and for h2).",
     )
 
 
@@ -31,7 +32,7 @@ class PanelSettings(InformationSettings):
     markers = param.Integer(None, bounds=(1, None), doc="Choose this many markers (default: rate them all).")
 
 
-class RiskSettings(SpreadSettings):
+class RiskSettings(SpreadSettings, GenerationsSettings):
     risk = param.Number(
         1.5,
         bounds=(1e-3, 1e3),
@@ -46,13 +47,34 @@ class RiskSettings(SpreadSettings):
         doc="The risk allele's frequency in the ancestry and in the rest (default: 1,0).",
     )
     cases = param.Integer(1000, bounds=(1, 10**9), doc="Cases, or pairs, at which to give the power.")
+    controls = param.Integer(
+        None, bounds=(0, 10**8), doc="Controls of the admixture scan (default: as many as cases)."
+    )
+    scan_risks = param.List(
+        list(ScanSettings.risk),
+        item_type=(int, float),
+        bounds=(1, 50),
+        precedence=ADVANCED,
+        doc="Risk models of the scan.",
+    )
 
 
 class PowerSettings(RiskSettings):
     power = param.Number(0.8, bounds=(0.5, 0.9999), doc="The power for which to give the samples needed.")
-    information = param.Number(1.0, bounds=(0.01, 1), doc="Information content of the markers, in theory.")
+    theory = param.Selector(
+        objects=["scan", "paper"],
+        doc="Predict admixlab's own scan, or give the idealised figures of Patterson et al. (2004).",
+    )
+    information = param.Number(
+        None,
+        bounds=(0.01, 1),
+        doc="The markers' information content (default: a panel like the paper's; 1 in the paper's theory).",
+    )
     lod = param.Number(
-        3.6, bounds=(0.1, 100), precedence=ADVANCED, doc="Threshold at the locus, for admixture and linkage."
+        3.6,
+        bounds=(0.1, 100),
+        precedence=ADVANCED,
+        doc="Threshold at the locus, for linkage and for admixture in the paper's theory.",
     )
     admixture_markers = param.Integer(
         3000, bounds=(1, None), precedence=ADVANCED, doc="Markers of an admixture scan."
@@ -67,15 +89,7 @@ class PowerSettings(RiskSettings):
 
 class TrialSettings(RiskSettings, InformationSettings):
     replicates = param.Integer(20, bounds=(1, 100_000), doc="Studies to simulate, infer and scan.")
-    controls = param.Integer(None, bounds=(0, 10**8), doc="Controls in each (default: as many as cases).")
     locus = param.String(None, doc="CHROM:CM of the risk locus (default: one of median information).")
-    scan_risks = param.List(
-        [0.5, 1.3, 1.5, 2.0],
-        item_type=(int, float),
-        bounds=(1, 50),
-        precedence=ADVANCED,
-        doc="Risk models of each scan.",
-    )
     burn_in = param.Integer(20, bounds=(0, 10**6), precedence=ADVANCED, doc="Iterations to discard, in each.")
     draws = param.Integer(50, bounds=(4, 10**6), precedence=ADVANCED, doc="Iterations to keep, in each.")
     seed = param.Integer(1, bounds=(0, 2**63 - 1), doc="The same seed gives the same result.")
