@@ -24,9 +24,10 @@ from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.snps import CalledSnps
 from admixlab.core.study import INPUT_COLUMNS, Study
+from admixlab.io.relatives import search_bytes
 from admixlab.runtime.arrays import Array, Floats, slices, spread
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.memory import require_memory
+from admixlab.runtime.memory import KERNEL_BYTES, require_memory
 
 MOST_ANCESTRIES = {"markers": 8, "windows": 8, "haplotypes": 24}
 FINE_CM = 0.25  # windows place a change of ancestry to a fraction of a cM; single markers do not
@@ -99,6 +100,7 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
     )
     size = people * (evidence + loci * 2 * (k if k > 2 else 1)) + draws + 2000 * loci * k * k
     size += 100.0 * settings.chains * (settings.burn_in + settings.most_draws)
+    size += KERNEL_BYTES + search_bytes(people, lengths.sum() / GRID_CM, k, len(study.markers))
     work = f"Fitting {people:,} people over {lengths.sum():,.0f} cM"
     require_memory(size, work, "Fit part of the cohort at a time, or use a larger machine.")
 

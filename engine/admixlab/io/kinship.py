@@ -11,11 +11,12 @@ import pandas as pd
 from admixlab.core.numbers import to_numbers
 from admixlab.core.people import match_ids
 from admixlab.core.run import Run
-from admixlab.io.relatives import find_relatives, pair_table
+from admixlab.io.relatives import find_relatives, pair_table, search_bytes
 from admixlab.io.snps import kept_snps
 from admixlab.io.tables import find_column, read_cells, read_table, refuse_lines
 from admixlab.runtime.arrays import Array, Floats
 from admixlab.runtime.errors import InputError, blaming
+from admixlab.runtime.memory import KERNEL_BYTES, require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.stats.lmm.families import RELATED
 from admixlab.stats.snps import Snps
@@ -39,7 +40,14 @@ def pairs_to_use(run: Run, kinship: Kinship | None = None, snps: Snps | None = N
     else:
         found, key = _found.setdefault(run, {}), snps.identity if snps else None
         if key not in found:
-            found[key] = pair_table(run, find_relatives(run, snps or kept_snps(run)))
+            snps = snps or kept_snps(run)
+            size = search_bytes(
+                len(run.cohort), len(run.grid.loci), len(run.ancestries), len(snps.markers) if snps else 0
+            )
+            require_memory(
+                KERNEL_BYTES + size, "Finding relatives", "Use fewer threads, or a larger machine."
+            )
+            found[key] = pair_table(run, find_relatives(run, snps))
         pairs = found[key]
     pairs = pairs[(pairs["first"] != pairs["second"]) & (pairs["relatedness"] >= RELATED)]
     return pairs if len(pairs) else None

@@ -47,6 +47,13 @@ def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
     return min(found, by_tracts, key=lambda pairs: pairs.limit)
 
 
+def search_bytes(people: int, loci: float, ancestries: int, markers: int) -> float:
+    """The most that `find_relatives` takes, from measured peaks. `loci` are those of the grid."""
+    snps = min(markers, max(min(MOST_SNPS, MOST_CELLS // people), MOST_SNPS // 2))
+    held = people * (3 * snps + loci * ancestries / TRACT_STEP)
+    return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 25e6 * parallel.threads()
+
+
 def pair_table(run: Run, found: ClosePairs) -> pd.DataFrame:
     """As `Run.kinship`."""
     ids = run.cohort.index

@@ -14,7 +14,8 @@ from typing import IO
 import numpy as np
 
 from admixlab.io.genotypes.choice import R2_KEYS
-from admixlab.io.genotypes.records import DOSAGE_FIELDS, NO_DOSAGE, Record, layout_of
+from admixlab.io.genotypes.codes import DOSAGE_FIELDS, NO_DOSAGE
+from admixlab.io.genotypes.records import Record, layout_of
 from admixlab.io.text import LONGEST_LINE, open_bytes, report_reading
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError

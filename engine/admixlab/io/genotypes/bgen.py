@@ -11,8 +11,9 @@ import pandas as pd
 
 from admixlab.io.companions import companion, companions, fresh_index
 from admixlab.io.genotypes.choice import Choice
+from admixlab.io.genotypes.codes import GP, HDS
 from admixlab.io.genotypes.file import GenotypeFile, people_table
-from admixlab.io.genotypes.records import GP, HDS, Layout, Record, coded_blocks, gathered
+from admixlab.io.genotypes.records import Layout, Record, coded_blocks, gathered
 from admixlab.io.tables import read_cells
 from admixlab.runtime.errors import InputError
 

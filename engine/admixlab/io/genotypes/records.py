@@ -13,6 +13,16 @@ import pandas as pd
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING
 from admixlab.io.genotypes.choice import Choice, estimated_r2
+from admixlab.io.genotypes.codes import (
+    DOSAGE_FIELDS,
+    DS,
+    HAPLOID,
+    NO_CALL,
+    NO_DOSAGE,
+    POLYPLOID,
+    UNPHASED,
+    UNPHASED_HET,
+)
 from admixlab.io.genotypes.file import GenotypeFile, marker_table, no_markers
 from admixlab.io.genotypes.packed import DosageSpool, PhasedGenotypes, Spool
 from admixlab.io.genotypes.phase import PhaseTally
@@ -24,12 +34,6 @@ from admixlab.runtime.memory import require_memory
 COLUMNS = ["chrom", "bp", "id", "other", "counted", "qual", "filter", "info"]
 BYTES_PER_ROW = 500  # of the table of markers, or of people
 PHASE_SAMPLE = 64  # markers of a block
-# A call is one byte: the count, the first haplotype's allele shifted by two bits, and these flags.
-HAPLOID, UNPHASED, POLYPLOID = 16, 32, 64
-NO_CALL, UNPHASED_HET = MISSING | MISSING << 2, 1 | MISSING << 2 | UNPHASED
-# The fields that dosages come from, best first. Kernels know each by its place.
-DOSAGE_FIELDS = ("DS", "HDS", "GP")
-DS, HDS, GP, NO_DOSAGE = range(4)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ import pandas as pd
 from admixlab.io.companions import fresh_index
 from admixlab.io.genotypes.bcf import BCF_MAGIC, bcf_header, bcf_records
 from admixlab.io.genotypes.choice import Choice, Region
+from admixlab.io.genotypes.codes import NO_DOSAGE
 from admixlab.io.genotypes.file import GenotypeFile, people_table
-from admixlab.io.genotypes.records import BYTES_PER_ROW, NO_DOSAGE, Block, coded_blocks, gathered, layout_of
+from admixlab.io.genotypes.records import BYTES_PER_ROW, Block, coded_blocks, gathered, layout_of
 from admixlab.io.text import BLOCK_BYTES, HEADER_BLOCKS, decoded, line_blocks, open_bytes
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory

@@ -3,7 +3,7 @@
 import numpy as np
 
 from admixlab.core.study import MISSING
-from admixlab.io.genotypes.records import DS, HAPLOID, HDS, NO_CALL, NO_DOSAGE, POLYPLOID, UNPHASED_HET
+from admixlab.io.genotypes.codes import DS, HAPLOID, HDS, NO_CALL, NO_DOSAGE, POLYPLOID, UNPHASED_HET
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.compiling import njit
 
