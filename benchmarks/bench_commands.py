@@ -23,7 +23,7 @@ COMMANDS = {
     "scan, a quantitative trait": f"scan run.nc {TRAIT} --out b",
     "h2": f"h2 run.nc {TRAIT} --fstc 0.18 --out a",
     "export, tsv": "export run.nc --format tsv --out a",
-    "export, msp": "export run.nc --format msp --out a",
+    "export, msp": "export run.nc --format msp --without-phase --out a",
     "report": "report run.nc --pheno s.pheno.tsv --out report.html",
     "power": "power --risk 1.5",
     "panel": "panel s.geno --markers 500 --out chosen",
@@ -61,7 +61,7 @@ def in_python(people, markers):
     yield "scan, a quantitative trait", lambda: al.scan(run, trait)
     yield "h2", lambda: al.heritability(run, trait, fstc=0.18)
     yield "export, tsv", lambda: al.export(run, "p", format="tsv")
-    yield "export, msp", lambda: al.export(run, "p", format="msp")
+    yield "export, msp", lambda: al.export(run, "p", format="msp", without_phase=True)
     yield "report", lambda: write_report(Workbench(run, pheno="s.pheno.tsv"), "p.html")
     yield "power", lambda: al.power(risk=1.5)
     yield "panel", lambda: al.information(al.choose_panel(study, 500))

@@ -3,6 +3,7 @@
 import io
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import admixlab as al
@@ -15,16 +16,18 @@ EXPORTS = {
     "Proportions and dosages": "tsv",
     "Tracts (BED)": "bed",
     "RFMix": "msp",
+    "FLARE": "flare",
+    "admix-kit": "lanc",
     "ADMIXTURE": "q",
     "GCTA kinship": "grm",
 }
 
 
-def download(bench: Workbench, what: str) -> tuple[str, bytes]:
+def download(bench: Workbench, what: str, genotypes: Sequence[str] = (), without_phase: bool = False) -> tuple[str, bytes]:
     """The name and content of one of `EXPORTS`, or of the Run, the Report, the Scan or the Heritability."""
     _require_small(bench, what)
     with tempfile.TemporaryDirectory() as folder:
-        _write(bench, what, Path(folder, "results"))
+        _write(bench, what, Path(folder, "results"), genotypes, without_phase)
         paths = sorted(Path(folder).iterdir())
         if len(paths) == 1:
             return paths[0].name, paths[0].read_bytes()
@@ -41,14 +44,16 @@ def _zipped(paths: list[Path]) -> bytes:
     return content.getvalue()
 
 
-def _write(bench: Workbench, what: str, prefix: Path) -> None:
+def _write(bench: Workbench, what: str, prefix: Path, genotypes: Sequence[str], without_phase: bool) -> None:
     assert bench.run is not None
     if what == "Run":
         bench.run.save(prefix.with_name("run.nc"))
     elif what == "Report":
         write_report(bench, prefix.with_name("report.html"))
     elif what in EXPORTS:
-        al.export(bench.run, prefix, format=EXPORTS[what], ancestry=bench.ancestry_name)
+        study, snps = bench.data.study if bench.data else None, bench.run.snps
+        own = study if snps and snps.first is None else None
+        al.export(bench.run, prefix, genotypes=list(genotypes) or own, format=EXPORTS[what], ancestry=bench.ancestry_name, without_phase=without_phase)
     else:
         (bench.scan if what == "Scan" else bench.heritability).save(prefix)
 
@@ -57,6 +62,8 @@ def _require_small(bench: Workbench, what: str) -> None:
     assert bench.run is not None
     people, cells = len(bench.run.people), bench.run.local.codes.size
     size = 4 * people**2 if EXPORTS.get(what) == "grm" else cells if what in ("Run", *EXPORTS) else 0
+    if EXPORTS.get(what) in ("flare", "lanc") and bench.run.snps:
+        size = people * len(bench.run.snps.markers)
     if size > LARGEST_DOWNLOAD:
         raise InputError(
             f"That would be about {size / 1e6:,.0f} MB, and the limit is {LARGEST_DOWNLOAD / 1e6:.0f} MB. "

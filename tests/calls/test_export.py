@@ -44,7 +44,7 @@ def test_tables_hold_the_run(run, tmp_path):
 
 def test_files_do_not_depend_on_threads(three_way, tmp_path):
     formats = ["tsv", "bed", "msp", "grm"]
-    one, three = (al.export(three_way, tmp_path / str(n), format=formats, threads=n) for n in (1, 3))
+    one, three = (al.export(three_way, tmp_path / str(n), format=formats, threads=n, without_phase=True) for n in (1, 3))
     assert [path.read_bytes() for path in one] == [path.read_bytes() for path in three]
 
 
@@ -60,14 +60,14 @@ def test_kinship_is_the_dense_formula(run, tmp_path):
 
 @pytest.mark.parametrize("format", ["bed", "msp"])
 def test_certain_ancestry_comes_back_from_its_tracts(format, three_way, tmp_path):
-    again = al.import_calls(al.export(three_way, tmp_path / "x", format=format))
+    again = al.import_calls(al.export(three_way, tmp_path / "x", format=format, without_phase=True))
     np.testing.assert_array_equal(again.local.x_ploidy, three_way.local.x_ploidy)
     for index in range(3):
         np.testing.assert_allclose(again.grid.dosage(index), three_way.grid.dosage(index), atol=1e-6)
 
 
 def test_tracts_of_a_fit_are_its_likeliest_copies(run, tmp_path):
-    again = al.import_calls(al.export(run, tmp_path / "x", format="msp"))
+    again = al.import_calls(al.export(run, tmp_path / "x", format="msp", without_phase=True))
     chances, copies = run.grid.probabilities(0), np.rint(again.grid.dosage(0)).astype(int)
     chosen = np.take_along_axis(chances, copies[..., None], axis=2)[..., 0]
     assert (chosen > chances.max(axis=2) - 1e-6).mean() > 0.998  # the rest are at the chromosomes' ends
@@ -111,7 +111,7 @@ def test_a_failure_leaves_earlier_files_alone(three_way, tmp_path):
     (tmp_path / "x.msp.tsv").mkdir()
     for formats, message in [(["tsv", "msp"], "is a folder"), (["tsv", "vcf"], "no format 'vcf'")]:
         with pytest.raises(al.InputError, match=message):
-            al.export(three_way, tmp_path / "x", format=formats)
+            al.export(three_way, tmp_path / "x", format=formats, without_phase=True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.global.tsv", "x.msp.tsv"]
     assert (tmp_path / "x.global.tsv").read_text() == "earlier"
 

@@ -72,7 +72,10 @@ class Inputs(param.Parameterized):
     own_markers = param.Boolean(
         False, label="Use my own markers", doc="Those of the genotypes chosen in the Data view."
     )
-    calls = param.List(doc="Output of RFMix, Gnomix or FLARE, a .lanc file, or a table of tracts.")
+    calls = param.List(
+        doc="Output of RFMix, Gnomix, FLARE or Recomb-Mix, a .lanc file, or a table of tracts."
+    )
+    sexes = param.String(None, doc="A .fam, or a table of ids and sexes: a male's X then counts once.")
     run_file = param.String(None, doc="A run saved here, or by admixlab infer or import.")
     given = param.Parameter(doc="A Study, Run or Simulation from Python.")
 
@@ -90,7 +93,7 @@ class Inputs(param.Parameterized):
             study = self.study_arguments()
             return Source(self.kind, study) if study else None
         if self.kind == "calls":
-            arguments = {"calls": self.calls} | self._map()
+            arguments = {"calls": self.calls} | self._map() | ({"sexes": self.sexes} if self.sexes else {})
             return Source(self.kind, arguments | self.import_settings.changed()) if self.calls else None
         if self.kind == "simulation":
             panel = self.panel_arguments()

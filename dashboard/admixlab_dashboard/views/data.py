@@ -24,7 +24,7 @@ EXAMPLES = {
 # An error about one of these fields is shown beside it, and any other below the form.
 IN_SIGHT = {
     "genotypes": ("genotypes", "ref", "labels", "map", "ancestry", "cohort"),
-    "calls": ("calls", "map"),
+    "calls": ("calls", "map", "sexes"),
 }
 HALF = {"styles": CELL | {"flex": "1 1 40%"}}
 
@@ -137,9 +137,9 @@ class DataView(View):
             heading = Heading(title="Genotypes", help="PLINK 1 or 2, VCF, BCF or EIGENSTRAT; phased or not.")
             return [heading, files, self._ancestries.layout, field("cohort"), self._settings[-1].details]
         if kind == "calls":
-            self._settings.append(Form(inputs.import_settings, arrange=grid, folded=["ancestry"]))
+            self._settings.append(Form(inputs.import_settings, arrange=grid, folded=["ancestry", "chrom"]))
             heading = Heading(title="Other tools' calls", help="Every view but the sampler's works on them.")
-            return [heading, grid(field("calls"), field("map")), self._settings[-1].details]
+            return [heading, grid(field("calls"), field("map"), field("sexes")), self._settings[-1].details]
         if kind == "run":
             return [Heading(title="Saved run", help="Save one in the Export view."), field("run_file")]
         origin = (

@@ -11,6 +11,7 @@ from admixlab.runtime.errors import InputError
 from admixlab_dashboard import saving
 from admixlab_dashboard.state import recipe
 from admixlab_dashboard.state.jobs import ANALYSES, Job
+from admixlab_dashboard.state.sources import suits
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import box
 from admixlab_dashboard.widgets.form import CELL, DOWNLOAD, STYLE, button, row
@@ -44,6 +45,9 @@ class ExportView(View):
             )
         own, others = (row(*list(self._buttons.values())[part]) for part in (slice(4), slice(4, None)))
         parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]
+        self._genotypes = ui.MultiChoice(label="Phased genotypes, for RFMix, FLARE and admix-kit (default: the run's)", styles=CELL, **STYLE)
+        self._without_phase = ui.Checkbox(label="Write calls without phase as if they were haplotypes")
+        parts.append(row(self._genotypes, self._without_phase))
         if self.state.files.trusted:
             self._path = ui.TextInput(label="File on the server", value="run.nc", styles=CELL, **STYLE)
             saving_row = row(self._path, button("Save the run there", self._save))
@@ -58,6 +62,7 @@ class ExportView(View):
             recipe.as_command(state) or "# The run is in its file, and has no trait to analyse."
         )
         self._python.text = recipe.as_python(state)
+        self._genotypes.options = {name: path for name, path in state.files.choices().items() if suits("genotypes", name)}
         busy = job is not None and not job.finished.is_set()
         for what, each in self._buttons.items():
             each.disabled = what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None
@@ -71,8 +76,10 @@ class ExportView(View):
             self._files.send_file(*self._ready.popleft())
 
     def _download(self, what: str) -> None:
+        genotypes, without_phase = self._genotypes.value, self._without_phase.value
+
         def work() -> None:
-            self._ready.append(saving.download(self.state, what))
+            self._ready.append(saving.download(self.state, what, genotypes, without_phase))
 
         self._begin("Preparing the file", work)
 

@@ -1,4 +1,4 @@
-"""Make a run from the calls of RFMix, Gnomix, FLARE or admix-kit, or from tables of tracts."""
+"""Make a run from the calls of RFMix, Gnomix, FLARE, Recomb-Mix or admix-kit, or from tables of tracts."""
 
 import argparse
 
@@ -11,12 +11,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "calls",
         nargs="+",
         metavar="CALLS",
-        help=".msp.tsv, .fb.tsv, .anc.vcf.gz, .lanc or tract files, split by chromosome or person or not.",
+        help=".msp.tsv, .fb.tsv, .anc.vcf.gz, .lanc, Recomb-Mix or tract files, whole or split.",
     )
     parser.add_argument(
         "--map",
         nargs="+",
         help="GRCh37, GRCh38, map files, or a rate such as 1cM/Mb (default: the calls' own positions).",
+    )
+    parser.add_argument(
+        "--sexes", metavar="FILE", help="A .fam, a .psam, or ids and sexes: a male's X counts once."
     )
     parser.add_argument("--out", required=True, metavar="RUN", help="The run file to write.")
     add_settings(parser, ImportSettings)
@@ -28,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from admixlab.runtime.outputs import check_writable
 
     check_writable(args.out)
-    imported = al.import_calls(args.calls, args.map, **settings_from(args, ImportSettings))
+    imported = al.import_calls(args.calls, args.map, sexes=args.sexes, **settings_from(args, ImportSettings))
     imported.save(args.out, args.words)
     print(f"Wrote {args.out}: {imported}")
     if imported.sex_bias is not None:

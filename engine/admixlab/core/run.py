@@ -54,6 +54,7 @@ class Calls:
     """Hard calls by haplotype, as `tracts`: id, haplotype, chrom, start_bp, end_bp and ancestry."""
 
     tracts: Annotated[pd.DataFrame, "tract"]
+    phased: bool = True  # unless a table said that its two copies are no haplotypes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

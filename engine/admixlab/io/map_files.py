@@ -21,7 +21,7 @@ _CHROM, _BP = r"chr.*|chm|lg", r".*\bbp\b.*|.*_bp|(phys.*)?pos(ition)?"
 _CM, _MORGANS = r"(?!.*(/|rate|per)).*(\b|_)cm\b.*|.*centimorgan.*", r"(.*[^i])?morgans?\b.*|.*\(m\)|m"
 _GENETIC = r"(?!.*(/|rate|per))(gen.*|map|dist.*)"
 _AVERAGED = r"cm|.*(avg|average).*"  # beside the maps of each sex
-_CHROM_IN_NAME = re.compile(r"chr(?:om(?:osome)?)?[_-]?(\d+|[XYZW])(?![a-z\d])", re.IGNORECASE)
+CHROM_IN_NAME = re.compile(r"chr(?:om(?:osome)?)?[_-]?(\d+|[XYZW])(?![a-z\d])", re.IGNORECASE)
 _NUMBER_IN_NAME = re.compile(r"(?<![^._-])(\d\d?|X)(?![^._-])")
 _PAR_IN_NAME = re.compile(r"X[._-]par[12]", re.IGNORECASE)
 
@@ -129,7 +129,7 @@ def _is_rate_of(rate: Floats, cm: Floats, bp: Floats) -> bool:
 
 
 def _chromosome_in_name(path: Path) -> str:
-    if found := _CHROM_IN_NAME.findall(path.name):
+    if found := CHROM_IN_NAME.findall(path.name):
         return found[-1]
     if len(found := _NUMBER_IN_NAME.findall(path.name)) == 1:
         return found[0]

@@ -1,14 +1,21 @@
 """Who has one X, where a file does not say, and how the file codes it."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from admixlab.core.people import read_sexes
 from admixlab.core.study import MISSING, Genotypes
+from admixlab.io.companions import file_kind
 from admixlab.io.frequencies import marker_blocks
+from admixlab.io.person_tables import read_person_rows
 from admixlab.io.summary import Summary
+from admixlab.io.tables import find_column
 from admixlab.runtime.arrays import Array, Mask
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import FilePath
 
 SAMPLE_MARKERS = 2000
 FEWEST_EXPECTED = 10  # heterozygous calls, were the person female
@@ -33,6 +40,27 @@ def with_sexes(people: pd.DataFrame, genotypes: Genotypes, on_x: Mask, summary: 
     summary.count("people whose sex was read from X", (unknown & (sexes != "U")).sum())
     summary.count("people of unknown sex, taken to have two X", (sexes == "U").sum())
     return people.assign(sex=sexes)
+
+
+def read_given_sexes(path: FilePath, known: pd.Series) -> pd.Series:
+    """The sexes `known` by id, with those of a .fam, a .psam or a table in their place."""
+    table = read_person_rows(path, known.index).table_for(known.index)
+    column = (
+        2
+        if file_kind(Path(path)) == "fam"
+        else 0
+        if table.shape[1] == 1
+        else find_column(table, "sex|gender")
+    )
+    if column is None or column >= table.shape[1]:
+        raise InputError(f"{path} has no column named sex. Name it so.", "sexes")
+    cells = table.iloc[:, column]
+    sexes = pd.Series(read_sexes(cells), table.index)
+    if (sexes == "U").all() or ((cells == "0").any() and not (sexes == "F").any()):
+        raise InputError(
+            f"{path} does not say who is male. Write M and F, or 1 and 2 as PLINK does.", "sexes"
+        )
+    return sexes[sexes != "U"].reindex(known.index).fillna(known)
 
 
 def males_coded_once(genotypes: Genotypes, on_x: Mask, males: Mask) -> bool:

@@ -12,6 +12,7 @@ from admixlab.core.global_ancestry import Admixture, GlobalAncestry
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.simulate import SimulateSettings, TraitSettings, simulate_settings
+from admixlab.core.snps import CalledSnps
 from admixlab.core.study import MISSING, GenotypeArray, Study
 from admixlab.core.tracts import PLACE_BITS, Tracts, draw_ancestry
 from admixlab.runtime import parallel
@@ -57,6 +58,8 @@ class Simulation:
             AsGiven.of(study.people),
             replace(Provenance.of(study), notes=notes),
             ReferenceSummary(study.reference_counts[(study.markers["chrom"] != X).to_numpy()]),
+            calls=truth.calls() if study.genotypes.phased else None,
+            snps=CalledSnps.of_phased(study) if study.genotypes.phased else None,
         )
 
     @takes(TraitSettings)

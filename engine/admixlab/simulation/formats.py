@@ -10,7 +10,7 @@ import pandas as pd
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING, Genotypes
 from admixlab.io.genotypes.plink import BED_MAGIC
-from admixlab.io.writing import gzip_member, write_table
+from admixlab.io.writing import BGZF_END, bgzf_blocks, write_phased_pgen, write_table
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.two_bits import pack_codes
@@ -50,16 +50,12 @@ def write_bed(sample: Sample, bed: Path, bim: Path, fam: Path) -> None:
 def write_pgen(sample: Sample, pgen: Path, pvar: Path, psam: Path) -> None:
     from pgenlib import PgenWriter
 
-    phased = sample.genotypes.phased
-    shape = {"sample_ct": len(sample.people), "variant_ct": len(sample.markers)}
-    with PgenWriter(bytes(pgen), **shape, nonref_flags=True, hardcall_phase_present=phased) as writer:
-        for rows in sample.blocks():
-            if phased:
-                pairs = sample.genotypes.haplotypes(rows).astype(np.int32)
-                if pairs.max() == MISSING:
-                    pairs[(pairs == MISSING).any(axis=2)] = -9
-                writer.append_alleles_batch(pairs.reshape(len(rows), -1), all_phased=True)
-            else:
+    shape = len(sample.people), len(sample.markers)
+    if sample.genotypes.phased:
+        write_phased_pgen(pgen, *shape, map(sample.genotypes.haplotypes, sample.blocks()))
+    else:
+        with PgenWriter(bytes(pgen), *shape, nonref_flags=True) as writer:
+            for rows in sample.blocks():
                 writer.append_biallelic_batch(PGEN_CODES.take(sample.genotypes.counts(rows)))
     write_table(_sites(sample.markers).assign(CM=sample.markers["cm"]), pvar)
     write_table(_plink_people(sample.people), psam)
@@ -86,11 +82,12 @@ def write_vcf(sample: Sample, vcf: Path) -> None:
         calls[haploid] = VCF_CALLS.take(4 + counts[haploid])
         starts = ("\t".join(map(str, site)).encode() for site in sites.iloc[rows].itertuples(index=False))
         text = b"".join(start + line.tobytes() + b"\n" for start, line in zip(starts, calls, strict=True))
-        return gzip_member(text.replace(b"\0", b""))
+        return bgzf_blocks(text.replace(b"\0", b""))
 
     with vcf.open("wb") as handle:
-        handle.write(gzip_member("\n".join(header).encode()))
+        handle.write(bgzf_blocks("\n".join(header).encode()))
         handle.writelines(parallel.imap(compressed, sample.blocks(), label="Writing genotypes", local=True))
+        handle.write(BGZF_END)
 
 
 def write_eigenstrat(sample: Sample, geno: Path, snp: Path, ind: Path, reference_counts: Array) -> None:

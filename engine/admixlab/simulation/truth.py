@@ -7,7 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from admixlab.core.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry, stored_ancestries
-from admixlab.core.tracts import Genome, Tracts
+from admixlab.core.tracts import Genome, Tracts, run_lengths
+from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.run import Calls
+from admixlab.io.calls.tracts import cells_around, named_tracts, tracts_from_switches
 from admixlab.runtime.arrays import ALL, Array, Floats, Selection, slices
 
 BLOCK = 512
@@ -56,6 +59,19 @@ class Truth:
         ancestry = self.written.at(places).reshape(len(self.people), 2, -1)
         ancestry[self.x_ploidy == 1, 1, np.searchsorted(places, self.genome.x_start) :] = -1
         return ancestry.take(columns, axis=2)
+
+    def calls(self) -> Calls:
+        """The written haplotypes' tracts as a caller without errors gives them, switching between markers."""
+        markers, tables = self.genome.markers, {}
+        for chrom, rows in chromosome_slices(markers).items():
+            cells, places = cells_around(markers["bp"].to_numpy()[rows]), self.genome.marker_places[rows]
+            firsts, lengths = run_lengths(self.written.starts, places)
+            haplotypes = self.written.haplotypes
+            held = (lengths > 0) & ((chrom != X) | (haplotypes % 2 < self.x_ploidy[haplotypes // 2]))
+            found = tracts_from_switches(haplotypes[held], self.written.ancestry[held], firsts[held], cells, None)
+            tables[chrom] = pd.DataFrame(found)
+        sizes = {chrom: len(table) for chrom, table in tables.items()}
+        return Calls(named_tracts(pd.concat(tables, ignore_index=True), self.people.index, list(self.shares), sizes))
 
     def local_ancestry(self, loci: pd.DataFrame) -> LocalAncestry:
         """The true copies at loci (chrom and cm), as probabilities of 0 or 1."""

@@ -7,12 +7,17 @@ import param
 from admixlab.core.settings.study import StudySettings
 from admixlab.runtime.settings import ADVANCED, Settings
 
-EXPORT_FORMATS = ("tsv", "bed", "msp", "q", "grm")
+EXPORT_FORMATS = ("tsv", "bed", "msp", "flare", "lanc", "q", "grm")
 
 
 class ImportSettings(Settings):
     ancestry = param.List(
         [], item_type=str, doc="New names for the ancestries, in the order of their codes (.lanc has none)."
+    )
+    chrom = param.List(
+        [],
+        item_type=str,
+        doc="The chromosome of each Recomb-Mix file (default: the one in its name, as in chr7.txt).",
     )
     map_unit = copy(StudySettings.param.map_unit)
     autosomes = copy(StudySettings.param.autosomes)
@@ -23,8 +28,10 @@ class ExportSettings(Settings):
         ["tsv"],
         item_type=str,
         bounds=(1, None),
-        doc="Any of tsv (proportions, dosages), bed (tracts), msp (RFMix), q (ADMIXTURE), grm (GCTA).",
+        doc="Any of tsv (proportions, dosages), bed (tracts), msp (RFMix), flare (VCF), lanc (admix-kit), "
+        "q (ADMIXTURE), grm (GCTA).",
     )
+    without_phase = param.Boolean(False, doc="Write calls that have no phase as if they were haplotypes, in msp and bed. Not for Tractor.")
     ancestry = param.String(None, doc="The ancestry whose copies make the kinship (default: the rarest).")
 
 

@@ -1,6 +1,6 @@
 """One chromosome's calls from all the files: checked against each other, and placed on a genetic map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,8 @@ from admixlab.core.chromosomes import plain_name
 from admixlab.io.calls.layout import CallPart, Layout, Probabilities
 from admixlab.io.calls.tracts import MARKER_COLUMNS, joined
 from admixlab.io.maps import GeneticMap, map_needed
-from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.io.summary import Summary
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import shown
 
@@ -65,6 +66,26 @@ def join_parts(name: str, parts: list[CallPart], layout: Layout) -> Chromosome:
     )
 
 
+def with_one_x(parts: list[CallPart], males: Mask, summary: Summary) -> list[CallPart]:
+    """Without the second X of the males who have two, as callers that need diploid input write them."""
+    called = np.zeros((len(males), 2), bool)
+    for part in parts:
+        called.ravel()[part.tracts["row"]] = True
+    spare = np.column_stack([np.zeros_like(males), males & called.all(axis=1)])
+    summary.count("males whose X was written twice, and is taken once", spare.sum())
+    if not males.any() and called.all():
+        summary.notes.append("Everyone has calls on two copies of X. If some are male, give their sexes.")
+
+    def kept(part: CallPart) -> CallPart:
+        rows, given = ~spare.ravel()[part.tracts["row"]], part.probabilities
+        given = given and replace(given, totals=given.totals * ~spare[given.people, :, None])
+        return replace(
+            part, tracts={name: each[rows] for name, each in part.tracts.items()}, probabilities=given
+        )
+
+    return [kept(part) for part in parts]
+
+
 def by_person_and_ancestry(tracts: pd.DataFrame, weights: Array, shape: tuple[int, ...]) -> Floats:
     cells = np.ravel_multi_index((tracts["row"] // 2, tracts["label"]), shape)
     return np.bincount(cells, weights, shape[0] * shape[1]).astype(float).reshape(shape)
@@ -78,7 +99,7 @@ def _markers_by_ancestry(parts: list[CallPart], layout: Layout) -> Floats:
             before, through = tracts[MARKER_COLUMNS].to_numpy().T
             markers += by_person_and_ancestry(tracts, (through - before).clip(min=0), markers.shape)
         for given in filter(None, (part.probabilities for part in parts)):
-            markers[given.people] += given.totals
+            markers[given.people] += given.totals.sum(axis=1)
     return markers
 
 

@@ -25,7 +25,7 @@ class FlareFile(RowFile):
                 " use admixlab infer."
             )
         self.declare(declared[-1].strip("<> "))  # FLARE copies its input's header, then adds its own
-        self.people = people_named(person_ids(self.path, sample_ids(top[-1], self.path)))
+        self.people = people_named(person_ids(self.path, sample_ids(top[-1], self.path).str.strip()))
 
     def rows(self, lines: Lines, layout: Layout) -> Rows:
         from admixlab.io.calls.cells import parse_fields

@@ -7,6 +7,7 @@ from admixlab.io.calls.flare import FlareFile
 from admixlab.io.calls.lanc import LancFile
 from admixlab.io.calls.layout import CallFile
 from admixlab.io.calls.lines import top_lines
+from admixlab.io.calls.recomb_mix import SECTIONS, RecombMixFile
 from admixlab.io.calls.rfmix import FbFile, MspFile
 from admixlab.io.calls.tables import TractFile
 from admixlab.io.companions import file_kind
@@ -19,7 +20,7 @@ from admixlab.runtime.errors import InputError
 MOST_TITLES = 20
 
 
-def open_calls(path: Path) -> CallFile:
+def open_calls(path: Path, chrom: str | None = None) -> CallFile:
     with open_bytes(path) as handle:
         start = handle.read(len(BED_MAGIC))
     if start == BCF_MAGIC:
@@ -34,9 +35,11 @@ def open_calls(path: Path) -> CallFile:
     titles = 0
     for number, line in top_lines(path):
         top[number] = line
+        if line.strip() == SECTIONS[0].decode():
+            return RecombMixFile(path, chrom)
         for reader in (MspFile, FbFile, FlareFile):
-            if match := reader.header.match(line):
-                return reader(path, top, match[1])
+            if reader.header.match(line):
+                return reader(path, top)
         titles += not line.startswith("##")
         if titles > MOST_TITLES:
             break

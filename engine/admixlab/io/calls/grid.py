@@ -1,30 +1,41 @@
 """Putting tracts and probabilities onto the grid of a run."""
 
 import numpy as np
+import pandas as pd
+from isal import isal_zlib
 
+from admixlab.core.genome import chromosome_slices
 from admixlab.core.global_ancestry import Admixture
-from admixlab.core.local_ancestry import CERTAIN
+from admixlab.core.local_ancestry import CERTAIN, HAPLOTYPE_DIMENSIONS, HaplotypeAncestry
 from admixlab.io.calls.chromosome import Chromosome
-from admixlab.io.calls.rows import encode_haplotypes
+from admixlab.io.calls.rows import encode_haplotypes, haplotype_codes
 from admixlab.io.calls.tracts import UNCALLED, paint
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask
+from admixlab.runtime.lazy_arrays import lazy_variable
 
 _TINY = 1e-6
 
 
 def paint_codes(
-    chromosome: Chromosome, admixture: Admixture, ploidy: Array, codes: Array, people: slice
+    chromosome: Chromosome,
+    admixture: Admixture,
+    ploidy: Array,
+    codes: Array,
+    by_haplotype: Array | None,
+    people: slice,
 ) -> None:
-    """Fill `codes` [stored ancestry, 2, person, locus] for a block of people."""
+    """Fill `codes` [stored ancestry, 2, person, locus] for a block of people, or else `by_haplotype`."""
     block = slice(*np.searchsorted(chromosome.rows, np.array([people.start, people.stop], np.int32) * 2))
     bp, ploidy = chromosome.loci["bp"].to_numpy(), ploidy[people]
     rows = chromosome.rows[block].astype(np.int64) - 2 * people.start
     firsts = np.searchsorted(bp, chromosome.tracts["start_bp"].to_numpy()[block])
     stops = np.searchsorted(bp, chromosome.tracts["end_bp"].to_numpy()[block], "right")
     calls = paint(rows, firsts, stops, chromosome.labels[block], (2 * len(ploidy), len(bp)))
-    for label, (one, two) in enumerate(codes[:, :, people]):
+    target = codes if by_haplotype is None else by_haplotype.swapaxes(0, 1)
+    for label, pair in enumerate(target[:, :, people]):
         first, second = calls[::2] == label, calls[1::2] == label
-        one[:], two[:] = (first ^ second) * np.uint8(CERTAIN), (first & second) * np.uint8(CERTAIN)
+        pair[:] = (first ^ second, first & second) if by_haplotype is None else (first, second)
+        pair *= np.uint8(CERTAIN)
 
     absent = _absent_haplotypes(ploidy, rows)
     uncalled = (calls == UNCALLED).reshape(len(ploidy), 2, -1)
@@ -36,22 +47,53 @@ def paint_codes(
         left = block.start + np.searchsorted(rows * stride + firsts, row * stride + locus, "right") - 1
         between = _between(chromosome, admixture, 2 * people.start + row, locus, left)
         probabilities.append(between * ~absent[person, haplotype])
-    codes[:, :, people.start + person, locus] = encode_haplotypes(*probabilities)
+    if by_haplotype is None:
+        codes[:, :, people.start + person, locus] = encode_haplotypes(*probabilities)
+    else:
+        by_haplotype[:, :, people.start + person, locus] = haplotype_codes(np.array(probabilities))
 
 
-def overlay_probabilities(chromosome: Chromosome, spacing: float, codes: Array) -> None:
-    """Where a file gave probabilities, they replace its calls."""
+def overlay_probabilities(chromosome: Chromosome, spacing: float, by_haplotype: Array) -> None:
+    """Where a file gave probabilities, they replace its calls. An X that a male lacks gets none."""
     first = round(chromosome.loci["cm"].iloc[0] / spacing)
     for given in chromosome.probabilities:
         start = max(given.first, first)
-        stop = max(min(given.first + given.shape[-1], first + codes.shape[-1]), start)
+        stop = max(min(given.first + given.shape[-1], first + by_haplotype.shape[-1]), start)
         theirs, ours = slice(start - given.first, stop - given.first), slice(start - first, stop - first)
-        for sampled, painted in zip(given.codes()[..., theirs], codes[..., ours], strict=True):
-            unknown = (sampled == CERTAIN).all(axis=0)
-            for copies in (0, 1):
-                painted[copies, given.people] = np.where(
-                    unknown, painted[copies, given.people], sampled[copies]
-                )
+        for sampled, painted in zip(given.codes()[..., theirs], by_haplotype[..., ours], strict=True):
+            own = painted[:, given.people]
+            painted[:, given.people] = np.where(sampled.any(axis=0) & own.any(axis=0), sampled, own)
+
+
+def pack_haplotypes(by_haplotype: Array, codes: Array, people: slice) -> bytes:
+    """Fill `codes` from a block of people's haplotypes, and return those compressed."""
+    block = by_haplotype[:, :, people]
+    codes[:, :, people] = encode_haplotypes(*block * np.float32(1 / CERTAIN))
+    return isal_zlib.compress(block.tobytes(), 1)
+
+
+def packed_haplotypes(
+    packed: list[list[bytes]], blocks: list[slice], ancestries: int, loci: pd.DataFrame
+) -> HaplotypeAncestry:
+    """`packed` is by chromosome and block of people. Only the blocks that are asked for are unpacked."""
+    sizes = dict(zip(HAPLOTYPE_DIMENSIONS, (2, ancestries, blocks[-1].stop, len(loci)), strict=True))
+    spans = list(chromosome_slices(loci).values())
+
+    def read(haplotypes: Integers, labels: Integers, people: Integers, points: Integers) -> Array:
+        codes = np.empty((2, ancestries, len(people), len(points)), np.uint8)
+        for span, pieces in zip(spans, packed, strict=True):
+            columns = np.flatnonzero((points >= span.start) & (points < span.stop))
+            for block, piece in zip(blocks, pieces, strict=True):
+                rows = np.flatnonzero((people >= block.start) & (people < block.stop))[:, None]
+                if len(rows) and len(columns):
+                    held = np.frombuffer(isal_zlib.decompress(piece), np.uint8)
+                    held = held.reshape(2, ancestries, -1, span.stop - span.start)
+                    codes[..., rows, columns] = held[
+                        ..., people[rows] - block.start, points[columns] - span.start
+                    ]
+        return codes[np.ix_(haplotypes, labels)]
+
+    return HaplotypeAncestry(loci, lazy_variable(sizes, np.uint8, read))
 
 
 def _absent_haplotypes(ploidy: Array, called_rows: Integers) -> Mask:

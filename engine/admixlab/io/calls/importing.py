@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,19 @@ import xarray as xr
 from admixlab.core.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.core.genome import X, chromosome_order, chromosome_slices
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry
-from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry, stored_ancestries
+from admixlab.core.local_ancestry import DIMENSIONS, HaplotypeAncestry, LocalAncestry, stored_ancestries
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import Calls, Run
 from admixlab.core.settings.calls import ImportSettings
 from admixlab.io.calls.admixture import estimate_admixture
-from admixlab.io.calls.chromosome import Chromosome, join_parts
+from admixlab.io.calls.chromosome import Chromosome, join_parts, with_one_x
 from admixlab.io.calls.formats import open_calls
-from admixlab.io.calls.grid import overlay_probabilities, paint_codes
+from admixlab.io.calls.grid import overlay_probabilities, pack_haplotypes, packed_haplotypes, paint_codes
 from admixlab.io.calls.layout import CallFile, CallPart, Layout, spelling_order
 from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, named_tracts, require_room_for
-from admixlab.io.maps import MapSpec, no_map, read_map
+from admixlab.io.maps import GeneticMap, MapSpec, no_map, read_map
 from admixlab.io.relatives import with_relatives
+from admixlab.io.sexes import read_given_sexes
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Array, slices
@@ -49,6 +51,7 @@ def import_calls(
     calls: FilePath | Iterable[FilePath],
     map: MapSpec | None = None,
     threads: int | None = None,
+    sexes: FilePath | None = None,
     **settings: Any,
 ) -> Run:
     r"""Make a run from other programs' calls of local ancestry.
@@ -56,12 +59,14 @@ def import_calls(
     Parameters
     ----------
     calls : path or paths
-        The files of RFMix 2, Gnomix, FLARE or admix-kit, or tables of tracts. They may be split by
-        chromosome, by person or both.
+        The files of RFMix 2, Gnomix, FLARE, Recomb-Mix or admix-kit, or tables of tracts. They may be
+        split by chromosome, by person or both.
     map : str, float or paths, optional
         GRCh37, GRCh38, map files, or a rate in cM/Mb. Needed unless the files carry genetic positions.
     threads : int, optional
         Threads to use. By default, one for each core.
+    sexes : path, optional
+        A .fam, a .psam, or a table of ids and sexes. A male's X then counts once, though written twice.
 
     Returns
     -------
@@ -89,16 +94,32 @@ def import_calls(
     genetic_map = None if map is None else read_map(map, chosen.map_unit)
     with workers(threads), blaming("calls"):
         # On this thread, a single long table reports its progress.
-        files = list(imap(open_calls, paths, local=True)) if paths[1:] else [open_calls(paths[0])]
+        chroms = _given_chromosomes(chosen.chrom, paths)
+        files = (
+            list(imap(open_calls, paths, chroms, local=True))
+            if paths[1:]
+            else [open_calls(paths[0], chroms[0])]
+        )
         if genetic_map is None and (lacking := [file.path for file in files if not file.has_cm]):
             raise no_map(lacking[0])
-        people, ancestries = _people(files), _ancestries(files)
-        names = _renamed(ancestries, chosen.ancestry)
-        layout = Layout(people.index, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
+        people, layout = _layout(files, genetic_map)
+        parts = _all_parts(files, layout)
+        if joined := [section for file in files for section in file.joined]:
+            first, (people, layout) = layout, _layout([*files, *joined], genetic_map)
+            if layout.ancestries != first.ancestries or not layout.people.equals(first.people):
+                parts.clear()
+                parts = _all_parts([open_calls(*each) for each in zip(paths, chroms, strict=True)], layout)
+        names = _renamed(layout.ancestries, chosen.ancestry)
+        if sexes is not None:
+            people["sex"] = read_given_sexes(sexes, people["sex"])
         for file in files:
-            summary.count(f"files of {file.kind}", 1)
+            summary.count(f"files of {file.kind}", 1 + len(file.joined))
         summary.count("people", len(people))
-        groups = _by_chromosome(_all_parts(files, layout), layout, chosen.autosomes, summary)
+        groups = _by_chromosome(parts, layout, chosen.autosomes, summary)
+        del parts
+        if X in groups:
+            groups[X] = with_one_x(groups[X], (people["sex"] == "M").to_numpy(), summary)
+        given_order = list(groups) if len(files) == 1 else chromosome_order(groups)
         # Each chromosome's parts are let go as soon as they are joined.
         order = chromosome_order(groups)
         chromosomes = list(imap(lambda name: join_parts(name, groups.pop(name), layout), order, local=True))
@@ -106,6 +127,8 @@ def import_calls(
         tracts, chromosomes = _pooled(chromosomes, people.index, names)
         _return_freed_memory()
         run = _run(chromosomes, layout, names, people, summary)
+    spelt = {name: run.as_given.chromosomes[name] for name in given_order}
+    run = replace(run, as_given=replace(run.as_given, chromosomes=spelt))
     summary.count("chromosomes", len(chromosomes))
     summary.count("tracts", len(tracts))
     summary.print()
@@ -117,7 +140,22 @@ def import_calls(
         build=genetic_map.name if genetic_map and genetic_map.build else None,
     )
     with workers(threads):
-        return with_relatives(replace(run, calls=Calls(tracts), provenance=provenance))
+        return with_relatives(
+            replace(run, calls=Calls(tracts, all(file.phased for file in files)), provenance=provenance)
+        )
+
+
+def _given_chromosomes(given: list[str], paths: list[Path]) -> Sequence[str | None]:
+    if len(given) not in (0, 1, len(paths)):
+        raise InputError(
+            f"Give one chromosome for each of the {len(paths):,} files, or one for all.", "chrom"
+        )
+    return given * (len(paths) // len(given)) if given else [None] * len(paths)
+
+
+def _layout(files: list[CallFile], genetic_map: GeneticMap | None) -> tuple[pd.DataFrame, Layout]:
+    people, ancestries = _people(files), _ancestries(files)
+    return people, Layout(people.index, ancestries, genetic_map, _spacing(len(people), len(ancestries)))
 
 
 def _people(files: list[CallFile]) -> pd.DataFrame:
@@ -252,23 +290,30 @@ def _run(
             f" ({listed(people.index[sparse], 3)}). There they have their own average ancestry."
             " Check that no file was left out."
         )
+    local, haplotypes = _local_ancestry(chromosomes, layout, estimate.mean, x_ploidy)
     return Run(
         people,
         GlobalAncestry(names, estimate.mean, estimate.sd, x),
-        _local_ancestry(chromosomes, layout, estimate.mean, x_ploidy),
+        local,
         AsGiven.of(given, {chromosome.name: chromosome.input_name for chromosome in chromosomes}),
+        haplotypes=haplotypes,
     )
 
 
 def _local_ancestry(
     chromosomes: list[Chromosome], layout: Layout, admixture: Admixture, x_ploidy: Array
-) -> LocalAncestry:
+) -> tuple[LocalAncestry, HaplotypeAncestry | None]:
     loci = pd.concat([chromosome.loci for chromosome in chromosomes], ignore_index=True)
     shape = stored_ancestries(len(layout.ancestries)), 2, len(layout.people), len(loci)
     require_memory(np.prod(shape, dtype=float), "Local ancestry", IMPORT_FEWER)
     codes, blocks = np.empty(shape, np.uint8), slices(len(layout.people), BLOCK_PEOPLE)
+    soft, packed = any(chromosome.probabilities for chromosome in chromosomes), []
     for chromosome, rows in zip(chromosomes, chromosome_slices(loci).values(), strict=True):
-        ploidy = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2)
-        list(imap(partial(paint_codes, chromosome, admixture, ploidy, codes[..., rows]), blocks, local=True))
-        overlay_probabilities(chromosome, layout.spacing, codes[..., rows])
-    return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), x_ploidy)
+        ploidy, own = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2), codes[..., rows]
+        by_haplotype = np.empty((2, len(layout.ancestries), *own.shape[2:]), np.uint8) if soft else None
+        list(imap(partial(paint_codes, chromosome, admixture, ploidy, own, by_haplotype), blocks, local=True))
+        if by_haplotype is not None:
+            overlay_probabilities(chromosome, layout.spacing, by_haplotype)
+            packed.append(list(imap(partial(pack_haplotypes, by_haplotype, own), blocks, local=True)))
+    haplotypes = packed_haplotypes(packed, blocks, len(layout.ancestries), loci) if soft else None
+    return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), x_ploidy), haplotypes

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.genome import chromosome_slices
-from admixlab.io.calls.layout import CallPart, Layout
+from admixlab.io.calls.layout import CallFile, CallPart, Layout
 from admixlab.io.calls.tracts import cells_around, tracts_from_switches
 from admixlab.io.genotypes.plink_tables import read_plink_markers, read_plink_people
 from admixlab.io.text import text_blocks
@@ -20,7 +20,7 @@ _SIZES = re.compile(r"(\d{1,12}) +(\d{1,12})", re.ASCII)
 _RUNS = re.compile(r"(?:\d{1,9}:\d\d(?: +|$))+", re.ASCII)
 
 
-class LancFile:
+class LancFile(CallFile):
     """Its ancestries have no names but their codes."""
 
     kind = "admix-kit calls"

@@ -13,7 +13,8 @@ from isal import isal_zlib
 from admixlab.io.calls.tracts import UNCALLED, Columns
 from admixlab.io.maps import GeneticMap
 from admixlab.runtime.arrays import Array, Floats, Integers
-from admixlab.runtime.wording import loosely
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.wording import listed, loosely
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,20 @@ class Layout:
         known = [loosely(name) for name in self.ancestries]
         return np.array([*(known.index(loosely(name)) for name in ancestries), UNCALLED], np.int8)
 
+    def holds(self, file: "CallFile") -> bool:
+        known = set(map(loosely, self.ancestries)).issuperset(map(loosely, file.ancestries))
+        return known and bool((self.people.get_indexer(file.people.index) >= 0).all())
+
     def covers(self, chrom: str) -> bool:
         return not self.genetic_map or self.genetic_map.covers(chrom)
 
 
 @dataclass(frozen=True)
 class Probabilities:
-    """Codes (see `local_ancestry.encode`) for `people` at grid points from `first` times the spacing.
+    """Codes as in `HaplotypeAncestry`, for `people` at grid points from `first` times the spacing.
 
-    They wait compressed until the run's grid is made. Where there are none, both copies have the code
-    CERTAIN, as no real pair does. totals: [person, ancestry], summed over all the file's markers.
+    They are held compressed, and are zero where there are none.
+    totals: [person, haplotype, ancestry], summed over all the file's markers.
     """
 
     people: Integers
@@ -83,8 +88,18 @@ class CallFile(Protocol):
     people: pd.DataFrame
     ancestries: list[str]
     has_cm: bool
+    phased: bool = True
+    joined: Sequence["CallFile"] = ()  # the headers that `parts` met further down
 
     def parts(self, layout: Layout) -> Iterator[CallPart]: ...
+
+
+def require_several(ancestries: Sequence[str], path: Path) -> None:
+    if len(ancestries) == 1:
+        raise InputError(
+            f"{path} has a single ancestry ({listed(ancestries)}), as when a caller is run once for each"
+            " reference group. Such calls say nothing: run it once, with all the groups together."
+        )
 
 
 def spelling_order(name: str) -> tuple[str, str]:
@@ -93,4 +108,4 @@ def spelling_order(name: str) -> tuple[str, str]:
 
 def people_named(ids: Iterable[str]) -> pd.DataFrame:
     """Files for each chromosome repeat the ids, which are held once."""
-    return pd.DataFrame(index=pd.Index(list(map(sys.intern, ids)), dtype=str))
+    return pd.DataFrame(index=pd.Index([sys.intern(name.strip()) for name in ids], dtype=str))

@@ -1,5 +1,7 @@
 """Wide text files: a few columns that place each row, and then the numbers of every person."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
@@ -17,6 +19,7 @@ from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import plain_text, shown
 
 MOST_TOP_LINES = 20_000  # a VCF may list thousands of contigs
+Numbered = list[tuple[int, bytes]]
 _BLANK = b' \t,;"'
 
 
@@ -66,22 +69,39 @@ class Lines:
 
 def top_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The first lines that hold anything, with their numbers."""
-    lines = chain.from_iterable(islice(_numbered(path), HEADER_BLOCKS))
+    lines = chain.from_iterable(islice(numbered_lines(path), HEADER_BLOCKS))
     return ((number, decoded(line)) for number, line in islice(lines, MOST_TOP_LINES))
 
 
-def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterator[Lines]:
-    """The lines below line `header`, split after `leading` columns."""
+def sections(
+    path: Path, top: dict[int, str], header: re.Pattern[str]
+) -> Iterator[tuple[bool, Iterator[Numbered]]]:
+    """Below `top`: whether they are a header, and blocks of lines. Joined files have several headers."""
+    last, titles = max(top), {line[:200] for line in top.values()}
+
+    def is_header(numbered: tuple[int, bytes]) -> bool:
+        if numbered[1][:1].isdigit():
+            return False
+        start = numbered[1][:200].removeprefix(codecs.BOM_UTF8).decode("latin1")
+        return start.startswith(("#", '"#')) or start in titles or bool(header.match(start))
+
+    runs = (
+        (headed, list(lines))
+        for block in numbered_lines(path)
+        for headed, lines in groupby((line for line in block if line[0] > last), is_header)
+    )
+    return ((headed, (lines for _, lines in group)) for headed, group in groupby(runs, lambda run: run[0]))
+
+
+def body_lines(path: Path, blocks: Iterator[Numbered], separator: str, leading: int) -> Iterator[Lines]:
+    """The lines, split after `leading` columns."""
     cut = None if separator == " " else separator.encode()
-    headers = {line for number, line in next(_numbered(path), []) if number <= header}
     spellings: dict[str, str] = {}  # a chromosome's first stands for the rest
-    for block in _numbered(path):
+    for block in blocks:
         numbers, texts, rests = [], [], []
         for number, line in block:
-            if number <= header or (not line[:1].isdigit() and line in headers):
-                continue
             *fields, rest = line.split(cut, leading)
-            if len(fields) < leading or line.startswith(b"#"):
+            if len(fields) < leading:
                 raise InputError(
                     f"{path}, line {number} ({shown(line[:60].decode('latin1'))}), is not a row like the"
                     " others. Remove it; if the file was cut short, copy it again."
@@ -103,7 +123,7 @@ def body_lines(path: Path, header: int, separator: str, leading: int) -> Iterato
             start = stop
 
 
-def _numbered(path: Path) -> Iterator[list[tuple[int, bytes]]]:
+def numbered_lines(path: Path) -> Iterator[Numbered]:
     done = 0
     for block in line_blocks(path):
         lines = block.split(b"\n")[:-1]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.numbers import to_whole_numbers
-from admixlab.io.calls.layout import Layout, people_named
+from admixlab.io.calls.layout import Layout, people_named, require_several
 from admixlab.io.calls.lines import Lines
 from admixlab.io.calls.rows import RowFile, Rows
 from admixlab.io.calls.tracts import UNCALLED, largest
@@ -46,6 +46,7 @@ class FbFile(RowFile):
         names = _names(top[-1], self.separator)[self.leading :]
         (ids, _, self.ancestries), order = _columns(self.path, names, _FB_COLUMN, "ID:::hap1:::ANCESTRY")
         self.order, self.people = order.reshape(2 * len(ids), -1).T, people_named(ids)
+        require_several(self.ancestries, self.path)
 
     def rows(self, lines: Lines, layout: Layout) -> Rows:
         values = _values(lines, self.separator, self.order.size)
@@ -66,7 +67,9 @@ def _columns(
     path: Path, names: list[str], pattern: re.Pattern[str], example: str
 ) -> tuple[list[list[str]], Integers]:
     """The values of each part of the names, and the column of every combination of them."""
-    matches = [match.groups() for name in names if (match := pattern.fullmatch(name))]
+    matches = [
+        [part.strip() for part in match.groups()] for name in names if (match := pattern.fullmatch(name))
+    ]
     if len(matches) < len(names) or not names:
         odd = next((shown(name) for name in names if not pattern.fullmatch(name)), "no person's")
         raise InputError(f"{path} has {odd} among its columns. Name people's columns as in {example}.")

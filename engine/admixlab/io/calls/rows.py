@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.local_ancestry import CERTAIN, encode
-from admixlab.io.calls.layout import CallFile, CallPart, Layout, Probabilities
-from admixlab.io.calls.lines import Lines, body_lines
-from admixlab.io.calls.tracts import UNCALLED, cells_around, tracts_from_switches
+from admixlab.io.calls.layout import CallFile, CallPart, Layout, Probabilities, require_several
+from admixlab.io.calls.lines import Lines, body_lines, sections
+from admixlab.io.calls.tracts import CLOSING_BP, UNCALLED, cells_around, tracts_from_switches
+from admixlab.io.text import decoded
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
@@ -38,7 +39,7 @@ class Rows:
     probabilities: Floats | None = None
 
 
-class RowFile(ABC):
+class RowFile(CallFile, ABC):
     """`top` has the lines down to the header, by number. `leading` columns come before the people's."""
 
     header: re.Pattern[str]  # its first group is the separator
@@ -48,9 +49,11 @@ class RowFile(ABC):
     people: pd.DataFrame
     ancestries: list[str]
 
-    def __init__(self, path: Path, top: dict[int, str], separator: str) -> None:
-        self.path, self.top_lines, self.separator = path, max(top), separator
-        self.read_header(list(top.values()))
+    def __init__(self, path: Path, top: dict[int, str]) -> None:
+        self.path, self.top = path, top
+        match = next(filter(None, map(self.header.match, reversed(top.values()))))
+        self.separator = match[1]
+        self.read_header([*top.values(), match.string])
 
     @abstractmethod
     def read_header(self, top: list[str]) -> None:
@@ -60,7 +63,18 @@ class RowFile(ABC):
     def rows(self, lines: Lines, layout: Layout) -> Rows: ...
 
     def parts(self, layout: Layout) -> Iterator[CallPart]:
-        blocks = body_lines(self.path, self.top_lines, self.separator, self.leading)
+        section, self.joined = self, []
+        for is_header, blocks in sections(self.path, self.top, self.header):
+            if is_header:  # what it does not say stands as before
+                top = {number: decoded(line) for block in blocks for number, line in block}
+                section = type(self)(self.path, section.top | top)
+                self.joined = [*self.joined, section]
+            elif layout.holds(section):
+                yield from section._own_parts(
+                    body_lines(self.path, blocks, section.separator, self.leading), layout
+                )
+
+    def _own_parts(self, blocks: Iterator[Lines], layout: Layout) -> Iterator[CallPart]:
         for chrom, group in groupby(blocks, lambda lines: lines.chrom):
             switches, sampler = _Switches(self, layout, chrom), _Sampler(self, layout, chrom)
             for block in (self.rows(lines, layout) for lines in group):
@@ -77,6 +91,7 @@ class RowFile(ABC):
                 f"{self.path} does not say which code is which ancestry, once each. Its top needs a line such"
                 " as '#Subpopulation order/codes: AFR=0 EUR=1', or FLARE's '##ANCESTRY=<AFR=0,EUR=1>'."
             )
+        require_several(self.ancestries, self.path)
 
 
 class _Switches:
@@ -109,13 +124,17 @@ class _Switches:
         haplotypes, firsts, calls = haplotypes[order], firsts[order], calls[order]
         bps, cms, markers = zip(*self.places, strict=True)
         bp, before = np.concatenate(bps), np.append(0, np.concatenate(markers).cumsum())
+        cm = None if cms[0] is None else np.concatenate(cms)
+        if len(bp) > 1 and bp[-1, 0] == CLOSING_BP:
+            bp, cm = bp[:-1], None if cm is None else cm[:-1]
+            bp[-1, -1] -= 1
         if bp.shape[1] == 1:
             cells = cells_around(bp[:, 0])
         else:  # RFMix ends a window at the start of the next
             cells = bp[:, 0], np.append(np.minimum(bp[:-1, 1], bp[1:, 0] - 1), bp[-1, 1])
         rows, labels = self.layout.rows(self.file.people.index), self.layout.labels(self.file.ancestries)
         tracts = tracts_from_switches(rows[haplotypes], labels[calls], firsts, cells, before)
-        positions = None if cms[0] is None else {"bp": bp.ravel(), "cm": np.concatenate(cms).ravel()}
+        positions = None if cm is None else {"bp": bp.ravel(), "cm": cm.ravel()}
         return CallPart(self.file.path, self.chrom, tracts, positions, probabilities)
 
 
@@ -152,7 +171,7 @@ class _Sampler:
             return None
         self._sample(*self.last, round(self.last[0][0]))
         people = self.layout.people.get_indexer(self.file.people.index)
-        totals = (self.totals[:, ::2] + self.totals[:, 1::2]).T
+        totals = self.totals.T.reshape(len(people), 2, -1)
         return Probabilities.of(people, self.first_point, np.concatenate(self.samples, axis=-1), totals)
 
     def _normalised(self, block: Rows, probabilities: Floats) -> Floats:
@@ -179,10 +198,15 @@ class _Sampler:
         weight = (places - left)[:, None].astype(np.float32)
         sampled = np.zeros((len(self.totals), len(places), self.totals.shape[1]), np.float32)
         sampled[self.labels] = (1 - weight) * probabilities[:, left] + weight * probabilities[:, right]
-        first, second = sampled[..., ::2].swapaxes(1, 2), sampled[..., 1::2].swapaxes(1, 2)
-        known = (first + second).sum(axis=0) > 1.999
-        self.samples.append(np.where(known, encode_haplotypes(first, second), np.uint8(CERTAIN)))
+        by_haplotype = np.stack([sampled[..., ::2], sampled[..., 1::2]]).swapaxes(2, 3)
+        self.samples.append(haplotype_codes(by_haplotype) * (by_haplotype.sum(axis=1, keepdims=True) > 0.999))
         self.next_point += len(places)
+
+
+def haplotype_codes(probabilities: Floats) -> Array:
+    """Bytes for [haplotype, ancestry, ...]. Rounding the running total keeps their sum whole."""
+    totals = np.rint(probabilities.cumsum(axis=1) * CERTAIN).astype(np.uint8)
+    return np.diff(totals, axis=1, prepend=np.uint8(0))
 
 
 def encode_haplotypes(first: Floats, second: Floats) -> Array:

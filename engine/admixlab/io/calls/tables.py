@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.numbers import is_missing, is_number, to_numbers, to_whole_numbers
-from admixlab.io.calls.layout import CallPart, Layout, people_named, spelling_order
+from admixlab.io.calls.layout import CallFile, CallPart, Layout, people_named, spelling_order
 from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
 from admixlab.io.companions import file_kind
 from admixlab.io.tables import cell_blocks, find_column, read_cells, refuse_lines, require_filled, with_header
@@ -21,7 +21,7 @@ from admixlab.runtime.wording import listed
 _BP = r"([ _.]?\(?(bp|pos|position)\)?)?"
 _REQUIRED = {
     "id": r"i?id|(sample|person|individual|subject)([ _.]?id)?|ind|indiv",
-    "haplotype": r"hap|haplo|haplotype|copy",
+    "haplotype": r"hap|haplo|haplotype|(unphased_)?copy",
     "chrom": r"chr|chm|chrom|chromosome",
     "start_bp": rf"(chrom)?start{_BP}|begin{_BP}|spos",
     "end_bp": rf"(chrom)?end{_BP}|stop{_BP}|epos",
@@ -33,7 +33,7 @@ _ENDS_BP, _ENDS_CM = ["start_bp", "end_bp"], ["start_cm", "end_cm"]
 _HAPLOTYPE_PAIRS = [("a", "b"), ("0", "1"), ("1", "2")]
 
 
-class TractFile:
+class TractFile(CallFile):
     """Its people are known only once it is all read, so it is read on opening, and kept as numbers.
 
     A spreadsheet's file, which cannot be cut into lines of bytes, is read `whole`.
@@ -46,7 +46,7 @@ class TractFile:
         require_room_for(estimated_lines(path), path)
         codes: dict[str, dict[str, int]] = {"id": {}, "haplotype": {}, "ancestry": {}}
         self.pieces: dict[str, list[Columns]] = defaultdict(list)
-        for cells, zero_based in _named_blocks(
+        for cells, zero_based, self.phased in _named_blocks(
             path, iter([read_cells(path)]) if whole else cell_blocks(path)
         ):
             require_filled(cells.drop(columns="ancestry"), path)
@@ -65,7 +65,7 @@ class TractFile:
 
     def parts(self, layout: Layout) -> Iterator[CallPart]:
         first_rows, labels = layout.rows(self.people.index)[::2], layout.labels(self.ancestries)[self.calls]
-        for chrom in sorted(self.pieces):
+        for chrom in sorted(self.pieces, key=lambda name: (not name[-1].isdigit(), len(name), name)):
             table = joined(self.pieces.pop(chrom))
             places = {name: table[name] for name in (*_ENDS_BP, *MARKER_COLUMNS) if name in table}
             rows = first_rows[table["id"]] + self.haplotypes[table["haplotype"]]
@@ -78,12 +78,12 @@ class TractFile:
             )
 
 
-def _named_blocks(path: Path, blocks: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:
-    """The columns under our names, and whether starts count from 0, as BED's do."""
+def _named_blocks(path: Path, blocks: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool, bool]]:
+    """The columns under our names, whether starts count from 0, as BED's do, and whether there is phase."""
     top, is_bed = next(blocks), file_kind(path) == "bed"
     header, blocks = top.iloc[0], chain([top], blocks)
     if len(header) == len(_REQUIRED) and not is_bed and all(map(is_number, header.iloc[3:5])):
-        yield from ((cells.set_axis(list(_REQUIRED), axis=1), False) for cells in blocks)
+        yield from ((cells.set_axis(list(_REQUIRED), axis=1), False, True) for cells in blocks)
         return
     named = with_header(top.iloc[:1])
     found = {name: find_column(named, pattern) for name, pattern in (_REQUIRED | _OPTIONAL).items()}
@@ -97,7 +97,7 @@ def _named_blocks(path: Path, blocks: Iterator[pd.DataFrame]) -> Iterator[tuple[
     zero_based = is_bed or find_column(named, "chromStart") is not None
     for cells in blocks:
         columns = with_header(cells, header).iloc[:, list(places.values())]
-        yield columns.set_axis(list(places), axis=1), zero_based
+        yield columns.set_axis(list(places), axis=1), zero_based, find_column(named, "unphased_copy") is None
 
 
 def _coded(cells: pd.Series, known: dict[str, int]) -> Integers:

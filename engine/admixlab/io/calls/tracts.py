@@ -15,6 +15,7 @@ from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.memory import require_memory
 
 UNCALLED = -1
+CLOSING_BP = 2**31 - 2  # where an exported .msp.tsv has an empty window, to end a chromosome
 MOST_ANCESTRIES = 127
 MARKER_COLUMNS = ["markers_before", "markers_through"]
 BYTES_PER_TRACT = 80  # at the peak of an import, local ancestry apart

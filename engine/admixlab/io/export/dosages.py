@@ -9,10 +9,11 @@ import pandas as pd
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.local_ancestry import CERTAIN
 from admixlab.core.run import Run
+from admixlab.io.export.naming import Naming
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
 from admixlab.io.writing import gzip_member
 from admixlab.runtime import progress
-from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.parallel import imap
 
 BLOCK_PEOPLE = 1024
@@ -28,19 +29,22 @@ def global_table(run: Run) -> pd.DataFrame:
         for column in (run.shares[name], run.shares_sd[name].rename(f"{name}_sd"))
     ]
     generations = ["generations", "generations_sd"]
-    ids = run.people.index.to_series(name="id")
-    return pd.concat(
-        [ids, *proportions, run.people[generations], run.people.drop(columns=generations)], axis=1
-    )
+    naming = Naming.of(run)
+    table = pd.concat([*proportions, run.people[generations], run.people.drop(columns=generations)], axis=1)
+    table, family = table.iloc[naming.people], naming.table["family"]
+    ids = pd.Series(naming.ids, table.index, name="id")
+    return pd.concat([ids, table, family] if (family != "").any() else [ids, table], axis=1)
 
 
 def write_dosages(run: Run, ancestry: int, path: Path) -> None:
     loci = run.local.loci[["chrom", "bp", "cm"]]
+    naming = Naming.of(run)
+    loci = loci.assign(chrom=loci["chrom"].map(naming.chromosomes))
     with path.open("wb") as handle:
-        handle.write(gzip_member(header_line([*loci.columns, *run.people.index])))
+        handle.write(gzip_member(header_line([*loci.columns, *naming.ids])))
         for rows in chromosome_slices(loci).values():
             steps = np.empty((rows.stop - rows.start, len(run.people)), np.uint16)
-            read = partial(_read_steps, run, ancestry, rows, steps)
+            read = partial(_read_steps, run, ancestry, rows, steps, naming.columns(run))
             list(imap(read, slices(len(run.people), BLOCK_PEOPLE), local=True))
             lines = partial(_dosage_lines, loci.iloc[rows], steps)
             handle.writelines(imap(lines, slices(len(steps), BLOCK_CELLS // len(run.people) + 1), local=True))
@@ -49,8 +53,8 @@ def write_dosages(run: Run, ancestry: int, path: Path) -> None:
             )
 
 
-def _read_steps(run: Run, ancestry: int, rows: slice, steps: Array, people: slice) -> None:
-    steps[:, people] = np.rint(run.local.dosage(ancestry, people, rows) * CERTAIN).astype(np.uint16).T
+def _read_steps(run: Run, ancestry: int, rows: slice, steps: Array, columns: Integers, people: slice) -> None:
+    steps[:, columns[people]] = np.rint(run.local.dosage(ancestry, people, rows) * CERTAIN).astype(np.uint16).T
 
 
 def _dosage_lines(loci: pd.DataFrame, steps: Array, rows: slice) -> bytes:

@@ -11,27 +11,38 @@ from admixlab.core.run import Run
 from admixlab.core.settings.calls import EXPORT_FORMATS, ExportSettings
 from admixlab.io.export.dosages import global_table, write_dosages
 from admixlab.io.export.tract_files import write_bed, write_msp
+from admixlab.core.study import Study
+from admixlab.io.companions import companions
+from admixlab.io.export.naming import Naming
+from admixlab.io.export.sites import find_sites
+from admixlab.io.export.variant_files import write_lanc, write_vcf
+from admixlab.io.snps import GenotypeSource
+from admixlab.io.text import as_paths
 from admixlab.io.writing import write_table
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.keywords import takes
-from admixlab.runtime.outputs import FilePath, Writers, file_words, write_together
+from admixlab.runtime.outputs import FilePath, Writers, file_words, sparing, write_together
 from admixlab.runtime.parallel import workers
 
 log = logging.getLogger(__name__)
+BY_HAPLOTYPE = ("bed", "msp", "flare", "lanc")
+NO_PHASE = "This run's calls have no phase"
 
 
 @takes(ExportSettings)
-def export(run: Run, out: FilePath, threads: int | None = None, **settings: Any) -> list[Path]:
+def export(run: Run, out: FilePath, threads: int | None = None, genotypes: GenotypeSource | None = None, **settings: Any) -> list[Path]:
     """Write a run's ancestry in the formats that other programs read. All files are written, or none.
 
     Parameters
     ----------
     run : Run
-        From `infer`, `import_calls` or `open_run`. Tracts of an inferred run have no phase.
+        From `infer`, `import_calls` or `open_run`.
     out : path
         The start of the files' names.
     threads : int, optional
         Threads to use. By default, one for each core.
+    genotypes : path, paths or Study, optional
+        The formats msp, flare and lanc are written for these SNPs and people. By default, for the run's own.
 
     Returns
     -------
@@ -41,7 +52,8 @@ def export(run: Run, out: FilePath, threads: int | None = None, **settings: Any)
     Raises
     ------
     InputError
-        If a format is unknown, or the files cannot be written or would not fit on the disk.
+        If a format is unknown or needs phase that the run lacks, if the genotypes have another phase than
+        the calls, or if the files cannot be written or would not fit on the disk.
 
     Examples
     --------
@@ -53,14 +65,54 @@ def export(run: Run, out: FilePath, threads: int | None = None, **settings: Any)
     """
     chosen = ExportSettings(**settings)
     formats = dict.fromkeys(name.lower() for name in chosen.format)
-    writers = {
-        ends: write for name in formats for ends, write in _writers(run, name, chosen.ancestry).items()
-    }
-    with workers(threads):
+    with workers(threads), sparing(_inputs(run, out, genotypes)):
+        by_haplotype = [name for name in formats if name in BY_HAPLOTYPE]
+        paired = _haplotype_writers(run, by_haplotype, genotypes, chosen.without_phase, out)
+        writers: Writers = {}
+        for name in formats:
+            writers |= paired if name in BY_HAPLOTYPE else _writers(run, name, chosen.ancestry)
         paths = write_together(out, writers, private=True)
     for path in paths:
         log.info(f"Wrote {path}")
     return paths
+
+
+def _inputs(run: Run, out: FilePath, genotypes: GenotypeSource | None) -> list[Path]:
+    """The genotypes, and the run's inputs if they lie here: a .lanc's companions have everyday names."""
+    paths = [] if genotypes is None or isinstance(genotypes, Study) else as_paths(genotypes)
+    paths += [Path(out).parent / name for key in ("genotypes", "ref") for name in run.provenance.inputs.get(key, ())]
+    return [each for path in paths for each in (path, *companions(path))]
+
+
+def _haplotype_writers(
+    run: Run, formats: list[str], genotypes: GenotypeSource | None, without_phase: bool, out: FilePath
+) -> Writers:
+    phased, at_snps = bool(run.calls and run.calls.phased), [name for name in formats if name in ("flare", "lanc")]
+    if not phased and (at_snps or (formats and genotypes is not None)):
+        raise InputError(f"{NO_PHASE}, so they cannot be paired with alleles. Infer from phased genotypes.", "format")
+    if not phased and "msp" in formats and not without_phase:
+        remedy: list[str | Setting] = ["Choose tsv or bed, or ask for ", Setting("without_phase", True), "."]
+        raise InputError([f"{NO_PHASE}, and the columns of msp promise haplotypes. ", *remedy], "without_phase")
+    sites = find_sites(run, genotypes) if formats and phased else None
+    column = "haplotype" if phased or without_phase else "unphased_copy"
+    writers: Writers = {(".tracts.bed",): partial(write_bed, run, column)} if "bed" in formats else {}
+    if "msp" in formats:
+        writers[(".msp.tsv",)] = partial(write_msp, run, sites)
+    if writers and sites and sites.phased_here:
+        writers[(".phased.vcf.gz",)] = partial(write_vcf, run, sites, with_calls=False)
+    if not at_snps:
+        return writers
+    if sites is None or (not sites.alleles and "lanc" in formats and Path(f"{out}.pgen").exists()):
+        cause = "This run keeps no genotypes to write. Give the phased "
+        raise InputError([cause, Setting("genotypes"), " that its calls were made on."], "genotypes")
+    if not sites.alleles:
+        log.warning("No alleles are written, only calls. Tractor and admix-kit need the phased genotypes: give them.")
+    if "flare" in formats:
+        writers[(".anc.vcf.gz",)] = partial(write_vcf, run, sites)
+    if "lanc" in formats:
+        log.info(f"The codes of the .lanc file, from 0, are {', '.join(run.ancestries)}.")
+        writers[(".lanc", ".pvar", ".psam", *[".pgen"] * bool(sites.alleles))] = partial(write_lanc, run, sites)
+    return writers
 
 
 def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
@@ -71,10 +123,6 @@ def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
                 for index, word in enumerate(file_words(run.ancestries))
             }
             return {(".global.tsv",): partial(write_table, global_table(run)), **dosages}
-        case "bed":
-            return {(".tracts.bed",): partial(write_bed, run)}
-        case "msp":
-            return {(".msp.tsv",): partial(write_msp, run)}
         case "q":
             log.info(f"The columns of the .Q file are {', '.join(run.ancestries)}.")
             return {(".Q", ".Q.ids"): partial(_write_q, run)}
@@ -89,5 +137,6 @@ def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
 
 
 def _write_q(run: Run, proportions: Path, ids: Path) -> None:
-    np.savetxt(proportions, run.shares.to_numpy(), fmt="%.6f")
-    write_table(run.people.index.to_frame(), ids, header=False)
+    naming = Naming.of(run)
+    np.savetxt(proportions, run.shares.to_numpy()[naming.people], fmt="%.6f")
+    write_table(naming.ids.to_frame(), ids, header=False)

@@ -1,6 +1,6 @@
-"""A run's tracts: as they were imported, or called from its probabilities."""
+"""A run's tracts: as it keeps them, or called from its probabilities."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,28 +15,68 @@ from admixlab.io.calls.tracts import (
     joined,
     largest,
     named_tracts,
+    paint,
     tracts_from_switches,
 )
-from admixlab.runtime import progress
-from admixlab.runtime.arrays import Array, Floats, slices
+from admixlab.io.export.naming import Naming
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
 from admixlab.runtime.parallel import imap
 
 BLOCK_PEOPLE = 512
+# Tables of tracts leave out the bases between two markers. Only a longer gap is a stretch with no call.
+LONGEST_CLOSED_GAP_CM = 1.0
+REACH_BP = 1_000_000  # how far the calls at a chromosome's ends are carried, to SNPs beyond them
 
 
-def chromosome_tracts(run: Run) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each chromosome's loci and its tracts, in order of person, haplotype and start."""
-    chromosomes = chromosome_slices(run.local.loci)
-    for done, (chrom, rows) in enumerate(chromosomes.items(), 1):
-        loci = run.local.loci.iloc[rows]
-        if run.tracts is None:
-            blocks = slices(len(run.people), BLOCK_PEOPLE)
-            called = imap(partial(_called_tracts, run, chrom, rows), blocks, local=True)
-            tracts = pd.DataFrame(joined(list(called)))
-            yield loci, named_tracts(tracts, run.people.index, run.ancestries, {chrom: len(tracts)})
-        else:
-            yield loci, run.tracts[run.tracts["chrom"] == chrom]
-        progress.report("Writing tracts", done, len(chromosomes))
+@dataclass(frozen=True, eq=False)
+class CallRuns:
+    """Each of `haplotypes` rows has `labels` from `firsts` up to `stops`. They are sorted."""
+
+    haplotypes: int
+    rows: Integers
+    firsts: Integers
+    stops: Integers
+    labels: Array
+
+    def painted(self, block: slice) -> Array:
+        """int8 [place, haplotype]."""
+        inside = np.flatnonzero((self.firsts < block.stop) & (self.stops > block.start))
+        firsts, stops = np.clip([self.firsts[inside], self.stops[inside]], block.start, block.stop) - block.start
+        shape = self.haplotypes, block.stop - block.start
+        return paint(self.rows[inside], firsts, stops, self.labels[inside], shape).T.copy()
+
+
+def chromosome_tracts(run: Run, chrom: str) -> pd.DataFrame:
+    if run.tracts is not None:
+        return run.tracts[run.tracts["chrom"] == chrom]
+    rows, blocks = chromosome_slices(run.local.loci)[chrom], slices(len(run.people), BLOCK_PEOPLE)
+    tracts = pd.DataFrame(joined(list(imap(partial(_called_tracts, run, chrom, rows), blocks, local=True))))
+    return named_tracts(tracts, run.people.index, run.ancestries, {chrom: len(tracts)})
+
+
+def cm_at(run: Run, chrom: str, bp: Integers | pd.Series) -> Floats:
+    loci = run.local.loci[run.local.loci["chrom"] == chrom]
+    return np.interp(bp, loci["bp"], loci["cm"]) if len(loci) else np.zeros(len(bp))
+
+
+def call_runs(run: Run, naming: Naming, chrom: str, tracts: pd.DataFrame) -> CallRuns:
+    """In base pairs, for the people of `naming`, with short gaps closed."""
+    rows = 2 * naming.columns(run)[run.cohort.index.get_indexer(tracts["id"])] + tracts["haplotype"].to_numpy()
+    order = np.lexsort([tracts["start_bp"], rows])[np.count_nonzero(rows < 0) :]
+    rows, starts, stops = rows[order], tracts["start_bp"].to_numpy()[order], tracts["end_bp"].to_numpy()[order] + 1
+    next_starts = np.roll(starts, -1)
+    short = cm_at(run, chrom, next_starts) - cm_at(run, chrom, stops) <= LONGEST_CLOSED_GAP_CM
+    stops = np.where(short & (np.diff(rows, append=-1) == 0), next_starts, stops)
+    labels = pd.Index(run.ancestries).get_indexer(tracts["ancestry"]).astype(np.int8)[order]
+    return CallRuns(2 * len(naming.people), rows, starts, stops, labels)
+
+
+def runs_at(run: Run, naming: Naming, chrom: str, bp: Integers) -> CallRuns:
+    """In rows of the sorted positions `bp`."""
+    runs = call_runs(run, naming, chrom, chromosome_tracts(run, chrom))
+    firsts = runs.firsts - REACH_BP * (np.diff(runs.rows, prepend=-1) != 0)
+    stops = runs.stops + REACH_BP * (np.diff(runs.rows, append=-1) != 0)
+    return replace(runs, firsts=np.searchsorted(bp, firsts), stops=np.searchsorted(bp, stops))
 
 
 def likeliest_pair(one: Floats, two: Floats) -> Array:

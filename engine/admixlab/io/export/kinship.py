@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.ancestry_kinship import AncestryKinship
+from admixlab.io.export.naming import Naming
 from admixlab.io.writing import write_table
 from admixlab.runtime.arrays import Floats, slices
 from admixlab.runtime.memory import require_memory
@@ -22,18 +23,21 @@ def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, c
     require_disk(values, 4 * people**2, "The kinship", "Write it to a larger disk; h2 does not need it.")
     require_memory(4 * people * loci, "The kinship", "Use a machine with more memory.")
     standardised, blocks = np.empty((people, loci), np.float32), slices(people, BLOCK_PEOPLE)
+    naming = Naming.of(kinship.run)
+    columns = naming.columns(kinship.run)[kinship.people]
+    order = np.argsort(columns)
+    places = np.argsort(order)
     for block, rows in zip(blocks, imap(kinship.standardised, blocks, local=True), strict=True):
-        standardised[block] = rows
+        standardised[places[block]] = rows
     with values.open("wb") as value_file, counts.open("wb") as count_file:
         for entries in imap(
             partial(_triangle, standardised), blocks, label="Writing the kinship", local=True
         ):
             value_file.write(entries.data)
             count_file.write(np.full_like(entries, loci).data)
-    names = kinship.run.people.index[kinship.people]
-    table = pd.DataFrame({"family": names, "id": names})
+    table = naming.plink_ids.iloc[columns[order]]
     write_table(table, ids, header=False)
-    write_table(table.assign(proportion=kinship.proportions), covariate, header=False)
+    write_table(table.assign(proportion=kinship.proportions[order]), covariate, header=False)
 
 
 def _triangle(standardised: Floats, block: slice) -> Floats:
