@@ -23,7 +23,9 @@ EXPORTS = {
 }
 
 
-def download(bench: Workbench, what: str, genotypes: Sequence[str] = (), without_phase: bool = False) -> tuple[str, bytes]:
+def download(
+    bench: Workbench, what: str, genotypes: Sequence[str] = (), without_phase: bool = False
+) -> tuple[str, bytes]:
     """The name and content of one of `EXPORTS`, or of the Run, the Report, the Scan or the Heritability."""
     _require_small(bench, what)
     with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +55,14 @@ def _write(bench: Workbench, what: str, prefix: Path, genotypes: Sequence[str], 
     elif what in EXPORTS:
         study, snps = bench.data.study if bench.data else None, bench.run.snps
         own = study if snps and snps.first is None else None
-        al.export(bench.run, prefix, genotypes=list(genotypes) or own, format=EXPORTS[what], ancestry=bench.ancestry_name, without_phase=without_phase)
+        al.export(
+            bench.run,
+            prefix,
+            genotypes=list(genotypes) or own,
+            format=EXPORTS[what],
+            ancestry=bench.ancestry_name,
+            without_phase=without_phase,
+        )
     else:
         (bench.scan if what == "Scan" else bench.heritability).save(prefix)
 

@@ -44,7 +44,9 @@ def test_tables_hold_the_run(run, tmp_path):
 
 def test_files_do_not_depend_on_threads(three_way, tmp_path):
     formats = ["tsv", "bed", "msp", "grm"]
-    one, three = (al.export(three_way, tmp_path / str(n), format=formats, threads=n, without_phase=True) for n in (1, 3))
+    one, three = (
+        al.export(three_way, tmp_path / str(n), format=formats, threads=n, without_phase=True) for n in (1, 3)
+    )
     assert [path.read_bytes() for path in one] == [path.read_bytes() for path in three]
 
 

@@ -22,7 +22,9 @@ def phased():
 
 def vcf_cells(path):
     rows = [line.split("\t") for line in gzip.decompress(path.read_bytes()).decode().splitlines()]
-    return np.array([[cell.replace("|", ":").split(":") for cell in row[9:]] for row in rows if row[0][0] != "#"])
+    return np.array(
+        [[cell.replace("|", ":").split(":") for cell in row[9:]] for row in rows if row[0][0] != "#"]
+    )
 
 
 def calls_in_order(path, places):
@@ -65,10 +67,12 @@ def test_gcta_files_keep_families_and_order(calls, tmp_path):
 
 def test_every_format_holds_the_truth_and_comes_back(phased, tmp_path):
     reading, run = write_simulation(phased, tmp_path / "in", format="vcf"), phased.true_run()
-    msp, flare, lanc, *_ = al.export(run, tmp_path / "x", genotypes=reading["genotypes"], format="msp flare lanc".split())
+    msp, flare, lanc, *_ = al.export(
+        run, tmp_path / "x", genotypes=reading["genotypes"], format=["msp", "flare", "lanc"]
+    )
     cells, truth = vcf_cells(flare), phased.truth.haplotype_ancestry(phased.study.markers).transpose(2, 0, 1)
     assert np.array_equal(cells[..., :2].astype(int), phased.study.genotypes.haplotypes(np.arange(600)))
-    assert np.array_equal(np.char.replace(cells[..., 2:], ".", "-1").astype(int), truth)
+    assert np.array_equal(np.where(cells[..., 2:] == ".", "-1", cells[..., 2:]).astype(int), truth)
     for path in (msp, flare, lanc):
         again = al.import_calls(path, reading["map"], ancestry=list(run.ancestries))
         (written,) = al.export(again, tmp_path / "y", genotypes=tmp_path / "x.pgen", format="flare")
@@ -81,7 +85,9 @@ def test_probabilities_come_back(calls, tmp_path):
     run = al.import_calls(path, 1)
     paths = al.export(run, tmp_path / "x", genotypes=calls.write("flare", tmp_path / "in"), format="flare")
     assert vcf_cells(paths[0])[0, 0, 4] == "0.70,0.25,0.05"
-    np.testing.assert_allclose(al.import_calls(paths, 1).haplotypes.probabilities(), run.haplotypes.probabilities(), atol=0.011)
+    np.testing.assert_allclose(
+        al.import_calls(paths, 1).haplotypes.probabilities(), run.haplotypes.probabilities(), atol=0.011
+    )
 
 
 @pytest.mark.parametrize(("other", "cause"), [({}, "no phase"), ({"phased": True}, "another phase")])

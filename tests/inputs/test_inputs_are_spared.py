@@ -13,7 +13,7 @@ PAR = "genotypename: s.geno\nsnpname: s.snp\nindivname: s.ind\n"
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(SIMULATE.split()) == 0
-    assert main(["export", "s.truth.nc", "--format", "msp", "--out", "s"]) == 0
+    assert main(["export", "s.truth.nc", "--format", "msp", "--without-phase", "--out", "s"]) == 0
     Path("s.par").write_text(PAR)
     Path("s.scan.tsv").write_bytes(Path("s.pheno.tsv").read_bytes())
     return contents()

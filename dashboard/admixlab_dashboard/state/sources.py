@@ -148,6 +148,8 @@ def suits(role: str, name: str) -> bool:
     """Whether a file of this name is worth offering for a field."""
     if role in ("genotypes", "snps"):
         return is_genotype_file(Path(name))
+    if role == "sexes" and name.endswith((".fam", ".psam")):
+        return True
     if role == "ref":  # or a table of allele counts
         return not name.endswith(COMPANIONS)
     if role == "run_file":

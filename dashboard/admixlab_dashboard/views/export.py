@@ -45,7 +45,11 @@ class ExportView(View):
             )
         own, others = (row(*list(self._buttons.values())[part]) for part in (slice(4), slice(4, None)))
         parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]
-        self._genotypes = ui.MultiChoice(label="Phased genotypes, for RFMix, FLARE and admix-kit (default: the run's)", styles=CELL, **STYLE)
+        self._genotypes = ui.MultiChoice(
+            label="Phased genotypes, for RFMix, FLARE and admix-kit (default: the run's)",
+            styles=CELL,
+            **STYLE,
+        )
         self._without_phase = ui.Checkbox(label="Write calls without phase as if they were haplotypes")
         parts.append(row(self._genotypes, self._without_phase))
         if self.state.files.trusted:
@@ -62,7 +66,9 @@ class ExportView(View):
             recipe.as_command(state) or "# The run is in its file, and has no trait to analyse."
         )
         self._python.text = recipe.as_python(state)
-        self._genotypes.options = {name: path for name, path in state.files.choices().items() if suits("genotypes", name)}
+        self._genotypes.options = {
+            name: path for name, path in state.files.choices().items() if suits("genotypes", name)
+        }
         busy = job is not None and not job.finished.is_set()
         for what, each in self._buttons.items():
             each.disabled = what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None

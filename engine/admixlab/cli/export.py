@@ -9,7 +9,12 @@ from admixlab.core.settings.calls import ExportSettings
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="A run from infer or import.")
     parser.add_argument("--out", required=True, metavar="PREFIX", help="The start of the files' names.")
-    parser.add_argument("--genotypes", nargs="+", metavar="FILE", help="Write msp, flare and lanc for these SNPs and people (default: the run's own).")
+    parser.add_argument(
+        "--genotypes",
+        nargs="+",
+        metavar="FILE",
+        help="Write msp, flare and lanc for these SNPs and people (default: the run's own).",
+    )
     add_settings(parser, ExportSettings)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from isal import igzip
 
-from admixlab.runtime.arrays import Array, slices
 from admixlab.core.study import MISSING
+from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.outputs import FilePath, Writers, replacing, write_together
 
 CELLS_PER_BLOCK = 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.genome import X
-from admixlab.core.study import MISSING, Genotypes
+from admixlab.core.study import Genotypes
 from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.writing import BGZF_END, bgzf_blocks, write_phased_pgen, write_table
 from admixlab.runtime import parallel

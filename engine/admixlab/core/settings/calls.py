@@ -31,7 +31,10 @@ class ExportSettings(Settings):
         doc="Any of tsv (proportions, dosages), bed (tracts), msp (RFMix), flare (VCF), lanc (admix-kit), "
         "q (ADMIXTURE), grm (GCTA).",
     )
-    without_phase = param.Boolean(False, doc="Write calls that have no phase as if they were haplotypes, in msp and bed. Not for Tractor.")
+    without_phase = param.Boolean(
+        False,
+        doc="Write calls that have no phase as if they were haplotypes, in msp and bed. Not for Tractor.",
+    )
     ancestry = param.String(None, doc="The ancestry whose copies make the kinship (default: the rarest).")
 
 

@@ -54,7 +54,9 @@ def write_dosages(run: Run, ancestry: int, path: Path) -> None:
 
 
 def _read_steps(run: Run, ancestry: int, rows: slice, steps: Array, columns: Integers, people: slice) -> None:
-    steps[:, columns[people]] = np.rint(run.local.dosage(ancestry, people, rows) * CERTAIN).astype(np.uint16).T
+    steps[:, columns[people]] = (
+        np.rint(run.local.dosage(ancestry, people, rows) * CERTAIN).astype(np.uint16).T
+    )
 
 
 def _dosage_lines(loci: pd.DataFrame, steps: Array, rows: slice) -> bytes:

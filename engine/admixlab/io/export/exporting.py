@@ -9,12 +9,12 @@ import numpy as np
 
 from admixlab.core.run import Run
 from admixlab.core.settings.calls import EXPORT_FORMATS, ExportSettings
-from admixlab.io.export.dosages import global_table, write_dosages
-from admixlab.io.export.tract_files import write_bed, write_msp
 from admixlab.core.study import Study
 from admixlab.io.companions import companions
+from admixlab.io.export.dosages import global_table, write_dosages
 from admixlab.io.export.naming import Naming
 from admixlab.io.export.sites import find_sites
+from admixlab.io.export.tract_files import write_bed, write_msp
 from admixlab.io.export.variant_files import write_lanc, write_vcf
 from admixlab.io.snps import GenotypeSource
 from admixlab.io.text import as_paths
@@ -30,7 +30,13 @@ NO_PHASE = "This run's calls have no phase"
 
 
 @takes(ExportSettings)
-def export(run: Run, out: FilePath, threads: int | None = None, genotypes: GenotypeSource | None = None, **settings: Any) -> list[Path]:
+def export(
+    run: Run,
+    out: FilePath,
+    threads: int | None = None,
+    genotypes: GenotypeSource | None = None,
+    **settings: Any,
+) -> list[Path]:
     """Write a run's ancestry in the formats that other programs read. All files are written, or none.
 
     Parameters
@@ -80,19 +86,28 @@ def export(run: Run, out: FilePath, threads: int | None = None, genotypes: Genot
 def _inputs(run: Run, out: FilePath, genotypes: GenotypeSource | None) -> list[Path]:
     """The genotypes, and the run's inputs if they lie here: a .lanc's companions have everyday names."""
     paths = [] if genotypes is None or isinstance(genotypes, Study) else as_paths(genotypes)
-    paths += [Path(out).parent / name for key in ("genotypes", "ref") for name in run.provenance.inputs.get(key, ())]
+    paths += [
+        Path(out).parent / name for key in ("genotypes", "ref") for name in run.provenance.inputs.get(key, ())
+    ]
     return [each for path in paths for each in (path, *companions(path))]
 
 
 def _haplotype_writers(
     run: Run, formats: list[str], genotypes: GenotypeSource | None, without_phase: bool, out: FilePath
 ) -> Writers:
-    phased, at_snps = bool(run.calls and run.calls.phased), [name for name in formats if name in ("flare", "lanc")]
+    phased, at_snps = (
+        bool(run.calls and run.calls.phased),
+        [name for name in formats if name in ("flare", "lanc")],
+    )
     if not phased and (at_snps or (formats and genotypes is not None)):
-        raise InputError(f"{NO_PHASE}, so they cannot be paired with alleles. Infer from phased genotypes.", "format")
+        raise InputError(
+            f"{NO_PHASE}, so they cannot be paired with alleles. Infer from phased genotypes.", "format"
+        )
     if not phased and "msp" in formats and not without_phase:
         remedy: list[str | Setting] = ["Choose tsv or bed, or ask for ", Setting("without_phase", True), "."]
-        raise InputError([f"{NO_PHASE}, and the columns of msp promise haplotypes. ", *remedy], "without_phase")
+        raise InputError(
+            [f"{NO_PHASE}, and the columns of msp promise haplotypes. ", *remedy], "without_phase"
+        )
     sites = find_sites(run, genotypes) if formats and phased else None
     column = "haplotype" if phased or without_phase else "unphased_copy"
     writers: Writers = {(".tracts.bed",): partial(write_bed, run, column)} if "bed" in formats else {}
@@ -106,12 +121,16 @@ def _haplotype_writers(
         cause = "This run keeps no genotypes to write. Give the phased "
         raise InputError([cause, Setting("genotypes"), " that its calls were made on."], "genotypes")
     if not sites.alleles:
-        log.warning("No alleles are written, only calls. Tractor and admix-kit need the phased genotypes: give them.")
+        log.warning(
+            "No alleles are written, only calls. Tractor and admix-kit need the phased genotypes: give them."
+        )
     if "flare" in formats:
         writers[(".anc.vcf.gz",)] = partial(write_vcf, run, sites)
     if "lanc" in formats:
         log.info(f"The codes of the .lanc file, from 0, are {', '.join(run.ancestries)}.")
-        writers[(".lanc", ".pvar", ".psam", *[".pgen"] * bool(sites.alleles))] = partial(write_lanc, run, sites)
+        writers[(".lanc", ".pvar", ".psam", *[".pgen"] * bool(sites.alleles))] = partial(
+            write_lanc, run, sites
+        )
     return writers
 
 

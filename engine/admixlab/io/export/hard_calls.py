@@ -41,7 +41,9 @@ class CallRuns:
     def painted(self, block: slice) -> Array:
         """int8 [place, haplotype]."""
         inside = np.flatnonzero((self.firsts < block.stop) & (self.stops > block.start))
-        firsts, stops = np.clip([self.firsts[inside], self.stops[inside]], block.start, block.stop) - block.start
+        firsts, stops = (
+            np.clip([self.firsts[inside], self.stops[inside]], block.start, block.stop) - block.start
+        )
         shape = self.haplotypes, block.stop - block.start
         return paint(self.rows[inside], firsts, stops, self.labels[inside], shape).T.copy()
 
@@ -61,9 +63,15 @@ def cm_at(run: Run, chrom: str, bp: Integers | pd.Series) -> Floats:
 
 def call_runs(run: Run, naming: Naming, chrom: str, tracts: pd.DataFrame) -> CallRuns:
     """In base pairs, for the people of `naming`, with short gaps closed."""
-    rows = 2 * naming.columns(run)[run.cohort.index.get_indexer(tracts["id"])] + tracts["haplotype"].to_numpy()
+    rows = (
+        2 * naming.columns(run)[run.cohort.index.get_indexer(tracts["id"])] + tracts["haplotype"].to_numpy()
+    )
     order = np.lexsort([tracts["start_bp"], rows])[np.count_nonzero(rows < 0) :]
-    rows, starts, stops = rows[order], tracts["start_bp"].to_numpy()[order], tracts["end_bp"].to_numpy()[order] + 1
+    rows, starts, stops = (
+        rows[order],
+        tracts["start_bp"].to_numpy()[order],
+        tracts["end_bp"].to_numpy()[order] + 1,
+    )
     next_starts = np.roll(starts, -1)
     short = cm_at(run, chrom, next_starts) - cm_at(run, chrom, stops) <= LONGEST_CLOSED_GAP_CM
     stops = np.where(short & (np.diff(rows, append=-1) == 0), next_starts, stops)

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from admixlab.core.ancestry_kinship import AncestryKinship
 from admixlab.io.export.naming import Naming

@@ -22,7 +22,9 @@ class Naming:
         """As in the run's input."""
         given, own = run.as_given, list(run.local.loci["chrom"].unique())
         table = pd.DataFrame({"family": given.families, "input_id": given.ids}, run.cohort.index)
-        names = {name: given.chromosomes.get(name, name) for name in [*given.chromosomes, *own] if name in own}
+        names = {
+            name: given.chromosomes.get(name, name) for name in [*given.chromosomes, *own] if name in own
+        }
         return cls(given.order, table.iloc[given.order], names)
 
     @property

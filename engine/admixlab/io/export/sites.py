@@ -46,7 +46,9 @@ class Sites:
         if not kept.all():
             log.info(f"Left out {(~kept).sum():,} variants with over two alleles or no calls.")
         markers = self.markers[kept]
-        chromosomes = {name: naming.chromosomes[name] for name in naming.chromosomes if (markers["chrom"] == name).any()}
+        chromosomes = {
+            name: naming.chromosomes[name] for name in naming.chromosomes if (markers["chrom"] == name).any()
+        }
         naming = Naming(naming.people[known], naming.table.iloc[known], chromosomes)
         return Sites(naming, markers, alleles and (lambda rows: alleles(rows).take(known, axis=1)))
 
@@ -75,7 +77,9 @@ def find_sites(run: Run, genotypes: GenotypeSource | None) -> Sites | None:
 def _variants(markers: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
     """The table of `Sites`, and where the counted allele is REF."""
     markers = markers.reset_index(drop=True)
-    turned = ~markers["counts_alt"].to_numpy(bool) if "counts_alt" in markers else np.zeros(len(markers), bool)
+    turned = (
+        ~markers["counts_alt"].to_numpy(bool) if "counts_alt" in markers else np.zeros(len(markers), bool)
+    )
     counted, other = markers["counted"].astype(str), markers["other"].astype(str)
     alleles = {"ref": other.mask(turned, counted), "alt": counted.mask(turned, other)}
     return markers[["chrom", "bp", "id"]].assign(**alleles), turned
@@ -88,26 +92,43 @@ def _turned(alleles: Array, turned: Mask) -> Array:
 def _own_sites(run: Run) -> Sites | None:
     if run.snps is None:
         return None
-    naming, (markers, turned), first, second = Naming.of(run), _variants(run.snps.markers), run.snps.first, run.snps.second
+    naming, (markers, turned), first, second = (
+        Naming.of(run),
+        _variants(run.snps.markers),
+        run.snps.first,
+        run.snps.second,
+    )
     if first is None or second is None:
         return Sites(naming, markers, None)
 
     def alleles(rows: Integers) -> Array:
-        return _turned(np.stack([first[rows], second[rows]], axis=2).take(naming.people, axis=1), turned[rows])
+        return _turned(
+            np.stack([first[rows], second[rows]], axis=2).take(naming.people, axis=1), turned[rows]
+        )
 
     return Sites(naming, markers, alleles, phased_here=True)
 
 
 def _given_sites(run: Run, source: GenotypeSource) -> Sites:
-    file = source if isinstance(source, Study) else open_genotypes(source, Choice(run.settings.get("autosomes")))
+    file = (
+        source if isinstance(source, Study) else open_genotypes(source, Choice(run.settings.get("autosomes")))
+    )
     given = AsGiven.of(file.people)
-    table = pd.DataFrame({"family": given.families, "input_id": given.ids}, file.people.index).iloc[given.order]
+    table = pd.DataFrame({"family": given.families, "input_id": given.ids}, file.people.index).iloc[
+        given.order
+    ]
     people = match_ids(run.cohort.index, table.index, table["family"] if table["family"].any() else None)
     markers, turned = _variants(file.markers)
     if not (people >= 0).any() or not markers["chrom"].isin(run.local.loci["chrom"]).any():
-        raise InputError("The genotypes share no person or no chromosome with the run. Check the file.", "genotypes")
+        raise InputError(
+            "The genotypes share no person or no chromosome with the run. Check the file.", "genotypes"
+        )
     log.info(f"{(people >= 0).sum():,} of the run's {len(run.cohort):,} people have genotypes.")
-    spelt = source.chromosome_names if isinstance(source, Study) else file.markers.groupby("chrom")["input_chrom"].first()
+    spelt = (
+        source.chromosome_names
+        if isinstance(source, Study)
+        else file.markers.groupby("chrom")["input_chrom"].first()
+    )
     naming = Naming(people, table, {name: spelt.get(name, name) for name in markers["chrom"].unique()})
     order = given.order
 
@@ -136,7 +157,9 @@ def _phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
     markers, turned = _variants(snps.markers.iloc[rows])
     shared, known = _shared(markers, given.markers), given.naming.people >= 0
     ours = _turned(phase, turned)[shared["ours"].to_numpy()][:, given.naming.people[known]]
-    theirs = _turned(phase_of(given.alleles(shared["theirs"].to_numpy())), shared["turned"].to_numpy())[:, known]
+    theirs = _turned(phase_of(given.alleles(shared["theirs"].to_numpy())), shared["turned"].to_numpy())[
+        :, known
+    ]
     discordant, compared = (ours + theirs == 1).sum(axis=0), ((ours != MISSING) & (theirs != MISSING)).sum()
     if not compared:
         return None
@@ -147,7 +170,9 @@ def _with_our_phase(own: Sites, given: Sites, run: Run) -> Sites:
     """The file's people, names and alleles, at the SNPs that were phased here."""
     shared, ours = _shared(own.markers, given.markers).set_index("theirs").sort_index(), own.alleles
     if shared.empty or ours is None:
-        raise InputError("The genotypes share no SNP with the run, and lack its phase. Leave them out.", "genotypes")
+        raise InputError(
+            "The genotypes share no SNP with the run, and lack its phase. Leave them out.", "genotypes"
+        )
     log.warning(
         f"The calls belong to the phase that was found with them, which these genotypes lack. That phase is"
         f" written, at the {len(shared):,} of their {len(given.markers):,} variants that have one."

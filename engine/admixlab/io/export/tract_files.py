@@ -56,7 +56,9 @@ def write_msp(run: Run, sites: Sites | None, path: Path) -> None:
     codes = [f"{name}={code}" for code, name in enumerate(run.ancestries)]
     haplotypes = [f"{person}.{haplotype}" for person in naming.ids for haplotype in (0, 1)]
     cells = cell_table(map(str, [*range(len(codes)), UNCALLED]))  # the last is where index -1 points
-    chromosomes = [chrom for chrom in naming.chromosomes if not sites or (sites.markers["chrom"] == chrom).any()]
+    chromosomes = [
+        chrom for chrom in naming.chromosomes if not sites or (sites.markers["chrom"] == chrom).any()
+    ]
     with path.open("wb") as handle:
         handle.write(header_line([f"#Subpopulation order/codes: {codes[0]}", *codes[1:]]))
         handle.write(header_line(["#chm", "spos", "epos", "sgpos", "egpos", "n snps", *haplotypes]))
@@ -65,13 +67,22 @@ def write_msp(run: Run, sites: Sites | None, path: Path) -> None:
             # As in RFMix's files, a window ends where the next starts, and the file at its last called base.
             closed = done < len(chromosomes)
             starts, ends = edges[:-1], np.append(edges[1:-1], edges[-1] - (not closed))
-            places = {"spos": starts, "epos": ends, "sgpos": cm_at(run, chrom, starts), "egpos": cm_at(run, chrom, ends)}
+            places = {
+                "spos": starts,
+                "epos": ends,
+                "sgpos": cm_at(run, chrom, starts),
+                "egpos": cm_at(run, chrom, ends),
+            }
             windows = pd.DataFrame({"chm": naming.chromosomes[chrom], **places, "n snps": np.diff(before)})
             lines = partial(_msp_lines, windows, cells, runs)
-            handle.writelines(imap(lines, slices(len(windows), 4 * BLOCK_CELLS // len(haplotypes) + 1), local=True))
+            handle.writelines(
+                imap(lines, slices(len(windows), 4 * BLOCK_CELLS // len(haplotypes) + 1), local=True)
+            )
             if closed:  # at a SNP past the last window, Tractor would read on through the other chromosomes
                 last = windows.iloc[-1:]
-                empty = last.assign(spos=CLOSING_BP, epos=CLOSING_BP + 1, sgpos=last["egpos"], **{"n snps": 0})
+                empty = last.assign(
+                    spos=CLOSING_BP, epos=CLOSING_BP + 1, sgpos=last["egpos"], **{"n snps": 0}
+                )
                 handle.write(wide_lines(empty, cells, runs.painted(slice(len(windows) - 1, len(windows)))))
             progress.report("Writing tracts", done, len(chromosomes))
 
@@ -93,7 +104,11 @@ def _at_switches(run: Run, naming: Naming, chrom: str) -> tuple[Integers, Intege
         before = np.maximum.accumulate(tracts[MARKER_COLUMNS].to_numpy().T.ravel()[first])
         return edges, np.rint(np.interp(edges, bp, before)).astype(int), _by_window(runs, edges)
     loci = run.local.loci
-    return edges, np.searchsorted(loci["bp"][loci["chrom"] == chrom].clip(lower=1), edges), _by_window(runs, edges)
+    return (
+        edges,
+        np.searchsorted(loci["bp"][loci["chrom"] == chrom].clip(lower=1), edges),
+        _by_window(runs, edges),
+    )
 
 
 def _by_window(runs: CallRuns, edges: Integers) -> CallRuns:

@@ -40,7 +40,10 @@ def write_vcf(run: Run, sites: Sites, path: Path, with_calls: bool = True) -> No
     header = [
         "##fileformat=VCFv4.2",
         *(f"##contig=<ID={name}>" for name in names.values()),
-        *(f'##FORMAT=<ID={key},Number={n},Type={kind},Description="{text}">' for key, (n, kind, text) in fields.items()),
+        *(
+            f'##FORMAT=<ID={key},Number={n},Type={kind},Description="{text}">'
+            for key, (n, kind, text) in fields.items()
+        ),
         *[f"##ANCESTRY=<{codes}>"] * with_calls,
         "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *sites.naming.ids]) + "\n",
     ]
@@ -51,7 +54,9 @@ def write_vcf(run: Run, sites: Sites, path: Path, with_calls: bool = True) -> No
             runs = runs_at(run, sites.naming, chrom, markers["bp"].to_numpy()) if with_calls else None
             leading = markers.assign(chrom=name, qual=".", filter="PASS", info=".", format=":".join(fields))
             lines = partial(_vcf_lines, sites, leading, runs, *_probabilities(run, sites, chrom, soft))
-            blocks = slices(len(markers), BLOCK_CELLS // (len(sites.naming.people) * (1 + soft * len(run.ancestries))) + 1)
+            blocks = slices(
+                len(markers), BLOCK_CELLS // (len(sites.naming.people) * (1 + soft * len(run.ancestries))) + 1
+            )
             handle.writelines(imap(lines, blocks, local=True))
             progress.report("Writing a VCF", done, len(names))
         handle.write(BGZF_END)
@@ -65,15 +70,21 @@ def _probabilities(run: Run, sites: Sites, chrom: str, wanted: bool) -> tuple[Ar
     rows = chromosome_slices(run.haplotypes.loci)[chrom]
     codes = run.haplotypes.codes[..., rows]
     require_memory(2 * codes.size, "A chromosome's probabilities", "Use a machine with more memory.")
-    return run.haplotypes.loci["bp"].to_numpy()[rows], codes.to_numpy().transpose(3, 2, 0, 1).take(people, axis=1)
+    return run.haplotypes.loci["bp"].to_numpy()[rows], codes.to_numpy().transpose(3, 2, 0, 1).take(
+        people, axis=1
+    )
 
 
-def _vcf_lines(sites: Sites, leading: pd.DataFrame, runs: CallRuns | None, grid: Array, codes: Array, block: slice) -> bytes:
+def _vcf_lines(
+    sites: Sites, leading: pd.DataFrame, runs: CallRuns | None, grid: Array, codes: Array, block: slice
+) -> bytes:
     from admixlab.io.export.vcf_cells import write_cells
 
     leading = leading.iloc[block]
     shape = len(leading), len(sites.naming.people)
-    alleles = sites.alleles(leading.index.to_numpy()) if sites.alleles else np.full((*shape, 2), MISSING, np.int8)
+    alleles = (
+        sites.alleles(leading.index.to_numpy()) if sites.alleles else np.full((*shape, 2), MISSING, np.int8)
+    )
     calls = runs.painted(block).reshape(*shape, 2) if runs else np.empty((*shape, 0), np.int8)
     places = np.interp(leading["bp"], grid, np.arange(len(grid)))
     text = np.empty(shape[0] * shape[1] * (12 + 10 * codes.shape[3]), np.uint8)
@@ -97,16 +108,23 @@ def write_lanc(run: Run, sites: Sites, lanc: Path, pvar: Path, psam: Path, pgen:
     if written < len(sites.markers):
         log.warning(f"Left out {len(sites.markers) - written:,} SNPs at which someone has no call.")
     if not written:
-        raise InputError("At no SNP does everyone have a call, as a .lanc file needs. Choose flare.", "format")
+        raise InputError(
+            "At no SNP does everyone have a call, as a .lanc file needs. Choose flare.", "format"
+        )
     joined, markers = np.concatenate(switches, axis=1), pd.concat(tables)
     joined = joined[:, np.argsort(joined[0], kind="stable")]
     with lanc.open("w") as handle:
         handle.write(f"{written} {len(people)}\n")
         for _, firsts, pairs in np.split(joined, np.flatnonzero(np.diff(joined[0])) + 1, axis=1):
-            handle.write(" ".join(map("{}:{:02}".format, [*firsts[1:].tolist(), written], pairs.tolist())) + "\n")
+            handle.write(
+                " ".join(map("{}:{:02}".format, [*firsts[1:].tolist(), written], pairs.tolist())) + "\n"
+            )
     table = markers.assign(chrom=markers["chrom"].map(sites.naming.chromosomes))
     write_table(table.set_axis(["#CHROM", "POS", "ID", "REF", "ALT", "CM"], axis=1), pvar)
-    write_table(sites.naming.plink_ids.assign(SEX=run.cohort["sex"].map({"M": "1", "F": "2"}).to_numpy()[people]), psam)
+    write_table(
+        sites.naming.plink_ids.assign(SEX=run.cohort["sex"].map({"M": "1", "F": "2"}).to_numpy()[people]),
+        psam,
+    )
     if pgen and sites.alleles:
         blocks = (markers.index[rows].to_numpy() for rows in slices(written, BLOCK_CELLS // len(people) + 1))
         write_phased_pgen(pgen, len(people), written, imap(sites.alleles, blocks, local=True))

@@ -42,13 +42,19 @@ def write_cells(alleles: Array, calls: Array, codes: Array, places: Floats, text
                     continue
                 total, written = 0.0, 0  # rounding the running total keeps the sum at one
                 for label in range(codes.shape[3]):
-                    total += (1 - weight) * codes[left, person, side, label] + weight * codes[right, person, side, label]
+                    total += (1 - weight) * codes[left, person, side, label] + weight * codes[
+                        right, person, side, label
+                    ]
                     percent = min(int(total * (100 / CERTAIN) + 0.5), 100) - written
                     written += percent
                     text[at], text[at + 1] = _COMMA if label else _COLON, _ZERO + percent // 100
                     at += 2
                     if percent % 100:
-                        text[at], text[at + 1], text[at + 2] = _DOT, _ZERO + percent // 10, _ZERO + percent % 10
+                        text[at], text[at + 1], text[at + 2] = (
+                            _DOT,
+                            _ZERO + percent // 10,
+                            _ZERO + percent % 10,
+                        )
                         at += 3
         ends[snp] = at
     return ends
