@@ -100,6 +100,7 @@ def in_the_dashboard():
         )
         yield "h2", timed(lambda: visit.tab("Heritability"), plot("Haseman-Elston plot"))
         visit.tab("Export")
+        visit.page.get_by_label("Write calls without phase").check()
         for name, label in {
             "export, tsv": "Proportions and dosages",
             "export, msp": "RFMix",

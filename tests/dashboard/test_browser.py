@@ -208,9 +208,13 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     pd.testing.assert_series_equal(script["scan"].table["lod"], on_screen["lod"], check_dtype=False)
     assert f"{script['h2'].h2:.3f}" == h2
 
+    browser.button("RFMix").click()
+    browser.text("calls have no phase").wait_for()
+    browser.page.get_by_label("Write calls without phase").check()
+    exports = [label for label, name in EXPORTS.items() if name not in ("flare", "lanc")]
     files = {
         label: browser.download(browser.button(label))
-        for label in ["Report", "Run file", "Scan tables", "Heritability tables", *EXPORTS]
+        for label in ["Report", "Run file", "Scan tables", "Heritability tables", *exports]
     }
     assert all(content for _, content in files.values())
     assert (
