@@ -4,7 +4,13 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
+from admixlab.cli.traits import (
+    add_analysis_options,
+    add_kinship_option,
+    covariates_from,
+    run_from,
+    traits_from,
+)
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import check_writable
@@ -23,8 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--genotypes",
         metavar="GENOTYPES",
         nargs="+",
-        help="SNPs for --pcs and --max-relatedness (default: those of --snps, or else the run's markers).",
+        help="SNPs for --pcs and --max-relatedness and, if the run keeps none, for relatives and typed causes.",
     )
+    add_kinship_option(parser)
     parser.add_argument("--regions", metavar="FILE", help="A BED file of regions to estimate one by one.")
     add_settings(parser, HeritabilitySettings)
 
@@ -40,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     opened = run_from(args) if args.run else None
     ids = (opened.people if opened else read_people(args.snps[0])).index
     traits, covariates = traits_from(args, ids), covariates_from(args, ids)
-    files = {"snps": args.snps, "genotypes": args.genotypes, "regions": args.regions}
+    files = {"snps": args.snps, "genotypes": args.genotypes, "kinship": args.kinship, "regions": args.regions}
     result = al.heritability(opened, traits, covariates, **files, **settings)
     paths = result.save(args.out)
     log.info(f"{result.describe()}\nWrote {', '.join(map(str, paths))}.")

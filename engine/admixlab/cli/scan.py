@@ -5,7 +5,13 @@ import logging
 from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.traits import add_analysis_options, covariates_from, run_from, traits_from
+from admixlab.cli.traits import (
+    add_analysis_options,
+    add_kinship_option,
+    covariates_from,
+    run_from,
+    traits_from,
+)
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.runtime.outputs import check_writable, file_words
 
@@ -19,11 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         snps="Genotypes of the SNPs in --condition.",
         out="Write PREFIX.scan.tsv and PREFIX.scan.json; with several traits, PREFIX.TRAIT.scan.tsv.",
     )
-    parser.add_argument(
-        "--kinship",
-        metavar="FILE",
-        help="Allow for relatives: GCTA's .grm.bin, a KING table, or two ids and their relatedness.",
-    )
+    add_kinship_option(parser)
     add_settings(parser, ScanSettings)
 
 

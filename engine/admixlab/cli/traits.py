@@ -32,6 +32,15 @@ def add_analysis_options(parser: argparse.ArgumentParser, run_needed: bool, snps
     add_settings(parser, ColumnSettings)
 
 
+def add_kinship_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kinship",
+        metavar="FILE",
+        help="Relatives in place of the run's own: GCTA's .grm.bin or .grm.sp, a KING table, two ids and "
+        "their relatedness, or none.",
+    )
+
+
 def run_from(args: argparse.Namespace) -> "Run":
     import admixlab as al
 

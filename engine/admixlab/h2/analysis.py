@@ -9,13 +9,28 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
-from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
+from admixlab.core.ancestry_kinship import (
+    CERTAIN_ENOUGH,
+    SMALLEST_PROPORTION,
+    AncestryKinship,
+    ancestry_kinship,
+    autosomal_loci,
+    certainty,
+)
 from admixlab.core.portable import portable
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.traits import match_each, named_traits, status_trait
+from admixlab.h2.adjustments import Adjustments, Typed, pairs_among, typed_for, typed_local
 from admixlab.h2.cohort import Cohort, matched_cohort, with_proportions, with_structure
-from admixlab.h2.fstc import UnknownFstc, check_class_shares, fstc_by_class, weighted_fstc
+from admixlab.h2.fstc import (
+    UnknownFstc,
+    ancestry_contrasts,
+    check_class_shares,
+    fstc_by_class,
+    heterozygosity,
+    weighted_fstc,
+)
 from admixlab.h2.liability import liability_factor
 from admixlab.h2.local_fit import fit_ancestry
 from admixlab.h2.many import Heritabilities
@@ -24,6 +39,7 @@ from admixlab.h2.regions import by_region, inside, loci_outside, parse_regions
 from admixlab.h2.result import PAIR_BINS, Heritability
 from admixlab.h2.reuse import reused
 from admixlab.io.conditions import conditioning
+from admixlab.io.kinship import Kinship, given_pairs, pairs_to_use
 from admixlab.io.regions import read_regions
 from admixlab.io.snps import GenotypeSource, open_snps, snps_of_run
 from admixlab.runtime import parallel, progress
@@ -34,6 +50,7 @@ from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 from admixlab.stats.lmm.grm import SnpModel
 from admixlab.stats.lmm.reml import rescaled
+from admixlab.stats.relatedness import without_pairs
 from admixlab.stats.snps import Snps
 
 NEED_A_RUN = ["ancestry", "fstc", "min_share", "max_share", "condition", "joint"]
@@ -57,6 +74,7 @@ def heritability(
     *,
     snps: GenotypeSource | None = None,
     genotypes: GenotypeSource | None = None,
+    kinship: Kinship | None = None,
     regions: FilePath | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -66,6 +84,8 @@ def heritability(
 
     A linear mixed model with the kinship of local ancestry (equations 3 and 4) gives `h2_local`. Then
     h2 = h2_local / (2 theta (1 - theta) F_STC) (equation 10), with F_STC from the references (equation 9).
+    Three or more ancestries count together, pairs of relatives are left out, and where ancestry is uncertain
+    the typed SNPs are fitted beside it.
 
     Parameters
     ----------
@@ -78,7 +98,10 @@ def heritability(
     snps : Study or paths, optional
         Genotypes for SNP heritability, and for the SNPs in `condition`.
     genotypes : Study or paths, optional
-        Genotypes for principal components and relatives (default: `snps`, or else the run's markers).
+        Genotypes for principal components (default: `snps`, or else the run's own). For a run that keeps
+        none, they also serve to find relatives and to allow for typed causal variants.
+    kinship : path or pandas.DataFrame, optional
+        Relatives in place of the run's own: a GCTA or KING file, a square table, pairs, or "none".
     regions : path, optional
         A BED file of regions to estimate one by one.
     threads : int, optional
@@ -105,7 +128,7 @@ def heritability(
     (300, True)
     """
     with parallel.workers(threads, scheduler):
-        analysis = _Analysis(run, snps, genotypes, regions, HeritabilitySettings(**settings))
+        analysis = _Analysis(run, snps, genotypes, kinship, regions, HeritabilitySettings(**settings))
         if trait is None:
             trait = status_trait(run.people if run else pd.DataFrame())
         columns = named_traits(trait)
@@ -123,6 +146,7 @@ class _Analysis:
         run: Run | None,
         snps: GenotypeSource | None,
         genotypes: GenotypeSource | None,
+        kinship: Kinship | None,
         regions: FilePath | None,
         settings: HeritabilitySettings,
     ) -> None:
@@ -139,10 +163,12 @@ class _Analysis:
         else:
             raise InputError(["Give a run, or ", Setting("snps"), " for SNP heritability alone."], "run")
         self.structure: Snps | None = None
-        if settings.pcs or settings.max_relatedness:
-            with blaming("genotypes"):
-                source = open_snps(genotypes) if genotypes else self.snps or snps_of_run(run)
-                self.structure = source.autosomal().of(self.ids)
+        with blaming("genotypes"):
+            given = open_snps(genotypes).autosomal().of(self.ids) if genotypes else None
+            given = given or (self.snps and self.snps.of(self.ids))
+            if settings.pcs or settings.max_relatedness:
+                self.structure = given or snps_of_run(run).autosomal()
+        self.pairs = pairs_to_use(run, kinship, given) if run else given_pairs(kinship, self.ids)
         if self.snps:
             markers = self.snps.markers
             self.snps = replace(self.snps.of(self.ids), markers=markers[~inside(markers, self.dropped)])
@@ -152,9 +178,12 @@ class _Analysis:
         self.conditions = pd.DataFrame()
         if run:
             self.ancestry = run.ancestry_index(settings.ancestry)
-            self.loci = loci_outside(
-                run.grid.loci, ancestry_kinship(run, settings.ancestry).loci, self.dropped
-            )
+            self.counted = self.ancestry if settings.ancestry or len(run.ancestries) == 2 else None
+            self.loci = loci_outside(run.grid.loci, autosomal_loci(run), self.dropped)
+            self.typed: Typed | None = None
+            # The paper's REML stays the paper's.
+            if settings.typed_causes and settings.method != "reml" and _is_uncertain(run, self.counted):
+                self.typed = reused(run, "typed", given and given.identity, partial(typed_for, run, given))
             self.conditions = conditioning(run, settings.condition, opened)[0]
             if regions is not None:
                 self._read_regions(run, regions)
@@ -173,8 +202,8 @@ class _Analysis:
         for result, cohort in traits:
             results[result.trait] = self._with_snps(result, self.snps, cohort) if self.snps else result
             if self.run:
-                kinship = _kinship(self.run, cohort, self.loci, self.settings)
-                PAIR_BINS[results[result.trait]] = cache(partial(bin_pairs, kinship, cohort))
+                bins = partial(bin_pairs, self._kinship(self.run, cohort), cohort, self._relatives(cohort))
+                PAIR_BINS[results[result.trait]] = cache(bins)
             if len(names) > 1:
                 progress.report("Traits", len(results), len(names))
         return results
@@ -203,11 +232,30 @@ class _Analysis:
 
     def _with_ancestry(self, run: Run, traits: Iterable[Trait]) -> Iterator[Trait]:
         groups = [list(group) for _, group in groupby(traits, lambda trait: trait[1].positions.tobytes())]
-        jobs = [group[part] for group in groups for part in slices(len(group), TRAITS_PER_JOB)]
+        jobs = []
+        for group in groups:
+            adjustments = self._adjustments(run, group[0][1])
+            jobs += [(group[part], adjustments) for part in slices(len(group), TRAITS_PER_JOB)]
         fit = partial(_fit_traits, loci=self.loci, regions=self.regions, settings=self.settings)
         results = chain.from_iterable(parallel.farm_out(fit, run, jobs, pack=portable))
-        for result, (_, cohort) in zip(results, chain(*jobs), strict=True):
+        for result, (_, cohort) in zip(results, chain(*groups), strict=True):
             yield self._with_fstc(result, run, cohort), cohort
+
+    def _adjustments(self, run: Run, cohort: Cohort) -> Adjustments:
+        kinship = self._kinship(run, cohort)
+        local = self.typed and typed_local(self.typed, run, kinship.shares, self.counted)
+        return Adjustments(self._relatives(cohort), kinship.contrasts, self.typed, local)
+
+    def _relatives(self, cohort: Cohort) -> Integers:
+        return pairs_among(self.pairs, self.ids[cohort.positions])
+
+    def _kinship(self, run: Run, cohort: Cohort) -> AncestryKinship:
+        proportions = run.shares.to_numpy(np.float64)[cohort.positions].mean(axis=0)
+        if self.counted is not None or heterozygosity(proportions, None) < 2 * SMALLEST_PROPORTION:
+            return replace(ancestry_kinship(run, self.settings.ancestry, cohort.positions), loci=self.loci)
+        find = partial(ancestry_contrasts, run.references.allele_counts, proportions)
+        contrasts = reused(run, "contrasts", proportions.tobytes(), find)
+        return AncestryKinship(run, self.ancestry, cohort.positions, self.loci, contrasts)
 
     def _with_fstc(self, result: Heritability, run: Run, cohort: Cohort) -> Heritability:
         settings = self.settings
@@ -215,14 +263,16 @@ class _Analysis:
             return result.at(settings.fstc, settings.fstc_se)
         proportions = run.shares.to_numpy(np.float64)[cohort.positions].mean(axis=0)
         try:
-            find = partial(fstc_by_class, run.references.allele_counts, proportions, self.ancestry)
-            classes = reused(run, "fstc", (self.ancestry, proportions.tobytes()), find)
+            find = partial(fstc_by_class, run.references.allele_counts, proportions, self.counted)
+            classes = reused(run, "fstc", (self.counted, proportions.tobytes()), find)
             return replace(result, fstc_classes=classes).at(*weighted_fstc(classes, settings.class_shares))
         except UnknownFstc as reason:
             return replace(result, why_no_fstc=str(reason))
 
     def _with_snps(self, result: Heritability, snps: Snps, cohort: Cohort) -> Heritability:
         typed = cohort.keeping(snps.columns[cohort.positions] >= 0, "from h2_snp, for lack of genotypes")
+        unrelated = without_pairs(self._relatives(typed).T, len(typed.positions))
+        typed = typed.keeping(unrelated, "from h2_snp, for having a relative in it")
         snps = snps.among(typed.positions)
         if not (self.snp_model and np.array_equal(self.snp_model.snps.columns, snps.columns)):
             self.snp_model = SnpModel(snps)
@@ -251,19 +301,19 @@ class _Analysis:
 
 def _fit_traits(
     run: Run,
-    traits: list[Trait],
+    job: tuple[list[Trait], Adjustments],
     loci: Integers,
     regions: pd.DataFrame | None,
     settings: HeritabilitySettings,
 ) -> list[Heritability]:
-    return [
-        fit_ancestry(result, _kinship(run, cohort, loci, settings), cohort, regions, settings)
-        for result, cohort in traits
-    ]
+    traits, adjustments = job
+    ancestry, people = run.ancestry_index(settings.ancestry), traits[0][1].positions
+    kinship = AncestryKinship(run, ancestry, people, loci, adjustments.contrasts)
+    return fit_ancestry(traits, kinship, adjustments, regions, settings)
 
 
-def _kinship(run: Run, cohort: Cohort, loci: Integers, settings: HeritabilitySettings) -> AncestryKinship:
-    return replace(ancestry_kinship(run, settings.ancestry, cohort.positions), loci=loci)
+def _is_uncertain(run: Run, counted: int | None) -> bool:
+    return certainty(run, range(len(run.ancestries)) if counted is None else [counted]) < CERTAIN_ENOUGH
 
 
 def _check(run: Run | None, regions: object, settings: HeritabilitySettings) -> None:

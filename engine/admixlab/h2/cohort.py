@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from admixlab.core.ancestry_kinship import AncestryKinship, ancestry_kinship
+from admixlab.core.ancestry_kinship import AncestryKinship, autosomal_loci
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.traits import Matched, independent_columns, match_people
@@ -77,7 +77,9 @@ def with_proportions(cohort: Cohort, run: Run, ancestry: int, settings: Heritabi
 def with_structure(cohort: Cohort, snps: Snps, run: Run | None, settings: HeritabilitySettings) -> Cohort:
     """Drop relatives, then add principal components. `snps` has a column for each position."""
     cohort = cohort.keeping(snps.columns[cohort.positions] >= 0, "who are not in the genotypes")
-    kinship = ancestry_kinship(run, settings.ancestry, cohort.positions) if run else None
+    kinship = run and AncestryKinship(
+        run, run.ancestry_index(settings.ancestry), cohort.positions, autosomal_loci(run)
+    )
     proportions = cohort.covariates[:, cohort.own :]
     find = partial(_structure, snps.among(cohort.positions), proportions, kinship, settings)
     key = (

@@ -1,13 +1,14 @@
 """F_STC from reference allele counts (Zaitlen's equations 9, 13 and 15)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.arrays import Array, Floats, Mask
 from admixlab.runtime.errors import InputError, Setting
 
 PAPER_FSTC = 0.182
@@ -25,20 +26,85 @@ class UnknownFstc(Exception):
     """The references cannot tell F_STC. The message says why."""
 
 
-def fstc_by_class(counts: Array | None, proportions: Floats, ancestry: int) -> pd.DataFrame:
+@dataclass(frozen=True)
+class _Markers:
+    """frequencies, and their sampling `noise`: [marker, ancestry]. variances: of a genotype in the cohort."""
+
+    frequencies: Floats
+    noise: Floats
+    variances: Floats
+    classes: list[Mask]
+
+
+def heterozygosity(proportions: Floats, ancestry: int | None) -> float:
+    """2 theta (1 - theta) for one ancestry. For all, the chance that two alleles' ancestries differ."""
+    theta = proportions / proportions.sum()
+    return float(1 - theta @ theta if ancestry is None else 2 * theta[ancestry] * (1 - theta[ancestry]))
+
+
+def fstc_by_class(counts: Array | None, proportions: Floats, ancestry: int | None) -> pd.DataFrame:
     """`fstc`, `fstc_se` and `markers` for each class; NaN where markers are too few.
 
-    `counts` is [marker, ancestry, 2], and `proportions` the cohort's mean of each ancestry. The other
-    ancestries are pooled in those proportions.
+    `counts` is [marker, ancestry, 2], and `proportions` the cohort's mean of each ancestry. The others are
+    pooled against `ancestry` in those proportions. Without one, it is the mean over all pairs of ancestries,
+    weighted by the products of their proportions.
     """
+    markers, form = _unselected(counts, proportions), _squared_difference(proportions, ancestry)
+    # Sampling the references inflates the squared difference, and deflates the heterozygosity.
+    squares = (
+        np.sum(markers.frequencies @ form * markers.frequencies, axis=1) - markers.noise @ form.diagonal()
+    )
+    rows = [_mean(squares[member] / markers.variances[member]) for member in markers.classes]
+    return pd.DataFrame(rows, pd.Index(CLASSES, name="class"), ["fstc", "fstc_se", "markers"])
+
+
+def fstc_of_frequencies(frequencies: Floats, proportions: Floats, ancestry: int | None) -> float:
+    """F_STC of markers whose frequencies [marker, ancestry] are known."""
+    pooled = (frequencies @ proportions / proportions.sum()).clip(0.01, 0.99)
+    squares = np.sum(frequencies @ _squared_difference(proportions, ancestry) * frequencies, axis=1)
+    return float(np.mean(squares / (2 * pooled * (1 - pooled))))
+
+
+def ancestry_contrasts(counts: Array | None, proportions: Floats) -> Floats:
+    """[ancestry, direction], for `AncestryKinship`: ancestries lie as far apart as their frequencies do.
+
+    Where the references cannot tell, all lie equally far apart.
+    """
+    centring = np.eye(len(proportions)) - 1 / len(proportions)
+    try:
+        markers = _unselected(counts, proportions)
+        weights = markers.classes[0] / markers.variances.clip(1e-9)
+        products = markers.frequencies.T * weights @ markers.frequencies - np.diag(weights @ markers.noise)
+    except UnknownFstc:
+        products = centring
+    values, vectors = np.linalg.eigh(centring @ products @ centring)
+    kept = values > 1e-6 * values[-1]
+    contrasts = vectors[:, kept] * np.sqrt(values[kept]) if values[-1] > 0 else centring[:, 1:]
+    return contrasts / np.sqrt(max(np.trace(contrasts.T @ copies_covariance(proportions) @ contrasts), 1e-12))
+
+
+def copies_covariance(proportions: Floats) -> Floats:
+    """[ancestry, ancestry]: that of the copies at a locus, in a cohort with these mean proportions."""
+    theta = proportions / proportions.sum()
+    return 2 * (np.diag(theta) - np.outer(theta, theta))
+
+
+def _squared_difference(proportions: Floats, ancestry: int | None) -> Floats:
+    """As a quadratic form in a marker's frequencies."""
+    if ancestry is None:
+        return copies_covariance(proportions) / heterozygosity(proportions, None)
+    contrast = -proportions / (proportions.sum() - proportions[ancestry])
+    contrast[ancestry] = 1
+    return np.outer(contrast, contrast)
+
+
+def _unselected(counts: Array | None, proportions: Floats) -> _Markers:
     if counts is None or not counts.any():
         raise UnknownFstc("the run has no reference allele frequencies")
     counts = counts[(counts.sum(axis=2) >= FEWEST_ALLELES).all(axis=1)].astype(np.float64)
     alleles = counts.sum(axis=2)
     frequencies = counts[..., 0] / alleles
     noise = frequencies * (1 - frequencies) / (alleles - 1)
-    contrast = -proportions / (proportions.sum() - proportions[ancestry])
-    contrast[ancestry] = 1
     pooled = frequencies @ proportions / proportions.sum()
     minor = np.minimum(pooled, 1 - pooled)
     members = [(minor > low) & (minor <= high) for high, low in pairwise(EDGES)]
@@ -46,11 +112,7 @@ def fstc_by_class(counts: Array | None, proportions: Floats, ancestry: int) -> p
         raise UnknownFstc(f"fewer than {FEWEST_MARKERS} common markers are typed in every reference ancestry")
     if _was_selected(frequencies[members[0]]) or _holds_a_panel(counts[members[0]]):
         raise UnknownFstc("the markers were chosen to differ between ancestries, unlike causal variants")
-    # Sampling the references inflates the squared difference, and deflates the heterozygosity.
-    squares = (frequencies @ contrast) ** 2 - noise @ contrast**2
-    variances = 2 * (pooled * (1 - pooled) + noise @ proportions**2)
-    rows = [_mean(squares[member] / variances[member]) for member in members]
-    return pd.DataFrame(rows, pd.Index(CLASSES, name="class"), ["fstc", "fstc_se", "markers"])
+    return _Markers(frequencies, noise, 2 * (pooled * (1 - pooled) + noise @ proportions**2), members)
 
 
 def weighted_fstc(classes: pd.DataFrame, class_shares: Sequence[float]) -> tuple[float, float]:

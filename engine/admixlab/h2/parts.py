@@ -7,6 +7,7 @@ from admixlab.runtime.arrays import Floats
 from admixlab.stats.lmm.components import fit_jointly
 from admixlab.stats.lmm.estimators import fit_variance
 from admixlab.stats.lmm.low_rank import COARSE, Factors
+from admixlab.stats.lmm.reml import shifted
 from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 STANDING_OUT = 4.5  # standard deviations: under 1% of polygenic traits have such a locus
@@ -19,13 +20,13 @@ class Partition:
         self.factors = factors
         self.labels = labels.loc[list(factors.parts)].reset_index(drop=True)
         self.spectra = [
-            decompose(Factors({name: part}), loci / len(part.loci)) for name, part in factors.parts.items()
+            decompose(factors.part(name), loci / len(part.loci)) for name, part in factors.parts.items()
         ]
 
-    def fit(self, data: Floats, projected: Floats, method: str, joint: bool) -> pd.DataFrame:
-        """Each part by itself, as the paper does."""
+    def fit(self, data: Floats, projected: Floats, method: str, joint: bool, leak: float) -> pd.DataFrame:
+        """Each part by itself, as the paper does, less its share by length of the genome's `leak`."""
         fits = [
-            fit_variance(spectrum, data, projected[rows], method)
+            shifted(fit_variance(spectrum, data, projected[rows], method), -leak / spectrum.scale, 0)
             for spectrum, rows in zip(self.spectra, self.factors.rows.values(), strict=True)
         ]
         mean = max(float(np.mean([fit.value for fit in fits])), 0)
@@ -40,7 +41,9 @@ class Partition:
         if joint:
             variances, errors = fit_jointly(self.factors.leading(COARSE), data, method)
             scales = np.array([spectrum.scale for spectrum in self.spectra])
-            table = table.assign(h2_local_joint=variances / scales, h2_local_joint_se=errors / scales)
+            table = table.assign(
+                h2_local_joint=(variances - leak) / scales, h2_local_joint_se=errors / scales
+            )
         return table
 
 
@@ -52,7 +55,7 @@ def outstanding_locus(factors: Factors, projected: Floats, h2_local: float) -> i
         variances = part.basis**2 @ (part.values * (1 + max(h2_local, 0) * part.values))
         scores = factors.people * products**2 / variances.clip(1e-12)
         if scores.max() > best:
-            best, row = scores.max(), int(part.loci[scores.argmax()])
+            best, row = scores.max(), int(part.loci[scores.argmax() % len(part.loci)])
     return row
 
 

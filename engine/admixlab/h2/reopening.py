@@ -44,6 +44,7 @@ def _one(saved: Summary, tables: dict[str, pd.DataFrame]) -> Heritability:
     notes = " ".join(saved["notes"])
     why_no_fstc = re.search(r"F_STC is unknown, since (.*?)\. So only", notes)
     as_saved = ["trait", "method", "n", "ancestry", "case_share", "prevalence", "certainty"]
+    as_saved += ["related_pairs", "leak", "null_se"]
     result = Heritability(
         **{name: saved[name] for name in as_saved if name in saved},
         liability_factor=_liability_factor(saved),
@@ -54,6 +55,8 @@ def _one(saved: Summary, tables: dict[str, pd.DataFrame]) -> Heritability:
     )
     if local := _estimate(saved, "h2_local", "lrt", "p"):
         conversion = Conversion(saved["theta"], saved["theta_se"], saved["fstc"], saved["fstc_se"] or 0.0)
+        together = {key: saved[key] for key in ("heterozygosity", "heterozygosity_se") if key in saved}
+        conversion = replace(conversion, **together)
         result = replace(
             result,
             local=local,
@@ -105,11 +108,14 @@ def _liability_factor(saved: Summary) -> float | None:
 def _x_conversion(saved: Summary, autosomal: Conversion) -> Conversion | None:
     """The file holds X's estimate on both scales, which gives its F_STC and the error of its theta."""
     local, total, theta = _estimate(saved, "h2_local_x"), _estimate(saved, "h2_x"), saved.get("theta_x", 0)
+    conversion = replace(
+        autosomal, theta=theta, fstc=None, fstc_se=0.0, heterozygosity=saved.get("heterozygosity_x")
+    )
     if not (local and total):
-        return Conversion(theta, autosomal.theta_se, None) if local else None
-    fstc = local.value / (total.value * 2 * theta * (1 - theta))
+        return conversion if local else None
+    fstc = local.value / (total.value * conversion.admixture)
     shared = autosomal.fstc is not None and np.isclose(fstc, autosomal.fstc)
     added = (total.se / total.value) ** 2 - (local.se / local.value) ** 2
-    from_theta = np.sqrt(max(added - shared * (autosomal.fstc_se / fstc) ** 2, 0))
-    theta_se = from_theta * theta * (1 - theta) / max(abs(1 - 2 * theta), 1e-9)
-    return Conversion(theta, float(theta_se), None if shared else fstc)
+    error = float(np.sqrt(max(added - shared * (autosomal.fstc_se / fstc) ** 2, 0))) * conversion.admixture
+    theta_se = error / max(2 * abs(1 - 2 * theta), 1e-9)
+    return replace(conversion, theta_se=theta_se, heterozygosity_se=error, fstc=None if shared else fstc)

@@ -25,7 +25,9 @@ OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the p
 BOUNDS = ["", "_se", "_low", "_high"]
 HUMAN_AUTOSOMES = 22
 USELESS_SE = 0.5
+USEFUL_SE = 0.1
 UNCERTAIN = 0.9
+ONLY_FOR_POOLING = "The estimates are kept, but serve only a meta-analysis with other cohorts."
 
 # Binning pairs is slow, and needs the run. So it waits beside a fresh result, which stays plain data.
 PAIR_BINS: WeakKeyDictionary["Heritability", Callable[[], pd.DataFrame]] = WeakKeyDictionary()
@@ -68,6 +70,14 @@ class Heritability:
         F_STC in each class of allele frequency, where the references tell it.
     certainty : float
         About the r2 of the run's dosages with true ancestry.
+    related_pairs : int
+        The pairs of relatives that were left out. The people themselves stay.
+    leak : float
+        What typed causal variants would have added to h2_local. None unless the SNPs were fitted too.
+    null_se : float
+        The standard error that h2_local would have if it were 0.
+    too_small, people_needed
+        Whether the cohort is too small to say anything, and the fewest for a standard error of 0.1.
     notes : tuple of str
         How the inputs were read, who was left out, and what a reader must be told.
     caveats : tuple of str
@@ -92,6 +102,9 @@ class Heritability:
     fstc_classes: pd.DataFrame | None = None
     fixed_effects: tuple[str, ...] = ()
     certainty: float = 1.0
+    related_pairs: int = 0
+    leak: float | None = None
+    null_se: float | None = None
     why_no_fstc: str = ""
     input_notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
@@ -99,7 +112,43 @@ class Heritability:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.caveats, *self.input_notes, *_notes_on(self))
+        return (*self._verdict(), *self.caveats, *self.input_notes, *_notes_on(self))
+
+    @property
+    def too_small(self) -> bool:
+        """Whether the interval holds all of 0 to 1, or is twice as wide and so misses it only by chance."""
+        main, _ = self._main()
+        return bool(main and not self.driver and (main.low <= 0 < 1 <= main.high or main.se > USELESS_SE))
+
+    @property
+    def people_needed(self) -> int | None:
+        """The standard error falls in proportion to the people at best. To two figures."""
+        main, factor = self._main()
+        if not main:
+            return None
+        null_se = self.null_se * factor if self.null_se else main.se
+        return int(float(f"{self.n * null_se / USEFUL_SE:.2g}"))
+
+    @property
+    def headline(self) -> str:
+        """What to say in place of the estimate, if the cohort is too small. Otherwise empty."""
+        if not self.too_small:
+            return ""
+        typical = "" if self.fstc or not self.local else f" and an F_STC of {PAPER_FSTC}"
+        return (
+            f"The cohort is too small to estimate heritability: {self.n:,} people cannot tell 0 from 1. "
+            f"For a standard error of {USEFUL_SE}{typical} it would take at least {self.people_needed:,}."
+        )
+
+    def _verdict(self) -> tuple[str, ...]:
+        return (self.headline,) if self.too_small else ()
+
+    def _main(self) -> tuple[Estimate | None, float]:
+        """The estimate that a reader takes away, and its factor over h2_local."""
+        if not self.conversion:
+            return self.snp.estimate if self.snp else None, 1.0
+        factor = replace(self.conversion, fstc=self.fstc or PAPER_FSTC).factor * (self.liability_factor or 1)
+        return self.liability or self.total or self.local, factor
 
     @property
     def ascertained(self) -> bool:
@@ -221,9 +270,13 @@ class Heritability:
         if self.conversion:
             values["theta_se"] = self.conversion.theta_se
             values["fstc_se"] = self.conversion.fstc_se if self.fstc else None
-        values |= self.estimate_keys()
+        if self.conversion and self.conversion.heterozygosity:
+            values["heterozygosity"] = self.conversion.heterozygosity
+            values["heterozygosity_se"] = self.conversion.heterozygosity_se
+        values |= {"too_small": self.too_small, "people_needed": self.people_needed} | self.estimate_keys()
         if self.local:
             values |= {"lrt": self.local.lrt, "p": self.local.p, "certainty": self.certainty}
+            values |= {"related_pairs": self.related_pairs, "leak": self.leak, "null_se": self.null_se}
             values["length_fits"] = self.length_fits().to_dict("index")
         if self.local_regions is not None:
             values["region_length_fits"] = self.length_fits(regions=True).to_dict("index")
@@ -232,6 +285,8 @@ class Heritability:
             values["liability_factor"] = self.liability_factor
         if self.x_conversion:
             values["theta_x"] = self.x_conversion.theta
+            if self.x_conversion.heterozygosity:
+                values["heterozygosity_x"] = self.x_conversion.heterozygosity
         if self.driver:
             values["driver"] = {key: value for key, value in vars(self.driver).items() if key != "without"}
         if self.snp:
@@ -255,8 +310,14 @@ class Heritability:
 
     def describe(self) -> str:
         heading = f"{self.trait}: {self.n:,} people, method {self.method}"
-        heading += f", proportion of {self.ancestry} {self.theta:.3f}" if self.theta else ""
+        if self.conversion and self.conversion.heterozygosity:
+            heading += f", all ancestries together (heterozygosity {self.conversion.heterozygosity:.3f})"
+        elif self.theta:
+            heading += f", proportion of {self.ancestry} {self.theta:.3f}"
         heading += f", F_STC {self.fstc:.3f}" if self.fstc else ""
+        if self.too_small:
+            rest = [note for note in self.notes if note != self.headline]
+            return "\n".join([self.headline, heading, *rest, ONLY_FOR_POOLING])
         lines = [
             f"  {row.key:<24}{row.value:8.4f}  s.e. {row.se:.4f}  95%: {row.low:.4f} to {row.high:.4f}"
             for row in self.forest().itertuples()
@@ -269,7 +330,8 @@ class Heritability:
 
     def _repr_html_(self) -> str:
         table = self.forest().drop(columns="key").to_html(index=False, float_format="{:.3f}".format)
-        return table + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return notes + table if self.too_small else table + notes
 
     def _pairs_to_keep(self) -> pd.DataFrame | None:
         return self.pair_bins() if self.method == "he" and self in PAIR_BINS else self.saved_pairs
@@ -293,6 +355,8 @@ class Heritability:
 
     def __repr__(self) -> str:
         shown = [f"{row.key} {row.value:.3f} ± {row.se:.3f}" for row in self.forest().itertuples()]
+        if self.too_small:
+            shown = [f"too few people; it would take at least {self.people_needed:,}"]
         return f"Heritability({self.trait}, {self.n:,} people, {self.method}: {', '.join(shown)})"
 
 
@@ -343,10 +407,10 @@ def _on_ancestry(result: Heritability) -> Iterator[str]:
             f"F_STC is unknown, since {result.why_no_fstc}. So only h2_local is given. For h2, give F_STC; "
             f"Zaitlen et al. found {PAPER_FSTC} for African Americans."
         )
-    elif result.total and result.total.se > USELESS_SE and not result.driver:
+    if result.related_pairs:
         yield (
-            f"With {result.n:,} people the standard error of h2 is {result.total.se:.2f}, "
-            "so the estimate says next to nothing. It takes thousands."
+            f"Pairs of relatives ({result.related_pairs:,}) were left out of the comparisons, since they may "
+            "share a home as well as genes. Nobody was dropped for it."
         )
     if driver := result.driver:
         key = "h2" if result.fstc else "h2_local"
@@ -357,10 +421,16 @@ def _on_ancestry(result: Heritability) -> Iterator[str]:
                 f"{driver.variance_explained:.1%} of the trait. Without it, {key} is {without.value:.3f} "
                 f"(s.e. {without.se:.3f}) and not {whole.value:.3f}. F_STC does not hold for such a locus."
             )
-    if result.certainty < UNCERTAIN:
+    if result.leak is not None:
+        yield (
+            f"The typed SNPs were fitted beside local ancestry, which is uncertain (r2 about "
+            f"{result.certainty:.2f}), so that causal variants among them do not inflate the estimate."
+        )
+    elif result.certainty < UNCERTAIN:
         yield (
             f"Local ancestry is uncertain here (r2 about {result.certainty:.2f}). That inflates the estimate "
-            "if the markers it was inferred from are themselves causal, or tag causal variants."
+            "if the markers it was inferred from are themselves causal, or tag causal variants. Given those "
+            "genotypes, the default settings allow for it."
         )
     if result.local_chromosomes is not None and (count := len(result.local_chromosomes)) < HUMAN_AUTOSOMES:
         yield f"The estimate covers only the {count} autosome{'s' * (count > 1)} in the run."

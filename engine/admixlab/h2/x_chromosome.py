@@ -1,41 +1,44 @@
 """The X chromosome, apart: its ancestry proportion differs from the autosomes', and males have one copy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from admixlab.core.ancestry_kinship import SMALLEST_PROPORTION, AncestryKinship, read_dosage
 from admixlab.core.genome import X
-from admixlab.runtime.arrays import Floats
+from admixlab.h2.fstc import copies_covariance, heterozygosity
+from admixlab.runtime.arrays import Floats, Integers
 from admixlab.stats.lmm.low_rank import factorise
 from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 
 @dataclass(frozen=True, eq=False)
 class XModel:
-    """shares: each person's on X. fixed_effects: [person, column], to add to those of the autosomes."""
+    """shares: [person, ancestry], on X. fixed_effects: [person, column], to add to those of the autosomes."""
 
     spectrum: Spectrum
-    proportions: Floats
+    shares: Floats
     fixed_effects: Floats
 
 
-def x_model(kinship: AncestryKinship) -> XModel | None:
+def x_model(kinship: AncestryKinship, pairs: Integers) -> XModel | None:
     """None without varying ancestry on X. Both sexes are scaled to the same variance."""
-    grid = kinship.run.grid
-    loci = np.flatnonzero(grid.loci["chrom"] == X)
+    run = kinship.run
+    loci = np.flatnonzero(run.grid.loci["chrom"] == X)
     if not len(loci):
         return None
-    dosage = read_dosage(kinship.run, kinship.ancestry, kinship.people, loci)
-    ploidy = np.asarray(grid.x_ploidy)[kinship.people].astype(np.float64)
-    means = dosage.mean(axis=1, keepdims=True)
-    proportions = means[:, 0] / ploidy
-    theta = proportions.mean()
-    if not SMALLEST_PROPORTION < theta < 1 - SMALLEST_PROPORTION:
+    dosages = [read_dosage(run, k, kinship.people, loci) for k in range(len(run.ancestries))]
+    ploidy = np.asarray(run.grid.x_ploidy)[kinship.people].astype(np.float64)[:, None]
+    shares = np.column_stack([dosage.mean(axis=1) for dosage in dosages]) / ploidy
+    means, read = shares.mean(axis=0), list(kinship.weights)
+    if heterozygosity(means, kinship.counted) < 2 * SMALLEST_PROPORTION:
         return None
-    dosage -= means
-    dosage *= ((ploidy * theta * (1 - theta) * len(loci)) ** -0.5).astype(np.float32)[:, None]
-    factors = factorise(lambda _: dosage, {X: loci}, tolerance=0)
+    weights = np.array(list(kinship.weights.values()))
+    variance = np.trace(weights.T @ copies_covariance(means)[np.ix_(read, read)] @ weights)
+    excess = (dosages[k] - dosages[k].mean(axis=1, keepdims=True) for k in read)
+    columns = kinship.in_directions(excess, (variance * len(loci)) ** -0.5)
+    columns *= np.sqrt(2 / ploidy).astype(np.float32)
+    factors = replace(factorise(lambda _: columns, {X: loci}, tolerance=0), pairs=pairs)
     if not factors.parts:
         return None
-    return XModel(decompose(factors), proportions, np.column_stack([ploidy, np.sqrt(ploidy) * proportions]))
+    return XModel(decompose(factors), shares, np.hstack([ploidy, np.sqrt(ploidy) * shares[:, read]]))

@@ -31,13 +31,10 @@ def pairs_to_use(run: Run, kinship: Kinship | None = None, snps: Snps | None = N
     They are those of `kinship` ("none" for no pairs), or else the run's own. `snps` serve a run that saw no
     genotypes. A run that was stored without its relatives has them found now.
     """
-    if isinstance(kinship, str) and kinship.lower() == "none":
-        return None
     if kinship is not None:
-        pairs = related_pairs(kinship, run.cohort.index)
-    elif run.kinship is not None and (run.inference or not snps):
-        pairs = run.kinship
-    else:
+        return given_pairs(kinship, run.cohort.index)
+    pairs = run.kinship
+    if pairs is None or (snps and not run.inference):
         found, key = _found.setdefault(run, {}), snps.identity if snps else None
         if key not in found:
             snps = snps or kept_snps(run)
@@ -49,6 +46,14 @@ def pairs_to_use(run: Run, kinship: Kinship | None = None, snps: Snps | None = N
             )
             found[key] = pair_table(run, find_relatives(run, snps))
         pairs = found[key]
+    return pairs if len(pairs) else None
+
+
+def given_pairs(kinship: Kinship | None, ids: pd.Index) -> pd.DataFrame | None:
+    """The pairs of different people in `kinship` who count as related; None if there are none."""
+    if kinship is None or (isinstance(kinship, str) and kinship.lower() == "none"):
+        return None
+    pairs = related_pairs(kinship, ids)
     pairs = pairs[(pairs["first"] != pairs["second"]) & (pairs["relatedness"] >= RELATED)]
     return pairs if len(pairs) else None
 

@@ -32,7 +32,7 @@ def unrelated(snps: PrunedSnps, structure: Floats, max_relatedness: float) -> tu
     tasks = slices(people, 2 * BLOCK_PEOPLE)
     shared = [parallel.share(residuals)] * len(tasks)
     found = parallel.imap(partial(_related, threshold=threshold), shared, tasks, label="Finding relatives")
-    return _without_pairs(np.concatenate(list(found)), people), threshold
+    return without_pairs(np.concatenate(list(found)), people), threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def _related(residuals: _Residuals, people: slice, threshold: float) -> Integers
     return pairs[pairs[:, 0] > pairs[:, 1]]
 
 
-def _without_pairs(pairs: Integers, people: int) -> Mask:
+def without_pairs(pairs: Integers, people: int) -> Mask:
     """Drop whoever has most relatives, until no pair is left."""
     kept = np.ones(people, bool)
     while len(pairs):

@@ -8,7 +8,7 @@ OPEN = (False, False)
 
 
 class HeritabilitySettings(Settings):
-    ancestry = param.String(None, doc="The ancestry whose copies are counted (default: the cohort's rarest).")
+    ancestry = param.String(None, doc="One ancestry to count against the rest (default: all together).")
     method = param.Selector(
         objects=["robust", "reml", "he"],
         doc="robust allows unequal residual variances; reml is the paper's; he is Haseman-Elston.",
@@ -35,6 +35,11 @@ class HeritabilitySettings(Settings):
         [], item_type=str, doc="Loci (8:84000000, 8:83.6cM) or SNP ids to fit as fixed effects."
     )
     drop_region = param.List([], item_type=str, doc="Regions (CHROM:START-END) to leave out of the kinship.")
+    typed_causes = param.Boolean(
+        True,
+        precedence=ADVANCED,
+        doc="Where ancestry is uncertain, allow for causal variants among its SNPs.",
+    )
     joint = param.Boolean(False, precedence=ADVANCED, doc="Also fit the chromosomes, or regions, together.")
     class_shares = param.List(
         [1.0, 0.0, 0.0],

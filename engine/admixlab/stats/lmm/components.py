@@ -25,15 +25,14 @@ def fit_jointly(factors: Factors, data: Floats, method: str) -> tuple[Floats, Fl
     member = np.repeat(
         np.eye(len(factors.parts)), [len(part.values) for part in factors.parts.values()], axis=0
     )
-    spectra = [decompose(Factors({name: part})) for name, part in factors.parts.items()]
-    diagonals = np.array([spectrum.diagonal for spectrum in spectra])
+    spectra = [decompose(factors.part(name)) for name in factors.parts]
+    entries, people = np.array([spectrum.entries for spectrum in spectra]), len(data)
     variances, ratios = np.zeros(len(spectra)), np.zeros(len(spectra))
     for _ in range(ITERATIONS):
-        excess = np.zeros(factors.rank)
-        if method != "reml":
-            genetic = ratios @ diagonals
-            noise = len(data) * data[:, -1] ** 2 - genetic / (1 + genetic.mean())
-            excess = np.concatenate([spectrum.averages(noise - noise.mean()) for spectrum in spectra])
+        genetic = ratios @ entries
+        noise = people * factors.cells(data[:, -1]) - genetic / (1 + genetic[:people].mean())
+        noise[:people] = 0 if method == "reml" else noise[:people] - noise[:people].mean()
+        excess = np.concatenate([spectrum.averages(noise) for spectrum in spectra])
         information, squares = _equations(gram, trait, freedom, member, member @ ratios, excess)
         inverse = np.linalg.pinv(information, hermitian=True)
         solution = inverse @ squares

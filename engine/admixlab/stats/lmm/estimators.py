@@ -14,38 +14,44 @@ SMALLEST_NOISE = 1e-3
 
 def fit_variance(spectrum: Spectrum, data: Floats, projected: Floats, method: str) -> Estimate:
     """`data` is from `orthonormal`, and `projected` is `spectrum.factors.project(data)`."""
-    coordinates = spectrum.coordinates(data, projected)
-    rotated = with_remainder(spectrum.values, coordinates, len(data))
-    if method == "reml":
-        # What compression dropped is all but white noise, and is counted as such.
-        return fit_reml(replace(rotated, signal=rotated.signal + spectrum.factors.dropped * spectrum.scale))
-    rotated = _without_diagonal(rotated, spectrum, len(data) * data[:, -1] ** 2)
-    robust = fit_reml(rotated)
-    if method == "robust":
-        return robust
-    return replace(
-        with_errors(_haseman_elston(spectrum, data, projected), rotated), lrt=robust.lrt, p=robust.p
-    )
+    rotated = rotate(spectrum, data, projected, method)
+    fit = fit_reml(rotated)
+    if method != "he":
+        return fit
+    return replace(with_errors(pair_regression(spectrum, data, projected), rotated), lrt=fit.lrt, p=fit.p)
 
 
-def _without_diagonal(rotated: Rotated, spectrum: Spectrum, squares: Floats) -> Rotated:
-    """Let each person's squared residual stand for their variance, so that only pairs of people inform h.
+def rotate(spectrum: Spectrum, data: Floats, projected: Floats, method: str) -> Rotated:
+    """Let the residuals' own products stand for the covariance in the cells, so that only the rest informs h.
 
-    If the trait's variance goes with the kinship's diagonal, for any reason, plain REML reads that as
-    heritability.
+    Plain REML reads as heritability a variance that goes with the kinship's diagonal, and all that relatives
+    share. `reml` keeps the diagonal.
     """
+    factors, people = spectrum.factors, len(data)
+    rotated = with_remainder(spectrum.values, spectrum.coordinates(data, projected), people)
 
-    def per_row(averages: Floats, per_person: Floats) -> Floats:
-        others = len(per_person) - len(averages)
-        rest = (per_person.sum() - averages.sum()) / others if others else per_person.mean()
+    def per_row(averages: Floats, entries: Floats) -> Floats:
+        others, trace = people - len(averages), entries[:people].sum()
+        rest = (trace - averages.sum()) / others if others else trace / people
         return np.append(averages, np.full(len(rotated.count) - len(averages), rest))
 
-    noise = per_row(spectrum.averages(squares), squares).clip(SMALLEST_NOISE)
-    diagonal = per_row(spectrum.diagonal_averages, spectrum.diagonal)
-    return replace(rotated, signal=rotated.signal - diagonal + noise, noise=noise)
+    products = people * factors.cells(data[:, -1])
+    if method == "reml":
+        # What compression dropped is all but white noise, and is counted as such.
+        rotated = replace(rotated, signal=rotated.signal + factors.dropped * spectrum.scale)
+        if not factors.pairs.size:
+            return rotated
+        products[:people] = 1
+        entries = np.append(np.ones(people), spectrum.entries[people:])
+        kinship = per_row(spectrum.averages(entries), entries)
+    else:
+        kinship = per_row(spectrum.entry_averages, spectrum.entries)
+    noise = per_row(spectrum.averages(products), products).clip(SMALLEST_NOISE)
+    return replace(rotated, signal=rotated.signal - kinship + noise, noise=noise)
 
 
-def _haseman_elston(spectrum: Spectrum, data: Floats, projected: Floats) -> float:
+def pair_regression(spectrum: Spectrum, data: Floats, projected: Floats) -> float:
+    """The Haseman-Elston slope."""
     kinship_data = spectrum.factors.combine(projected) * spectrum.scale
     squares = projected_squares(np.sum(spectrum.values**2), data[:, :-1], kinship_data[:, :-1])
-    return pair_slope(data, kinship_data, spectrum.diagonal, squares)
+    return pair_slope(data, kinship_data, spectrum.entries, squares, spectrum.factors.pairs)

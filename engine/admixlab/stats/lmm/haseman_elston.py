@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import gammaincinv
 
-from admixlab.runtime.arrays import Floats
+from admixlab.runtime.arrays import Floats, Integers
+from admixlab.stats.lmm.low_rank import NO_PAIRS
 from admixlab.stats.lmm.reml import Estimate, Rotated
 
 FAR = 1e6
@@ -16,16 +17,21 @@ def projected_squares(squares: float, fixed: Floats, kinship_fixed: Floats) -> f
     return float(squares - 2 * np.sum(kinship_fixed**2) + np.sum((fixed.T @ kinship_fixed) ** 2))
 
 
-def pair_slope(data: Floats, kinship_data: Floats, diagonal: Floats, squares: float) -> float:
-    """With the fixed effects taken out of both the trait and the kinship.
+def pair_slope(
+    data: Floats, kinship_data: Floats, entries: Floats, squares: float, relatives: Integers = NO_PAIRS
+) -> float:
+    """With the fixed effects taken out of both the trait and the kinship, and without pairs of `relatives`.
 
-    `data` is from `linear.orthonormal`, `kinship_data` is K @ data, and `squares` is as `projected_squares`.
+    `data` is from `linear.orthonormal`, `kinship_data` is K @ data, `entries` are K's on the diagonal and
+    then at `relatives`, and `squares` is as `projected_squares`.
     """
     fixed, residual, kinship_fixed = data[:, :-1], data[:, -1], kinship_data[:, :-1]
-    diagonal = diagonal + np.sum(fixed * (fixed @ (fixed.T @ kinship_fixed) - 2 * kinship_fixed), axis=1)
+    change = fixed @ (fixed.T @ kinship_fixed) / 2 - kinship_fixed
+    diagonal = entries[: len(data)] + 2 * np.sum(fixed * change, axis=1)
     own = diagonal / (1 - np.sum(fixed**2, axis=1)).clip(1e-6)
-    products = residual @ kinship_data[:, -1] - own @ residual**2
-    return float((len(data) - fixed.shape[1]) * products / (squares - own @ diagonal))
+    related = entries[len(data) :] + np.sum(fixed[relatives] * change[relatives[::-1]], axis=(0, 2))
+    products = residual @ kinship_data[:, -1] - own @ residual**2 - 2 * related @ residual[relatives].prod(0)
+    return float((len(data) - fixed.shape[1]) * products / (squares - own @ diagonal - 2 * related @ related))
 
 
 def with_errors(slope: float, rotated: Rotated) -> Estimate:

@@ -1,8 +1,9 @@
 """A kinship Z Z' of low rank: K = S'S, from the leading directions of each group of Z's columns."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
@@ -17,6 +18,7 @@ FINE = 1e-8
 ROUNDING = 1e-6  # float32 cannot tell a smaller eigenvalue, relative to the largest, from zero
 NO_VARIANCE = 1e-10
 BLOCK_PEOPLE = 2048
+NO_PAIRS = np.empty((2, 0), np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +43,14 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """The parts of a kinship. S stacks their scores, and `rows` says where each one lies in it."""
+    """The parts of a kinship. S stacks their scores, and `rows` says where each one lies in it.
+
+    `pairs` [2, pair] are relatives. They and the diagonal are the kinship's cells: the entries where a trait
+    may covary for any reason, and which therefore say nothing of heritability.
+    """
 
     parts: dict[str, Part]
+    pairs: Integers = field(default_factory=lambda: NO_PAIRS)
 
     @property
     def people(self) -> int:
@@ -76,10 +83,39 @@ class Factors:
         return total
 
     @cached_property
-    def diagonal(self) -> Floats:
-        """[person]: the diagonal of K."""
-        squares = [np.einsum("dp,dp->p", part.scores, part.scores) for part in self.parts.values()]
-        return np.sum(squares, axis=0, dtype=np.float64)
+    def entries(self) -> Floats:
+        """[cell]: K on the diagonal, and then at each pair."""
+        return np.sum(
+            [self.entries_of(part.scores) for part in self.parts.values()], axis=0, dtype=np.float64
+        )
+
+    @cached_property
+    def multiplicity(self) -> Floats:
+        """[cell]: a pair lies on both sides of the diagonal."""
+        return np.repeat([1.0, 2.0], [self.people, self.pairs.shape[1]])
+
+    def cells(self, values: Floats) -> Floats:
+        """[..., cell]: the squares of `values` [..., person], and then their products in each pair."""
+        if not self.pairs.size:
+            return np.square(values)
+        first, second = (values.take(side, axis=-1) for side in self.pairs)
+        return np.concatenate([np.square(values), first * second], axis=-1)
+
+    def entries_of(self, rows: Floats) -> Floats:
+        """[cell]: those of rows.T @ rows."""
+        first, second = (rows.take(side, axis=1) for side in self.pairs)
+        return np.append(np.einsum("dp,dp->p", rows, rows), np.einsum("dp,dp->p", first, second))
+
+    def sparse(self, entries: Floats) -> Any:
+        """The symmetric matrix that has these entries in the cells, and no others."""
+        from scipy.sparse import csr_array
+
+        own = np.arange(self.people)
+        rows, columns = (np.concatenate([own, *sides]) for sides in (self.pairs, self.pairs[::-1]))
+        return csr_array((np.append(entries, entries[self.people :]), (rows, columns)))
+
+    def part(self, name: str) -> "Factors":
+        return Factors({name: self.parts[name]}, self.pairs)
 
     def project(self, columns: Floats) -> Floats:
         """[direction, column]: S times [person, column]."""
@@ -97,7 +133,7 @@ class Factors:
 
     def leading(self, tolerance: float) -> "Factors":
         """The same with fewer directions."""
-        return Factors({name: part.leading(tolerance) for name, part in self.parts.items()})
+        return Factors({name: part.leading(tolerance) for name, part in self.parts.items()}, self.pairs)
 
     def _block_gram(self, people: slice) -> Floats:
         scores = self.scores(people)

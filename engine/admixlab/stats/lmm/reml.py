@@ -31,13 +31,21 @@ class Estimate:
     p: float = float("nan")
 
 
+def shifted(estimate: Estimate, change: float, change_se: float) -> Estimate:
+    """An estimate plus a change that has an independent error."""
+    value = estimate.value + change
+    arms = [estimate.value - estimate.low, estimate.high - estimate.value]
+    below, above = np.hypot(arms, Z95 * change_se).tolist()
+    se = float(np.hypot(estimate.se, change_se))
+    return replace(estimate, value=float(value), se=se, low=float(value - below), high=float(value + above))
+
+
 def rescaled(estimate: Estimate, factor: float, relative_se: float = 0.0) -> Estimate:
     """An estimate times a factor, which may have an error of its own."""
-    value, se, low, high = estimate.value, estimate.se, estimate.low, estimate.high
-    added = value * relative_se
-    below, above = np.hypot([value - low, high - value], Z95 * added).tolist()
-    se, low, high = float(np.hypot(se, added)), value - below, value + above
-    return replace(estimate, value=factor * value, se=factor * se, low=factor * low, high=factor * high)
+    wide = shifted(estimate, 0, estimate.value * relative_se)
+    return replace(
+        wide, value=factor * wide.value, se=factor * wide.se, low=factor * wide.low, high=factor * wide.high
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,22 +24,26 @@ class Spectrum:
         """U' columns, given them and `factors.project(columns)`."""
         raise NotImplementedError
 
-    def averages(self, per_person: Floats) -> Floats:
-        """Each eigenvector's average of a value, with the people's squared entries as weights."""
-        return (self.squares @ per_person.astype(np.float32)).astype(np.float64)
+    def vectors_times(self, weights: Floats) -> Floats:
+        """[person, column]: U times [eigenvector, column]."""
+        raise NotImplementedError
+
+    def averages(self, entries: Floats) -> Floats:
+        """u' A u for each eigenvector, where A has these `entries` in the factors' cells and no others."""
+        return (self.squares @ (entries * self.factors.multiplicity).astype(np.float32)).astype(np.float64)
 
     @property
     def squares(self) -> Floats:
-        """float32 [eigenvector, person]: U squared."""
+        """float32 [eigenvector, cell]: `Factors.cells` of U'."""
         raise NotImplementedError
 
     @cached_property
-    def diagonal(self) -> Floats:
-        return self.factors.diagonal * self.scale
+    def entries(self) -> Floats:
+        return self.factors.entries * self.scale
 
     @cached_property
-    def diagonal_averages(self) -> Floats:
-        return self.averages(self.diagonal)
+    def entry_averages(self) -> Floats:
+        return self.averages(self.entries)
 
 
 def decompose(factors: Factors, scale: float = 1.0) -> Spectrum:
@@ -59,10 +63,13 @@ class _OnePart(Spectrum):
     def coordinates(self, columns: Floats, projected: Floats) -> Floats:
         return projected / np.sqrt(self._part.values)[:, None]
 
-    def averages(self, per_person: Floats) -> Floats:
-        scores, narrow = self._part.scores, per_person.astype(np.float32)
+    def vectors_times(self, weights: Floats) -> Floats:
+        return self.factors.combine(weights / np.sqrt(self._part.values)[:, None])
+
+    def averages(self, entries: Floats) -> Floats:
+        scores, narrow = self._part.scores, (entries * self.factors.multiplicity).astype(np.float32)
         # A few rows at a time stay in the cache, and no second copy of the scores is kept.
-        sums = [np.square(scores[rows]) @ narrow for rows in slices(len(scores), 8)]
+        sums = [self.factors.cells(scores[rows]) @ narrow for rows in slices(len(scores), 8)]
         return np.concatenate(sums) / self._part.values
 
 
@@ -79,11 +86,14 @@ class _LocusSpace(Spectrum):
         minor = np.searchsorted(self.values.cumsum(), (1 - LEADING_TRACE) * self.values.sum())
         self._pooled = int(minor) if factors.people > max(MANY_PEOPLE, 2 * factors.rank) else 0
 
-    def averages(self, per_person: Floats) -> Floats:
-        leading = super().averages(per_person)
+    def vectors_times(self, weights: Floats) -> Floats:
+        return self.factors.combine(self._rotation.T @ weights.astype(np.float32))
+
+    def averages(self, entries: Floats) -> Floats:
+        leading = super().averages(entries)
         if not self._pooled:
             return leading
-        rest = self.diagonal @ per_person - self.values[self._pooled :] @ leading
+        rest = self.entries @ (entries * self.factors.multiplicity) - self.values[self._pooled :] @ leading
         return np.append(np.full(self._pooled, rest / self.values[: self._pooled].sum()), leading)
 
     def coordinates(self, columns: Floats, projected: Floats) -> Floats:
@@ -92,13 +102,16 @@ class _LocusSpace(Spectrum):
     @cached_property
     def squares(self) -> Floats:
         rotation = self._rotation[self._pooled :]
-        squares = np.empty((len(rotation), self.factors.people), np.float32)
+        factors = self.factors
+        squares = np.empty((len(rotation), len(factors.multiplicity)), np.float32)
 
         def fill(people: slice) -> None:
-            np.square(rotation @ self.factors.scores(people), out=squares[:, people])
+            np.matmul(rotation, factors.scores(people), out=squares[:, people])
 
-        blocks = slices(self.factors.people, BLOCK_PEOPLE // 2)
+        blocks = slices(factors.people, BLOCK_PEOPLE // 2)
         list(parallel.imap(fill, blocks, label="Allowing for unequal variances", local=True))
+        for rows in slices(len(squares), 8):
+            squares[rows] = factors.cells(squares[rows, : factors.people])
         return squares
 
 
@@ -112,6 +125,9 @@ class _PeopleSpace(Spectrum):
     def coordinates(self, columns: Floats, projected: Floats) -> Floats:
         return (self._vectors @ columns.astype(np.float32)).astype(np.float64)
 
+    def vectors_times(self, weights: Floats) -> Floats:
+        return self._vectors.T @ weights.astype(np.float32)
+
     @cached_property
     def squares(self) -> Floats:
-        return np.square(self._vectors)
+        return self.factors.cells(self._vectors)
