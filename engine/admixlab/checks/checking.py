@@ -12,12 +12,15 @@ from admixlab.ancestry.starting import unlinked_proportions
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally
 from admixlab.checks.markers import MarkerModel, check_markers, evidence_at, people_tested
-from admixlab.checks.result import FLAG_COLUMNS, PEAK_COLUMNS, Check
+from admixlab.checks.result import FLAG_COLUMNS, PEAK_COLUMNS, Check, no_relatives
 from admixlab.core.genome import X, even_grid
 from admixlab.core.run import GRID_CM, Run
 from admixlab.core.settings.calls import CheckSettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import GenotypeArray, Study
+from admixlab.io.kinship import pairs_to_use
+from admixlab.io.relatives import counted_pairs, pair_table, relatives_by_proportions
+from admixlab.io.snps import open_snps
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
 from admixlab.runtime import parallel
@@ -26,6 +29,7 @@ from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.memory import KERNEL_BYTES, require_memory
 from admixlab.runtime.parallel import workers
+from admixlab.stats.close_pairs import FIRST_DEGREE
 
 CHECKS = [
     "freqcheck",
@@ -50,6 +54,7 @@ class _Findings:
     tested: dict[str, int] = field(default_factory=dict)
     flags: list[tuple[str, str, str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    relatives: pd.DataFrame = field(default_factory=no_relatives)
 
     def add(self, check: str, kind: str, tested: int, failed: pd.DataFrame, reason: str) -> None:
         """`failed` is indexed by id, and its columns fill in `reason`."""
@@ -69,7 +74,8 @@ def check(
     """Look for faulty markers and people, before a run or after it.
 
     freqcheck, mapcheck and leave1out are the "Automatic Checks" of Patterson et al. (2004). People are
-    checked for missing calls, wrong sex, duplicates, and fitting no mixture of the references.
+    checked for missing calls, wrong sex, duplicates, and fitting no mixture of the references. Relatives
+    are listed, and not flagged.
 
     Parameters
     ----------
@@ -106,15 +112,18 @@ def check(
     peaks = pd.DataFrame(columns=[*PEAK_COLUMNS, "stands"])
     with workers(threads):
         if isinstance(source, Study):
-            _check_genotypes(found, _model_of_study(source))
+            _check_genotypes(found, model := _model_of_study(source))
+            close = relatives_by_proportions(open_snps(source), model.proportions)
+            _report_relatives(found, pair_table(source.people.index, close), close.limit)
         else:
             if trait is not None or (source.people["status"] == 1).any():
                 peaks = _leave_one_out(found, source, trait, covariates)
             _check_run(found, source)
+            _report_relatives(found, pairs_to_use(source), source.provenance.relatedness_limit)
     flags = pd.DataFrame(found.flags, columns=FLAG_COLUMNS)
     counts = pd.DataFrame({"tested": pd.Series(found.tested), "flagged": flags["check"].value_counts()})
     counts = counts.reindex(CHECKS).fillna(0).astype(int).rename_axis("check")
-    return Check(flags, counts, found.people, found.markers, peaks, tuple(found.notes))
+    return Check(flags, counts, found.people, found.markers, peaks, tuple(found.notes), found.relatives)
 
 
 def _model_of_study(study: Study) -> MarkerModel:
@@ -241,6 +250,21 @@ def _flag_duplicates(found: _Findings, study: Study, tallies: Tallies) -> None:
         people[copies],
         "the same person as {duplicate_of}, or a twin",
     )
+
+
+def _report_relatives(found: _Findings, pairs: pd.DataFrame | None, limit: float | None) -> None:
+    """They are no fault, so nobody is flagged."""
+    if pairs is not None and len(pairs):
+        found.relatives = pairs
+        first_degree = (pairs["relatedness"] > FIRST_DEGREE).sum()
+        found.notes.append(
+            f"Relatives: {counted_pairs(pairs)}, {first_degree:,} of them of the first degree or closer. "
+            "Keep them, since scans and heritability allow for them."
+        )
+    elif limit and limit > FIRST_DEGREE:
+        found.notes.append("Relatives: these data are too few to tell siblings from strangers.")
+    else:
+        found.notes.append(f"Relatives: none{f' with a relatedness above {limit:.2f}' if limit else ''}.")
 
 
 def _leave_one_out(

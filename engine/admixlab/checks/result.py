@@ -1,6 +1,6 @@
 """What the checks found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -11,11 +11,16 @@ from admixlab.io.writing import unguarded, write_results
 from admixlab.runtime.outputs import FilePath
 
 FLAG_COLUMNS = ["kind", "id", "check", "reason"]
-ENDINGS = (".exclude.tsv", ".people.tsv", ".markers.tsv", ".leave1out.tsv")
+ENDINGS = (".exclude.tsv", ".people.tsv", ".markers.tsv", ".leave1out.tsv", ".relatives.tsv")
 CHECK_ENDING = ".check.json"
 PEAK_COLUMNS = ["chrom", "bp", "cm", "lod", "p", "left_out_marker", "lod_without_marker", "p_without_marker"]
 TEXT = ["id", "chrom", "sex", "sex_from_x", "duplicate_of"]
 SHOWN_FLAGS = 5
+PAIR_COLUMNS = ["first", "second", "relatedness"]
+
+
+def no_relatives() -> pd.DataFrame:
+    return pd.DataFrame(columns=PAIR_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +31,7 @@ class Check:
     counts: indexed by check, with how many were `tested` (0 if it could not be done) and `flagged`.
     people, markers: every statistic, indexed by id.
     peaks: each peak's scores with and without its best marker, and whether it `stands`.
+    relatives: related pairs, as `Run.kinship` has them.
     """
 
     flags: pd.DataFrame
@@ -34,6 +40,7 @@ class Check:
     markers: pd.DataFrame
     peaks: pd.DataFrame
     notes: tuple[str, ...] = ()
+    relatives: pd.DataFrame = field(default_factory=no_relatives)
 
     def flagged(self, kind: str) -> list[str]:
         """The ids of the flagged of one kind: `marker` or `person`."""
@@ -45,9 +52,10 @@ class Check:
 
     def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.exclude.tsv, for the `exclude` of `read_study`; the tables; and PREFIX.check.json."""
-        tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks]
+        tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks, self.relatives]
         # The flags stand here too, since users delete rows from the table.
         summary = {"counts": self.counts.reset_index(), "flags": self.flags, "peaks": self.peaks}
+        summary["relatives"] = self.relatives
         results = dict(zip(ENDINGS, tables, strict=True)) | {CHECK_ENDING: summary | {"notes": self.notes}}
         return write_results(prefix, results)
 
@@ -76,6 +84,7 @@ def open_check(prefix: str) -> Check:
         _read_by_id(f"{prefix}.markers.tsv"),
         typed(peaks).astype({"stands": bool}),
         tuple(summary["notes"]),
+        pd.DataFrame(summary.get("relatives", []), columns=PAIR_COLUMNS),
     )
 
 

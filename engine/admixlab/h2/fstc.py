@@ -30,6 +30,7 @@ class UnknownFstc(Exception):
 class _Markers:
     """frequencies, and their sampling `noise`: [marker, ancestry]. variances: of a genotype in the cohort."""
 
+    counts: Floats
     frequencies: Floats
     noise: Floats
     variances: Floats
@@ -49,7 +50,10 @@ def fstc_by_class(counts: Array | None, proportions: Floats, ancestry: int | Non
     pooled against `ancestry` in those proportions. Without one, it is the mean over all pairs of ancestries,
     weighted by the products of their proportions.
     """
-    markers, form = _unselected(counts, proportions), _squared_difference(proportions, ancestry)
+    markers, form = _markers(counts, proportions), _squared_difference(proportions, ancestry)
+    common = markers.classes[0]
+    if _was_selected(markers.frequencies[common]) or _holds_a_panel(markers.counts[common]):
+        raise UnknownFstc("the markers were chosen to differ between ancestries, unlike causal variants")
     # Sampling the references inflates the squared difference, and deflates the heterozygosity.
     squares = (
         np.sum(markers.frequencies @ form * markers.frequencies, axis=1) - markers.noise @ form.diagonal()
@@ -68,11 +72,12 @@ def fstc_of_frequencies(frequencies: Floats, proportions: Floats, ancestry: int 
 def ancestry_contrasts(counts: Array | None, proportions: Floats) -> Floats:
     """[ancestry, direction], for `AncestryKinship`: ancestries lie as far apart as their frequencies do.
 
-    Where the references cannot tell, all lie equally far apart.
+    Informative markers differ too much, but in about the right ratios. Without references, all lie equally
+    far apart.
     """
     centring = np.eye(len(proportions)) - 1 / len(proportions)
     try:
-        markers = _unselected(counts, proportions)
+        markers = _markers(counts, proportions)
         weights = markers.classes[0] / markers.variances.clip(1e-9)
         products = markers.frequencies.T * weights @ markers.frequencies - np.diag(weights @ markers.noise)
     except UnknownFstc:
@@ -98,7 +103,7 @@ def _squared_difference(proportions: Floats, ancestry: int | None) -> Floats:
     return np.outer(contrast, contrast)
 
 
-def _unselected(counts: Array | None, proportions: Floats) -> _Markers:
+def _markers(counts: Array | None, proportions: Floats) -> _Markers:
     if counts is None or not counts.any():
         raise UnknownFstc("the run has no reference allele frequencies")
     counts = counts[(counts.sum(axis=2) >= FEWEST_ALLELES).all(axis=1)].astype(np.float64)
@@ -110,9 +115,7 @@ def _unselected(counts: Array | None, proportions: Floats) -> _Markers:
     members = [(minor > low) & (minor <= high) for high, low in pairwise(EDGES)]
     if members[0].sum() < FEWEST_MARKERS:
         raise UnknownFstc(f"fewer than {FEWEST_MARKERS} common markers are typed in every reference ancestry")
-    if _was_selected(frequencies[members[0]]) or _holds_a_panel(counts[members[0]]):
-        raise UnknownFstc("the markers were chosen to differ between ancestries, unlike causal variants")
-    return _Markers(frequencies, noise, 2 * (pooled * (1 - pooled) + noise @ proportions**2), members)
+    return _Markers(counts, frequencies, noise, 2 * (pooled * (1 - pooled) + noise @ proportions**2), members)
 
 
 def weighted_fstc(classes: pd.DataFrame, class_shares: Sequence[float]) -> tuple[float, float]:

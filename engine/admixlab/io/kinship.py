@@ -44,7 +44,7 @@ def pairs_to_use(run: Run, kinship: Kinship | None = None, snps: Snps | None = N
             require_memory(
                 KERNEL_BYTES + size, "Finding relatives", "Use fewer threads, or a larger machine."
             )
-            found[key] = pair_table(run, find_relatives(run, snps))
+            found[key] = pair_table(run.cohort.index, find_relatives(run, snps))
         pairs = found[key]
     return pairs if len(pairs) else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ Read = Callable[[slice], Floats]
 def with_relatives(run: Run, snps: Snps | None = None) -> Run:
     """`run` with its `kinship`, and a note on it if there is anything to tell."""
     found = find_relatives(run, snps)
-    pairs = pair_table(run, found)
+    pairs = pair_table(run.cohort.index, found)
     notes = (f"Found {counted_pairs(pairs)}. Scans and heritability allow for them.",) if len(pairs) else ()
     provenance = replace(run.provenance, notes=run.provenance.notes + notes, relatedness_limit=found.limit)
     return replace(run, kinship=pairs, provenance=provenance)
@@ -39,7 +40,7 @@ def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
     people, autosomal = len(run.cohort), np.flatnonzero(run.grid.loci["chrom"] != X)
     if people < FEWEST_PEOPLE or len(autosomal) <= FEWEST_SNPS:
         return NOBODY
-    read = _genotype_residuals(run, snps.of(run.cohort.index)) if snps else None
+    read = _less_local_ancestry(run, snps.of(run.cohort.index)) if snps else None
     found = close_pairs(read, people, THIRD_DEGREE) if read else NOBODY
     if found.limit < FIRST_DEGREE or (read and run.inference):  # inferred tracts know no more than their SNPs
         return found
@@ -54,9 +55,20 @@ def search_bytes(people: int, loci: float, ancestries: int, markers: int) -> flo
     return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 25e6 * parallel.threads()
 
 
-def pair_table(run: Run, found: ClosePairs) -> pd.DataFrame:
+def relatives_by_proportions(snps: Snps, proportions: Floats) -> ClosePairs:
+    """Before there is a run. Local ancestry then adds to chance, so an informative panel tells less."""
+    if len(proportions) < FEWEST_PEOPLE:
+        return NOBODY
+    markers, counts = _common_snps(snps.autosomal())
+    if len(markers) < FEWEST_SNPS:
+        return NOBODY
+    columns = proportions[:, :-1].T.astype(np.float32)[..., None]
+    read = _residuals(counts, np.zeros(len(counts), int), lambda people: list(columns[:, people]))
+    return close_pairs(read, len(proportions), THIRD_DEGREE)
+
+
+def pair_table(ids: pd.Index, found: ClosePairs) -> pd.DataFrame:
     """As `Run.kinship`."""
-    ids = run.cohort.index
     return pd.DataFrame(
         {"first": ids[found.first], "second": ids[found.second], "relatedness": found.correlation}
     )
@@ -67,26 +79,35 @@ def counted_pairs(pairs: pd.DataFrame) -> str:
     return f"{len(pairs):,} related pair{'s' * (len(pairs) != 1)} among {people:,} people"
 
 
-def _dosages(run: Run, people: Selection, loci: Integers) -> list[Floats]:
+def _dosages(run: Run, people: Selection) -> list[Floats]:
     """[person, locus] for each ancestry but the last."""
-    return [run.grid.dosage(k, people).take(loci, axis=1) for k in range(len(run.ancestries) - 1)]
+    return [run.grid.dosage(k, people) for k in range(len(run.ancestries) - 1)]
 
 
-def _genotype_residuals(run: Run, snps: Snps) -> Read | None:
+def _common_snps(snps: Snps) -> tuple[pd.DataFrame, Array]:
+    """Enough of them, evenly along the genome."""
+    most, everywhere = max(min(MOST_SNPS, MOST_CELLS // len(snps.ids)), MOST_SNPS // 2), snps.markers
+    markers, counts = common_counts(replace(snps, markers=everywhere.iloc[spread(len(everywhere), most)]))
+    if len(markers) < most / 2 and len(everywhere) > most:  # most variants are rare, as in sequence
+        tried = spread(len(everywhere), min(most * most // max(len(markers), 1), 20 * most))
+        return common_counts(replace(snps, markers=everywhere.iloc[tried]))
+    return markers, counts
+
+
+def _less_local_ancestry(run: Run, snps: Snps) -> Read | None:
     """Without local ancestry, markers are all but independent, even those of an informative panel."""
-    people, chroms = len(run.cohort), snps.markers["chrom"]
-    markers = snps.markers[chroms.isin(run.grid.loci["chrom"].unique()) & ~chroms.isin(NOT_AUTOSOMES)]
-    most = max(min(MOST_SNPS, MOST_CELLS // people), MOST_SNPS // 2)
-    markers, counts = common_counts(replace(snps, markers=markers.iloc[spread(len(markers), most)]))
-    if len(markers) < most / 2 and len(chroms) > most:  # most variants are rare, as in sequence
-        markers = snps.markers[chroms.isin(markers["chrom"].unique())]
-        tried = min(most * most // max(len(counts), 1), 20 * most)
-        markers, counts = common_counts(replace(snps, markers=markers.iloc[spread(len(markers), tried)]))
+    grid, chroms = run.grid.loci, snps.markers["chrom"]
+    placed = chroms.isin(grid["chrom"].unique()) & ~chroms.isin(NOT_AUTOSOMES)
+    markers, counts = _common_snps(replace(snps, markers=snps.markers[placed]))
     if len(markers) < FEWEST_SNPS:
         return None
-    loci = nearest_loci(run.grid.loci, markers, "bp")
-    sample = spread(people, SAMPLED_PEOPLE)
-    dosages = np.array(_dosages(run, sample, np.arange(len(run.grid.loci)))).transpose(2, 0, 1)
+    return _residuals(counts, nearest_loci(grid, markers, "bp"), partial(_dosages, run))
+
+
+def _residuals(counts: Array, loci: Integers, predictors: Callable[[Selection], list[Floats]]) -> Read:
+    """Each marker's `counts`, less their fit to the `predictors` [person, locus] at its locus."""
+    sample = spread(counts.shape[1], SAMPLED_PEOPLE)
+    dosages = np.array(predictors(sample)).transpose(2, 0, 1)
     design = np.concatenate([np.ones_like(dosages[:, :1]), dosages], axis=1)
     fits = parallel.imap(
         lambda rows: _slopes(counts[rows].take(sample, axis=1), design[loci[rows]]),
@@ -98,8 +119,8 @@ def _genotype_residuals(run: Run, snps: Snps) -> Read | None:
     def read(block: slice) -> Floats:
         genotypes = np.ascontiguousarray(counts[:, block].T)
         values = genotypes - intercept
-        for slope, dosage in zip(slopes, _dosages(run, block, loci), strict=True):
-            values -= slope * dosage
+        for slope, dosage in zip(slopes, predictors(block), strict=True):
+            values -= slope * dosage.take(loci, axis=1)
         return values * (genotypes != MISSING)
 
     return read
@@ -119,7 +140,7 @@ def _tract_changes(run: Run, autosomal: Integers) -> Read:
     within = np.flatnonzero(chroms[1:] == chroms[:-1])
 
     def changes(people: Selection) -> Floats:
-        dosages = _dosages(run, people, loci)
+        dosages = [dosage.take(loci, axis=1) for dosage in _dosages(run, people)]
         every = [*dosages, -sum(dosages)] if len(dosages) > 1 else dosages
         return np.hstack([np.diff(dosage).take(within, axis=1) for dosage in every])
 
