@@ -142,6 +142,9 @@ def _heritability(bench: Any) -> Iterator[Part]:
     if result is None:
         return
     yield heritability.heritability_facts(result)
+    if result.too_small:
+        yield bare_names("\n".join(result.notes))
+        return
     truth = bench.trait_truth if result.trait != "status" else None
     yield heritability.chromosomes_by_length, result, truth
     yield heritability.sensitivity, result, truth

@@ -20,6 +20,7 @@ EXPORTS = {
     "admix-kit": "lanc",
     "ADMIXTURE": "q",
     "GCTA kinship": "grm",
+    "Relatives": "kinship",
 }
 
 

@@ -146,7 +146,8 @@ def test_61_people_get_finite_numbers_and_a_warning(method, chromosomes):
     for result in al.heritability(run, traits, method=method, fstc=0.18, joint=True).values():
         assert result.total.low <= result.h2 <= result.total.high
         assert np.isfinite(result.chromosomes.drop(columns="chrom").to_numpy()).all()
-        assert any("next to nothing" in note for note in result.notes)
+        assert result.describe().startswith("The cohort is too small") and result.notes[0] == result.headline
+        assert result.summary()["too_small"] and result.people_needed > 1000
         assert '"h2_se": null' not in json_text(result.summary())
 
 

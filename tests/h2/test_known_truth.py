@@ -80,12 +80,14 @@ def test_planned_error_is_the_spread_of_estimates():
     assert h2_precision(people=1000, fstc=traits[0][1], share_sd=0.12) == pytest.approx(spread, rel=0.15)
 
 
-def test_one_ancestry_against_the_rest():
+def test_three_ancestries_together_and_one_against_the_rest():
     simulation = al.simulate(
         design="unselected", people=800, cases=0, chromosomes=3, shares=[0.2, 0.3, 0.5], fst=0.4, h2=0.6
     )
     traits = simulation.draw_traits(traits=100, causal=2000)
     results = al.heritability(simulation.true_run(2), traits.table)
+    assert results.table["h2"].mean() == pytest.approx(0.6, abs=0.05 + 2 * results.table["h2"].sem())
+    results = al.heritability(simulation.true_run(2), traits.table, ancestry="A")
     assert results["trait1"].fixed_effects == ("share of A", "share of B")
     assert results["trait1"].fstc == pytest.approx(traits.fstc, rel=0.1)
     assert results.table["h2"].mean() == pytest.approx(0.6, abs=0.05 + 2 * results.table["h2"].sem())

@@ -4,6 +4,7 @@ import argparse
 from copy import copy
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.traits import add_kinship_option
 from admixlab.core.settings.columns import ColumnSettings
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.scan import ScanSettings
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="Default: the first status for the scan, and the first other trait for h2.",
     )
     parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
+    add_kinship_option(parser)
     parser.add_argument("--out", required=True, metavar="FILE.html", help="The report to write.")
     add_settings(parser, ReportSettings)
     add_settings(parser, ColumnSettings)
@@ -36,6 +38,7 @@ class ReportSettings(Settings):
 
 def run(args: argparse.Namespace) -> None:
     from admixlab.core.traits import choose_trait
+    from admixlab.io.kinship import given_pairs
     from admixlab_dashboard.report import write_report
     from admixlab_dashboard.state.jobs import WORKERS
     from admixlab_dashboard.state.workbench import Workbench
@@ -43,14 +46,16 @@ def run(args: argparse.Namespace) -> None:
     settings = ReportSettings(**settings_from(args, ReportSettings))
     check_writable(args.out)
     WORKERS.update(settings_from(args, WorkerSettings))
-    bench = Workbench(args.run, pheno=args.pheno, covar=args.covar)
+    bench = Workbench(args.run, pheno=args.pheno, covar=args.covar, kinship=args.kinship)
     bench.column_settings.param.update(ColumnSettings(**settings_from(args, ColumnSettings)).changed())
     bench.check_tables()
     bench.column_settings.require_among(bench.column_names("traits", "covariates"))
     opened, traits = bench.run, bench.traits()
     assert opened is not None
+    given_pairs(args.kinship, opened.people.index)  # a bad file stops the command, as a bad table does
     print(f"Read {args.run}: {opened!r}.")
-    bench.ancestry = opened.ancestries[opened.ancestry_index(settings.ancestry)]
+    if settings.ancestry:
+        bench.ancestry = opened.ancestries[opened.ancestry_index(settings.ancestry)]
     if args.trait:
         if traits is None:
             raise InputError("A trait is chosen from a file. Give it with --pheno.", "trait")

@@ -150,7 +150,13 @@ def heritability_facts(result: Heritability) -> list[tuple[str, str, str]]:
         )
         for row in estimates.itertuples()
     ]
-    proportion = f"{result.ancestry} proportion {fixed(result.theta)}"
+    if result.too_small:
+        needed = f"{result.n:,} people; it would take at least {result.people_needed:,}"
+        facts = [(H2, "Cohort too small", needed)]
+    together = result.conversion and result.conversion.heterozygosity
+    proportion = (
+        "all ancestries together" if together else f"{result.ancestry} proportion {fixed(result.theta)}"
+    )
     return [
         *facts,
         ("F_STC", fixed(result.fstc, 3), proportion),

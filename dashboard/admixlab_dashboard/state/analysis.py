@@ -29,7 +29,7 @@ class Analysis(param.Parameterized):
     scan_trait = param.String(None, label="Trait", doc="A status, or a quantitative trait.")
     h2_trait = param.String(None, label="Trait", doc="A quantitative trait, or a status.")
     covariates = param.List(None, doc="The columns of the covariate table to adjust for.")
-    kinship = param.String(None, doc="Relatives to allow for: GCTA's .grm.bin, or a KING table.")
+    kinship = param.String(None, doc="Relatives in place of the run's own: a GCTA or KING file.")
     snps = param.List(doc="For SNP heritability, or SNPs to condition on.")
     genotypes = param.List(
         label="Genome-wide SNPs", doc="For principal components and relatives in heritability."
@@ -87,6 +87,12 @@ class Analysis(param.Parameterized):
             return None
         return self.ancestry if self.ancestry in run.ancestries else run.ancestries[run.ancestry_index()]
 
+    def ancestry_for(self, choice: str) -> str | None:
+        """For `scan_trait` or `h2_trait`. Heritability takes three or more together, until one is chosen."""
+        names = self.run.ancestries if self.run else ()
+        together = choice == "h2_trait" and len(names) > 2 and self.ancestry not in names
+        return None if together else self.ancestry_name
+
     def traits(self) -> pd.DataFrame | None:
         """The latest table of traits: the chosen file's, or else those that came with the data."""
         return self.results["traits"].request() if self.pheno is not None else self.data and self.data.traits
@@ -128,7 +134,8 @@ class Analysis(param.Parameterized):
         return self._inputs("h2_trait", options | self.h2_files())
 
     def h2_files(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("snps", "genotypes", "regions") if getattr(self, name)}
+        names = ("snps", "genotypes", "kinship", "regions")
+        return {name: getattr(self, name) for name in names if getattr(self, name)}
 
     def scan_options(self) -> dict[str, Any]:
         """A parameter file gives its run other default risks, so the form's are then always named."""
@@ -174,7 +181,7 @@ class Analysis(param.Parameterized):
         trait = self.trait_name(choice)
         if self.run is None or trait is None:
             return None
-        options = options | {"ancestry": self.ancestry_name}
+        options = options | {"ancestry": self.ancestry_for(choice)}
         return self.run, self.traits(), trait, covariates, self.covariate_names(), options
 
     def _scan_inputs(self) -> tuple[Any, ...] | None:

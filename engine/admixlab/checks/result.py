@@ -52,7 +52,13 @@ class Check:
 
     def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.exclude.tsv, for the `exclude` of `read_study`; the tables; and PREFIX.check.json."""
-        tables = [self.flags, self.people.reset_index(), self.markers.reset_index(), self.peaks, self.relatives]
+        tables = [
+            self.flags,
+            self.people.reset_index(),
+            self.markers.reset_index(),
+            self.peaks,
+            self.relatives,
+        ]
         # The flags stand here too, since users delete rows from the table.
         summary = {"counts": self.counts.reset_index(), "flags": self.flags, "peaks": self.peaks}
         summary["relatives"] = self.relatives

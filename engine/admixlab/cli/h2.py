@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--genotypes",
         metavar="GENOTYPES",
         nargs="+",
-        help="SNPs for --pcs and --max-relatedness and, if the run keeps none, for relatives and typed causes.",
+        help="SNPs for --pcs and --max-relatedness and, if the run has none, relatives and typed causes.",
     )
     add_kinship_option(parser)
     parser.add_argument("--regions", metavar="FILE", help="A BED file of regions to estimate one by one.")

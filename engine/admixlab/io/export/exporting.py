@@ -145,6 +145,10 @@ def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
         case "q":
             log.info(f"The columns of the .Q file are {', '.join(run.ancestries)}.")
             return {(".Q", ".Q.ids"): partial(_write_q, run)}
+        case "kinship":
+            from admixlab.io.export.kinship import write_relatives
+
+            return {(".kin0", ".sparse.grm.sp", ".sparse.grm.id"): partial(write_relatives, run)}
         case "grm":
             from admixlab.core.ancestry_kinship import ancestry_kinship
             from admixlab.io.export.kinship import write_grm

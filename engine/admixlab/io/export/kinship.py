@@ -1,12 +1,15 @@
-"""The kinship of local ancestry, in GCTA's binary format."""
+"""The kinship of local ancestry in GCTA's binary format, and relatives in KING's and GCTA's sparse one."""
 
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from admixlab.core.ancestry_kinship import AncestryKinship
 from admixlab.io.export.naming import Naming
+from admixlab.core.run import Run
+from admixlab.io.kinship import pairs_to_use
 from admixlab.io.writing import write_table
 from admixlab.runtime.arrays import Floats, slices
 from admixlab.runtime.memory import require_memory
@@ -37,6 +40,23 @@ def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, c
     table = naming.plink_ids.iloc[columns[order]]
     write_table(table, ids, header=False)
     write_table(table.assign(proportion=kinship.proportions[order]), covariate, header=False)
+
+
+def write_relatives(run: Run, king: Path, sparse: Path, ids: Path) -> None:
+    """With the input's ids and order of people. The sparse matrix counts its rows from 0."""
+    given, pairs = run.as_given, pairs_to_use(run)
+    if pairs is None:
+        pairs = pd.DataFrame({"first": [], "second": [], "relatedness": np.empty(0)})
+    families = np.where(given.families == "", "0", given.families)
+    people = pd.DataFrame({"family": families, "id": given.ids}, run.cohort.index).iloc[given.order]
+    low, high = np.sort([people.index.get_indexer(pairs[side]) for side in ("first", "second")], axis=0)
+    relatedness, own = pairs["relatedness"].to_numpy(), np.arange(len(people))
+    table = pd.DataFrame(np.hstack(people.to_numpy()[[high, low]]), columns=["#FID1", "IID1", "FID2", "IID2"])
+    write_table(table.assign(KINSHIP=relatedness / 2), king)
+    cells = pd.DataFrame({"row": np.append(own, high), "column": np.append(own, low)})
+    cells["value"] = np.append(np.ones(len(own)), relatedness)
+    write_table(cells.sort_values(["row", "column"]), sparse, header=False)
+    write_table(people, ids, header=False)
 
 
 def _triangle(standardised: Floats, block: slice) -> Floats:
