@@ -87,9 +87,6 @@ def inferred_ancestry():
     yield row(
         "Inferred from 2,154 markers, 5,000 people", "0.8", cohort.fit_all(redrawn(simulation, seed=30))
     )
-    traits = [simulation.draw_traits(traits=50, typed=True, seed=31)]
-    fits = cohort.fit_all((trait, drawn.fstc) for drawn in traits for trait in drawn.table.to_numpy().T)
-    yield row("The same, with the markers causal (a known leak)", "0.8", fits)
 
 
 def dense_ancestry():

@@ -143,3 +143,10 @@ def test_pairs_are_matched_on_family_and_id(tmp_path):
     (tmp_path / "x.grm.sp").write_text("4 0 0.5\n")
     with pytest.raises(al.InputError, match="line 1"):
         related_pairs(tmp_path / "x.grm.sp", ids)
+
+
+def test_meta_refuses_a_table_of_different_traits():
+    table = pd.DataFrame({"cohort": ["a", "b"], "trait": ["height", "BMI"], "h2": [0.5, 0.3], "h2_se": 0.1})
+    with pytest.raises(al.InputError, match="different traits"):
+        al.meta(table)
+    assert al.meta(table, same_trait=True).combined["value"].tolist() == pytest.approx([0.4])

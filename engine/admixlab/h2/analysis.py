@@ -243,7 +243,7 @@ class _Analysis:
 
     def _adjustments(self, run: Run, cohort: Cohort) -> Adjustments:
         kinship = self._kinship(run, cohort)
-        local = self.typed and typed_local(self.typed, run, kinship.shares, self.counted)
+        local = typed_local(self.typed, run, kinship.shares, self.counted) if self.typed else None
         return Adjustments(self._relatives(cohort), kinship.contrasts, self.typed, local)
 
     def _relatives(self, cohort: Cohort) -> Integers:

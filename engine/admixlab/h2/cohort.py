@@ -77,9 +77,11 @@ def with_proportions(cohort: Cohort, run: Run, ancestry: int, settings: Heritabi
 def with_structure(cohort: Cohort, snps: Snps, run: Run | None, settings: HeritabilitySettings) -> Cohort:
     """Drop relatives, then add principal components. `snps` has a column for each position."""
     cohort = cohort.keeping(snps.columns[cohort.positions] >= 0, "who are not in the genotypes")
-    kinship = run and AncestryKinship(
-        run, run.ancestry_index(settings.ancestry), cohort.positions, autosomal_loci(run)
-    )
+    kinship = None
+    if run:
+        kinship = AncestryKinship(
+            run, run.ancestry_index(settings.ancestry), cohort.positions, autosomal_loci(run)
+        )
     proportions = cohort.covariates[:, cohort.own :]
     find = partial(_structure, snps.among(cohort.positions), proportions, kinship, settings)
     key = (

@@ -12,13 +12,13 @@ from admixlab.h2.result import Heritability
 from admixlab.io.result_files import read_summary
 from admixlab.io.writing import json_text
 from admixlab.mapping.result import Scan
-from admixlab.meta_analysis.heritability import meta_heritability
+from admixlab.meta_analysis.heritability import check_one_trait, meta_heritability
 from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_estimates
 from admixlab.meta_analysis.result import Meta
 from admixlab.meta_analysis.scans import meta_scan
-from admixlab.runtime.errors import InputError, Setting
+from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
-from admixlab.runtime.wording import listed, loosely
+from admixlab.runtime.wording import listed
 
 
 @overload
@@ -70,25 +70,18 @@ def meta(
     opened = [_opened(name) if name else source for name, source in zip(names, sources, strict=True)]
     scans = [result for result in opened if isinstance(result, Scan)]
     if all(isinstance(result, Heritability) for result in opened) or len(scans) == len(opened):
-        _check_one_trait([result.trait for result in opened], same_trait)  # type: ignore[union-attr]
+        check_one_trait([result.trait for result in opened], same_trait)  # type: ignore[union-attr]
     if not scans:
-        _check_distinct([result for result in opened if isinstance(result, Heritability)])
-        return meta_heritability(opened, names)
+        _check_distinct([result for result in opened if isinstance(result, Heritability | Heritabilities)])
+        return meta_heritability(opened, names, same_trait)
     if len(scans) < len(opened):
         raise InputError("Scans and heritability cannot be combined. Give files of one kind.")
     return meta_scan(scans)
 
 
-def _check_one_trait(traits: list[str], same_trait: bool) -> None:
-    names = {loosely(trait): trait for trait in traits}
-    if len(names) > 1 and not same_trait:
-        cause = f"The results are of different traits: {listed(names.values())}. "
-        remedy = "If they are one trait under several names, in the same units, say so with "
-        raise InputError([cause, remedy, Setting("same_trait"), "."], "same_trait")
-
-
-def _check_distinct(fits: list[Heritability]) -> None:
-    estimates = [json_text(fit.estimate_keys()) for fit in fits]
+def _check_distinct(results: list[Heritability | Heritabilities]) -> None:
+    cohorts = [result.values() if isinstance(result, Heritabilities) else [result] for result in results]
+    estimates = [text for fits in cohorts for text in {json_text(fit.estimate_keys()) for fit in fits}]
     if len(set(estimates)) < len(estimates):
         raise InputError("The same estimate is given twice. Give each cohort once.")
 

@@ -17,13 +17,13 @@ from admixlab.stats.normal import Z95
 from admixlab.stats.pooling import pool
 
 
-def meta_heritability(sources: Sequence[object], names: Sequence[str]) -> Meta:
+def meta_heritability(sources: Sequence[object], names: Sequence[str], same_trait: bool = False) -> Meta:
     """Each source is a result, a summary, a table or a table's file. `names` are their files, if any."""
     numbered = enumerate(zip(sources, names, strict=True), 1)
     rows = [row for number, (source, name) in numbered for row in _rows(source, name, number)]
     if len(rows) < 2:
         raise InputError("A meta-analysis needs at least two cohorts. Give a result for each.")
-    traits, trait_notes = _traits(rows)
+    traits, trait_notes = _traits(rows, same_trait)
     keys, key_notes = _keys(rows)
     table = pd.DataFrame(
         [[trait, *found] for trait, row in zip(traits, rows, strict=True) for found in _estimates(row, keys)],
@@ -39,6 +39,14 @@ def meta_heritability(sources: Sequence[object], names: Sequence[str]) -> Meta:
     return Meta(
         table, _with_intervals(combined).astype({"cohorts": int}), (*caveats, *trait_notes, *key_notes)
     )
+
+
+def check_one_trait(traits: list[str], same_trait: bool) -> None:
+    names = {loosely(trait): trait for trait in traits}
+    if len(names) > 1 and not same_trait:
+        cause = f"The results are of different traits: {listed(names.values())}. "
+        remedy = "If they are one trait under several names, in the same units, say so with "
+        raise InputError([cause, remedy, Setting("same_trait"), "."], "same_trait")
 
 
 def _rows(source: object, name: str, number: int) -> list[dict[str, Any]]:
@@ -83,11 +91,12 @@ def _known_columns(table: pd.DataFrame, source: str, row: str) -> pd.DataFrame:
     return table
 
 
-def _traits(rows: list[dict[str, Any]]) -> tuple[list[str], list[str]]:
-    """Each row's trait, in one spelling, and notes. Cohorts with a trait each may name it as they like."""
+def _traits(rows: list[dict[str, Any]], same_trait: bool) -> tuple[list[str], list[str]]:
+    """Each row's trait, in one spelling, and notes. A row may leave its trait unnamed."""
     traits = [str(row["trait"]) for row in rows]
     spellings = {loosely(trait): trait for trait in reversed(traits)}
     if len(spellings) == len(rows) == len({str(row["cohort"]) for row in rows}):
+        check_one_trait([trait for trait in traits if trait != "trait"], same_trait)
         return traits[:1] * len(rows), [f"The traits {listed(traits)} were taken to be one."]
     return [spellings[loosely(trait)] for trait in traits], []
 

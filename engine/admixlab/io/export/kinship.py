@@ -44,11 +44,9 @@ def write_grm(kinship: AncestryKinship, values: Path, counts: Path, ids: Path, c
 
 def write_relatives(run: Run, king: Path, sparse: Path, ids: Path) -> None:
     """With the input's ids and order of people. The sparse matrix counts its rows from 0."""
-    given, pairs = run.as_given, pairs_to_use(run)
+    people, pairs = Naming.of(run).plink_ids, pairs_to_use(run)
     if pairs is None:
         pairs = pd.DataFrame({"first": [], "second": [], "relatedness": np.empty(0)})
-    families = np.where(given.families == "", "0", given.families)
-    people = pd.DataFrame({"family": families, "id": given.ids}, run.cohort.index).iloc[given.order]
     low, high = np.sort([people.index.get_indexer(pairs[side]) for side in ("first", "second")], axis=0)
     relatedness, own = pairs["relatedness"].to_numpy(), np.arange(len(people))
     table = pd.DataFrame(np.hstack(people.to_numpy()[[high, low]]), columns=["#FID1", "IID1", "FID2", "IID2"])

@@ -19,7 +19,7 @@ from admixlab.stats.lmm.spectrum import Spectrum
 from admixlab.stats.snps import frequencies, standardised
 
 BLOCK_CELLS = 2**20
-BINS = 10
+BINS, SMALL_EIGENVALUE = 20, 0.02
 # Few markers leak most, and call for the most probes. Their cost is then the same for any number of markers.
 PROBED_MARKERS, FEWEST_PROBES, MOST_PROBES = 2**16, 4, 32
 SKEW_PROBES = 4
@@ -145,8 +145,8 @@ def without_leak(
 
 
 def _bins(values: Floats) -> list[Integers]:
-    """Eigenvectors of like eigenvalue."""
-    logs = np.log(values + 0.5)
+    """Eigenvectors of like eigenvalue. The markers' variance rises steeply among the smallest."""
+    logs = np.log(values + SMALL_EIGENVALUE)
     number = np.digitize(logs, np.linspace(logs.min(), logs.max(), BINS + 1)[1:-1])
     return [np.flatnonzero(number == each) for each in np.unique(number)]
 
