@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.ancestry_kinship import AncestryKinship
-from admixlab.io.export.naming import Naming
 from admixlab.core.run import Run
+from admixlab.io.export.naming import Naming
 from admixlab.io.kinship import pairs_to_use
 from admixlab.io.writing import write_table
 from admixlab.runtime.arrays import Floats, slices
