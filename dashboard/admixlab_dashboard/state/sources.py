@@ -15,6 +15,7 @@ from admixlab.core.settings.calls import CheckSettings, ImportSettings
 from admixlab.core.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
 from admixlab.core.settings.study import StudySettings
 from admixlab.core.study import Study
+from admixlab.io.companions import uncompressed
 from admixlab.io.genotypes import is_genotype_file
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.simulated import as_from_files
@@ -23,7 +24,7 @@ BUILT_IN_MAPS = ["GRCh37", "GRCh38", "1cM/Mb"]
 FINISHED = ("calls", "run")  # kinds that need no inference
 
 HINTS = {"labels": "label|pop|panel", "calls": r"\.(msp|fb|anc|lanc)\b"}
-COMPANIONS = (".bim", ".fam", ".pvar", ".psam", ".snp", ".tbi", ".csi", ".nc")
+COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample", ".snp", ".tbi", ".csi", ".bgi", ".nc")
 
 
 class Source(NamedTuple):
@@ -140,7 +141,9 @@ class Inputs(param.Parameterized):
 
 def reads_any(arguments: dict[str, Any] | None, paths: list[str]) -> bool:
     """Whether a source with these arguments names one of the files, or a file that it accompanies."""
-    stems = [str(Path(path).with_suffix("")) if path.endswith(COMPANIONS) else path for path in paths]
+    stems = [
+        str(uncompressed(Path(path)).with_suffix("")) if path.endswith(COMPANIONS) else path for path in paths
+    ]
     return any(repr(stem)[:-1] in repr(arguments) for stem in stems)
 
 
