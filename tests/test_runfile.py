@@ -171,7 +171,7 @@ def test_large_local_ancestry_is_read_on_demand(run, saved, tmp_path, monkeypatc
 @pytest.mark.parametrize("content", [b"", b"id\tshare\n", b"\x80\x04\x95pickle"])
 def test_other_files_are_refused(tmp_path, content):
     (tmp_path / "run.nc").write_bytes(content)
-    with pytest.raises(al.InputError, match=r"run\.nc is damaged, incomplete, or not an admixlab run file"):
+    with pytest.raises(al.InputError, match=r"run\.nc is (damaged|text).* not an admixlab run file"):
         al.open_run(tmp_path / "run.nc")
 
 
