@@ -115,6 +115,8 @@ def _ancestry(bench: Any) -> Iterator[Part]:
     yield cohort.proportion_bars, run, ancestry
     if run.people["generations"].notna().any():
         yield cohort.proportions_and_generations, run, ancestry
+    if run.sex_bias is not None:
+        yield cohort.sex_bias, run
     yield person.tracks, run, people, bench.shown_chromosome, ancestry, bench.truth
     yield person.karyogram, run, people[0]
     profile = bench.results["profile"].get()

@@ -379,3 +379,10 @@ def test_a_trace_is_sketched_as_it_grows_and_drawn_at_the_end():
         np.testing.assert_equal(line, values[0])
         np.testing.assert_equal(card.result().table["chain_1"].to_numpy(), values[0])
         assert low < values[0, 2:].min() and values[0, 2:].max() < high
+
+
+def test_sex_bias_is_listed_with_its_intervals():
+    run = al.simulate(people=300, markers=200, x=True, shares=[0.4], female_shares=[0.1]).true_run()
+    listing = cohort.sex_bias(run)
+    assert listing.table["female_high"][0] < 0.4 < listing.table["male_low"][0]
+    assert listing.shown["X less autosomes"][0].startswith(f"{run.sex_bias['contrast']['A']:.3f} (-")

@@ -10,7 +10,7 @@ import pandas as pd
 from admixlab.core.genome import nearest_loci
 from admixlab.core.run import Run
 from admixlab.runtime.arrays import Floats, Integers
-from admixlab_dashboard.plots.figure import Figure
+from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import (
     GREY,
     TRUTH,
@@ -77,7 +77,20 @@ def proportions_and_generations(run: Run, ancestry: str | None = None, pinned: R
         xlim=padded(*(part["x"] for part in extent)),
         ylim=padded(0, *(part["y"] for part in extent)),
     )
-    return Figure(plot, table.set_axis(["id", "share", "generations"], axis=1), _thinning(shown, table))
+    mean = "Mean generations {:.1f} (95% interval {:.1f} to {:.1f}).".format(*run.mean_generations)
+    caption = f"{mean} {_thinning(shown, table)}".strip()
+    return Figure(plot, table.set_axis(["id", "share", "generations"], axis=1), caption)
+
+
+def sex_bias(run: Run) -> Listing:
+    """Sex bias: X against the autosomes, and female against male ancestors, with 95% intervals."""
+    assert run.sex_bias is not None
+    table = run.sex_bias.reset_index()
+    shown = table[["ancestry"]].rename(columns=str.capitalize)
+    for name, label in {"contrast": "X less autosomes", "female": "Female", "male": "Male"}.items():
+        values = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        shown[label] = ["{:.3f} ({:.3f} to {:.3f})".format(*row) for row in values]
+    return Listing(table, shown)
 
 
 def nearest_person(run: Run, ancestry: str | None, proportion: float, generations: float) -> str:

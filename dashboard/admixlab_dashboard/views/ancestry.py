@@ -66,7 +66,8 @@ class AncestryView(View):
         self._true_generations = PlotCard(cohort.generations_against_truth, wide=False)
         cards = [self._bars, self._scatter, self._heat, self._mean, self._information]
         cards += [self._true_shares, self._true_generations]
-        return grid(*(self.card(card).layout for card in cards), self._reading)
+        self._sex_bias = TableCard(cohort.sex_bias)
+        return grid(*(self.card(card).layout for card in (*cards, self._sex_bias)), self._reading)
 
     def _show_cohort(self, pinned: Any) -> None:
         state, run, ancestry = self.state, self.run, self.state.ancestry_name
@@ -78,6 +79,7 @@ class AncestryView(View):
         self._mean.show(run, profile.value, when=profile.value is not None)
         self._true_shares.show(run, state.truth, ancestry, when=bool(state.truth))
         self._true_generations.show(run, state.truth, when=bool(state.truth))
+        self._sex_bias.show(run, when=run.sex_bias is not None)
         self._reading.follow(heat if heat.job or heat.error else profile)
 
     def _turn(self, step: int) -> None:
