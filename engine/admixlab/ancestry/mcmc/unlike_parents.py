@@ -19,7 +19,7 @@ APART = (0.95, 0.7)  # of the way to a parent who has only one ancestry, or none
 
 
 def best_split(block: Block, table: Array, prior: Prior, alike: Floats) -> tuple[Floats, Floats]:
-    """Two parents [person, 2, K + 1] with about the mean proportions of `alike`, and their gain in log density."""
+    """Two parents [person, 2, K + 1] with about the proportions of `alike`, and their gain in log density."""
     proportions, ratio = alike[:, 0, :-1], alike[:, 0, -1] / prior.mean
     shortfall = np.where(ratio < 1, np.log(ratio) - ratio + 1, 0)  # the prior's price for too few generations
     before = block.log_likelihood(table, alike) + prior.shape * shortfall
