@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
+from admixlab.core.genome import nearest_loci
 from tests.support import dense_keys as keys
 
 
@@ -38,3 +39,11 @@ def typed_traits(study, rng, traits=25, causal=500, h2=0.6):
     return pd.DataFrame(genetic / genetic.std(axis=0) * np.sqrt(h2) + noise, study.people.index).add_prefix(
         "trait"
     )
+
+
+def haplotype_accuracy(run, simulation):
+    """The part of the likeliest calls that is right, where a person's two ancestries differ."""
+    loci = simulation.study.markers.iloc[::10]
+    truth = simulation.truth.haplotype_ancestry(loci).swapaxes(0, 1)
+    called = run.haplotypes.probabilities(loci=nearest_loci(run.haplotypes.loci, loci)).argmax(axis=1)
+    return (called == truth)[:, (truth[0] != truth[1]) & (truth[1] >= 0)].mean()

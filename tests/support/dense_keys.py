@@ -15,9 +15,9 @@ KG3_TWO = {"AFR": ["YRI", "ESN"], "EUR": ["CEU", "GBR"]}
 KG3_THREE = {"AFR": ["YRI", "ESN"], "EUR": ["CEU", "GBR", "IBS"], "NAT": ["CHB"]}
 
 
-def read_chr2(data, name, ancestry=TWO, **options):
+def read_chr2(data, name, ancestry=TWO, ref="reference", **options):
     folder = data / "chr2"
-    files = {"ref": folder / "reference.vcf.gz", "labels": folder / "labels.tsv", "map": folder / "chr2.map"}
+    files = {"ref": folder / f"{ref}.vcf.gz", "labels": folder / "labels.tsv", "map": folder / "chr2.map"}
     return al.read_study(folder / f"{name}.vcf.gz", ancestry=ancestry, **files, **options)
 
 

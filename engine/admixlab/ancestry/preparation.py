@@ -24,6 +24,7 @@ from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.snps import CalledSnps
 from admixlab.core.study import INPUT_COLUMNS, Study
+from admixlab.io.frequencies import require_distinct
 from admixlab.io.relatives import search_bytes
 from admixlab.runtime.arrays import Array, Floats, slices, spread
 from admixlab.runtime.errors import InputError
@@ -107,15 +108,18 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
 
 def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     kind = evidence_kind(study, settings)
+    if kind == "markers" and study.references:  # frequencies are all that the marker model sees
+        require_distinct(study.reference_counts, study.ancestries, "the study")
     prepared = (
         marker_evidence(study, settings)
         if kind == "markers"
         else dense_evidence(study, settings, kind == "haplotypes")
     )
+    if kind != "markers" and prepared.held_out:
+        require_told_apart(prepared.held_out, study.ancestries)
     sampled, held_out = for_sampler(prepared.cohort), None
     proportions, frequencies = starting_values(sampled, len(study.ancestries))
     if prepared.held_out:
-        require_told_apart(prepared.held_out, study.ancestries)
         generations = likeliest_generations(sampled, proportions, 7.0, frequencies)[0]
         loci = local_grid(prepared.cohort)
         held_out = held_out_summary(

@@ -28,7 +28,7 @@ from admixlab.runtime.arrays import Integers, spread
 from admixlab.runtime.errors import InputError, Setting
 
 FOLDS = FEWEST_REFERENCES  # so that each has someone of every ancestry
-MOST_HELD_OUT = 100  # of each ancestry
+HELD_OUT = (40, 100)  # of each ancestry; the larger the cohort, the more a small bias matters
 PILOT_PEOPLE = 64
 GOOD_PHASE = 30  # errors per Morgan; with more, short windows may add to long matches
 _SAMPLE_CM, _SAMPLE_MARKERS = 200, 8000
@@ -59,7 +59,8 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
     references, rng = _checked(study, by_haplotype), np.random.default_rng(settings.seed)
     labels = references.people["ancestry"].to_numpy()
     members = [rng.permutation(np.flatnonzero(labels == name)) for name in study.ancestries]
-    folds = [np.concatenate([each[fold:MOST_HELD_OUT:FOLDS] for each in members]) for fold in range(FOLDS)]
+    most = int(np.clip(len(study.people) // len(members), *HELD_OUT))
+    folds = [np.concatenate([each[fold:most:FOLDS] for each in members]) for fold in range(FOLDS)]
     panel = make_panel(study, references, members, FOR_HAPLOTYPES if by_haplotype else FOR_WINDOWS)
     stop = _end_of_sample(panel)
     calibration = _calibrated(study, panel.before(stop), folds, by_haplotype, rng)
