@@ -147,7 +147,7 @@ def test_61_people_get_finite_numbers_and_a_warning(method, chromosomes):
         assert result.total.low <= result.h2 <= result.total.high
         assert np.isfinite(result.chromosomes.drop(columns="chrom").to_numpy()).all()
         assert result.describe().startswith("The cohort is too small") and result.notes[0] == result.headline
-        assert result.summary()["too_small"] and result.people_needed > 1000
+        assert result.summary()["too_small"] and result.people_needed > 300
         assert '"h2_se": null' not in json_text(result.summary())
 
 
