@@ -188,8 +188,9 @@ def test_the_report_command(run, simulation, tmp_path, capsys):
     assert main([*words, "--fstc", "0.2"]) == 0
 
     page = (tmp_path / "report.html").read_text()
-    h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2).h2
-    for expected in (f"{al.scan(run).genome_lod:.2f}", f"{h2:.3f}", "Patterson", "Zaitlen", al.__version__):
+    h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2)
+    assert h2.too_small
+    for expected in (f"{al.scan(run).genome_lod:.2f}", h2.headline, "Patterson", "Zaitlen", al.__version__):
         assert expected in page
 
 

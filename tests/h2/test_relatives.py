@@ -8,6 +8,7 @@ import pytest
 
 import admixlab as al
 from admixlab.cli import main
+from admixlab.io import snps
 from admixlab.io.kinship import pairs_to_use, related_pairs
 from admixlab.stats.close_pairs import close_pairs
 from admixlab.stats.linear import orthonormal
@@ -150,3 +151,14 @@ def test_meta_refuses_a_table_of_different_traits():
     with pytest.raises(al.InputError, match="different traits"):
         al.meta(table)
     assert al.meta(table, same_trait=True).combined["value"].tolist() == pytest.approx([0.4])
+
+
+def test_too_many_snps_are_kept_in_stretches(cohort, monkeypatch):
+    monkeypatch.setattr(snps, "MOST_TYPED", 1000)
+    monkeypatch.setattr(snps, "STRETCHES", 20)
+    kept = snps.typed_snps(snps.open_snps(cohort.study))
+    markers = cohort.study.markers
+    rows = pd.Index(markers["id"]).get_indexer(kept.loci["id"])
+    assert kept.fraction == 1000 / (markers["chrom"] != "X").sum() and kept.loci["chrom"].nunique() == 10
+    assert np.mean(np.diff(rows) == 1) > 0.8
+    assert np.array_equal(kept.genotypes, cohort.study.genotypes.counts(rows))
