@@ -46,7 +46,7 @@ class ExportView(View):
         own, others = (row(*list(self._buttons.values())[part]) for part in (slice(4), slice(4, None)))
         parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]
         self._genotypes = ui.MultiChoice(
-            label="Phased genotypes, for RFMix, FLARE and admix-kit (default: the run's)",
+            label="Phased genotypes (default: the run's own)",
             styles=CELL,
             **STYLE,
         )
