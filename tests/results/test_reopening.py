@@ -115,8 +115,8 @@ def test_notes_say_how_tables_were_read_and_who_was_left_out(cohort):
     table = cohort.traits[["trait"]].iloc[10:].assign(other=1.0)
     table.attrs["notes"] = {"": ("Whole.",), "trait": ("Own.",), "other": ("Unused.",)}
     for analyse in (al.scan, al.heritability):
-        whole, own, people, *_ = analyse(cohort.true_run(), table["trait"]).notes
-        assert (whole, own) == ("Whole.", "Own.") and people.startswith("390 of 400 people")
+        notes = "\n".join(analyse(cohort.true_run(), table["trait"]).notes)
+        assert "Whole.\nOwn.\n" in notes and "390 of 400 people" in notes and "Unused." not in notes
 
 
 @pytest.mark.parametrize(
