@@ -77,9 +77,10 @@ def log_prior(logs: Floats, k: int) -> float:
         return height - 2 * (math.log10(total) - 1) ** 2
     for a in range(k):
         mean_log_c += logs[k + a] / k
-    for a in range(k):  # each a is about 1, and each c within a few times of their middle, of about 100
+    for a in range(k):  # each a is about 1, and each c within a few times of their middle, of about 30
         height -= (logs[a] ** 2 + (logs[k + a] - mean_log_c) ** 2) / 2
-    return height - 2 * (mean_log_c / math.log(10) - 2) ** 2
+    # The paper's is 100, but here the spread on X also holds the error of the estimate that it leans on.
+    return height - 2 * (mean_log_c / math.log(10) - 1.5) ** 2
 
 
 @cache

@@ -23,7 +23,7 @@ from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats, Integers
 
 STARTING_GENERATIONS = 3.0 * 2 ** np.arange(7)  # the cohort starts at the likeliest of these
-STARTING_SHAPE, STARTING_TIE = 3.0, 50.0
+STARTING_SHAPE, STARTING_TIE = 3.0, 30.0
 
 
 class Sampler:
