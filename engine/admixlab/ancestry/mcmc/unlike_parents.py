@@ -13,7 +13,7 @@ from admixlab.ancestry.mcmc.positions import Prior
 from admixlab.runtime.arrays import Array, Floats, Mask
 
 CONCENTRATION = 0.3  # of such a parent's Dirichlet, which expects them to be near one ancestry
-MANY = 0.1  # beyond this fraction of the cohort, milder cases abound, and everyone gets two parents
+MANY = 0.5  # beyond this fraction, the rest cannot stand for the cohort, and everyone gets two parents
 TRACE = 0.005  # of other ancestries, in an unadmixed parent
 APART = (0.95, 0.7)  # of the way to a parent who has only one ancestry, or none of it
 
