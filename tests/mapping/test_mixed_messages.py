@@ -66,6 +66,8 @@ def test_meta_refuses_what_is_not_one_question_in_several_cohorts(run, traits):
     ]:
         with pytest.raises(al.InputError, match=message):
             al.meta([first, other])
+    with pytest.raises(al.InputError, match="different genome builds"):
+        al.meta([replace(first, build="GRCh37"), replace(second, build="GRCh38")], same_trait=True)
     assert al.meta([first, second], same_trait=True).people == 800
 
 

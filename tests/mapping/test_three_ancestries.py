@@ -36,6 +36,16 @@ def test_a_locus_of_a_common_ancestry_is_the_peak_and_is_named(tmp_path):
     assert named.peaks.empty and "No significant peak of A ancestry" in named.describe()
 
 
+def test_the_page_and_the_report_lead_with_the_joint_test():
+    from admixlab_dashboard.plots import scan as plots
+
+    run = true_run((0.2, 0.3, 0.5))
+    scan = al.scan(run, height(run))
+    assert plots.along_genome(scan) == [plots.joint_test]
+    shown = plots.peak_table(scan).shown
+    assert list(shown["Driven by"]) == ["B"] and {"Joint p", "Effect per copy of C"} <= set(shown)
+
+
 def test_cases_alone_get_the_mean_bayes_factor_over_ancestries():
     runs = [
         true_run((0.25, 0.35, 0.4), cases=600, risk_loci=["1:100:2"], risk_ancestry="B", seed=seed)

@@ -75,6 +75,7 @@ class Analysis:
             caveats=self.excess.run.caveats,
             joint=self.joint,
             ancestries=self._names,
+            build=self.excess.run.provenance.build,
             **self._joint_regression(table),
         )
         ANALYSES[scan] = self

@@ -24,7 +24,7 @@ _SUMMARY = [
     *["genome_lod", "p_threshold", "peaks", "trait", "ancestry", "people", "cases", "controls"],
     *["genome_lod_se", "genome_lod_unadjusted", "lod_threshold", "p_threshold_simulated", "inflation"],
     *["p_threshold_joint", "joint_peaks", "withheld", "generations", "polygenic", "familial"],
-    *["joint", "ancestries", "risk_weights", "settings", "notes", "caveats"],
+    *["joint", "ancestries", "build", "risk_weights", "settings", "notes", "caveats"],
 ]
 
 
@@ -64,6 +64,8 @@ class Scan:
         more, unless one is named.
     ancestries : tuple of str
         All those of the run.
+    build : str
+        The genome build of `bp`, if the run knows it.
     people, cases, controls : int
         How many were analysed.
     generations : float
@@ -106,6 +108,7 @@ class Scan:
     caveats: tuple[str, ...] = ()
     joint: bool = False
     ancestries: tuple[str, ...] = ()
+    build: str | None = None
 
     @property
     def leading_p(self) -> str:

@@ -55,6 +55,10 @@ def check_alike(scans: Sequence[Scan]) -> Shared:
     if any(scan.risk_weights != first.risk_weights for scan in scans):
         cause = "The scans differ in their risk models, or mix a status with a quantitative trait. "
         raise InputError([cause, "Scan each with the same kind of trait and the same ", Setting("risk"), "."])
+    if len(builds := sorted({scan.build for scan in scans if scan.build})) > 1:
+        raise InputError(
+            f"The scans are on different genome builds: {listed(builds)}. Lift them over to one."
+        )
     condition = _shared_condition(scans)
     several = len(first.ancestries) > 2 and len({_lower(scan.ancestries) for scan in scans}) == 1
     named = [scan.ancestry for scan in scans if scan.settings.get("ancestry")]

@@ -57,6 +57,7 @@ def meta_scan(scans: Sequence[Scan]) -> Scan:
         caveats=caveats,
         joint=shared.joint,
         ancestries=shared.names,
+        build=next((scan.build for scan in scans if scan.build), None),
     )
     if "p_joint" not in table:
         return pooled
