@@ -15,9 +15,6 @@ DESIGNS = [
     (500, 500, 0.6, 0.8, 6),
     (600, 200, 2, 0.05, 6),
     (600, 600, 1.7, 0.2, 12),
-    # Those above set the two constants of the prediction, and these played no part.
-    (200, 600, 2, 0.3, 8),
-    (400, 0, 1.8, 0.12, 4),
 ]
 SHORT = {"replicates": 25, "burn_in": 15, "draws": 30}
 

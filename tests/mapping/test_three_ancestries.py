@@ -36,10 +36,16 @@ def test_a_locus_of_a_common_ancestry_is_the_peak_and_is_named(tmp_path):
     assert named.peaks.empty and "No significant peak of A ancestry" in named.describe()
 
 
-def test_the_page_and_the_report_lead_with_the_joint_test():
+def test_the_page_and_the_report_lead_with_the_joint_test(tmp_path):
+    from admixlab_dashboard.cli import main
     from admixlab_dashboard.plots import scan as plots
 
     run = true_run((0.2, 0.3, 0.5))
+    run.save(tmp_path / "run.nc")
+    height(run).to_csv(tmp_path / "traits.csv")
+    words = ["report", tmp_path / "run.nc", "--pheno", tmp_path / "traits.csv", "--out", tmp_path / "a.html"]
+    assert main(list(map(str, words))) == 0
+    assert "all ancestries jointly" in (tmp_path / "a.html").read_text(encoding="utf-8")
     scan = al.scan(run, height(run))
     assert plots.along_genome(scan) == [plots.joint_test]
     shown = plots.peak_table(scan).shown

@@ -87,10 +87,10 @@ class Analysis(param.Parameterized):
             return None
         return self.ancestry if self.ancestry in run.ancestries else run.ancestries[run.ancestry_index()]
 
-    def ancestry_for(self, choice: str) -> str | None:
-        """For `scan_trait` or `h2_trait`. Heritability takes three or more together, until one is chosen."""
+    def named_ancestry(self) -> str | None:
+        """That of a scan or of h2. Of three or more, None takes all together, unless one was chosen."""
         names = self.run.ancestries if self.run else ()
-        together = choice == "h2_trait" and len(names) > 2 and self.ancestry not in names
+        together = len(names) > 2 and self.ancestry not in names
         return None if together else self.ancestry_name
 
     def traits(self) -> pd.DataFrame | None:
@@ -181,7 +181,7 @@ class Analysis(param.Parameterized):
         trait = self.trait_name(choice)
         if self.run is None or trait is None:
             return None
-        options = options | {"ancestry": self.ancestry_for(choice)}
+        options = options | {"ancestry": self.named_ancestry()}
         return self.run, self.traits(), trait, covariates, self.covariate_names(), options
 
     def _scan_inputs(self) -> tuple[Any, ...] | None:

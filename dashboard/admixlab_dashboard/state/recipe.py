@@ -52,7 +52,7 @@ def as_command(bench: Workbench) -> str:
         commands.append(
             [
                 *words,
-                *(option("ancestry", name) if (name := bench.ancestry_for(choice)) else []),
+                *(option("ancestry", name) if (name := bench.named_ancestry()) else []),
                 *settings_words(settings, *named),
                 "--out",
                 PREFIX,
@@ -77,7 +77,7 @@ def as_python(bench: Workbench) -> str:
         lines.append(f"covariates = {read}[{names!r}]")
     for command, choice, _, named, files in analyses:
         values = ["run", f"traits[{bench.trait_name(choice)!r}]", *(["covariates"] if names else [])]
-        ancestry = bench.ancestry_for(choice)
+        ancestry = bench.named_ancestry()
         keywords = ({"ancestry": ancestry} if ancestry else {}) | files | named
         lines.append(
             f"{command} = {call('al.heritability' if command == 'h2' else 'al.scan', *values, **keywords)}"

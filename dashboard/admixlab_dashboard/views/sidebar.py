@@ -60,8 +60,10 @@ class Sidebar(View):
         reveal(self._results, state.run)
         if state.run:
             self._on_show.help = f"{state.data.label}\n{len(state.run.people):,} people"
+            together = {"All together": ""} if len(state.run.ancestries) > 2 else {}
             self._ancestry.refresh(
-                choices={name: name for name in state.run.ancestries}, shown=state.ancestry_name
+                choices=together | {name: name for name in state.run.ancestries},
+                shown=state.named_ancestry() or "",
             )
             self._truth.refresh()
             self._truth.widget.visible = state.data.truth is not None
