@@ -20,6 +20,7 @@ from admixlab.io.result_files import read_result_table, read_summary
 from admixlab.io.writing import write_results
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
+from admixlab.mapping.thresholds import GENOME_LOD
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
@@ -47,7 +48,8 @@ class Trials:
     @property
     def power(self) -> float:
         """The fraction of studies whose scan has a peak on the risk locus's chromosome."""
-        return float(self.table["found"].mean())
+        # Files of version 0.1 have only the LOD.
+        return float(self.table.get("found", self.table["genome_lod"] > GENOME_LOD).mean())
 
     @property
     def interval(self) -> tuple[float, float]:
