@@ -11,6 +11,7 @@ import admixlab as al
 from admixlab.core.snps import CalledSnps
 from admixlab.core.study import GenotypeArray
 from admixlab.simulation.files import write_simulation
+from tests.support.runs import phased_here
 
 SMALL = {"design": "dense", "people": 12, "markers": 600, "chromosomes": 2, "x": True, "references": 4}
 
@@ -96,7 +97,7 @@ def test_calls_are_never_paired_with_another_phase(phased, other, cause, tmp_pat
     with pytest.raises(al.InputError, match=cause):
         al.export(run, tmp_path / "x", genotypes=study, format="msp")
     pairs = phased.study.genotypes.haplotypes(np.arange(600))
-    run = replace(run, snps=CalledSnps(study.markers, pairs[..., 0], pairs[..., 1]))
+    run = replace(run, snps=CalledSnps(study.markers, phased_here(pairs)))
     turned = study.markers.assign(counted="G", other="A")
     values = study.genotypes.values
     study = replace(study, markers=turned, genotypes=GenotypeArray((1 if other else 2) - values))

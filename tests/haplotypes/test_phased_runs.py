@@ -113,7 +113,9 @@ def test_an_unphased_cohort_is_phased_and_does_as_well_as_with_windows():
     simulation = without_phase(simulate())
     run, windows = (al.infer(simulation.study, evidence=kind, **QUICK) for kind in ("auto", "windows"))
     rows = np.flatnonzero(simulation.study.markers["id"].isin(run.snps.markers["id"]))
-    np.testing.assert_array_equal(run.snps.first + run.snps.second, simulation.study.genotypes.counts(rows))
+    np.testing.assert_array_equal(
+        run.snps.phased.counts(np.arange(len(rows))), simulation.study.genotypes.counts(rows)
+    )
     assert against_truth(run, simulation, "A")[0] > against_truth(windows, simulation, "A")[0] - 0.003
 
 

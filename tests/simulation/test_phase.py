@@ -9,6 +9,7 @@ import admixlab as al
 from admixlab.core.snps import CalledSnps, phase_of
 from admixlab.core.study import MISSING
 from admixlab.simulation.files import write_simulation
+from tests.support.runs import phased_here
 
 SMALL = {"design": "dense", "people": 40, "markers": 3000, "chromosomes": 2, "x": True, "references": 10}
 
@@ -57,10 +58,10 @@ def test_files_keep_the_phase(tmp_path, form, phased):
 def test_a_run_keeps_its_snps(tmp_path):
     simulation = al.simulate(**SMALL, missing=0.02, phased=True)
     pairs = haplotypes(simulation.study)
-    snps = replace(CalledSnps.of_phased(simulation.study), first=pairs[..., 0], second=pairs[..., 1])
+    snps = replace(CalledSnps.of_phased(simulation.study), phased=phased_here(pairs))
     replace(simulation.true_run(), snps=snps).save(tmp_path / "run.nc")
     opened = al.open_run(tmp_path / "run.nc").snps
-    assert np.array_equal(opened.second, pairs[..., 1])
+    assert np.array_equal(opened.phased.haplotypes(np.arange(len(pairs))), pairs)
     assert np.array_equal(opened.sampled_phase, phase_of(pairs[opened.sampled]))
     assert opened.markers["id"].tolist() == simulation.study.markers["id"].tolist()
 

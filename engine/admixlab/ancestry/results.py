@@ -24,7 +24,7 @@ UNADMIXED = 0.1  # an unadmixed parent has under this fraction of the cohort's p
 
 def make_run(subject: Subject, history: History, settings: dict[str, Any], stopped: tuple[str, ...]) -> Run:
     evidence, chains = subject.evidence, history.stored(subject.ancestries, subject.cohort.index)
-    ancestry, loci = _global_ancestry(subject.ancestries, chains.posterior), local_grid(evidence)
+    ancestry, loci = _global_ancestry(subject, chains.posterior), local_grid(evidence)
     if isinstance(evidence, HaplotypeEvidence) and subject.snps:
         local, haplotypes, calls = call_haplotypes(
             evidence, ancestry, loci, subject.snps.markers, subject.cohort.index
@@ -52,8 +52,11 @@ def _local_ancestry(evidence: Evidence, chains: Chains, loci: pd.DataFrame) -> L
     return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), evidence.x_ploidy)
 
 
-def _global_ancestry(ancestries: tuple[str, ...], posterior: xr.Dataset) -> GlobalAncestry:
-    autosomes, sd = _mean_and_sd(posterior)
+def _global_ancestry(subject: Subject, posterior: xr.Dataset) -> GlobalAncestry:
+    ancestries, (autosomes, sd) = subject.ancestries, _mean_and_sd(posterior)
+    if subject.tuning:
+        shared = autosomes.generations * subject.tuning.generations_error
+        sd = replace(sd, generations=np.hypot(sd.generations, shared))
     x = _mean_and_sd(posterior, "x_")[0] if "x_share" in posterior else None
     parents = _parents(ancestries, posterior) if "parent_share" in posterior else None
     return GlobalAncestry(ancestries, autosomes, sd, x, parents)

@@ -22,14 +22,16 @@ class Estimate(NamedTuple):
     high: float
 
 
-def mean_generations(ancestry: GlobalAncestry, trace: xr.Dataset | None) -> Estimate:
+def mean_generations(ancestry: GlobalAncestry, trace: xr.Dataset | None, error: float) -> Estimate:
+    """`error` is that of the evidence's calibration, as the s.d. of the log."""
     each = pd.Series(ancestry.autosomes.generations)
     mean = float(each.mean())
     if trace is None:
         margin = float(stdtrit(each.count() - 1, 0.975) * each.sem())
         return Estimate(mean, mean - margin, mean + margin)
     draws = _draws(trace, "mean_generations")
-    low, high = mean * np.quantile(draws, [0.025, 0.975]) / draws.mean()
+    logs = np.log(np.quantile(draws, [0.025, 0.975]) / draws.mean())
+    low, high = mean * np.exp(np.hypot(logs, 1.96 * error) * [-1, 1])
     return Estimate(mean, float(low), float(high))
 
 

@@ -134,7 +134,10 @@ class Run:
     @cached_property
     def mean_generations(self) -> Estimate:
         """The cohort's `mean` generations since admixture, with its 95% interval from `low` to `high`."""
-        return cohort_history.mean_generations(self.global_ancestry, self.trace)
+        tuning = self.inference.tuning if self.inference else None
+        return cohort_history.mean_generations(
+            self.global_ancestry, self.trace, tuning.generations_error if tuning else 0
+        )
 
     @cached_property
     def sex_bias(self) -> pd.DataFrame | None:

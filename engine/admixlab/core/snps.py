@@ -16,17 +16,39 @@ SAMPLED_PER_CHROMOSOME = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CalledSnps:
-    """`markers` are rows of `Study.markers`. Alleles are int8 [marker, person], as in `Genotypes.haplotypes`.
+class PhasedHere:
+    """`Genotypes` at some `rows` of a study's markers, with each haplotype's alleles packed at two bits."""
 
-    first, second: the haplotypes of a cohort that came without phase and was phased here.
+    rows: Annotated[Integers, "snp"]
+    first: Annotated[Array, "snp", "four_alleles"]
+    second: Annotated[Array, "snp", "four_alleles"]
+    people: int
+
+    @property
+    def phased(self) -> bool:
+        return True
+
+    def haplotypes(self, markers: Integers) -> Array:
+        places = np.searchsorted(self.rows, markers)
+        return np.stack(
+            [unpack_codes(side[places], self.people) for side in (self.first, self.second)], axis=2
+        )
+
+    def counts(self, markers: Integers) -> Array:
+        return np.minimum(self.haplotypes(markers).sum(axis=2, dtype=np.int8), MISSING)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CalledSnps:
+    """`markers` are rows of `Study.markers`.
+
+    phased: the haplotypes of a cohort that came without phase and was phased here.
     sampled, sampled_phase: of a cohort that came phased, a few rows of `markers` and `phase_of` each. They
         show whether a file has the phase that the calls were made on.
     """
 
     markers: Annotated[pd.DataFrame, "snp"]
-    first: Annotated[Array | None, "snp", FOUR_PEOPLE] = None
-    second: Annotated[Array | None, "snp", FOUR_PEOPLE] = None
+    phased: PhasedHere | None = None
     sampled: Annotated[Array | None, "sampled_snp"] = None
     sampled_phase: Annotated[Array | None, "sampled_snp", FOUR_PEOPLE] = None
 
@@ -52,26 +74,3 @@ def _commonest(study: Study) -> Integers:
         for stretch in np.array_split(np.arange(rows.start, rows.stop), SAMPLED_PER_CHROMOSOME)
     ]
     return np.array([stretch[minor[stretch].argmax()] for stretch in stretches if len(stretch)])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PhasedHere:
-    """`Genotypes` at some `rows` of a study's markers, with each haplotype's alleles packed at two bits."""
-
-    rows: Annotated[Integers, "snp"]
-    first: Annotated[Array, "snp", "four_alleles"]
-    second: Annotated[Array, "snp", "four_alleles"]
-    people: int
-
-    @property
-    def phased(self) -> bool:
-        return True
-
-    def haplotypes(self, markers: Integers) -> Array:
-        places = np.searchsorted(self.rows, markers)
-        return np.stack(
-            [unpack_codes(side[places], self.people) for side in (self.first, self.second)], axis=2
-        )
-
-    def counts(self, markers: Integers) -> Array:
-        return np.minimum(self.haplotypes(markers).sum(axis=2, dtype=np.int8), MISSING)

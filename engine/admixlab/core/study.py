@@ -76,10 +76,14 @@ class GenotypeSubset(GenotypeView):
 
 @dataclass(frozen=True)
 class References:
-    """Unadmixed people. `people` is indexed by id, with `sex` and `ancestry` (a name)."""
+    """Unadmixed people. `people` is indexed by id, with `sex` and `ancestry` (a name).
+
+    report: by id, those who were set aside or masked, and why. None if nobody was.
+    """
 
     people: pd.DataFrame
     genotypes: Genotypes
+    report: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

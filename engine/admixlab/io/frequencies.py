@@ -1,10 +1,12 @@
 """Allele counts: tallying them, checking them, and choosing which allele to count."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
+import pandas as pd
 
-from admixlab.core.study import MISSING, Genotypes
+from admixlab.core.genome import X
+from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Integers, Mask, slices
 from admixlab.runtime.errors import InputError
@@ -29,6 +31,28 @@ def tally(genotypes: Genotypes, markers: Integers, groups: list[slice], label: s
     blocks = marker_blocks(genotypes, len(markers))
     empty = np.empty((0, len(groups), 2), np.int32)
     return np.concatenate([empty, *parallel.imap(count, blocks, label=label, local=True)])
+
+
+def reference_counts(references: References, markers: pd.DataFrame, ancestries: tuple[str, ...]) -> Array:
+    """As `Study.reference_counts`. A male's X counts once."""
+    labels = pd.Index(ancestries).get_indexer(references.people["ancestry"])
+    everywhere, males = np.arange(len(markers)), (references.people["sex"] == "M").to_numpy()
+
+    def counted(rows: Integers, people: Integers, label: str = "") -> Array:
+        people = people[np.argsort(labels[people], kind="stable")]
+        edges = np.searchsorted(labels[people], np.arange(len(ancestries) + 1))
+        in_order = np.array_equal(people, np.arange(len(labels)))
+        genotypes = (
+            references.genotypes if in_order else GenotypeSubset(references.genotypes, everywhere, people)
+        )
+        return tally(genotypes, rows, [slice(*ends) for ends in pairwise(edges)], label)
+
+    counts, on_x = (
+        counted(everywhere, np.arange(len(labels)), "Counting reference alleles"),
+        (markers["chrom"] == X).to_numpy(),
+    )
+    counts[on_x] -= counted(everywhere[on_x], np.flatnonzero(males)) // 2
+    return counts
 
 
 def marker_blocks(genotypes: Genotypes, markers: int) -> list[slice]:

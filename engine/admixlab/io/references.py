@@ -1,15 +1,13 @@
 """The sources of reference allele counts: people, a table, or the cohort's own marker file."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References
-from admixlab.io.frequencies import tally
+from admixlab.io.frequencies import reference_counts
 from admixlab.io.genotypes import GenotypeFile
 from admixlab.io.genotypes.views import HaploidGenotypes
 from admixlab.io.populations import Ancestries
@@ -47,15 +45,8 @@ class ReferencePeople:
         people, genotypes = people_at(self.file, self.people, markers["partner"].to_numpy(), on_x, summary)
         males = (people["sex"] == "M").to_numpy()
         genotypes = HaploidGenotypes(genotypes, on_x, males, one_means=MISSING)
-        everywhere, groups = np.arange(len(markers)), self._groups(people)
-        counts = tally(genotypes, everywhere, groups, label="Counting reference alleles")
-        only_males = GenotypeSubset(genotypes, everywhere, np.flatnonzero(males))
-        counts[on_x] -= tally(only_males, everywhere[on_x], self._groups(people[males])) // 2
-        return counts, References(people[["sex", "ancestry"]], genotypes)
-
-    def _groups(self, people: pd.DataFrame) -> list[slice]:
-        edges = np.cumsum([0] + [(people["ancestry"] == name).sum() for name in self.ancestries])
-        return [slice(start, stop) for start, stop in pairwise(edges)]
+        references = References(people[["sex", "ancestry"]], genotypes)
+        return reference_counts(references, markers, self.ancestries), references
 
 
 ReferenceSource = ReferenceCounts | ReferencePeople

@@ -61,7 +61,7 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
     members = [rng.permutation(np.flatnonzero(labels == name)) for name in study.ancestries]
     most = int(np.clip(len(study.people) // len(members), *HELD_OUT))
     folds = [np.concatenate([each[fold:most:FOLDS] for each in members]) for fold in range(FOLDS)]
-    panel = make_panel(study, references, members, FOR_HAPLOTYPES if by_haplotype else FOR_WINDOWS)
+    panel = make_panel(study, references, members, FOR_HAPLOTYPES if by_haplotype else FOR_WINDOWS, folds)
     stop = _end_of_sample(panel)
     calibration = _calibrated(study, panel.before(stop), folds, by_haplotype, rng)
     trial, judge, like = calibration.trial, calibration.judge, calibration.like
@@ -72,7 +72,7 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
         and like.phase_errors > GOOD_PHASE
         and _has_common_markers(study, stop)
     ):
-        thinned = make_panel(study, references, members, FOR_WINDOWS)
+        thinned = make_panel(study, references, members, FOR_WINDOWS, folds)
         short = learn(judge, judge.mosaics.targets, Windows.of(thinned.before(stop), trial.reader.loci))
         if (both := mix(judge, trial, short)).brier_score < (1 - NOISE) * trial.brier_score:
             weighting, evidence = weighting.times(both.weights[0]), both.evidence
@@ -184,8 +184,8 @@ def _learnt(reading: _Reading, references: References) -> dict[str, dict[str, fl
 def _snps(study: Study, cohort: Targets) -> CalledSnps:
     if not isinstance(here := cohort.genotypes, PhasedHere):
         return CalledSnps.of_phased(study)
-    pairs = here.haplotypes(here.rows)
-    return CalledSnps(study.markers.iloc[here.rows].reset_index(drop=True), pairs[..., 0], pairs[..., 1])
+    markers = study.markers.iloc[here.rows].reset_index(drop=True)
+    return CalledSnps(markers, replace(here, rows=np.arange(len(markers))))
 
 
 def _summary(study: Study, reader: Reader) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """The reference haplotypes, at the markers that one kind of evidence uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -86,22 +86,39 @@ class Panel:
         return priors, blocks
 
 
-def make_panel(study: Study, references: References, members: list[Integers], thinning: Thinning) -> Panel:
-    """`members` are each ancestry's reference people, of whom the first are kept."""
+def make_panel(
+    study: Study,
+    references: References,
+    members: list[Integers],
+    thinning: Thinning,
+    folds: Sequence[Integers] = (),
+) -> Panel:
+    """`members` are each ancestry's reference people, of whom the first are kept.
+
+    Missing alleles are copied within an ancestry, and if possible within one of the `folds`: a copy in
+    another would give a held-out person away.
+    """
     members = [np.sort(people[: thinning.most_people]) for people in members]
     people = np.concatenate(members)
     everyone = np.array_equal(people, np.arange(len(references.people)))
     genotypes = references.genotypes
     if not everyone:
         genotypes = GenotypeSubset(genotypes, np.arange(len(study.markers)), people)
+    ancestry, fold = np.repeat(np.arange(len(members)), list(map(len, members))), np.zeros(len(people), int)
+    for number, each in enumerate(folds, 1):
+        fold[np.isin(people, each)] = number
+    groups = [
+        np.flatnonzero(key == each)
+        for key in (ancestry + len(members) * fold, ancestry)
+        for each in np.unique(key)
+    ]
     blocks = [rows[block] for rows in usable_markers(study, thinning) for block in slices(len(rows), _BLOCK)]
     read = partial(_read_block, genotypes, study.markers["cm"].to_numpy(), thinning.redundant_r2)
     parts = parallel.imap(
-        _phase_block, blocks, label="Reference haplotypes", local=genotypes.phased, read=read
+        partial(_phase_block, groups), blocks, label="Reference haplotypes", local=genotypes.phased, read=read
     )
     rows, redundancy, packed = map(np.concatenate, zip(*parts, strict=True))
     markers = study.markers[["chrom", "bp", "cm"]].iloc[rows].reset_index(drop=True)
-    ancestry = np.repeat(np.arange(len(members)), [len(group) for group in members])
     ploidy = x_ploidy(references.people)[people]
     return Panel(markers.assign(row=rows, redundancy=redundancy), packed, people, ancestry, ploidy)
 
@@ -135,12 +152,18 @@ def _read_block(
     return rows[kept], redundancy[kept], read(rows[kept]) if genotypes.phased else counts[kept]
 
 
-def _phase_block(rows: Integers, redundancy: Floats, values: Array) -> tuple[Integers, Floats, Array]:
+def _phase_block(
+    groups: list[Integers], rows: Integers, redundancy: Floats, values: Array
+) -> tuple[Integers, Floats, Array]:
     if values.ndim == 2:
         from admixlab.ancestry.references.phasing import phase
 
-        values = phase(values)
-    return rows, redundancy, np.packbits(_filled(values.reshape(len(rows), -1)), axis=1)
+        # Phasing fills in a missing call from everyone, which in a masked tract would mix the ancestries.
+        missing = np.pad(values == MISSING, [(1, 1), (0, 0)], constant_values=True)
+        values = phase(values) | (missing[1:-1] & missing[:-2] & missing[2:])[..., None] * np.int8(MISSING)
+    for people in groups if values.max(initial=0) == MISSING else []:
+        values[:, people] = _filled(values[:, people])
+    return rows, redundancy, np.packbits(values.reshape(len(rows), -1) == 1, axis=1)
 
 
 def _redundancy(counts: Array, cm: Floats) -> Floats:
@@ -151,10 +174,10 @@ def _redundancy(counts: Array, cm: Floats) -> Floats:
     return highest
 
 
-def _filled(alleles: Array) -> Array:
-    """A missing allele is taken from the haplotype before it, which is nearly always of the same ancestry."""
-    rows = np.flatnonzero(alleles.max(axis=1, initial=0) == MISSING)
-    called = alleles[rows] != MISSING
-    donors = np.where(called, np.arange(alleles.shape[1]), called.argmax(axis=1)[:, None])
-    alleles[rows] = np.take_along_axis(alleles[rows], np.maximum.accumulate(donors, axis=1), axis=1)
-    return alleles
+def _filled(pairs: Array) -> Array:
+    """[marker, person, 2]. Whoever lacks an allele takes both from the nearest before who has them."""
+    rows = np.flatnonzero(pairs.max(axis=(1, 2), initial=0) == MISSING)
+    called = (pairs[rows, :, 0] | pairs[rows, :, 1]) != MISSING
+    donors = np.where(called, np.arange(pairs.shape[1], dtype=np.int32), called.argmax(axis=1)[:, None])
+    pairs[rows] = np.take_along_axis(pairs[rows], np.maximum.accumulate(donors, axis=1)[..., None], axis=1)
+    return pairs

@@ -92,19 +92,12 @@ def _turned(alleles: Array, turned: Mask) -> Array:
 def _own_sites(run: Run) -> Sites | None:
     if run.snps is None:
         return None
-    naming, (markers, turned), first, second = (
-        Naming.of(run),
-        _variants(run.snps.markers),
-        run.snps.first,
-        run.snps.second,
-    )
-    if first is None or second is None:
+    naming, (markers, turned), phased = Naming.of(run), _variants(run.snps.markers), run.snps.phased
+    if phased is None:
         return Sites(naming, markers, None)
 
     def alleles(rows: Integers) -> Array:
-        return _turned(
-            np.stack([first[rows], second[rows]], axis=2).take(naming.people, axis=1), turned[rows]
-        )
+        return _turned(phased.haplotypes(rows).take(naming.people, axis=1), turned[rows])
 
     return Sites(naming, markers, alleles, phased_here=True)
 
@@ -149,9 +142,9 @@ def _shared(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
 def _phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
     """None if they share no heterozygote."""
     rows, phase = snps.sampled, snps.sampled_phase
-    if snps.first is not None and snps.second is not None:
+    if snps.phased:
         rows = np.arange(0, len(snps.markers), len(snps.markers) // SAMPLED_SNPS + 1)
-        phase = phase_of(np.stack([snps.first[rows], snps.second[rows]], axis=2))
+        phase = phase_of(snps.phased.haplotypes(rows))
     if rows is None or phase is None or given.alleles is None:
         return None
     markers, turned = _variants(snps.markers.iloc[rows])
