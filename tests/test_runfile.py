@@ -211,7 +211,7 @@ def test_stored_runs_give_the_numbers_that_the_release_gave(name, tmp_path):
         expected[key] for key in ("summary", "settings", "details")
     )
     assert set(run.notes) >= set(expected["notes"])
-    scan = al.scan(run, pd.Series(1, run.people.index))
+    scan = al.scan(run, pd.Series(1, run.people.index), ancestry=run.shares.mean().idxmin())
     assert scan.genome_lod_unadjusted == pytest.approx(expected["genome_lod"], abs=1e-4)
     run.save(tmp_path / "again.nc")
     assert_equal(al.open_run(tmp_path / "again.nc"), run)

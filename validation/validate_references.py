@@ -26,7 +26,7 @@ def spoilt(data):
         r2 = [np.mean([against_truth(run, simulation, name)[0] for name in run.ancestries]) for run in runs]
         yield {
             "evidence": evidence,
-            "largest change in a mean proportion": f"{abs(runs[1].shares.mean() - runs[0].shares.mean()).max():.3f}",
+            "change in proportions": f"{(runs[1].shares - runs[0].shares).mean().abs().max():.3f}",
             "F_STC: clean, flawed": ", ".join(f"{fstc_of(run.references.allele_counts):.3f}" for run in runs),
             "r2: clean, flawed": ", ".join(f"{each:.3f}" for each in r2),
         }

@@ -55,7 +55,7 @@ def _write(bench: Workbench, what: str, prefix: Path, genotypes: Sequence[str], 
         write_report(bench, prefix.with_name("report.html"))
     elif what in EXPORTS:
         study, snps = bench.data.study if bench.data else None, bench.run.snps
-        own = study if snps and snps.first is None else None
+        own = study if snps and snps.phased is None else None
         al.export(
             bench.run,
             prefix,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import admixlab as al
-from admixlab.ancestry.references.cleaning import MISLABELLED, RELATED, cleaned
+from admixlab.ancestry.references.cleaning import MASKED, MISLABELLED, RELATED, cleaned
 from admixlab.ancestry.references.panel import FOR_HAPLOTYPES, make_panel
 from admixlab.core.study import MISSING
 from tests.support import dense_keys as keys
@@ -49,7 +49,7 @@ def test_the_mislabelled_are_named_and_the_admixed_masked(references):
         report.loc[wrong, "proportion_B"] > 0.9
     ).all()
     assert not mended.references.people.index.isin(wrong).any()
-    assert report.query("action == @MASKED")["proportion_B"].mean() == pytest.approx(0.24, abs=0.04)
+    assert report[report["action"] == MASKED]["proportion_B"].mean() == pytest.approx(0.24, abs=0.04)
     assert set(report["ancestry"]) == {"A", "C"}
     assert fstc_of(spoilt.reference_counts) < 0.8 * fstc_of(clean.reference_counts)
     assert fstc_of(mended.reference_counts) == pytest.approx(fstc_of(clean.reference_counts), rel=0.1)

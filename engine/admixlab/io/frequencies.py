@@ -86,8 +86,17 @@ def contradictions(reference_counts: Array, cohort: Genotypes, markers: Integers
     return int(np.where(rare[clear], counted > 2 * other, other > 2 * counted).sum()), len(clear)
 
 
+def hudson_fst(pair: Array) -> float:
+    """From two populations' counts [marker, 2, 2], as a ratio of sums, without their sampling noise."""
+    pair = pair[(pair.sum(axis=2) > 1).all(axis=1)]
+    sizes = pair.sum(axis=2).T
+    p = pair[..., 0].T / sizes
+    differences = (p[0] - p[1]) ** 2 - (p * (1 - p) / (sizes - 1)).sum(axis=0)
+    return float(differences.sum() / max((p[0] * (1 - p[1]) + p[1] * (1 - p[0])).sum(), 1e-12))
+
+
 def require_distinct(reference_counts: Array, ancestries: tuple[str, ...], source: object) -> None:
-    """Refuse references whose F_ST (Hudson's, as a ratio of sums) is too small to place ancestry."""
+    """Refuse references whose F_ST is too small to place ancestry."""
     for first, second in combinations(range(len(ancestries)), 2):
         pair = reference_counts[:, [first, second]]
         pair = pair[(pair.sum(axis=2) > 1).all(axis=1)]
@@ -97,11 +106,7 @@ def require_distinct(reference_counts: Array, ancestries: tuple[str, ...], sourc
                 f" {ancestries[second]}. Give references with data at the cohort's markers.",
                 "ancestry",
             )
-        sizes = pair.sum(axis=2).T
-        p = pair[..., 0].T / sizes
-        differences = (p[0] - p[1]) ** 2 - (p * (1 - p) / (sizes - 1)).sum(axis=0)
-        fst = differences.sum() / max((p[0] * (1 - p[1]) + p[1] * (1 - p[0])).sum(), 1e-12)
-        if fst < LEAST_FST:
+        if (fst := hudson_fst(pair)) < LEAST_FST:
             raise InputError(
                 f"The references for {ancestries[first]} and {ancestries[second]} in {source} cannot be told"
                 f" apart: their F_ST is {max(fst, 0):.4f}, and local ancestry needs at least {LEAST_FST}."

@@ -252,7 +252,7 @@ def _named_ids(table: pd.DataFrame, people: pd.Index | None) -> tuple[int | None
         return family, own
     # A column of numbers could match numeric ids by chance.
     worded = [at for at in range(table.shape[1]) if not any(map(is_number, table.iloc[:20, at]))]
-    others = [(None, at) for at in named + worded if at != family]
+    others: list[tuple[int | None, int]] = [(None, at) for at in named + worded if at != family]
     others += [(0, 1)] * (0 in worded and table.shape[1] > 2)  # a space may have cut the ids in two
     return max([(family, own), *others], key=lambda columns: found(*columns))
 

@@ -46,7 +46,7 @@ class ReferencePeople:
         males = (people["sex"] == "M").to_numpy()
         genotypes = HaploidGenotypes(genotypes, on_x, males, one_means=MISSING)
         references = References(people[["sex", "ancestry"]], genotypes)
-        return reference_counts(references, markers, self.ancestries), references
+        return reference_counts(references, markers, tuple(self.ancestries)), references
 
 
 ReferenceSource = ReferenceCounts | ReferencePeople

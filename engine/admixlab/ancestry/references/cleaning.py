@@ -1,17 +1,17 @@
 """Making references unadmixed: mislabelled people and relatives are set aside, and foreign tracts masked."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.references.own_ancestry import OwnAncestry, Sample
-from admixlab.core.evidence import x_ploidy
 from admixlab.core.genome import X, nearest_loci
 from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References, Study
-from admixlab.io.frequencies import reference_counts
+from admixlab.io.frequencies import hudson_fst, reference_counts
 from admixlab.io.relatives import SECOND_DEGREE, relatives_by_proportions
-from admixlab.runtime.arrays import Array, Integers, Mask
+from admixlab.runtime.arrays import Array, Integers, Mask, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed
 from admixlab.stats.relatedness import without_pairs
@@ -22,6 +22,7 @@ ROUNDS, SETTLED = 5, 0.03  # rounds end when under this part of any panel change
 # The log-likelihood ratio that shows admixture; and that which does, where many of a panel are admixed.
 DECISIVE, ENOUGH_AMONG_MANY, MANY = 15.0, 3.0, 0.25
 LEAST_FOREIGN = 0.02
+LEAST_FST, FST_MARKERS = 0.02, 20_000
 SURELY_PURE = 0.8
 # Over less genome, strangers share as much as distant relatives do over all of it.
 GENOME_CM, CHROMOSOME_CM, FIRST_DEGREE = 1500, 200, 0.35
@@ -60,14 +61,20 @@ def cleaned(study: Study) -> Study:
         or (study.markers["chrom"] == X).all()
     ):
         return study
-    sample = Sample.of(study, references, x_ploidy(references.people))
+    groups = _distinct_groups(study, references)
+    if not groups.any():
+        return study
+    names = ["+".join(np.array(study.ancestries)[groups == group]) for group in np.unique(groups)]
+    labels = pd.Index(study.ancestries).get_indexer(references.people["ancestry"])
+    pooled = np.einsum("mka,kg->mga", study.reference_counts, np.eye(len(names), dtype=int)[groups])
+    sample = Sample.of(replace(study, reference_counts=pooled), references, groups[labels])
     found, admixed, mask = _foreign_tracts(sample)
     own = found.proportions[np.arange(len(admixed)), sample.labels]
     mislabelled = admixed & (own < 0.5)
     genotypes = references.genotypes
     if admixed.any():
         genotypes = MaskedGenotypes(genotypes, nearest_loci(sample.cells, study.markers), mask & ~mislabelled)
-    relative = _relatives(study, References(references.people, genotypes), sample.labels, ~mislabelled)
+    relative = _relatives(study, References(references.people, genotypes), labels, ~mislabelled)
     action = np.select([mislabelled, relative != "", admixed], [MISLABELLED, RELATED, MASKED], "")
     if not action.astype(bool).any():
         return study
@@ -75,7 +82,7 @@ def cleaned(study: Study) -> Study:
         action=action, masked=mask.mean(axis=0) * (action == MASKED), relative=relative
     )
     report = report.join(
-        pd.DataFrame(found.proportions.round(3), report.index, study.ancestries).add_prefix("proportion_")
+        pd.DataFrame(found.proportions.round(3), report.index, names).add_prefix("proportion_")
     )
     kept = np.flatnonzero(~mislabelled & (relative == ""))
     subset = GenotypeSubset(genotypes, np.arange(len(study.markers)), kept)
@@ -90,8 +97,18 @@ def cleaned(study: Study) -> Study:
         references=clean,
         reference_counts=reference_counts(clean, study.markers, study.ancestries),
         summary=study.summary | counts,
-        notes=study.notes + _notes(report[action != ""]),
+        notes=study.notes + _notes(report.assign(own=own)[action != ""]),
     )
+
+
+def _distinct_groups(study: Study, references: References) -> Integers:
+    """A group for each ancestry. Like people in two noisy panels fit both, as if they were admixed."""
+    sizes = references.people["ancestry"].value_counts()[list(study.ancestries)].to_numpy()
+    counts, groups = study.reference_counts[spread(len(study.markers), FST_MARKERS)], np.arange(len(sizes))
+    for pair in map(list, combinations(range(len(sizes)), 2)):
+        if hudson_fst(counts[:, pair]) < max(LEAST_FST, 1 / sizes[pair].min()):
+            groups[groups == groups[pair[1]]] = groups[pair[0]]
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def _foreign_tracts(sample: Sample) -> tuple[OwnAncestry, Mask, Mask]:
@@ -143,7 +160,7 @@ def _notes(report: pd.DataFrame) -> tuple[str, ...]:
     notes = []
     for (name, action), people in report.groupby(["ancestry", "action"]):
         if action == MASKED:
-            foreign = 1 - people[f"proportion_{name}"].mean()
+            foreign = 1 - people["own"].mean()
             notes.append(
                 f"References for {name}: foreign tracts were masked in {len(people):,}, who are "
                 f"{foreign:.0%} of other ancestries ({listed(people.index, 3)})."

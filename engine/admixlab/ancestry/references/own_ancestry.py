@@ -13,7 +13,7 @@ from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.markers import information
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.starting import reference_frequencies
-from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.evidence import MarkerEvidence, x_ploidy
 from admixlab.core.genome import X, chromosome_slices, even_grid
 from admixlab.core.study import MISSING, References, Study
 from admixlab.runtime import parallel
@@ -51,13 +51,14 @@ class Sample:
     cells: pd.DataFrame
 
     @classmethod
-    def of(cls, study: Study, references: References, x_ploidy: Array) -> "Sample":
-        labels = pd.Index(study.ancestries).get_indexer(references.people["ancestry"])
+    def of(cls, study: Study, references: References, labels: Integers) -> "Sample":
         rows, score = _best_in_each_stretch(study)
         genotypes = references.genotypes.counts(rows)
         kept = unlinked(_linked(genotypes, labels), np.argsort(-score, kind="stable"))
         loci = study.markers.iloc[rows[kept]].reset_index(drop=True)
-        evidence = MarkerEvidence(loci, genotypes[kept], study.reference_counts[rows[kept]], x_ploidy)
+        evidence = MarkerEvidence(
+            loci, genotypes[kept], study.reference_counts[rows[kept]], x_ploidy(references.people)
+        )
         return cls(evidence, labels, even_grid(loci, CELL_CM))
 
     def own_ancestry(self, trusted: Mask) -> OwnAncestry:

@@ -153,7 +153,7 @@ def _read_block(
 
 
 def _phase_block(
-    groups: list[Integers], rows: Integers, redundancy: Floats, values: Array
+    groups: Sequence[Integers], rows: Integers, redundancy: Floats, values: Array
 ) -> tuple[Integers, Floats, Array]:
     if values.ndim == 2:
         from admixlab.ancestry.references.phasing import phase
