@@ -6,6 +6,7 @@ arrays only. The rows on HapMap need ADMIXLAB_TEST_DATA.
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +49,11 @@ def cohorts():
 
 def growth():
     for ancestries, references in [(2, 100), (8, 100), (16, 100), (3, 500), (3, 5000)]:
-        source = coalescent("close", references + 50, ARRAY // 3, ancestries, megabases=10)
+        source = coalescent("close", references + 50, ARRAY, ancestries, megabases=10)
+        source = replace(source, markers=source.markers.eval("cm = 3 * cm"))  # the work of 30 Mb, made sooner
         simulation = mosaics(source, references, shares=[1 / ancestries] * ancestries)
         with tempfile.TemporaryDirectory() as folder:
-            yield {"close array, 10 cM: ancestries": ancestries, "references each": references} | ours(
+            yield {"close array: ancestries": ancestries, "references each": references} | ours(
                 simulation, Path(folder)
             )
 
