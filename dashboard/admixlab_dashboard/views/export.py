@@ -14,7 +14,7 @@ from admixlab_dashboard.state.jobs import ANALYSES, Job
 from admixlab_dashboard.state.sources import suits
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import box
-from admixlab_dashboard.widgets.form import CELL, DOWNLOAD, STYLE, button, row
+from admixlab_dashboard.widgets.form import CELL, DOWNLOAD, MANY_STYLE, STYLE, button, row
 from admixlab_dashboard.widgets.parts import Code, Heading, Note
 
 
@@ -48,7 +48,7 @@ class ExportView(View):
         self._genotypes = ui.MultiChoice(
             label="Phased genotypes (default: the run's own)",
             styles=CELL,
-            **STYLE,
+            **MANY_STYLE,
         )
         self._without_phase = ui.Checkbox(label="Write calls without phase as if they were haplotypes")
         parts.append(row(self._genotypes, self._without_phase))
