@@ -15,6 +15,7 @@ from bokeh.resources import Resources
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
+from admixlab.runtime.wording import shareable
 from admixlab_dashboard.formatting import as_text, bare_names, message_of, setting_text
 from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Listing, title_and_help
@@ -136,7 +137,7 @@ def _scan(bench: Any) -> Iterator[Part]:
     yield scan.region, result, *chosen_locus(bench, result), colour, bench.trait_truth
     if scan.has(result, "p"):
         yield scan.qq, result, colour
-    yield bare_names("\n".join(result.notes))
+    yield bare_names("\n".join(shareable(result.notes)))
 
 
 def _heritability(bench: Any) -> Iterator[Part]:
@@ -145,10 +146,10 @@ def _heritability(bench: Any) -> Iterator[Part]:
         return
     yield heritability.heritability_facts(result)
     if result.too_small:
-        yield bare_names("\n".join(result.notes))
+        yield bare_names("\n".join(shareable(result.notes)))
         return
     truth = bench.trait_truth if result.trait != "status" else None
     yield heritability.chromosomes_by_length, result, truth
     yield heritability.sensitivity, result, truth
     yield heritability.haseman_elston, bench.results["pairs"].get(), result.h2_local
-    yield bare_names("\n".join(result.notes))
+    yield bare_names("\n".join(shareable(result.notes)))

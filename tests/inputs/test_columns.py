@@ -104,7 +104,7 @@ def test_none_is_plinks_missing_category(saved, rng):
     )
     matched = match_people(IDS, y, al.read_covariates(path))
     assert len(matched.y) == 300
-    assert "Left out for lack of a value: for site, p2, p6, p10 and 97 more." in matched.notes
+    assert "By id, left out for lack of a value: for site, p2, p6, p10 and 97 more." in matched.notes
     assert len(match_people(IDS, y, al.read_covariates(path, as_written="site")).y) == PEOPLE
 
 
@@ -122,7 +122,7 @@ def test_what_cannot_belong_is_set_aside_and_named(rng, planted):
     other = pd.Series(rng.normal(size=PEOPLE), IDS)
     for matched in (match_people(IDS, height), match_people(IDS, other, height)):
         assert matched.positions.tolist() == list(range(len(planted), PEOPLE))
-        assert f"{planted[0]} (p0" in matched.notes[0]
+        assert f"{planted[0]} (p0" in matched.notes[1]
     assert len(match_people(IDS, al.read_traits(height, as_written="height")["height"]).y) == PEOPLE
 
 

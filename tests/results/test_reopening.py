@@ -136,3 +136,15 @@ def test_doubt_about_a_run_reaches_every_result_and_their_meta_analysis(cohort, 
         reopened = [al.open_result(half.save(tmp_path / "half")[0]) for half in halves]
         assert [half.notes.count("The chains disagree.") for half in halves + reopened] == [1] * 4
         assert "cohort 2: The chains disagree." in al.meta(reopened).notes
+
+
+@pytest.mark.parametrize("analyse", [al.scan, al.heritability])
+def test_saved_results_name_no_person_and_no_value(cohort, analyse, tmp_path):
+    trait = cohort.traits["trait"].copy()
+    trait.iloc[:2] = [4321.5, float("nan")]
+    result = analyse(cohort.true_run(), trait)
+    saved = "".join(path.read_text() for path in result.save(tmp_path / "out"))
+    for private in ["4321.5", *trait.index[:2]]:
+        assert private in result.describe()
+        assert private not in saved
+    assert "1 of the values cannot belong" in saved

@@ -18,7 +18,7 @@ from admixlab.core.people import STATUS_WORDS, match_ids
 from admixlab.core.settings.columns import ColumnSettings
 from admixlab.runtime.arrays import Floats, Integers, Mask
 from admixlab.runtime.errors import InputError, Setting, blaming
-from admixlab.runtime.wording import listed, loosely, plain_text, shown
+from admixlab.runtime.wording import BY_ID, listed, loosely, plain_text, shown
 
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
 MOST_CATEGORIES, FEW_CATEGORIES = 500, 10
@@ -200,7 +200,7 @@ def match_people(
     }
     who = [f"for {name}, {listed(people[lost], 3)}" for name, lost in lacking.items() if lost.any()]
     read = [*dict.fromkeys([*of_trait.notes, *of_covariates.notes]), kind, analysed]
-    read += [f"Left out for lack of a value: {'; '.join(who)}."] if who else []
+    read += [f"{BY_ID}left out for lack of a value: {'; '.join(who)}."] if who else []
     return Matched(np.flatnonzero(complete), values, matrix, names, binary, (*read, *notes, *fitted))
 
 
@@ -293,11 +293,12 @@ class _Reading:
         groups = values[odd].groupby(values[odd]).groups
         named = [f"{value:.7g} ({listed(ids, 3)})" for value, ids in list(groups.items())[:10]]
         if named:
-            self.notes.append(
-                f"In {values.name or 'the trait'}, {odd.sum():,} of the values cannot belong with the rest,"
-                f" and are set aside: {', '.join(named)}{' and others' * (len(groups) > 10)}. Correct them"
-                " or, if they are real, have the column read as written."
-            )
+            name = values.name or "the trait"
+            self.notes += [
+                f"In {name}, {odd.sum():,} of the values cannot belong with the rest, and are set aside."
+                " Correct them or, if they are real, have the column read as written.",
+                f"{BY_ID}set aside in {name}: {', '.join(named)}{' and others' * (len(groups) > 10)}.",
+            ]
         return values.mask(odd)
 
 

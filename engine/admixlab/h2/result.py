@@ -17,6 +17,7 @@ from admixlab.h2.length_fits import length_fits
 from admixlab.io.writing import write_results
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.wording import shareable
 from admixlab.stats.lmm.grm import SnpHeritability
 from admixlab.stats.lmm.reml import Estimate, rescaled
 
@@ -295,7 +296,8 @@ class Heritability:
         if self.fstc_classes is not None:
             known = self.fstc_classes.dropna()
             values["fstc_classes"] = known.to_dict("index")
-        return values | {name: list(getattr(self, name)) for name in ("fixed_effects", "notes", "caveats")}
+        values["fixed_effects"] = list(self.fixed_effects)
+        return values | {"notes": shareable(self.notes), "caveats": list(self.caveats)}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """What `save` writes beside the summary."""

@@ -17,7 +17,7 @@ from admixlab.mapping.peaks import LN10
 from admixlab.mapping.thresholds import lod_threshold
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
-from admixlab.runtime.wording import listed
+from admixlab.runtime.wording import listed, shareable
 from admixlab.stats.normal import Z95, z_from_p
 
 _SUMMARY = [
@@ -172,7 +172,7 @@ class Scan:
         return " or ".join(dict.fromkeys([peak.ancestry, *close]))
 
     def summary(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SUMMARY}
+        return {name: getattr(self, name) for name in _SUMMARY} | {"notes": shareable(self.notes)}
 
     def files(self) -> dict[str, Any]:
         """What `save` writes, by the ending of each file's name."""

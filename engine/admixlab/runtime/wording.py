@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Iterable
 
+BY_ID = "By id, "  # starts each note that names people, or gives their values
+
 
 def plain_text(text: str) -> str:
     """One spelling for what looks alike: accents, wide digits, no-break spaces and minus signs."""
@@ -25,3 +27,8 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     """Users' names, as a short list for a message."""
     words = [shown(name)[1:-1] for name in names]
     return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+
+
+def shareable(notes: Iterable[str]) -> list[str]:
+    """The notes that may go into a file that is passed on."""
+    return [note for note in notes if not note.startswith(BY_ID)]
