@@ -7,6 +7,7 @@ import argparse
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ from admixlab import __version__
 from admixlab.cli.flags import flag_of
 from admixlab.cli.inputs import input_files
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.process import lean_process
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.interrupts import Terminated, terminating_cleanly
 from admixlab.runtime.outputs import sparing, watching_rewrites
@@ -52,7 +54,12 @@ def build_parser(commands: Mapping[str, str] = COMMANDS) -> argparse.ArgumentPar
 def main(argv: Sequence[str] | None = None, commands: Mapping[str, str] = COMMANDS) -> int:
     args = build_parser(commands).parse_args(argv)
     args.words = ["admixlab", *(sys.argv[1:] if argv is None else argv)]
-    with terminating_cleanly(), watching_rewrites() as rewritten:
+    alone = argv is None and args.command in COMMANDS
+    with (
+        lean_process("scheduler" in args) if alone else nullcontext(),
+        terminating_cleanly(),
+        watching_rewrites() as rewritten,
+    ):
         try:
             return _execute(args)
         except KeyboardInterrupt as stop:

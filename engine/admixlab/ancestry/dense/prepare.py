@@ -199,4 +199,8 @@ def _summary(study: Study, reader: Reader) -> dict[str, int]:
             "rare, redundant or poorly typed",
         )
     left_out = {f"markers left out of {kind} as {reasons}": len(study.markers) - used}
-    return {f"markers in {kind}": used, **left_out, f"reference people in {kind}": people}
+    return {
+        f"markers in {kind}": used,
+        **(left_out if used < len(study.markers) else {}),
+        f"reference people in {kind}": people,
+    }
