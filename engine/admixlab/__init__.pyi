@@ -2,12 +2,14 @@
 from admixlab.ancestry.fit import Fit as Fit
 from admixlab.ancestry.fit import infer as infer
 from admixlab.ancestry.fit import start as start
+from admixlab.ancestry.training import train as train
 from admixlab.checks.checking import check as check
 from admixlab.checks.result import Check as Check
 from admixlab.core.global_ancestry import GlobalAncestry as GlobalAncestry
 from admixlab.core.inference import Inference as Inference
 from admixlab.core.local_ancestry import HaplotypeAncestry as HaplotypeAncestry
 from admixlab.core.local_ancestry import LocalAncestry as LocalAncestry
+from admixlab.core.model import Model as Model
 from admixlab.core.provenance import AsGiven as AsGiven
 from admixlab.core.provenance import Provenance as Provenance
 from admixlab.core.run import Calls as Calls
@@ -25,6 +27,7 @@ from admixlab.h2.result import Heritability as Heritability
 from admixlab.io.calls.importing import import_calls as import_calls
 from admixlab.io.examples import real_example as real_example
 from admixlab.io.export.exporting import export as export
+from admixlab.io.model_file import open_model as open_model
 from admixlab.io.parameter_file import ParameterFile as ParameterFile
 from admixlab.io.parameter_file import read_parameter_file as read_parameter_file
 from admixlab.io.person_tables import read_covariates as read_covariates

@@ -50,7 +50,7 @@ class Checkpoints:
         if not self.path.exists():
             log.info("There is no checkpoint %s, so the fit starts from the beginning.", self.path)
             return None
-        file = netcdf.File(self.path, "checkpoint")
+        file = netcdf.File(self.path, "checkpoint", "checkpoint", "Delete it, and start again.")
         with file.reading():
             if file.root.attrs["fingerprint"] != self._fingerprint():
                 cause = f"{self.path} was made from other data or settings, or by another version."

@@ -16,6 +16,7 @@ from admixlab.ancestry.mcmc.history import MOST_VALUES
 from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.pilot import likeliest_generations
 from admixlab.ancestry.starting import starting_values
+from admixlab.ancestry.training import trained
 from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence, SampledEvidence, Tuning
 from admixlab.core.genome import X, even_grid, thinned_rows
 from admixlab.core.inference import Inference
@@ -107,6 +108,7 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
 
 
 def subject_of_study(study: Study, settings: InferSettings) -> Subject:
+    study = trained(study)
     kind = evidence_kind(study, settings)
     if kind == "markers" and study.references:  # frequencies are all that the marker model sees
         require_distinct(study.reference_counts, study.ancestries, "the study")
@@ -139,7 +141,9 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     )
     autosomal = study.reference_counts[(study.markers["chrom"] != X).to_numpy()]
     references = ReferenceSummary(
-        autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None, held_out
+        autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None,
+        held_out,
+        study.references.report if study.references else None,
     )
     as_given = AsGiven.of(study.people, study.chromosome_names)
     return Subject(

@@ -23,6 +23,7 @@ from admixlab.runtime.outputs import sparing, watching_rewrites
 from admixlab.runtime.settings import WorkerSettings
 
 COMMANDS = {
+    "train": "admixlab.cli.train",
     "infer": "admixlab.cli.infer",
     "simulate": "admixlab.cli.simulate",
     "power": "admixlab.cli.power",

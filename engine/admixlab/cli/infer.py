@@ -33,19 +33,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from admixlab.ancestry.fit import infer
-    from admixlab.io.run_summary import ENDING, run_summary, summary_prefix
+    from admixlab.io.run_summary import ENDING, REFERENCES, reference_tables, run_summary, summary_prefix
     from admixlab.io.writing import write_results
 
     prefix, checkpoint = summary_prefix(args.out), Path(f"{args.out}.checkpoint")
-    for path in (args.out, prefix + ENDING):
+    for path in (args.out, prefix + ENDING, prefix + REFERENCES):
         check_writable(path)
     settings = par_settings(args) | settings_from(args, InferSettings)
     InferSettings(**settings)  # a wrong one is refused before any file is read
     result = infer(_run_from(args) or study_from(args), checkpoint=checkpoint, resume=args.resume, **settings)
     result.save(args.out, args.words)
-    write_results(prefix, {ENDING: run_summary(result)})
+    beside = write_results(prefix, {ENDING: run_summary(result)} | reference_tables(result.references.report))
     checkpoint.unlink(missing_ok=True)
-    logging.getLogger(__name__).info(f"{result.describe()}\nWrote {args.out} and {prefix}{ENDING}.")
+    logging.getLogger(__name__).info(
+        f"{result.describe()}\nWrote {args.out} and {' and '.join(map(str, beside))}."
+    )
 
 
 def _run_from(args: argparse.Namespace) -> "Run | None":

@@ -1,7 +1,7 @@
 """Command-line options made from declared settings, and back."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import param
@@ -9,8 +9,10 @@ import param
 from admixlab.runtime.settings import Settings
 
 
-def add_settings(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:
-    for name in settings.names():
+def add_settings(
+    parser: argparse.ArgumentParser, settings: type[Settings], without: Collection[str] = ()
+) -> None:
+    for name in (name for name in settings.names() if name not in without):
         declared = settings.param[name]
         default = declared.default
         shown = "" if default in (None, []) else f" Default: {value_text(default)}."

@@ -10,25 +10,37 @@ from admixlab.runtime.errors import InputError
 if TYPE_CHECKING:
     from admixlab.core.study import Study
 
-STUDY_OPTIONS = ("ref", "labels", "ancestry", "cohort", "keep", "exclude", "map")
+STUDY_OPTIONS = ("ref", "labels", "ancestry", "cohort", "keep", "exclude", "map", "model")
+
+
+def add_reference_options(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    add = parser.add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add(
+        "--ref",
+        **several,
+        required=required,
+        metavar="FILE",
+        help="Reference genotypes, or a table of allele counts.",
+    )
+    add("--labels", metavar="FILE", help="Each person's id, then their population.")
+    add("--ancestry", action="append", metavar="NAME=POP[,POP]", help="An ancestry; give one for each.")
+    add("--map", **several, metavar="MAP", help="GRCh37, GRCh38, map files, or a rate such as 1.2cM/Mb.")
+    add("--exclude", metavar="FILE", help="Ids of markers and people to drop, as `check` writes them.")
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add(
         "genotypes",
         nargs="*",
         metavar="GENOTYPES",
         help="A .bed, .pgen, .vcf, .bcf, .bgen or .geno file, or several.",
     )
-    add("--ref", **several, metavar="FILE", help="Reference genotypes, or a table of allele counts.")
-    add("--labels", metavar="FILE", help="Each person's id, then their population.")
-    add("--ancestry", action="append", metavar="NAME=POP[,POP]", help="An ancestry; give one for each.")
+    add_reference_options(parser)
+    add("--model", metavar="MODEL", help="A model from `train`, in place of --ref, --ancestry and --map.")
     add("--cohort", action="append", metavar="POP[,POP]", help="Default: all but the reference people.")
     add("--keep", metavar="FILE", help="Ids of the people to keep in the cohort.")
-    add("--exclude", metavar="FILE", help="Ids of markers and people to drop, as `check` writes them.")
-    add("--map", **several, metavar="MAP", help="GRCh37, GRCh38, map files, or a rate such as 1.2cM/Mb.")
     add("--par", metavar="FILE", help="An ANCESTRYMAP parameter file, in place of GENOTYPES.")
     add_settings(parser, StudySettings)
 

@@ -31,11 +31,13 @@ class Provenance:
     command: tuple[str, ...] = ()
     version: str = __version__
     relatedness_limit: float | None = None  # down to which relatives were looked for
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the model
 
     @classmethod
     def of(cls, study: Study) -> "Provenance":
         risks = study.risks or ()
-        return cls({}, study.summary, study.notes, study.inputs, study.populations, study.build, risks)
+        read = study.summary, study.notes, study.inputs, study.populations, study.build
+        return cls({}, *read, risks, fingerprints=study.fingerprints)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,10 +34,12 @@ class ReferenceSummary:
     allele_counts: at autosomal markers, before any was chosen for being informative. F_STC comes from these.
     held_out: the local ancestry given to unadmixed reference people, each left out of its own panel, on
         `Run.grid`: `mean` and `variance` of the dosage [source, ancestry, locus], and `people` [source].
+    report: what was found of each reference person, and done about it.
     """
 
     allele_counts: Annotated[Array | None, "marker", "ancestry", "allele"] = None
     held_out: xr.Dataset | None = None
+    report: Annotated[pd.DataFrame | None, "reference"] = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ class Run:
     provenance : Provenance
         The inputs, reference populations, settings and command.
     references : ReferenceSummary
-        Allele counts, and how held-out reference people are called.
+        Allele counts, how held-out reference people are called, and the `report` on each.
     inference : Inference or None
         The evidence and the MCMC's draws.
     calls : Calls or None

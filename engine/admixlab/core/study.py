@@ -125,6 +125,8 @@ class Study:
         GRCh37 or GRCh38, if that build's map was asked for and the positions fit it.
     risks : tuple of float or None
         A parameter file's risk models, for `scan`.
+    fingerprints : dict of str to str
+        Those of the `Model` that the references come from. Without them, `infer` first trains on the study.
 
     Examples
     --------
@@ -149,6 +151,7 @@ class Study:
     populations: dict[str, tuple[str, ...]] = field(default_factory=dict)
     build: str | None = None
     risks: tuple[float, ...] | None = None
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
     def without(self, markers: Collection[str] = (), people: Collection[str] = ()) -> "Study":
         """This study less the markers and the cohort's people with these ids."""

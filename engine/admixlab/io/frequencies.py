@@ -69,11 +69,16 @@ def counts_commoner_allele(reference_counts: Array, cohort: Genotypes) -> Mask:
     """
     excess = reference_counts[..., 0] - reference_counts[..., 1]
     decided = _first_nonzero(np.column_stack([excess.sum(axis=1), excess]))
-    tied = np.flatnonzero(decided == 0)
-    for rows in marker_blocks(cohort, len(tied)):
-        counts = cohort.counts(tied[rows])
-        decided[tied[rows]] = _first_nonzero((counts == 2).view(np.int8) - (counts == 0).view(np.int8))
-    return decided > 0
+    return (decided > 0) | first_homozygote_counted(decided == 0, cohort)
+
+
+def first_homozygote_counted(tied: Mask, cohort: Genotypes) -> Mask:
+    """Those of the `tied` markers where the cohort's first homozygote has the counted allele."""
+    markers, found = np.flatnonzero(tied), np.zeros(len(tied), bool)
+    for rows in marker_blocks(cohort, len(markers)):
+        counts = cohort.counts(markers[rows])
+        found[markers[rows]] = _first_nonzero((counts == 2).view(np.int8) - (counts == 0).view(np.int8)) > 0
+    return found
 
 
 def contradictions(reference_counts: Array, cohort: Genotypes, markers: Integers) -> tuple[int, int]:

@@ -102,6 +102,15 @@ def _own_positions(markers: pd.DataFrame, path: Path, unit: str, summary: Summar
     return (scale * genetic).clip(0).round(CM_DECIMALS)
 
 
+def placed_as(markers: pd.DataFrame, cm: Floats, summary: Summary) -> pd.DataFrame:
+    """With a model's `cm`. Markers that were paired by id may lie in another order there."""
+    out_of_order = np.zeros(len(markers), bool)
+    for rows in chromosome_slices(markers).values():
+        if (np.diff(cm[rows]) < 0).any():
+            out_of_order[rows] = ~_longest_rise(cm[rows])
+    return summary.drop(markers.assign(cm=cm), out_of_order, "markers dropped: no sound genetic position")
+
+
 def _longest_rise(values: Floats) -> Mask:
     """The most values that can be kept without a fall, by patience sorting."""
     ends: list[float] = []

@@ -1,11 +1,14 @@
-"""The sources of reference allele counts: people, a table, or the cohort's own marker file."""
+"""The sources of reference allele counts: people, a table, a model, or the cohort's own marker file."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from admixlab.core.genome import X
+from admixlab.core.model import Model
 from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References
 from admixlab.io.frequencies import reference_counts
 from admixlab.io.genotypes import GenotypeFile
@@ -49,7 +52,34 @@ class ReferencePeople:
         return reference_counts(references, markers, tuple(self.ancestries)), references
 
 
-ReferenceSource = ReferenceCounts | ReferencePeople
+@dataclass(frozen=True, eq=False)
+class ReferenceModel:
+    """References that were trained before."""
+
+    path: Path
+    model: Model
+
+    @property
+    def ancestries(self) -> Ancestries:
+        return {name: list(self.model.provenance.populations.get(name, ())) for name in self.model.ancestries}
+
+    @cached_property
+    def markers(self) -> pd.DataFrame:
+        return self.model.markers.astype(dict.fromkeys(["chrom", "counted", "other"], object))
+
+    def at(self, markers: pd.DataFrame, summary: Summary) -> tuple[Array, References | None]:
+        rows, stored = markers["partner"].to_numpy(), self.model.references
+        counts = self.model.allele_counts[rows].astype(np.int64)
+        if not stored:
+            return counts, None
+        genotypes = GenotypeSubset(stored, rows, np.arange(len(stored.people)))
+        return counts, References(stored.people, genotypes, report=self.model.report)
+
+    def tied(self, markers: pd.DataFrame) -> Mask:
+        return self.markers["tied"].to_numpy()[markers["partner"]]
+
+
+ReferenceSource = ReferenceCounts | ReferencePeople | ReferenceModel
 
 
 def people_at(

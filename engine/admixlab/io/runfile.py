@@ -3,8 +3,10 @@
 from admixlab.core.run import FORMAT, Run
 from admixlab.io.run_format_1 import migrated
 from admixlab.runtime import netcdf, records
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
+
+_REMEDY = "Make a run first: from genotypes with infer, or from another tool's calls with import."
 
 
 def open_run(path: FilePath) -> Run:
@@ -33,8 +35,11 @@ def open_run(path: FilePath) -> Run:
     ...     al.open_run(f"{folder}/run.nc").ancestries
     ('A', 'B')
     """
-    file = netcdf.File(path, "run file")
+    file = netcdf.File(path, "run file", "run", _REMEDY)
     with file.reading():
+        if "model_format" in file.root.attrs:
+            cause = f"{path} is a model, not a run. Give it to infer as its "
+            raise InputError([cause, Setting("model"), ", beside a cohort's genotypes."], "run")
         if (version := int(file.root.attrs["format_version"])) > FORMAT:
             raise InputError(
                 f"{path} comes from a newer admixlab (run format {version}; this one reads up to {FORMAT}). "

@@ -32,7 +32,7 @@ from admixlab.io.populations import (
     spelt,
 )
 from admixlab.io.reference_files import ReferenceFiles
-from admixlab.io.references import ReferenceCounts, ReferencePeople, ReferenceSource
+from admixlab.io.references import ReferenceCounts, ReferenceModel, ReferencePeople, ReferenceSource
 from admixlab.io.selection import Exclusions, kept_people
 from admixlab.io.summary import Summary
 from admixlab.runtime.errors import InputError, Setting, blaming
@@ -55,10 +55,11 @@ class StudyRequest:
     keep: FilePath | None
     exclusions: Exclusions
     settings: StudySettings
+    model: ReferenceModel | None = None
 
     @property
     def choice(self) -> Choice:
-        return Choice(self.settings.autosomes, self.settings.min_imputation_r2, self.settings.keep_filtered)
+        return _choice(self.settings)
 
     @cached_property
     def file(self) -> GenotypeFile:
@@ -76,12 +77,14 @@ def choose_people(
         raise InputError(["References were given with ", NO_REFERENCES, ". Leave one out."], "no_references")
     with blaming("ref"):
         apart = ReferenceFiles(request.ref) if any(map(is_genotype_file, request.ref)) else None
-    wanted = request.cohort + [each for name, own in request.ancestries.items() for each in own or [name]]
+    wanted = request.cohort + _populations(request.ancestries)
     tables = [*files, apart.people] if apart else files
     files = labelled(tables, request.labels, request.settings.label_columns, wanted, summary.notes)
     if request.labels:
         summary.count("people without a label", sum((each["population"] == "").sum() for each in files))
     people = candidates = _eligible(files[0], request.exclusions, summary, "people")
+    if model := request.model:
+        return _cohort(people, pd.Index(model.model.given_ids), request, summary), lambda: model
     if apart:
         candidates = _eligible(files[1], request.exclusions, summary, "people in reference files")
     elif counts := _counts(request):
@@ -101,6 +104,36 @@ def choose_people(
         return ReferencePeople(home, ancestries, markers, references, file)
 
     return _cohort(people, references.index, request, summary), read_references
+
+
+def open_references(
+    paths: list[Path],
+    labels: FilePath | None,
+    ancestries: Ancestries,
+    exclusions: Exclusions,
+    settings: StudySettings,
+    summary: Summary,
+) -> ReferenceCounts | ReferencePeople:
+    """References without a cohort."""
+    if paths and not any(map(is_genotype_file, paths)):
+        return read_reference_counts(paths, ancestries, settings.autosomes)
+    home, files = main_path(paths), ReferenceFiles(paths)
+    (people,) = labelled(
+        [files.people], labels, settings.label_columns, _populations(ancestries), summary.notes
+    )
+    people = _eligible(people, exclusions, summary, "people in reference files")
+    ancestries = resolved(ancestries, populations_of(people), home)
+    references = _reference_people(people, ancestries, summary)
+    file = files.open(_choice(settings), summary)
+    return ReferencePeople(home, ancestries, file.markers, references, file)
+
+
+def _choice(settings: StudySettings) -> Choice:
+    return Choice(settings.autosomes, settings.min_imputation_r2, settings.keep_filtered)
+
+
+def _populations(ancestries: Ancestries) -> list[str]:
+    return [each for name, own in ancestries.items() for each in own or [name]]
 
 
 def _eligible(people: pd.DataFrame, exclusions: Exclusions, summary: Summary, kind: str) -> pd.DataFrame:
@@ -134,7 +167,7 @@ def _cohort(
         )
     else:
         chosen = ~is_reference
-        if request.ref:
+        if request.ref or request.model:
             summary.count("people dropped: their ids are those of reference people", is_reference.sum())
     if keep is not None:
         kept = kept_people(people.index, keep)
@@ -171,7 +204,15 @@ def _counts(request: StudyRequest) -> ReferenceCounts | None:
 
 def _no_references(path: Path, people: pd.DataFrame) -> InputError:
     known = [name for name in populations_of(people) if name.lower() not in STATUS_WORDS]
-    remedy: list[str | Setting] = [LABELS, " and ", ANCESTRY, " if it holds them, or else ", Setting("ref")]
+    remedy: list[str | Setting] = [
+        LABELS,
+        " and ",
+        ANCESTRY,
+        " if it holds them, or else ",
+        Setting("ref"),
+        " or ",
+        Setting("model"),
+    ]
     if known:
         remedy = ["each ancestry's populations with ", ANCESTRY, f", choosing from {listed(known, 30)}"]
     cause = f"Nothing says what the references for {path} are. Give "

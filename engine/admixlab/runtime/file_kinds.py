@@ -13,8 +13,8 @@ def refuse_run_file(path: FilePath, start: bytes) -> None:
     """`start` is the first bytes of a file that should be genotypes, calls or a table."""
     if start.startswith(HDF5_MAGIC):
         raise InputError(
-            f"{path} is a run file (netCDF), not genotypes, calls or a table. Give it where a run is asked"
-            " for, as to scan, h2 and export, and give here the file that you meant."
+            f"{path} is a run file or a model (netCDF), not genotypes, calls or a table. Give it where a run"
+            " or a model is asked for, and give here the file that you meant."
         )
 
 

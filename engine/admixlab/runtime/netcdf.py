@@ -23,7 +23,8 @@ from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath, replacing
 
-CHUNK = {"person": 256, "locus": 512}  # of arrays that are read a piece at a time
+# Of arrays that are read a piece at a time.
+CHUNK = {"person": 256, "locus": 512, "marker": 1024, "four_people": 1024}
 CHUNK_BYTES = 2**20
 LARGEST_IN_MEMORY = 2**28  # a smaller array is read whole at its first use
 BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
@@ -50,15 +51,19 @@ def write_dataset(group: h5netcdf.Group, dataset: xr.Dataset) -> None:
 
 
 def write_by_people(group: h5netcdf.Group, name: str, variable: xr.Variable) -> None:
-    """An array [..., person, locus], of which only a block of people is ever in memory."""
+    """An array [..., person, locus] or [..., marker, people]. Only a block of its rows is ever in memory."""
     own = {axis: size for axis, size in variable.sizes.items() if axis not in group.parent.dimensions}
     group.dimensions.update(own)
     chunks = tuple(min(size, CHUNK.get(str(axis), 2)) for axis, size in variable.sizes.items())
     stored = group.create_variable(name, variable.dims, variable.dtype, chunks=chunks, fletcher32=True)
-    for people in slices(variable.sizes["person"], 4 * CHUNK["person"]):
-        block = variable[..., people, :].to_numpy()
+    for rows in slices(variable.shape[-2], 4 * _rows_per_chunk(variable)):
+        block = variable[..., rows, :].to_numpy()
         with uninterrupted():
-            stored[..., people, :] = block
+            stored[..., rows, :] = block
+
+
+def _rows_per_chunk(variable: xr.Variable) -> int:
+    return CHUNK[str(variable.dims[-2])]
 
 
 class _Forgiving:
@@ -105,15 +110,17 @@ def _encoding(variable: xr.Variable) -> dict[str, Any]:
 
 
 class File:
-    """A `what`, such as a run file. It stays open while in use, so replacing or deleting it does no harm."""
+    """A `what`, such as a run file. It stays open while in use, so replacing or deleting it does no harm.
 
-    def __init__(self, path: FilePath, what: str) -> None:
+    Errors blame the argument `field`, and give the `remedy` for a file of another kind.
+    """
+
+    def __init__(self, path: FilePath, what: str, field: str, remedy: str) -> None:
         if not Path(path).is_file():
-            raise InputError(f"There is no {what} {path}. Check the name.", "run")
+            raise InputError(f"There is no {what} {path}. Check the name.", field)
         if kind := other_kind(path):
-            remedy = "Make a run first: from genotypes with infer, or from another tool's calls with import."
-            raise InputError(f"{path} is {kind}, not an admixlab {what}. {remedy}", "run")
-        self._path, self._what, self._lock = path, what, RLock()
+            raise InputError(f"{path} is {kind}, not an admixlab {what}. {remedy}", field)
+        self._path, self._what, self._field, self._lock = path, what, field, RLock()
         opened = ExitStack()
         weakref.finalize(self, opened.close)
         # Given a name, HDF5 would reuse what it remembers of an earlier file that was overwritten in place.
@@ -123,7 +130,7 @@ class File:
             hdf5 = opened.enter_context(h5py.File(self._handle, "r"))
             if hdf5.visititems_links(partial(_reaches_out, hdf5)):
                 message = f"{path} refers to other files or plug-ins, so admixlab did not write it."
-                raise InputError(message, "run")
+                raise InputError(message, field)
             self.root = h5netcdf.File(hdf5, "r", decode_vlen_strings=True)
         self._groups: dict[str, xr.Dataset] = {}
 
@@ -131,7 +138,7 @@ class File:
     def reading(self) -> Iterator[None]:
         """Anything that goes wrong inside is reported as damage to the file."""
         if self._current_stamp() != self._stamp:
-            raise InputError(f"{self._path} was changed after it was opened. Open it again.", "run")
+            raise InputError(f"{self._path} was changed after it was opened. Open it again.", self._field)
         try:
             with self._lock:
                 yield
@@ -139,7 +146,7 @@ class File:
             raise
         except Exception as error:
             fault = f"{self._path} is damaged, incomplete, or not an admixlab {self._what}."
-            raise InputError(f"{fault} Copy it again, or make it anew.", "run") from error
+            raise InputError(f"{fault} Copy it again, or make it anew.", self._field) from error
 
     def node(self, path: str) -> h5netcdf.Group:
         return self.root[path] if path else self.root
@@ -164,7 +171,7 @@ class File:
         return xr.Dataset(arrays, attrs=group.attrs)
 
     def by_people(self, path: str, name: str) -> xr.Variable:
-        """An array [..., person, locus]. A large one stays on disk."""
+        """An array from `write_by_people`. A large one stays on disk."""
         variable = self.group(path).variables[name]
         if variable.nbytes <= LARGEST_IN_MEMORY:
             return xr.Variable(variable.dims, variable.to_numpy())
@@ -172,11 +179,12 @@ class File:
 
     def _picked(self, variable: xr.Variable, *wanted: Integers) -> Array:
         """Reads whole chunks and picks from them, since HDF5 is slow at picking."""
-        *leading, people, loci = wanted
+        *leading, rows, columns = wanted
         out = np.empty(list(map(len, wanted)), variable.dtype)
-        for chunk in np.unique(people // CHUNK["person"]):
-            inside = people // CHUNK["person"] == chunk
-            picks = [*leading, people[inside], loci]
+        chunks = rows // _rows_per_chunk(variable)
+        for chunk in np.unique(chunks):
+            inside = chunks == chunk
+            picks = [*leading, rows[inside], columns]
             with self.reading():
                 block = variable[tuple(slice(pick.min(), pick.max() + 1) for pick in picks)].to_numpy()
             for axis, pick in enumerate(picks):

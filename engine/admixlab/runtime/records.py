@@ -3,7 +3,7 @@
 A nested dataclass and a table each take a group; a Dataset takes one at the top, where ArviZ looks for
 `posterior`. An array's annotation names its axes, as in `Annotated[Array, "person", "ancestry"]`. An
 `xr.Variable` [..., person, locus] is written and read a block of people at a time. Other values are JSON.
-A field that a file lacks takes its default.
+A table keeps an index of ids. A field that a file lacks takes its default.
 """
 
 import json
@@ -25,6 +25,7 @@ from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 Record = TypeVar("Record")
 FOUR_PEOPLE = "four_people"  # as the last axis of genotypes, this keeps each in two bits
+ROW_IDS = "row ids"
 
 
 def save(record: Any, path: FilePath, labels: Mapping[str, Sequence[str]], **attributes: Any) -> None:
@@ -115,13 +116,19 @@ def _write(root: h5netcdf.Group, group: h5netcdf.Group, record: Any) -> None:
 
 
 def _columns(table: pd.DataFrame, names: list[str], axis: str) -> xr.Dataset:
-    arrays = {axis: (axis, _plain(table.index))} if axis == "person" else {}
+    indexed = axis == "person" or table.index.name == "id"
+    arrays = {_ids_of(axis): (axis, _plain(table.index))} if indexed else {}
     for name, (_, column) in zip(names, table.items(), strict=True):
         if isinstance(column.dtype, pd.CategoricalDtype):
             arrays[f"{name}_categories"] = f"{name}_category", _plain(column.cat.categories)
             column = column.cat.codes
         arrays[name] = axis, _plain(column)
     return xr.Dataset(arrays)
+
+
+def _ids_of(axis: str) -> str:
+    """Only the shared axis has labels: h5netcdf fails on text labels that are as long as the root's."""
+    return axis if axis == "person" else ROW_IDS
 
 
 def _plain(column: pd.Series | pd.Index) -> Array:
@@ -139,8 +146,8 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
         if pd.DataFrame in kinds:
             stored = file.dataset(inner)
             table = table_of(stored, {unquote(column): column for column in about[name]})
-            ids = stored.indexes.get("person")
-            return table if ids is None else table.set_axis(pd.Index(ids.tolist(), name="id"))
+            ids = stored.get("person", stored.get(ROW_IDS))
+            return table if ids is None else table.set_axis(pd.Index(ids.to_numpy().tolist(), name="id"))
         return read(file, {each.__name__: each for each in kinds}[about[name]], inner)
     if hint is xr.Variable:
         return file.by_people(path, name)
