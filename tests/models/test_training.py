@@ -56,6 +56,9 @@ def test_a_model_gives_the_numbers_of_its_references(evidence, tmp_path):
         design="dense", people=12, markers=3000, chromosomes=1, references=20, phased=True
     )
     files = write_simulation(simulation, tmp_path / "s", tracts=False)
+    rows = Path(files["labels"]).read_text().splitlines()
+    wrong = next(row for row in rows if row.endswith("\tA"))
+    Path(files["labels"]).write_text("\n".join(row[:-1] + "B" if row == wrong else row for row in rows))
     direct = al.infer(al.read_study(**files), evidence=evidence, **QUICK)
     cohort = files.pop("genotypes")
     al.train(**files).save(tmp_path / "model.nc")
@@ -65,6 +68,9 @@ def test_a_model_gives_the_numbers_of_its_references(evidence, tmp_path):
     pd.testing.assert_frame_equal(applied.shares, direct.shares, check_exact=True)
     assert applied.local.codes.equals(direct.local.codes)
     assert applied.provenance.fingerprints == direct.provenance.fingerprints
+    assert list(applied.references.report.index) == wrong.split()[:1]
+    pd.testing.assert_frame_equal(applied.references.report, direct.references.report, check_index_type=False)
+    assert next(note for note in direct.notes if "set aside" in note) in applied.notes
     assert applied.provenance.inputs["model"] == ("model.nc",)
 
 

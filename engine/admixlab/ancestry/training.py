@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from admixlab.ancestry.references.cleaning import cleaned
 from admixlab.core.model import Model, fingerprints
 from admixlab.core.settings.study import StudySettings
 from admixlab.core.study import Study
@@ -82,7 +83,7 @@ def trained(study: Study) -> Study:
     """The study with its references as a model holds them. One that was read with a model is so already."""
     if study.fingerprints:
         return study
-    clean = study
+    clean = cleaned(study)
     for note in clean.notes[len(study.notes) :]:
         log.info(note)
     return replace(clean, fingerprints=fingerprints(study, clean))
