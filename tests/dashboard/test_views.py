@@ -38,7 +38,7 @@ from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
 from admixlab_dashboard.views.sidebar import differences
 from admixlab_dashboard.widgets.drawing import Drawing
-from admixlab_dashboard.widgets.form import Choice, Choices
+from admixlab_dashboard.widgets.form import Choices, Dropdown
 from admixlab_dashboard.widgets.live_card import LiveCard
 
 
@@ -344,7 +344,7 @@ def test_a_busy_server_does_not_touch_the_page():
     assert not followed
 
 
-@pytest.mark.parametrize(("kind", "name"), [(Choice, "kinship"), (Choices, "snps")])
+@pytest.mark.parametrize(("kind", "name"), [(Dropdown, "kinship"), (Choices, "snps")])
 def test_a_file_field_takes_only_what_it_offered(kind, name):
     state = Workbench(trusted=False)
     field = kind(state, name)

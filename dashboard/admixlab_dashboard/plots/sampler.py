@@ -45,7 +45,7 @@ def series(draws: xr.Dataset, person: str | None = None) -> dict[str, xr.DataArr
     return found
 
 
-class Chains(NamedTuple):
+class ChainLines(NamedTuple):
     """What a plot of the chains shows: `lines` [chain, step] at `steps`."""
 
     steps: Floats
@@ -67,7 +67,7 @@ class Chains(NamedTuple):
 
 def trace_outline(
     values: xr.DataArray, label: str, burn_in: int = 0, length: int = 0, pinned: float | None = None
-) -> Chains:
+) -> ChainLines:
     """Thinned to what a screen shows. The first few steps may be far off, and do not set the limits."""
     drawn = values.to_numpy()[:MOST_CHAINS]
     steps = np.flatnonzero(np.isfinite(drawn).all(axis=0))
@@ -75,7 +75,7 @@ def trace_outline(
     lines = drawn[:, steps].astype(float)
     limits = padded(lines[:, min(len(steps) // 10, 5) :], pinned, margin=0.08)
     span = (0, max(length, values.shape[1], 2))
-    return Chains(steps + 1.0, lines, sentence(str(values.dims[1])), label, span, limits, burn_in)
+    return ChainLines(steps + 1.0, lines, sentence(str(values.dims[1])), label, span, limits, burn_in)
 
 
 def trace(
@@ -91,10 +91,10 @@ def trace(
     return Figure(chains.framed(under, yformatter=plain, yticks=4), table.dropna())
 
 
-def autocorrelation_outline(values: xr.DataArray, label: str) -> Chains:
+def autocorrelation_outline(values: xr.DataArray, label: str) -> ChainLines:
     lines = autocorrelation(values)[:MOST_CHAINS]
     lags = np.arange(lines.shape[1], dtype=float)
-    return Chains(lags, lines, "Lag (draws)", "Autocorrelation", (0, 40), (-0.5, 1.05), caption=label)
+    return ChainLines(lags, lines, "Lag (draws)", "Autocorrelation", (0, 40), (-0.5, 1.05), caption=label)
 
 
 def autocorrelations(values: xr.DataArray, label: str) -> Figure:

@@ -19,7 +19,7 @@ from admixlab_dashboard.state.sources import Data
 CONVERSION_SETTINGS = ("fstc", "fstc_se")  # these rescale a fit, and never repeat it
 
 
-class Analysis(param.Parameterized):
+class AnalysisState(param.Parameterized):
     """Results are lazy: `scan` and `heritability` wait for them, and views ask through `results`."""
 
     data = param.ClassSelector(class_=Data, doc="The run on show, and where it came from.")
@@ -158,10 +158,10 @@ class Analysis(param.Parameterized):
         prefixed = {f"scan: {name}": value for name, value in scan.items()}
         return run | chosen | prefixed | {f"heritability: {name}": value for name, value in h2.items()}
 
-    def frozen(self) -> "Analysis":
+    def frozen(self) -> "AnalysisState":
         """A copy that later choices leave alone."""
-        copy = Analysis(
-            self.changed, **{name: getattr(self, name) for name in Analysis.param if name != "name"}
+        copy = AnalysisState(
+            self.changed, **{name: getattr(self, name) for name in AnalysisState.param if name != "name"}
         )
         copy.scan_settings.param.update(self.scan_settings.as_dict())
         copy.column_settings.param.update(self.column_settings.as_dict())

@@ -16,7 +16,7 @@ from admixlab.core.settings.design import (
 )
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.design.panel import panel_table
-from admixlab_dashboard.state.analysis import Analysis
+from admixlab_dashboard.state.analysis import AnalysisState
 from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS
 from admixlab_dashboard.state.result import same
@@ -34,7 +34,9 @@ class RatedPanel:
 class Planning:
     """Its results on the workbench are "trials" and "panel"."""
 
-    def __init__(self, bench: Analysis, inputs: Inputs, files: Files, admit: Callable[..., None]) -> None:
+    def __init__(
+        self, bench: AnalysisState, inputs: Inputs, files: Files, admit: Callable[..., None]
+    ) -> None:
         self._bench, self._inputs, self._files, self._admit = bench, inputs, files, admit
         self.power, self.precision = PowerSettings(), PrecisionSettings()
         self.trials, self.panel = TrialSettings(), PanelSettings()

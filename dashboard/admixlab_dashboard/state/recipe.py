@@ -11,7 +11,7 @@ from admixlab.io.examples import real_example_files
 from admixlab.simulation.example import SETTINGS as EXAMPLE
 from admixlab.simulation.files import reading_arguments
 from admixlab_dashboard.formatting import bare_names
-from admixlab_dashboard.state.sources import Data, Source
+from admixlab_dashboard.state.sources import Data, DataSource
 from admixlab_dashboard.state.wording import (
     call,
     panel_expression,
@@ -135,12 +135,12 @@ def _combined(bench: Workbench) -> list[tuple[list[str], str, str]]:
     return [(*others[command], command) for command, *_ in _analyses(bench) if others[command][0]]
 
 
-def _by_files(source: Source) -> Source:
+def _by_files(source: DataSource) -> DataSource:
     """The built-in examples, as the command line reaches them."""
     if source.kind != "example":
         return source
     simulated = source.arguments["example"] == "simulated"
-    return Source("simulation", EXAMPLE) if simulated else Source("genotypes", real_example_files())
+    return DataSource("simulation", EXAMPLE) if simulated else DataSource("genotypes", real_example_files())
 
 
 def _infer_settings(data: Data) -> InferSettings:
@@ -149,7 +149,7 @@ def _infer_settings(data: Data) -> InferSettings:
     return InferSettings(**{name: used[name] for name in InferSettings.names() if name in used})
 
 
-def _run_commands(source: Source, data: Data) -> list[Words]:
+def _run_commands(source: DataSource, data: Data) -> list[Words]:
     kind, arguments = source
     from_par = ("burn_in", "draws", "seed") if "par" in arguments else ()
     ending = [*settings_words(_infer_settings(data), *from_par), "--out", RUN_FILE]

@@ -27,7 +27,7 @@ HINTS = {"labels": "label|pop|panel", "calls": r"\.(msp|fb|anc|lanc)\b"}
 COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample", ".snp", ".tbi", ".csi", ".bgi", ".nc")
 
 
-class Source(NamedTuple):
+class DataSource(NamedTuple):
     """A kind of data, and the keywords of the engine's call that reads it."""
 
     kind: str
@@ -38,7 +38,7 @@ class Source(NamedTuple):
 class Data:
     """What a source gave. `settings` were asked for, if `run` was inferred here."""
 
-    source: Source
+    source: DataSource
     label: str
     study: Study | None = None
     run: Run | None = None
@@ -88,19 +88,21 @@ class Inputs(param.Parameterized):
         self.simulation.param.watch(self._follow_design, "design")
         self.param.watch(self._keep_the_latest, ["genotypes", "par"])
 
-    def source(self) -> Source | None:
+    def source(self) -> DataSource | None:
         """None until the form names some data."""
         if self.kind == "genotypes":
             study = self.study_arguments()
-            return Source(self.kind, study) if study else None
+            return DataSource(self.kind, study) if study else None
         if self.kind == "calls":
             arguments = {"calls": self.calls} | self._map() | ({"sexes": self.sexes} if self.sexes else {})
-            return Source(self.kind, arguments | self.import_settings.changed()) if self.calls else None
+            return DataSource(self.kind, arguments | self.import_settings.changed()) if self.calls else None
         if self.kind == "simulation":
             panel = self.panel_arguments()
-            return Source(self.kind, self.simulation.changed() | ({} if panel is None else {"panel": panel}))
+            return DataSource(
+                self.kind, self.simulation.changed() | ({} if panel is None else {"panel": panel})
+            )
         name = {"example": "example", "run": "run_file", "given": "given"}[self.kind]
-        return None if getattr(self, name) is None else Source(self.kind, {name: getattr(self, name)})
+        return None if getattr(self, name) is None else DataSource(self.kind, {name: getattr(self, name)})
 
     def study_arguments(self) -> dict[str, Any] | None:
         """What the Genotypes form holds, whichever kind of data is chosen."""
@@ -174,7 +176,7 @@ def read_panel(arguments: dict[str, Any]) -> Study:
     return read_study(arguments | {"cohort_needed": False})
 
 
-def load(source: Source, admit: Callable[..., None] = lambda **size: None) -> Data:
+def load(source: DataSource, admit: Callable[..., None] = lambda **size: None) -> Data:
     """`admit` may refuse a simulation, given its number of `genotypes`."""
     kind, arguments = source
     if kind == "example":
@@ -202,7 +204,7 @@ def _simulate(admit: Callable[..., None], panel: dict[str, Any] | None = None, *
     return as_from_files(al.simulate(study, **values))
 
 
-def wrapped(source: Source, label: str, loaded: Any) -> Data:
+def wrapped(source: DataSource, label: str, loaded: Any) -> Data:
     if isinstance(loaded, Run):
         return Data(source, label, run=loaded, traits=_status(loaded.people))
     if isinstance(loaded, Study):

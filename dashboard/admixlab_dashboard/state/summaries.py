@@ -19,7 +19,7 @@ from admixlab.io.populations import list_populations
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.plots.cohort import read_heat_map
 from admixlab_dashboard.plots.scan import best_locus
-from admixlab_dashboard.state.analysis import Analysis, engine_call
+from admixlab_dashboard.state.analysis import AnalysisState, engine_call
 from admixlab_dashboard.state.sources import Inputs
 
 SECONDS_BETWEEN_DIAGNOSES = 3
@@ -32,7 +32,7 @@ class Diagnosed:
     table: pd.DataFrame
 
 
-class Summaries(Analysis):
+class Summaries(AnalysisState):
     """An analysis with the further results of the views, and the choices that they follow."""
 
     locus = param.Tuple(

@@ -15,12 +15,12 @@ from admixlab.core.settings.infer import InferSettings
 from admixlab.io.writing import table_text
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import duration
-from admixlab_dashboard.state.analysis import Analysis, is_status, read_table
+from admixlab_dashboard.state.analysis import AnalysisState, is_status, read_table
 from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job, explained
 from admixlab_dashboard.state.planning import Planning
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import FINISHED, Data, Source, load, reads_any
+from admixlab_dashboard.state.sources import FINISHED, Data, DataSource, load, reads_any
 from admixlab_dashboard.state.summaries import Summaries
 
 TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
@@ -43,7 +43,7 @@ class Workbench(Summaries):
     chromosome = param.String(None, doc="The chromosome of the tracks.")
     parameter = param.String(None, doc="Any quantity that the sampler draws.")
     show_truth = param.Boolean(True, doc="Overlay what was simulated.")
-    pinned = param.ClassSelector(class_=Analysis, doc="An earlier analysis, overlaid for comparison.")
+    pinned = param.ClassSelector(class_=AnalysisState, doc="An earlier analysis, overlaid for comparison.")
 
     def __init__(self, source: Any = None, trusted: bool = True, **params: Any) -> None:
         self._listeners: list[Callable[[], None]] = []
@@ -69,10 +69,10 @@ class Workbench(Summaries):
     def open(self, source: Any) -> None:
         """Take up a Study, a Run, a Simulation, the path of a run file, or `Data`."""
         if isinstance(source, str) or hasattr(source, "__fspath__"):
-            source = load(Source("run", {"run_file": str(source)}))
+            source = load(DataSource("run", {"run_file": str(source)}))
         if not isinstance(source, Data):
             self.inputs.param.update(kind="given", given=source)
-            source = load(Source("given", {"given": source}))
+            source = load(DataSource("given", {"given": source}))
         if source.source.kind == "run":
             self.inputs.param.update(kind="run", **source.source.arguments)
         if source.run:
@@ -208,11 +208,11 @@ class Workbench(Summaries):
         for listener in list(self._listeners):
             listener()
 
-    def _chosen_source(self) -> tuple[Source] | None:
+    def _chosen_source(self) -> tuple[DataSource] | None:
         source = self.inputs.source()
         return None if source is None else (source,)
 
-    def _load(self, source: Source) -> Data:
+    def _load(self, source: DataSource) -> Data:
         self.admit()
         return replace(load(source, self.admit), replacements=len(self.files.replaced))
 
@@ -237,7 +237,7 @@ class Workbench(Summaries):
             self._refuse(error)
         self._notify()
 
-    def _start(self, job: Job, source: Source, settings: dict[str, Any]) -> None:
+    def _start(self, job: Job, source: DataSource, settings: dict[str, Any]) -> None:
         job.report("Reading the data", 0)
         if self.results["loaded"].error:
             self.results["loaded"].forget()  # its cause may have been mended since

@@ -9,7 +9,7 @@ from admixlab_dashboard.plots import cohort, person
 from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import Deck, PlotCard, TableCard, grid
-from admixlab_dashboard.widgets.form import CELL, STYLE, Choice, Switcher, button, row
+from admixlab_dashboard.widgets.form import CELL, STYLE, Dropdown, Switcher, button, row
 from admixlab_dashboard.widgets.parts import Note
 
 PAGES = [("Previous", -1), ("Next", 1)]
@@ -18,7 +18,7 @@ PAGES = [("Previous", -1), ("Next", 1)]
 class AncestryView(View):
     def build(self) -> list[Any]:
         self._section = Switcher(self.state, "section", width=220)
-        self._chromosome = Choice(self.state, "chromosome", width=130, helper_text="")
+        self._chromosome = Dropdown(self.state, "chromosome", width=130, helper_text="")
         self._deck = Deck({"People": self._build_people, "Cohort": self._build_cohort})
         self._page = 0
         self._deck.show(self.state.section)

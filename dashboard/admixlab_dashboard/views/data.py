@@ -12,7 +12,7 @@ from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.file_picker import FilePicker
 from admixlab_dashboard.views.populations import AncestryRows
 from admixlab_dashboard.widgets.card import TableCard, box, grid, reveal, stack
-from admixlab_dashboard.widgets.form import CELL, Choice, Choices, Field, Form, button, folding, row
+from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, Form, button, folding, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
 KINDS = {"Example": "example", "Genotypes": "genotypes", "Other tools' calls": "calls", "Saved run": "run"}
@@ -157,7 +157,7 @@ class DataView(View):
     def _field(self, owner: Any, name: str) -> Any:
         many = isinstance(getattr(owner, name), list)
         self._fields.append(
-            (Choices if many else Choice)(
+            (Choices if many else Dropdown)(
                 owner, name, **({} if name in ("example", "cohort", "run_file") else HALF)
             )
         )

@@ -12,7 +12,7 @@ from admixlab_dashboard.state.result import same
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
 from admixlab_dashboard.widgets.card import PlotCard, TableCard, grid, stack
-from admixlab_dashboard.widgets.form import CELL, Choice, Choices, Field, Form, Slider, button, row
+from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, Form, Slider, button, row
 from admixlab_dashboard.widgets.parts import Facts, Note
 
 FOLDED = [
@@ -31,7 +31,7 @@ class HeritabilityView(View):
     def build(self) -> list[Any]:
         state, settings = self.state, self.state.h2_settings
         self._traits = TraitControls(state, "h2_trait")
-        self._regions = Choice(state, "regions", styles=CELL)
+        self._regions = Dropdown(state, "regions", styles=CELL)
         self._form = Form(settings, arrange=grid, folded=FOLDED, extra=[self._regions.widget])
         self._fstc = Slider(settings, "fstc", 0.02, 1, 0.001, label="F_STC", format="0.000")
         self._own = button(

@@ -9,7 +9,7 @@ from admixlab_dashboard.plots import sampler
 from admixlab_dashboard.state.summaries import Diagnosed
 from admixlab_dashboard.views.base import NO_RUN, View
 from admixlab_dashboard.widgets.card import TableCard, stack
-from admixlab_dashboard.widgets.form import Choice
+from admixlab_dashboard.widgets.form import Dropdown
 from admixlab_dashboard.widgets.live_card import LiveCard
 from admixlab_dashboard.widgets.parts import Note
 
@@ -25,7 +25,7 @@ TRACES = {
 class SamplerView(View):
     def build(self) -> list[Any]:
         self._verdict, self._notes = Note(), Note()
-        self._parameter = Choice(self.state, "parameter")
+        self._parameter = Dropdown(self.state, "parameter")
         self._traces = {title: self._trace_card(title, help_line) for title, help_line in TRACES.items()}
         self._table = self.card(TableCard(sampler.diagnostics_table, wide=False))
         help_line = "The kept draws of a shared quantity, or of the person chosen in the Ancestry view."

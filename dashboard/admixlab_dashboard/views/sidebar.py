@@ -6,11 +6,11 @@ import pandas as pd
 import panel_material_ui as ui
 
 from admixlab_dashboard.formatting import setting_text
-from admixlab_dashboard.state.analysis import Analysis
+from admixlab_dashboard.state.analysis import AnalysisState
 from admixlab_dashboard.state.sources import FINISHED
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import reveal, stack
-from admixlab_dashboard.widgets.form import Choice, Field, Form, button, row
+from admixlab_dashboard.widgets.form import Dropdown, Field, Form, button, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
 
@@ -23,7 +23,7 @@ class Sidebar(View):
         self._continue = button("Continue", state.resume, **wide)
         self._status, self._dated = Note(), Note()
         self._form = Form(state.settings)
-        self._ancestry = Choice(state, "ancestry")
+        self._ancestry = Dropdown(state, "ancestry")
         self._truth = Field(state, "show_truth", ui.Switch, label="Show the simulated truth")
         self._pin = button("Pin", self._toggle_pin, sizing_mode="stretch_width", margin=(8, 0, 0, 0))
         self._pinning, self._differences = Note(kind="help"), Table()
@@ -98,7 +98,7 @@ class Sidebar(View):
             )
 
 
-def differences(pinned: Analysis, current: Analysis) -> pd.DataFrame:
+def differences(pinned: AnalysisState, current: AnalysisState) -> pd.DataFrame:
     before, after = pinned.choices(), current.choices()
     rows = [
         (name.replace("_", " "), setting_text(before.get(name)), setting_text(after.get(name)))

@@ -6,7 +6,7 @@ from admixlab.core.settings.columns import NAMING
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.workbench import Workbench
 from admixlab_dashboard.widgets.card import grid
-from admixlab_dashboard.widgets.form import CELL, Choice, Choices, Field, field_for, folding
+from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, field_for, folding
 
 
 class TraitControls:
@@ -14,7 +14,7 @@ class TraitControls:
 
     def __init__(self, state: Workbench, choice: str) -> None:
         self._state = state
-        self._trait = Choice(state, choice, styles=CELL)
+        self._trait = Dropdown(state, choice, styles=CELL)
         self._covariates = Choices(state, "covariates", styles=CELL)
         self.widgets = [self._trait.widget, self._covariates.widget]
         self._fields: list[Field] = []

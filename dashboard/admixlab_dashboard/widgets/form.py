@@ -93,7 +93,7 @@ class Field:
         return value
 
 
-class Choice(Field):
+class Dropdown(Field):
     """One of some choices, where None is shown as the choice whose value is empty."""
 
     def __init__(self, owner: param.Parameterized, name: str, **options: Any) -> None:
@@ -134,7 +134,7 @@ class Slider(Field):
         super().__init__(owner, name, kind, start=start, end=end, step=step, **shown | options)
 
 
-class Typed(Field):
+class TextField(Field):
     """A number, a text, or a list of either with commas between. Left empty, it is the default."""
 
     def __init__(self, owner: param.Parameterized, name: str, **options: Any) -> None:
@@ -169,8 +169,8 @@ def field_for(owner: param.Parameterized, name: str, **options: Any) -> Field:
         return Field(owner, name, ui.Switch, **options)
     if isinstance(declared, param.Selector):
         choices = {str(value or "default"): value or "" for value in declared.objects}
-        return Choice(owner, name, options=choices, **options)
-    return Typed(owner, name, **options)
+        return Dropdown(owner, name, options=choices, **options)
+    return TextField(owner, name, **options)
 
 
 class Form:

@@ -7,19 +7,19 @@ import numpy as np
 import param
 
 from admixlab_dashboard.plots.figure import Plotter
-from admixlab_dashboard.plots.sampler import Chains
+from admixlab_dashboard.plots.sampler import ChainLines
 from admixlab_dashboard.plots.style import SERIES
 from admixlab_dashboard.widgets.card import PlotCard
-from admixlab_dashboard.widgets.parts import Part, source
+from admixlab_dashboard.widgets.parts import PlainComponent, source
 
 
-class Sketch(Part):
+class Sketch(PlainComponent):
     """Lines on plain axes. Drawing them with Bokeh would take a quarter of the time of a short fit."""
 
     chains = param.Dict(None)
     _esm = source("shared.js", "sketch.js")
 
-    def show(self, chains: Chains | None) -> None:
+    def show(self, chains: ChainLines | None) -> None:
         self.chains = chains and {
             **chains._asdict(),
             "steps": chains.steps.tolist(),
@@ -31,7 +31,7 @@ class Sketch(Part):
 class LiveCard(PlotCard):
     """While `live`, it sketches what `outline` makes of its arguments; after that it draws `function`."""
 
-    def __init__(self, function: Plotter, outline: Callable[..., Chains], *controls: Any) -> None:
+    def __init__(self, function: Plotter, outline: Callable[..., ChainLines], *controls: Any) -> None:
         self.sketch, self._outline, self._live = Sketch(), outline, False
         super().__init__(function, *controls, self.sketch, wide=False)
 

@@ -20,14 +20,14 @@ def source(*names: str) -> str:
     return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
 
 
-class Part(JSComponent):
+class PlainComponent(JSComponent):
     _stylesheets: ClassVar[list[str]] = [source("parts.css")]
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**{"sizing_mode": "stretch_width", "margin": 0} | params)
 
 
-class Note(Part):
+class Note(PlainComponent):
     """A message, with a progress bar if `fraction` is set. Without text it takes no room."""
 
     text = param.String()
@@ -49,7 +49,7 @@ class Note(Part):
             self.say(otherwise, kind)
 
 
-class Ready(Part):
+class Ready(PlainComponent):
     """Invisible. Calls `on_ready` once a browser has drawn it, and so can take updates."""
 
     _esm = source("ready.js")
@@ -62,21 +62,21 @@ class Ready(Part):
         self._on_ready()
 
 
-class Facts(Part):
+class Facts(PlainComponent):
     """Headline numbers: a label, a value and a detail each."""
 
     facts = param.List()
     _esm = source("shared.js", "facts.js")
 
 
-class Code(Part):
+class Code(PlainComponent):
     title = param.String()
     help = param.String()
     text = param.String()
     _esm = source("shared.js", "code.js")
 
 
-class Heading(Part):
+class Heading(PlainComponent):
     """A title with its line of help, and a button for each of `downloads`, which calls `on_download`."""
 
     title = param.String()
@@ -100,7 +100,7 @@ class Heading(Part):
             self._on_download(label)
 
 
-class Table(Part):
+class Table(PlainComponent):
     """The first rows of a frame. `on_click(label, add)` gets a row's index, and whether Shift was held."""
 
     columns = param.List()
@@ -130,7 +130,7 @@ class Table(Part):
             self._on_click(self._labels[click["row"]], click["add"])
 
 
-class Upload(Part):
+class Upload(PlainComponent):
     """Streams files to disk. `on_done` is called with None, or with the reason that they were refused."""
 
     text = param.String(

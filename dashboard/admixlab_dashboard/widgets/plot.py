@@ -7,10 +7,10 @@ import param
 
 from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, as_json
 from admixlab_dashboard.widgets.drawing import Drawing, encoded
-from admixlab_dashboard.widgets.parts import Part, source
+from admixlab_dashboard.widgets.parts import PlainComponent, source
 
 
-class Plot(Part):
+class Plot(PlainComponent):
     """A Bokeh document of its own. In the page's, each new plot would make all the others lay out again.
 
     `figure` and `changes` are all its state, so a copy in a later notebook cell shows the same.

@@ -14,7 +14,7 @@ from admixlab.runtime.arrays import Floats
 WEIGHTS = {"contrast": (-1, 1), "female": (-2, 3), "male": (4, -3)}
 
 
-class Estimate(NamedTuple):
+class CohortMean(NamedTuple):
     """A `mean`, and its 95% interval from `low` to `high`."""
 
     mean: float
@@ -22,17 +22,17 @@ class Estimate(NamedTuple):
     high: float
 
 
-def mean_generations(ancestry: GlobalAncestry, trace: xr.Dataset | None, error: float) -> Estimate:
+def mean_generations(ancestry: GlobalAncestry, trace: xr.Dataset | None, error: float) -> CohortMean:
     """`error` is that of the evidence's calibration, as the s.d. of the log."""
     each = pd.Series(ancestry.autosomes.generations)
     mean = float(each.mean())
     if trace is None:
         margin = float(stdtrit(each.count() - 1, 0.975) * each.sem())
-        return Estimate(mean, mean - margin, mean + margin)
+        return CohortMean(mean, mean - margin, mean + margin)
     draws = _draws(trace, "mean_generations")
     logs = np.log(np.quantile(draws, [0.025, 0.975]) / draws.mean())
     low, high = mean * np.exp(np.hypot(logs, 1.96 * error) * [-1, 1])
-    return Estimate(mean, float(low), float(high))
+    return CohortMean(mean, float(low), float(high))
 
 
 def sex_bias(ancestry: GlobalAncestry, trace: xr.Dataset | None) -> pd.DataFrame | None:

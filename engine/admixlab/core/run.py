@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from admixlab.core import cohort_history
-from admixlab.core.cohort_history import Estimate
+from admixlab.core.cohort_history import CohortMean
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.inference import Inference
@@ -134,7 +134,7 @@ class Run:
         return self.cohort.drop(columns="missing").assign(**columns)
 
     @cached_property
-    def mean_generations(self) -> Estimate:
+    def mean_generations(self) -> CohortMean:
         """The cohort's `mean` generations since admixture, with its 95% interval from `low` to `high`."""
         tuning = self.inference.tuning if self.inference else None
         return cohort_history.mean_generations(

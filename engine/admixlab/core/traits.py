@@ -160,7 +160,7 @@ def match_people(
     if not isinstance(trait, pd.Series):
         raise InputError("The trait must be a pandas Series indexed by id.", "trait")
     what = _describe(trait, "trait" if trait.name is None else f"trait {shown(trait.name)}")
-    of_trait, of_covariates = _Reading.of(trait), _Reading.of(covariates)
+    of_trait, of_covariates = _TableReading.of(trait), _TableReading.of(covariates)
     with blaming("trait"):
         y = of_trait.trait(_aligned(trait, people, what), what)
     has_trait = y.notna().to_numpy()
@@ -218,7 +218,7 @@ def independent_columns(matrix: Floats) -> Mask:
 
 
 @dataclass
-class _Reading:
+class _TableReading:
     """What the reader of a table left in its `attrs`, and the notes that follow from using its columns."""
 
     chosen: ColumnSettings

@@ -49,7 +49,7 @@ def reading_arguments(study: Study, prefix: FilePath) -> Arguments:
 
 
 def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Arguments]:
-    cohort = formats.Sample(study.people, study.markers, study.genotypes)
+    cohort = formats.Genotyped(study.people, study.markers, study.genotypes)
     references, counted = study.references, study.reference_counts.any()
     reading: Arguments = {"ancestry": list(study.ancestries)} if counted else {"no_references": True}
     if form == "eigenstrat" or (counted and references is None):
@@ -69,7 +69,9 @@ def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Ar
         files["map"] = f"{prefix}.map"
     if references is not None:
         form = _holding_phase(form, references.genotypes)
-        sample = formats.Sample(references.people.assign(status=np.nan), study.markers, references.genotypes)
+        sample = formats.Genotyped(
+            references.people.assign(status=np.nan), study.markers, references.genotypes
+        )
         writers[tuple(f".ref{ending}" for ending in ENDINGS[form])] = partial(WRITE[form], sample)
         labels = pd.DataFrame({"id": references.people.index, "population": references.people["ancestry"]})
         writers[(".labels.tsv",)] = partial(write_table, labels)

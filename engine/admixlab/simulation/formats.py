@@ -24,7 +24,7 @@ VCF_PHASED = np.array([f"\t{a}|{b}" for a in "01.." for b in "01.."], "S4")
 
 
 @dataclass(frozen=True)
-class Sample:
+class Genotyped:
     """People (by id, with `sex` and `status`) and their genotypes at a study's markers."""
 
     people: pd.DataFrame
@@ -36,7 +36,7 @@ class Sample:
             yield np.arange(rows.start, rows.stop)
 
 
-def write_bed(sample: Sample, bed: Path, bim: Path, fam: Path) -> None:
+def write_bed(sample: Genotyped, bed: Path, bim: Path, fam: Path) -> None:
     def packed(rows: Integers) -> bytes:
         return pack_codes(BED_CODES.take(sample.genotypes.counts(rows))).tobytes()
 
@@ -47,7 +47,7 @@ def write_bed(sample: Sample, bed: Path, bim: Path, fam: Path) -> None:
     write_table(_plink_people(sample.people), fam, header=False)
 
 
-def write_pgen(sample: Sample, pgen: Path, pvar: Path, psam: Path) -> None:
+def write_pgen(sample: Genotyped, pgen: Path, pvar: Path, psam: Path) -> None:
     from pgenlib import PgenWriter
 
     shape = len(sample.people), len(sample.markers)
@@ -61,7 +61,7 @@ def write_pgen(sample: Sample, pgen: Path, pvar: Path, psam: Path) -> None:
     write_table(_plink_people(sample.people), psam)
 
 
-def write_vcf(sample: Sample, vcf: Path) -> None:
+def write_vcf(sample: Genotyped, vcf: Path) -> None:
     sites = _sites(sample.markers).assign(QUAL=".", FILTER=".", INFO=".", FORMAT="GT")
     header = [
         "##fileformat=VCFv4.2",
@@ -90,7 +90,7 @@ def write_vcf(sample: Sample, vcf: Path) -> None:
         handle.write(BGZF_END)
 
 
-def write_eigenstrat(sample: Sample, geno: Path, snp: Path, ind: Path, reference_counts: Array) -> None:
+def write_eigenstrat(sample: Genotyped, geno: Path, snp: Path, ind: Path, reference_counts: Array) -> None:
     """With two ancestries' reference counts in the marker file, as ANCESTRYMAP has them."""
     digits = np.frombuffer(b"0129", np.uint8)
     with geno.open("wb") as handle:

@@ -16,7 +16,7 @@ NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Rows of a model that are transformed together: scaled, then `decorrelated` if some are relatives."""
 
     rows: Integers
@@ -39,7 +39,7 @@ class NullModel:
 
     people: Integers
     design: Floats
-    blocks: list[Block]
+    blocks: list[RowBlock]
     basis: Floats
     residual: Floats
     probability: Floats | None
@@ -101,18 +101,20 @@ def fit_null_model(
         response = residuals(y, design)
         variance = None if variance_terms is None else _fitted_variance(response, variance_terms)
         scale = np.ones(len(y)) if variance is None else variance**-0.5
-    blocks = [Block(np.arange(len(y))[rows], scale[rows]) for rows in slices(len(y), PEOPLE_PER_BLOCK)]
+    blocks = [RowBlock(np.arange(len(y))[rows], scale[rows]) for rows in slices(len(y), PEOPLE_PER_BLOCK)]
     familial = None
     if families is not None:
         familial = families.fit(residuals(response * scale, span(design * scale[:, None])))
         if familial:
-            blocks = [Block(rows, scale[rows], matrix) for rows, matrix in families.decorrelation(familial)]
+            blocks = [
+                RowBlock(rows, scale[rows], matrix) for rows, matrix in families.decorrelation(familial)
+            ]
     basis = span(_whiten(blocks, design))
     residual = residuals(_whiten(blocks, response[:, None])[:, 0], basis)
     return NullModel(people, design, blocks, basis, residual, probability, variance is not None, familial)
 
 
-def _whiten(blocks: list[Block], values: Floats) -> Floats:
+def _whiten(blocks: list[RowBlock], values: Floats) -> Floats:
     whitened = np.empty_like(values)
     for block in blocks:
         whitened[block.rows] = block.whiten(values[block.rows])

@@ -10,7 +10,7 @@ import numpy as np
 
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, Integers, Selection
-from admixlab.stats.glm import Block, NullModel
+from admixlab.stats.glm import NullModel, RowBlock
 
 # Given people and loci of the block, float32 [person, predictor, locus].
 Read = Callable[[Integers, Selection], Floats]
@@ -42,7 +42,7 @@ def accumulate(read: Read, models: list[NullModel], starts: Integers = NO_SEGMEN
     model = models[0]
     known = np.column_stack([model.basis, *(each.residual for each in models)]).astype(np.float32)
 
-    def multiply(block: Block) -> tuple[Floats, Floats]:
+    def multiply(block: RowBlock) -> tuple[Floats, Floats]:
         values = read(model.people[block.rows], ALL)
         flat = block.whiten(values.reshape(len(values), -1))
         values = flat.reshape(values.shape)

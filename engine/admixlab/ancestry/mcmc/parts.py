@@ -18,7 +18,7 @@ from admixlab.runtime.arrays import Array, Floats, Integers
 Key = tuple[int, ...]
 
 
-class Part:
+class ChainPart:
     """Use it inside the `parallel.workers` that it was made in."""
 
     def __init__(self, blocks: list[Block], members: Integers) -> None:

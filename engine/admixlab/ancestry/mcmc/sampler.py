@@ -15,7 +15,7 @@ from admixlab.ancestry.mcmc import unlike_parents
 from admixlab.ancestry.mcmc.chain import PARTS, Chain, People
 from admixlab.ancestry.mcmc.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.mcmc.non_centred import needed_lengths, non_centred_update
-from admixlab.ancestry.mcmc.parts import Key, Part
+from admixlab.ancestry.mcmc.parts import ChainPart, Key
 from admixlab.ancestry.mcmc.positions import to_parents, to_position
 from admixlab.core.evidence import MarkerEvidence, SampledEvidence
 from admixlab.core.settings.infer import InferSettings
@@ -32,7 +32,7 @@ class Sampler:
     def __init__(self, evidence: SampledEvidence, ancestries: int, settings: InferSettings) -> None:
         self.ancestries, self.settings, self._evidence = ancestries, settings, evidence
         self._blocks = make_blocks(evidence, ancestries)
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[str, ChainPart] = {}
         self._references = evidence.reference_counts if isinstance(evidence, MarkerEvidence) else None
 
     def start(self, proportions: Floats, frequencies: Floats | None) -> list[Chain]:
@@ -99,7 +99,7 @@ class Sampler:
 
     def _make_parts(self, chain: Chain) -> None:
         self._parts = {
-            name: Part(self._blocks_of(people.members, name == "x"), people.members)
+            name: ChainPart(self._blocks_of(people.members, name == "x"), people.members)
             for name, people in chain.parts.items()
         }
 

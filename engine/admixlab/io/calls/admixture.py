@@ -12,7 +12,7 @@ USUAL_GENERATIONS = 6
 PHASE_ERROR_CM = 0.5
 
 
-class Estimate(NamedTuple):
+class AdmixtureFromCalls(NamedTuple):
     """`called_cm` is by person, and counts each haplotype."""
 
     mean: Admixture
@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     called_cm: Floats
 
 
-def estimate_admixture(chromosomes: list[Chromosome]) -> Estimate:
+def estimate_admixture(chromosomes: list[Chromosome]) -> AdmixtureFromCalls:
     """Proportions weigh markers equally, as RFMix's and FLARE's summaries do, or else cM.
 
     Ancestry switches at the rate generations x (1 - sum of squared proportions) per Morgan. The cohort's
@@ -51,7 +51,7 @@ def estimate_admixture(chromosomes: list[Chromosome]) -> Estimate:
     sd = Admixture(
         np.sqrt(proportions * (1 - proportions) / draws[:, None]), np.sqrt(switches + 1) / exposure
     )
-    return Estimate(Admixture(proportions, generations), sd, called_cm)
+    return AdmixtureFromCalls(Admixture(proportions, generations), sd, called_cm)
 
 
 def _bases(chromosome: Chromosome) -> Floats:

@@ -13,7 +13,7 @@ from admixlab.io.companions import companion, companions, fresh_index
 from admixlab.io.genotypes.choice import Choice
 from admixlab.io.genotypes.codes import GP, HDS
 from admixlab.io.genotypes.file import GenotypeFile, people_table
-from admixlab.io.genotypes.records import Layout, Record, coded_blocks, gathered
+from admixlab.io.genotypes.records import Record, RecordLayout, coded_blocks, gathered
 from admixlab.io.tables import read_cells
 from admixlab.runtime.errors import InputError
 
@@ -47,10 +47,10 @@ def _record(variant: Any) -> Record:
     name = variant.rsid if variant.rsid not in ("", ".") else variant.varid or "."
     columns = [variant.chrom or ".", str(variant.pos), name, ref, ",".join(alts), ".", ".", "."]
     if len(alts) != 1 or variant.ploidy.max() > 2:
-        return columns, Layout(has_calls=True), None, None
+        return columns, RecordLayout(has_calls=True), None, None
     if variant.is_phased:
-        return columns, Layout(False, HDS), None, np.ascontiguousarray(variant.probabilities[:, 1::2])
-    return columns, Layout(False, GP), None, variant.probabilities
+        return columns, RecordLayout(False, HDS), None, np.ascontiguousarray(variant.probabilities[:, 1::2])
+    return columns, RecordLayout(False, GP), None, variant.probabilities
 
 
 @contextmanager

@@ -37,7 +37,7 @@ PHASE_SAMPLE = 64  # markers of a block
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordLayout:
     """What a record holds for each person. `place` is that of the `dosage` field among the others."""
 
     has_calls: bool
@@ -47,29 +47,29 @@ class Layout:
 
 
 @lru_cache(100)
-def layout_of(format_column: str, multiallelic: bool) -> Layout:
+def layout_of(format_column: str, multiallelic: bool) -> RecordLayout:
     keys = format_column.split(":")
     found = [(kind, keys.index(key)) for kind, key in enumerate(DOSAGE_FIELDS) if key in keys]
     kind, place = found[0] if found and not multiallelic else (NO_DOSAGE, 0)
-    return Layout(keys[0] == "GT", kind, place, "PS" in keys)
+    return RecordLayout(keys[0] == "GT", kind, place, "PS" in keys)
 
 
 @dataclass(frozen=True)
-class Block:
+class RecordBlock:
     """Records: their line or number, COLUMNS and layout; `calls` and any `dosages` are [marker, person]."""
 
     numbers: list[int]
     columns: list[list[str]]
-    layouts: list[Layout]
+    layouts: list[RecordLayout]
     calls: Array
     dosages: Array | None
 
 
 # Of a binary format: COLUMNS, the layout, GT as BCF codes it, and the dosage field's values [person, item].
-Record = tuple[list[str], Layout, Array | None, Array | None]
+Record = tuple[list[str], RecordLayout, Array | None, Array | None]
 
 
-def coded_blocks(path: Path, records: Iterator[Record], people: int) -> Iterator[Block]:
+def coded_blocks(path: Path, records: Iterator[Record], people: int) -> Iterator[RecordBlock]:
     from admixlab.io.genotypes.vcf_kernel import code_calls, weigh_calls
 
     done = 0
@@ -84,10 +84,12 @@ def coded_blocks(path: Path, records: Iterator[Record], people: int) -> Iterator
                     f"{path} has a dosage outside 0 to 2 at {':'.join(columns[:2])}. Make it again."
                 )
         numbers, done = list(range(done + 1, done + len(some) + 1)), done + len(some)
-        yield Block(numbers, [r[0] for r in some], [r[1] for r in some], calls, dosages if dosed else None)
+        yield RecordBlock(
+            numbers, [r[0] for r in some], [r[1] for r in some], calls, dosages if dosed else None
+        )
 
 
-def gathered(path: Path, people: pd.DataFrame, blocks: Iterable[Block], choice: Choice) -> GenotypeFile:
+def gathered(path: Path, people: pd.DataFrame, blocks: Iterable[RecordBlock], choice: Choice) -> GenotypeFile:
     counts, first, dosages = Spool(len(people)), Spool(len(people)), DosageSpool(len(people))
     phase, on_x = PhaseTally(len(people)), np.zeros((3, len(people)), int)
     tables, rows, left_out = [], 0, Counter[str]()
@@ -121,7 +123,7 @@ def gathered(path: Path, people: pd.DataFrame, blocks: Iterable[Block], choice: 
     return GenotypeFile(path, people, table, genotypes, None, dosages.over(genotypes), left_out)
 
 
-def _faults(block: Block, on_x: Mask) -> dict[str, Mask]:
+def _faults(block: RecordBlock, on_x: Mask) -> dict[str, Mask]:
     has_calls, kinds = np.array([(layout.has_calls, layout.dosage) for layout in block.layouts]).T
     polyploid = block.calls.max(axis=1) >= POLYPLOID
     polyploid[polyploid] = (block.calls[polyploid] & MISSING == MISSING).all(axis=1)

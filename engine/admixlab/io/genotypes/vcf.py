@@ -14,7 +14,7 @@ from admixlab.io.genotypes.bcf import BCF_MAGIC, bcf_header, bcf_records
 from admixlab.io.genotypes.choice import Choice, Region
 from admixlab.io.genotypes.codes import NO_DOSAGE
 from admixlab.io.genotypes.file import GenotypeFile, people_table
-from admixlab.io.genotypes.records import BYTES_PER_ROW, Block, coded_blocks, gathered, layout_of
+from admixlab.io.genotypes.records import BYTES_PER_ROW, RecordBlock, coded_blocks, gathered, layout_of
 from admixlab.io.text import BLOCK_BYTES, HEADER_BLOCKS, decoded, line_blocks, open_bytes
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
@@ -40,7 +40,7 @@ def _is_binary(path: Path) -> bool:
         return handle.read(len(BCF_MAGIC)) == BCF_MAGIC
 
 
-def _open(path: Path) -> tuple[pd.Series, Iterator[Block]]:
+def _open(path: Path) -> tuple[pd.Series, Iterator[RecordBlock]]:
     binary = _is_binary(path)
     blocks, line = iter([bcf_header(path) + b"\n"]) if binary else line_blocks(path), 0
     for block in islice(blocks, HEADER_BLOCKS):
@@ -89,7 +89,7 @@ def sample_ids(header: str, path: Path) -> pd.Series:
     return pd.Series(ids, dtype=object)
 
 
-def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) -> Iterator[Block]:
+def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) -> Iterator[RecordBlock]:
     from admixlab.io.genotypes.vcf_kernel import parse_calls
 
     for block in blocks:
@@ -117,7 +117,7 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
         if sound < len(lines):
             raise _bad_line(path, lines[sound], people)
         rows = [row.split("\t") for row in decoded(b"\n".join(fields)).split("\n")]
-        yield Block(lines, rows, layouts, calls, dosages if dosed.any() else None)
+        yield RecordBlock(lines, rows, layouts, calls, dosages if dosed.any() else None)
 
 
 def _fixed_columns(block: bytes, start: int, end: int) -> tuple[list[bytes], int]:
