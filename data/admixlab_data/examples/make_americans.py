@@ -15,7 +15,7 @@ import pandas as pd
 from admixlab.core.study import GenotypeArray
 from admixlab.io.writing import write_table
 from admixlab.runtime.arrays import Array
-from admixlab.simulation.formats import Sample, write_bed
+from admixlab.simulation.formats import Genotyped, write_bed
 
 GROUPS = np.array(["AFR", "AMR", "EAS", "EUR", "SAS"])  # in the order of peddy's codes
 REFERENCES = ("AFR", "EUR", "EAS")
@@ -55,7 +55,7 @@ def main(archive: str) -> None:
     markers = sites.rename(columns={"alt": "counted", "ref": "other"})
     markers = markers.assign(id=sites["chrom"] + ":" + sites["bp"], cm=0.0)
     table = pd.DataFrame({"sex": "U", "status": np.nan}, pd.Index(ids, name="id"))
-    sample = Sample(table, markers, GenotypeArray(counts[np.ix_(common, people)]))
+    sample = Genotyped(table, markers, GenotypeArray(counts[np.ix_(common, people)]))
     write_bed(sample, *(folder / f"americans.{kind}" for kind in ("bed", "bim", "fam")))
     labels = pd.DataFrame({"id": ids, "population": groups[people]})
     write_table(labels, folder / "americans.labels.tsv", header=False)
