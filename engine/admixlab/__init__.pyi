@@ -2,6 +2,7 @@
 from admixlab.ancestry.fit import Fit as Fit
 from admixlab.ancestry.fit import infer as infer
 from admixlab.ancestry.fit import start as start
+from admixlab.ancestry.merging.merge import merge as merge
 from admixlab.ancestry.training import train as train
 from admixlab.checks.checking import check as check
 from admixlab.checks.result import Check as Check

@@ -56,7 +56,11 @@ class SamplerView(View):
     def _why_empty(self) -> str:
         if self.state.running:
             return "The traces start as soon as the data are ready."
-        return "These calls were imported, so there are no chains to show." if self.state.run else NO_RUN
+        return (
+            "These calls were imported or merged, so there are no chains to show."
+            if self.state.run
+            else NO_RUN
+        )
 
     def _series(self, use: str, draws: xr.Dataset, person: str | None = None) -> dict[str, xr.DataArray]:
         """The same objects for the same draws, so that cards see that nothing has changed."""

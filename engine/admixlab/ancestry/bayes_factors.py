@@ -11,6 +11,7 @@ from admixlab.ancestry.blocks import BLOCK, Block, make_blocks, without_rows
 from admixlab.ancestry.expected_risk import log_expected_risk, log_prior_risk
 from admixlab.ancestry.mcmc.history import replayed
 from admixlab.ancestry.smoothing import BlockParameters, Parameters, reported
+from admixlab.core.evidence import Evidence
 from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.runtime import parallel, simd
@@ -37,19 +38,29 @@ def log_bayes_factors(
     loci = run.grid.loci
     rows = np.arange(len(loci)) if chromosomes is None else np.flatnonzero(loci["chrom"].isin(chromosomes))
     people, at = np.asarray(people), loci.iloc[rows]
-    if run.inference is None or run.haplotypes:
+    if (replay := _replayable(run)) is None:
         task = partial(_stored_factors, run, ancestry, _relative(risks), rows)
         parts = parallel.imap(task, [people[part] for part in slices(len(people), BLOCK)], local=True)
         factors = sum(parts, np.zeros((1, len(rows), len(risks))))
     else:
-        blocks = make_blocks(run.inference.evidence, len(run.ancestries), people, at)
+        evidence, parameters = replay
+        blocks = make_blocks(evidence, len(run.ancestries), people, at)
         if len(without_markers):
-            hidden = np.flatnonzero(run.inference.evidence.loci["id"].isin(list(without_markers)))
+            hidden = np.flatnonzero(evidence.loci["id"].isin(list(without_markers)))
             blocks = [without_rows(block, hidden) for block in blocks]
-        factors = factors_of_blocks(blocks, replayed(run.inference.chains), at, ancestry, risks)
+        factors = factors_of_blocks(blocks, parameters, at, ancestry, risks)
     everywhere = np.zeros((len(factors), len(loci), len(risks)))
     everywhere[:, rows] = factors
     return everywhere
+
+
+def _replayable(run: Run) -> tuple[Evidence, Parameters] | None:
+    """A merged run has no draws, so its markers are replayed once, at the means."""
+    if run.inference and not run.haplotypes:
+        return run.inference.evidence, replayed(run.inference.chains)
+    if not run.markers:
+        return None
+    return run.markers, Parameters.of_means(run.global_ancestry, run.marker_frequencies)
 
 
 def factors_of_blocks(

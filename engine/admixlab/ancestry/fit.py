@@ -210,7 +210,7 @@ class Fit:
 
     def _continue(self, run: Run, settings: dict[str, Any]) -> None:
         if run.inference is None:
-            raise InputError("This run holds imported calls, so it has no chains to continue.")
+            raise InputError("This run was imported or merged, so it has no chains to continue.")
         self._subject = subject_of_run(run, run.inference)
         own = {name: value for name, value in run.settings.items() if name in InferSettings.names()}
         if fixed := [

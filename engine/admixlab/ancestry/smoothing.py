@@ -8,6 +8,7 @@ import pandas as pd
 
 from admixlab.ancestry.blocks import Block, Posteriors, make_blocks
 from admixlab.core.evidence import Evidence
+from admixlab.core.global_ancestry import Admixture, GlobalAncestry
 from admixlab.core.local_ancestry import encode
 from admixlab.runtime import parallel, simd
 from admixlab.runtime.arrays import ALL, Array, Floats, slices
@@ -32,6 +33,19 @@ class Parameters:
     ) -> "Parameters":
         parents = np.column_stack([proportions, generations])[None, :, None]
         return cls(parents, parents, None if frequencies is None else frequencies[None])
+
+    @classmethod
+    def of_means(cls, ancestry: GlobalAncestry, frequencies: Floats | None) -> "Parameters":
+        def stacked(*parts: Admixture) -> Floats:
+            return np.stack([np.column_stack([part.proportions, part.generations]) for part in parts], 1)[
+                None
+            ]
+
+        parents = (
+            (ancestry.parents.first, ancestry.parents.second) if ancestry.parents else (ancestry.autosomes,)
+        )
+        x = stacked(ancestry.on(on_x=True))
+        return cls(stacked(*parents), x, None if frequencies is None else frequencies[None])
 
     def of(self, block: Block, draws: slice = ALL) -> "BlockParameters":
         parents = (self.x if block.on_x else self.autosomes)[draws, block.people]

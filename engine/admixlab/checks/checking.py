@@ -159,6 +159,8 @@ def _check_run(found: _Findings, run: Run) -> None:
     if evidence := run.markers:
         genotypes = GenotypeArray(evidence.genotypes)
         study = Study(run.people, evidence.loci, run.ancestries, genotypes, evidence.reference_counts)
+        if run.merged:  # a marker that only some batches used would seem poorly typed
+            study = study.without(markers=run.merged.unshared)
         _require_room(study)
         model = MarkerModel(
             study, np.arange(len(study.markers)), marker_frequencies(study), run.shares.to_numpy()
@@ -169,7 +171,7 @@ def _check_run(found: _Findings, run: Run) -> None:
         found.people["missing"] = run.people["missing"]
         _flag_missing(found, "missing people", "person", found.people)
         found.notes.append(NO_GENOTYPES)
-    if run.inference and run.references.allele_counts is not None:  # the run itself looked, with every marker
+    if run.details and run.references.allele_counts is not None:  # the run itself looked, with every marker
         unfit = run.people["flag"].str.contains(FLAG, regex=False)
         new = ~run.people.index.isin([name for _, name, test, _ in found.flags if test == "misfit"])
         found.add("misfit", "person", len(unfit), found.people[unfit & new], FLAG)

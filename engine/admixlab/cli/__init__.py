@@ -25,6 +25,7 @@ from admixlab.runtime.settings import WorkerSettings
 COMMANDS = {
     "train": "admixlab.cli.train",
     "infer": "admixlab.cli.infer",
+    "merge": "admixlab.cli.merge",
     "simulate": "admixlab.cli.simulate",
     "power": "admixlab.cli.power",
     "panel": "admixlab.cli.panel",

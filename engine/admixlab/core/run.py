@@ -59,9 +59,26 @@ class Calls:
     phased: bool = True  # unless a table said that its two copies are no haplotypes
 
 
+@dataclass(frozen=True, eq=False)
+class Merged:
+    """What a merged run keeps in place of its runs' chains.
+
+    details: as `Run.details`. generations_range: the ends of the mean's interval, as multiples of it.
+    markers: those of every run, if all came from single markers, with their mean ancestral `frequencies`
+        and the ids of those that some run lacks (`unshared`).
+    """
+
+    details: dict[str, Any]
+    generations_range: tuple[float, ...]
+    markers: MarkerEvidence | None
+    frequencies: Annotated[Array | None, "marker", "ancestry"]
+    unshared: tuple[str, ...]
+    caveats: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """A cohort's global and local ancestry, from `infer`, `import_calls` or `open_run`.
+    """A cohort's global and local ancestry, from `infer`, `import_calls`, `merge` or `open_run`.
 
     Start from `shares`, `people` and `local_ancestry`, which are labelled views of these parts.
     In a run that was opened from a file, each part is read when it is first used.
@@ -92,6 +109,10 @@ class Run:
         The SNPs that `calls` were made at, and the phase that they belong to.
     typed : TypedSnps or None
         Genotypes for heritability, kept where ancestry is uncertain and the evidence holds none.
+    sampled_snps : TypedSnps or None
+        A few genotypes to each cM, where the evidence holds none, by which `merge` finds relatives.
+    merged : Merged or None
+        What stands for `inference` in a run that was merged.
     """
 
     cohort: Annotated[pd.DataFrame, "person"]
@@ -106,6 +127,8 @@ class Run:
     kinship: Annotated[pd.DataFrame | None, "pair"] = None
     snps: CalledSnps | None = None
     typed: TypedSnps | None = None
+    sampled_snps: TypedSnps | None = None
+    merged: Merged | None = None
 
     @property
     def ancestries(self) -> tuple[str, ...]:
@@ -136,6 +159,9 @@ class Run:
     @cached_property
     def mean_generations(self) -> CohortMean:
         """The cohort's `mean` generations since admixture, with its 95% interval from `low` to `high`."""
+        if self.merged and (ends := self.merged.generations_range):
+            mean = float(self.global_ancestry.autosomes.generations.mean())
+            return Estimate(mean, mean * ends[0], mean * ends[1])
         tuning = self.inference.tuning if self.inference else None
         return cohort_history.mean_generations(
             self.global_ancestry, self.trace, tuning.generations_error if tuning else 0
@@ -167,8 +193,18 @@ class Run:
     @property
     def markers(self) -> MarkerEvidence | None:
         """The genotypes that ancestry was inferred from, if it was from single markers."""
+        if self.merged:
+            return self.merged.markers
         evidence = self.inference.evidence if self.inference else None
         return evidence if isinstance(evidence, MarkerEvidence) else None
+
+    @property
+    def marker_frequencies(self) -> Array | None:
+        """The mean ancestral frequencies [marker, ancestry] of `markers`."""
+        if self.merged:
+            return self.merged.frequencies
+        drawn = self.inference.chains.frequencies if self.inference else None
+        return None if drawn is None else drawn["mean"].to_numpy()
 
     @property
     def posterior(self) -> xr.Dataset | None:
@@ -203,7 +239,8 @@ class Run:
     @property
     def caveats(self) -> tuple[str, ...]:
         """What every result from this run must say, such as that its chains disagree."""
-        return self.inference.caveats if self.inference else ()
+        source = self.inference or self.merged
+        return source.caveats if source else ()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -214,7 +251,7 @@ class Run:
     def details(self) -> Mapping[str, Any]:
         """The kind of `evidence`; if dense, its `expected_r2` and its `windows` or `haplotypes` settings."""
         if not self.inference:
-            return MappingProxyType({})
+            return MappingProxyType(self.merged.details if self.merged else {})
         kind = "markers" if self.markers else "haplotypes" if self.haplotypes else "windows"
         tuning = asdict(self.inference.tuning) if self.inference.tuning else {}
         return MappingProxyType({"evidence": kind} | {name: value for name, value in tuning.items() if value})

@@ -56,8 +56,8 @@ def typed_for(run: Run, given: Snps | None) -> Typed | None:
     markers, counts = common_counts(kept.autosomal())
     if len(markers) < FEWEST_SNPS:
         return None
-    drawn = run.inference.chains.frequencies if run.inference and run.markers else None
-    frequencies = None if drawn is None else drawn["mean"].to_numpy()[markers.index]
+    fitted = run.marker_frequencies
+    frequencies = None if fitted is None else fitted[markers.index]
     return Typed(counts, fraction, frequencies, kept.identity)
 
 

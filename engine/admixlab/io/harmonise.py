@@ -101,8 +101,7 @@ def _oriented(cohort: pd.DataFrame, theirs: pd.DataFrame, fits: Mask, summary: S
     direct, reverse = fits[:, 0] | fits[:, 1]
     ambiguous = direct & reverse & (fits[0, 1] != fits[1, 1])
     only_direct, only_reverse = (direct & ~reverse).sum(), (reverse & ~direct).sum()
-    flipped = reverse & (~direct | (ambiguous & (only_reverse > only_direct)))
-    swapped = np.where(flipped, fits[1, 1], fits[0, 1])
+    flipped, swapped = _flipped_and_swapped(fits)
     alleles = {
         name: theirs[name].mask(flipped, theirs[name].replace(_COMPLEMENT)).to_numpy()
         for name in ("counted", "other")
@@ -115,6 +114,19 @@ def _oriented(cohort: pd.DataFrame, theirs: pd.DataFrame, fits: Mask, summary: S
     summary.count("markers mended: alleles swapped", cohort["swapped"].sum())
     summary.count("markers mended: strand flipped", cohort["flipped"].sum())
     return cohort
+
+
+def counts_other_allele(ours: pd.DataFrame, theirs: pd.DataFrame) -> Mask:
+    """Of two tables of the same markers, where we count their other allele, whatever the strands."""
+    return _flipped_and_swapped(_fits(ours, theirs))[1]
+
+
+def _flipped_and_swapped(fits: Mask) -> tuple[Mask, Mask]:
+    """An A/T or C/G marker is on the strand of most of the others."""
+    direct, reverse = fits[:, 0] | fits[:, 1]
+    mostly_reverse = (reverse & ~direct).sum() > (direct & ~reverse).sum()
+    flipped = reverse & (~direct | ((fits[0, 1] != fits[1, 1]) & mostly_reverse))
+    return flipped, np.where(flipped, fits[1, 1], fits[0, 1])
 
 
 def without_ambiguous(markers: pd.DataFrame, summary: Summary) -> pd.DataFrame:

@@ -30,9 +30,18 @@ def with_relatives(run: Run, snps: Snps | None = None) -> Run:
     """`run` with its `kinship`, and a note on it if there is anything to tell."""
     found = find_relatives(run, snps)
     pairs = pair_table(run.cohort.index, found)
-    notes = (f"Found {counted_pairs(pairs)}. Scans and heritability allow for them.",) if len(pairs) else ()
-    provenance = replace(run.provenance, notes=run.provenance.notes + notes, relatedness_limit=found.limit)
-    return replace(run, kinship=pairs, provenance=provenance)
+    notes = run.provenance.notes + relatives_notes(pairs)
+    return replace(
+        run, kinship=pairs, provenance=replace(run.provenance, notes=notes, relatedness_limit=found.limit)
+    )
+
+
+def relatives_notes(pairs: pd.DataFrame) -> tuple[str, ...]:
+    return (f"Found {counted_pairs(pairs)}. Scans and heritability allow for them.",) if len(pairs) else ()
+
+
+def most_snps(people: int) -> int:
+    return max(min(MOST_SNPS, MOST_CELLS // people), MOST_SNPS // 2)
 
 
 def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
@@ -42,7 +51,7 @@ def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
         return NOBODY
     read = _less_local_ancestry(run, snps.of(run.cohort.index)) if snps else None
     found = close_pairs(read, people, THIRD_DEGREE) if read else NOBODY
-    if found.limit < FIRST_DEGREE or (read and run.inference):  # inferred tracts know no more than their SNPs
+    if found.limit < FIRST_DEGREE or (read and run.details):  # inferred tracts know no more than their SNPs
         return found
     by_tracts = close_pairs(_tract_changes(run, autosomal), people, SECOND_DEGREE, TRACT_MARGIN)
     return min(found, by_tracts, key=lambda pairs: pairs.limit)
@@ -50,7 +59,7 @@ def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
 
 def search_bytes(people: int, loci: float, ancestries: int, markers: int) -> float:
     """The most that `find_relatives` takes, from measured peaks. `loci` are those of the grid."""
-    snps = min(markers, max(min(MOST_SNPS, MOST_CELLS // people), MOST_SNPS // 2))
+    snps = min(markers, most_snps(people))
     held = people * (3 * snps + loci * ancestries / TRACT_STEP)
     return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 25e6 * parallel.threads()
 
@@ -86,7 +95,7 @@ def _dosages(run: Run, people: Selection) -> list[Floats]:
 
 def _common_snps(snps: Snps) -> tuple[pd.DataFrame, Array]:
     """Enough of them, evenly along the genome."""
-    most, everywhere = max(min(MOST_SNPS, MOST_CELLS // len(snps.ids)), MOST_SNPS // 2), snps.markers
+    most, everywhere = most_snps(len(snps.ids)), snps.markers
     markers, counts = common_counts(replace(snps, markers=everywhere.iloc[spread(len(everywhere), most)]))
     if len(markers) < most / 2 and len(everywhere) > most:  # most variants are rare, as in sequence
         tried = spread(len(everywhere), min(most * most // max(len(markers), 1), 20 * most))

@@ -15,7 +15,7 @@ def open_run(path: FilePath) -> Run:
     Parameters
     ----------
     path : str or Path
-        A file from `Run.save`, or from the commands `infer` and `import`.
+        A file from `Run.save`, or from the commands `infer`, `import` and `merge`.
 
     Returns
     -------
@@ -35,7 +35,13 @@ def open_run(path: FilePath) -> Run:
     ...     al.open_run(f"{folder}/run.nc").ancestries
     ('A', 'B')
     """
+    return read_run(path, netcdf.LARGEST_IN_MEMORY)
+
+
+def read_run(path: FilePath, largest_in_memory: int) -> Run:
+    """Local ancestry of more bytes than that stays on disk."""
     file = netcdf.File(path, "run file", "run", _REMEDY)
+    file.largest_in_memory = largest_in_memory
     with file.reading():
         if "model_format" in file.root.attrs:
             cause = f"{path} is a model, not a run. Give it to infer as its "

@@ -7,8 +7,10 @@ from math import ceil
 import numpy as np
 import pandas as pd
 
+from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.run import Run, TypedSnps
 from admixlab.core.study import GenotypeArray, Genotypes, Study
+from admixlab.io.relatives import most_snps
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths
 from admixlab.runtime.errors import InputError, Setting
@@ -19,6 +21,7 @@ GenotypeSource = Study | FilePath | Sequence[FilePath]
 ENOUGH_TO_TAG = 1_000_000
 MOST_TYPED, MOST_TYPED_CELLS = 50_000, 10**9
 STRETCHES = 400
+RAREST_SAMPLED, GENOME_CM = 0.1, 3500
 
 
 def open_snps(source: GenotypeSource, every_record: bool = False) -> Snps:
@@ -44,13 +47,43 @@ def typed_snps(snps: Snps) -> TypedSnps | None:
     """
     markers = snps.autosomal().markers
     markers = markers.iloc[:: ceil(len(markers) / ENOUGH_TO_TAG)]
-    size, most = len(markers), min(MOST_TYPED, MOST_TYPED_CELLS // len(snps.ids))
+    size, most = len(markers), most_typed(len(snps.ids))
     if size > most:
         starts = np.linspace(0, size - most // STRETCHES, STRETCHES).astype(int)
         markers = markers.iloc[np.add.outer(starts, np.arange(most // STRETCHES)).ravel()]
     loci, counts = common_counts(replace(snps, markers=markers))
     loci = loci.reset_index(drop=True)
     return TypedSnps(loci, counts, len(markers) / size) if len(loci) else None
+
+
+def most_typed(people: int) -> int:
+    return min(MOST_TYPED, MOST_TYPED_CELLS // people)
+
+
+def sampled_snps(study: Study) -> TypedSnps | None:
+    """Common SNPs, as many as a search for relatives takes over a whole genome.
+
+    They are chosen by a hash of their position, so that other batches, even on other arrays, keep the same.
+    """
+    counts, markers = study.reference_counts.sum(axis=1), study.markers
+    common = counts.min(axis=1) > RAREST_SAMPLED * counts.sum(axis=1)
+    order = pd.util.hash_array(markers["bp"].to_numpy(np.int64))
+    per_cm, chosen = most_snps(len(study.people)) / GENOME_CM, [np.arange(0)]
+    for chrom, span in chromosome_slices(markers).items():
+        rows = span.start + np.flatnonzero(common[span] & (chrom != X))
+        most = ceil(per_cm * np.ptp(markers["cm"].to_numpy()[span]))
+        chosen.append(np.sort(rows[np.argsort(order[rows])[:most]]))
+    if not len(rows := np.concatenate(chosen)):
+        return None
+    loci = markers[["chrom", "bp", "id", "counted", "other"]].iloc[rows].reset_index(drop=True)
+    return TypedSnps(loci, study.genotypes.counts(rows))
+
+
+def snps_for_relatives(run: Run) -> Snps | None:
+    kept = run.sampled_snps
+    return (
+        _snps(GenotypeArray(kept.genotypes), kept.loci, run.cohort.index, "run") if kept else kept_snps(run)
+    )
 
 
 def kept_snps(run: Run) -> Snps | None:

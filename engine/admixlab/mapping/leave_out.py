@@ -29,7 +29,7 @@ def strongest_marker(
     Without `cases`, it is the one that most shrinks z. None if the run has no single markers to leave out.
     """
     run, evidence = excess.run, excess.run.markers
-    if not (evidence and run.inference and (drawn := run.inference.chains.frequencies)):
+    if not evidence or (frequencies := run.marker_frequencies) is None:
         return None
     from admixlab.ancestry.smoothing import smooth
 
@@ -41,7 +41,6 @@ def strongest_marker(
         return None
     first = nearest.min()
     genotypes = np.asarray(evidence.genotypes[first : nearest.max() + 1])[:, people]
-    frequencies = drawn["mean"].to_numpy()
     on_x = excess.on_x[locus]
     proportions = (excess.x_proportions if on_x else excess.proportions)[people]
     generations = run.global_ancestry.on(on_x).generations[people]

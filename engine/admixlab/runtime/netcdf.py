@@ -121,6 +121,7 @@ class File:
         if kind := other_kind(path):
             raise InputError(f"{path} is {kind}, not an admixlab {what}. {remedy}", field)
         self._path, self._what, self._field, self._lock = path, what, field, RLock()
+        self.largest_in_memory = LARGEST_IN_MEMORY
         opened = ExitStack()
         weakref.finalize(self, opened.close)
         # Given a name, HDF5 would reuse what it remembers of an earlier file that was overwritten in place.
@@ -173,7 +174,7 @@ class File:
     def by_people(self, path: str, name: str) -> xr.Variable:
         """An array from `write_by_people`. A large one stays on disk."""
         variable = self.group(path).variables[name]
-        if variable.nbytes <= LARGEST_IN_MEMORY:
+        if variable.nbytes <= self.largest_in_memory:
             return xr.Variable(variable.dims, variable.to_numpy())
         return lazy_variable(variable.sizes, variable.dtype, partial(self._picked, variable))
 

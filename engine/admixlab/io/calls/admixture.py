@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from admixlab.core.global_ancestry import Admixture
+from admixlab.core.global_ancestry import Admixture, GlobalAncestry
 from admixlab.io.calls.chromosome import Chromosome, by_person_and_ancestry
-from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.arrays import Array, Floats, Integers
 
 USUAL_GENERATIONS = 6
 PHASE_ERROR_CM = 0.5
@@ -41,7 +41,10 @@ def estimate_admixture(chromosomes: list[Chromosome]) -> AdmixtureFromCalls:
     proportions[~called] = proportions[called].mean(axis=0)
 
     switches = np.sum([_switches(chromosome, len(proportions)) for chromosome in chromosomes], axis=0)
-    called_cm = lengths.sum(axis=1)
+    return admixture_of(proportions, switches, lengths.sum(axis=1))
+
+
+def admixture_of(proportions: Floats, switches: Array, called_cm: Floats) -> Estimate:
     exposure = called_cm / 100 * (1 - (proportions**2).sum(axis=1))
     exposure += (exposure.sum() + 1 / USUAL_GENERATIONS) / (switches.sum() + 1)
     generations = (switches + 1) / exposure
@@ -52,6 +55,11 @@ def estimate_admixture(chromosomes: list[Chromosome]) -> AdmixtureFromCalls:
         np.sqrt(proportions * (1 - proportions) / draws[:, None]), np.sqrt(switches + 1) / exposure
     )
     return AdmixtureFromCalls(Admixture(proportions, generations), sd, called_cm)
+
+
+def switches_behind(ancestry: GlobalAncestry) -> Floats:
+    """The switches from which `admixture_of` made these generations."""
+    return (ancestry.autosomes.generations / ancestry.sd.generations) ** 2 - 1
 
 
 def _bases(chromosome: Chromosome) -> Floats:

@@ -1,0 +1,1 @@
+"""Joining runs of other people, or of other chromosomes."""

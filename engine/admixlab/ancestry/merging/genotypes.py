@@ -1,0 +1,187 @@
+"""What runs keep of their people's genotypes, joined: markers, SNPs, their phase, and tracts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.genome import chromosome_order
+from admixlab.core.run import Calls, Run, TypedSnps
+from admixlab.core.snps import CalledSnps, PhasedHere, phase_of
+from admixlab.core.study import MISSING
+from admixlab.io.calls.tracts import named_tracts
+from admixlab.io.harmonise import counts_other_allele
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices, spread
+from admixlab.runtime.memory import require_memory
+from admixlab.runtime.two_bits import pack_codes, unpack_codes
+
+BLOCK_CELLS = 2**25
+# What each value becomes when the other allele is counted.
+GENOTYPE, ALLELE = np.array([[2, 1, 0, MISSING], [1, 0, 2, MISSING]], np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Several runs' markers as one table of `loci`, with the alleles of the first run to have each.
+
+    By run: the `rows` there of its markers, whether it counts the other allele (`swapped`), and the
+    `columns` of its people. `shared` marks the loci that everyone has.
+    """
+
+    loci: pd.DataFrame
+    rows: list[Integers]
+    swapped: list[Mask]
+    columns: list[Integers]
+    shared: Mask
+    people: int
+
+    @classmethod
+    def of(cls, tables: Sequence[pd.DataFrame], runs: Sequence[Run], ids: pd.Index) -> "Layout":
+        chromosomes = pd.Index(
+            chromosome_order(chrom for table in tables for chrom in table["chrom"].unique())
+        )
+        keys = [chromosomes.get_indexer(table["chrom"]) << 41 | table["bp"].to_numpy() for table in tables]
+        distinct, firsts = np.unique(np.concatenate(keys), return_index=True)
+        loci = pd.concat(tables, join="inner", ignore_index=True).iloc[firsts].reset_index(drop=True)
+        rows, typed = [np.searchsorted(distinct, own) for own in keys], np.zeros(len(loci), int)
+        for own, run in zip(rows, runs, strict=True):
+            typed[own] += len(run.cohort)
+        swapped = [
+            counts_other_allele(table, loci.iloc[own]) if "counted" in loci else np.zeros(len(own), bool)
+            for table, own in zip(tables, rows, strict=True)
+        ]
+        return cls(
+            loci,
+            rows,
+            swapped,
+            [ids.get_indexer(run.cohort.index) for run in runs],
+            typed == len(ids),
+            len(ids),
+        )
+
+    def filled(self, readers: Sequence[Callable[[Integers], Array]], swap: Array, kept: Integers) -> Array:
+        """int8 [marker, person] at the `kept` loci, read from each run's rows. What no run has is MISSING."""
+        require_memory(len(kept) * self.people, "Joining the runs' genotypes", "Use a larger machine.")
+        out, places = np.full((len(kept), self.people), MISSING, np.int8), np.full(len(self.loci), -1)
+        places[kept] = np.arange(len(kept))
+        for read, rows, swapped, columns in zip(readers, self.rows, self.swapped, self.columns, strict=True):
+            own = np.flatnonzero(places[rows] >= 0)
+            block = read(own)
+            block[swapped[own]] = swap[block[swapped[own]]]
+            out[np.ix_(places[rows[own]], columns)] = block
+        return out
+
+
+def joined_markers(
+    runs: Sequence[Run], ids: pd.Index, x_ploidy: Array
+) -> tuple[MarkerEvidence | None, Floats | None, tuple[str, ...]]:
+    """Every run's markers, their mean ancestral frequencies, and the ids of those that some run lacks."""
+    fits = [(run.markers, own) for run in runs if run.markers and (own := run.marker_frequencies) is not None]
+    if len(fits) < len(runs):
+        return None, None, ()
+    layout = Layout.of([markers.loci for markers, _ in fits], runs, ids)
+    size, k = len(layout.loci), len(runs[0].ancestries)
+    counts, sums, weights = np.zeros((size, k, 2), np.int64), np.zeros((size, k)), np.zeros((size, 1))
+    for (markers, frequencies), rows, swapped in zip(fits, layout.rows, layout.swapped, strict=True):
+        own, people = markers.reference_counts, len(markers.x_ploidy)
+        counts[rows] = np.where(swapped[:, None, None], own[..., ::-1], own)
+        sums[rows] += people * np.where(swapped[:, None], 1 - frequencies, frequencies)
+        weights[rows] += people
+    genotypes = layout.filled(
+        [markers.genotypes.__getitem__ for markers, _ in fits], GENOTYPE, np.arange(size)
+    )
+    earlier = [name for run in runs if run.merged for name in run.merged.unshared]
+    unshared = layout.loci["id"][~layout.shared | layout.loci["id"].isin(earlier)]
+    return MarkerEvidence(layout.loci, genotypes, counts, x_ploidy), sums / weights, tuple(unshared)
+
+
+def joined_typed(
+    parts: Sequence[TypedSnps | None], runs: Sequence[Run], ids: pd.Index, most: int
+) -> TypedSnps | None:
+    """At `most` of the SNPs that everyone has."""
+    held = [part for part in parts if part]
+    if len(held) < len(runs):
+        return None
+    layout = Layout.of([part.loci for part in held], runs, ids)
+    shared = np.flatnonzero(layout.shared)
+    if not len(shared):
+        return None
+    kept = shared[spread(len(shared), most)]
+    everywhere = sum(
+        len(part.loci) / part.fraction * len(run.cohort) for part, run in zip(held, runs, strict=True)
+    )
+    genotypes = layout.filled([part.genotypes.__getitem__ for part in held], GENOTYPE, kept)
+    return TypedSnps(
+        layout.loci.iloc[kept].reset_index(drop=True), genotypes, min(len(kept) * len(ids) / everywhere, 1.0)
+    )
+
+
+def joined_snps(runs: Sequence[Run], ids: pd.Index) -> CalledSnps | None:
+    """The SNPs that everyone was called at, with their haplotypes if every run was phased here."""
+    parts = [run.snps for run in runs if run.snps]
+    if len(parts) < len(runs):
+        return None
+    layout = Layout.of([part.markers for part in parts], runs, ids)
+    kept = np.flatnonzero(layout.shared)
+    markers = layout.loci.iloc[kept].reset_index(drop=True)
+    if not len(kept):
+        return None
+    if len(here := [part.phased for part in parts if part.phased]) == len(parts):
+        first, second = (_packed_side(layout, here, side, kept) for side in range(2))
+        return CalledSnps(markers, PhasedHere(np.arange(len(kept)), first, second, len(ids)))
+    known = [rows[part.sampled] for part, rows in zip(parts, layout.rows, strict=True) if not part.phased]
+    sampled = np.intersect1d(np.concatenate(known), kept)
+    phase = layout.filled([partial(_phase, part) for part in parts], ALLELE, sampled)
+    return CalledSnps(markers, sampled=np.searchsorted(kept, sampled), sampled_phase=phase)
+
+
+def _packed_side(layout: Layout, parts: list[PhasedHere], side: int, kept: Integers) -> Array:
+    def alleles(part: PhasedHere, rows: Integers) -> Array:
+        return unpack_codes((part.first, part.second)[side][rows], part.people)
+
+    readers = [partial(alleles, part) for part in parts]
+    blocks = slices(len(kept), BLOCK_CELLS // layout.people + 1)
+    return np.concatenate([pack_codes(layout.filled(readers, ALLELE, kept[block])) for block in blocks])
+
+
+def _phase(snps: CalledSnps, rows: Integers) -> Array:
+    """MISSING where a run that came phased did not sample it."""
+    if snps.phased:
+        return phase_of(snps.phased.haplotypes(snps.phased.rows[rows]))
+    assert snps.sampled is not None and snps.sampled_phase is not None
+    places = pd.Index(snps.sampled).get_indexer(rows)
+    return np.where(places[:, None] < 0, np.int8(MISSING), snps.sampled_phase[places])
+
+
+def joined_calls(runs: Sequence[Run], ids: pd.Index) -> Calls | None:
+    """Tracts stay at full resolution. Counts of markers are kept only where one run has the chromosome."""
+    parts = [run.calls for run in runs if run.calls]
+    if len(parts) < len(runs):
+        return None
+    held = [chrom for part in parts for chrom in part.tracts["chrom"].unique()]
+    chromosomes, ancestries = pd.Index(chromosome_order(held)), pd.Index(runs[0].ancestries)
+    tables = []
+    for tracts in (part.tracts for part in parts):
+        numbered = tracts.drop(columns=["id", "haplotype", "ancestry"]).assign(
+            chrom=_places(tracts["chrom"], chromosomes),
+            row=2 * _places(tracts["id"], ids) + tracts["haplotype"].to_numpy(),
+            label=_places(tracts["ancestry"], ancestries),
+        )
+        tables.append(
+            numbered[["chrom", "row", "label", "start_bp", "end_bp"]]
+            if len(held) > len(chromosomes)
+            else numbered
+        )
+    table = pd.concat(tables, join="inner", ignore_index=True).sort_values(
+        ["chrom", "row"], ignore_index=True
+    )
+    sizes = dict(zip(chromosomes, np.bincount(table.pop("chrom")).tolist(), strict=True))
+    return Calls(named_tracts(table, ids, runs[0].ancestries, sizes), all(part.phased for part in parts))
+
+
+def _places(names: pd.Series, known: pd.Index) -> Integers:
+    named = pd.Categorical(names)
+    return known.get_indexer(named.categories).astype(np.int32)[named.codes]
