@@ -61,6 +61,24 @@ def test_a_continued_simulation(follow, cohort, own_markers):
         pd.testing.assert_frame_equal(table[["p", "lod"]], state.scan.table[["p", "lod"]], check_dtype=False)
 
 
+def test_a_model_stands_in_for_the_references(follow, cohort, tmp_path):
+    state = with_genotypes(cohort)
+    al.train(state.inputs.ref, state.inputs.labels).save(tmp_path / "model.nc")
+    state.inputs.model = str(tmp_path / "model.nc")
+    assert (state.inputs.ref, state.inputs.labels) == ([], None)
+    state.settings.param.update(chains=1, burn_in=4, draws=6)
+    state.start()
+    state.wait()
+
+    script = follow(recipe, state)
+
+    assert "--model" in recipe.as_command(state)
+    for run in (al.open_run("run.nc"), script["run"]):
+        pd.testing.assert_frame_equal(run.shares, state.run.shares)
+    state.inputs.map = ["GRCh37"]
+    assert state.inputs.model is None
+
+
 def test_a_parameter_file_fills_the_forms_which_then_decide(follow, simulation, tmp_path):
     write_simulation(simulation, tmp_path / "old", format="eigenstrat", tracts=False)
     lines = "genotypename: old.geno\nsnpname: old.snp\nindivname: old.ind\nnumburn: 3\nnumiters: 5\nrisk: 3\n"

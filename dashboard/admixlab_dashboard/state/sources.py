@@ -63,6 +63,7 @@ class Inputs(param.Parameterized):
     example = param.Selector(objects=["simulated", "real"], doc="Built in, and fitted in seconds.")
     genotypes = param.List(doc="The .bed, .pgen, .vcf.gz, .bgen or .geno file, or one for each chromosome.")
     ref = param.List(doc="Unadmixed people, if they are not among the genotypes.")
+    model = param.String(None, doc="From admixlab train, in place of references, ancestries and a map.")
     labels = param.String(None, doc="A table of each person's id and population.")
     map = param.List(doc="The build of the positions, or map files.")
     ancestry = param.Dict({}, doc="Each ancestry's reference populations, by its name.")
@@ -77,7 +78,7 @@ class Inputs(param.Parameterized):
         doc="Output of RFMix, Gnomix, FLARE or Recomb-Mix, a .lanc file, or a table of tracts."
     )
     sexes = param.String(None, doc="A .fam, or a table of ids and sexes: a male's X then counts once.")
-    run_file = param.String(None, doc="A run saved here, or by admixlab infer or import.")
+    run_file = param.String(None, doc="A run saved here, or by admixlab infer, import or merge.")
     given = param.Parameter(doc="A Study, Run or Simulation from Python.")
 
     def __init__(self, **params: Any) -> None:
@@ -87,6 +88,7 @@ class Inputs(param.Parameterized):
         self.simulation = SimulateSettings(risk_loci=["8:84:2"])
         self.simulation.param.watch(self._follow_design, "design")
         self.param.watch(self._keep_the_latest, ["genotypes", "par"])
+        self.param.watch(self._model_or_references, ["model", "ref", "ancestry", "map"])
 
     def source(self) -> DataSource | None:
         """None until the form names some data."""
@@ -106,9 +108,10 @@ class Inputs(param.Parameterized):
 
     def study_arguments(self) -> dict[str, Any] | None:
         """What the Genotypes form holds, whichever kind of data is chosen."""
-        names = ("par" if self.par else "genotypes", "ref", "labels", "cohort", "keep", "ancestry", "exclude")
+        cohort = "par" if self.par else "genotypes"
+        names = (cohort, "ref", "model", "labels", "cohort", "keep", "ancestry", "exclude")
         arguments = {name: getattr(self, name) for name in names if getattr(self, name)}
-        return arguments | self._map() | self.study_settings.changed() if names[0] in arguments else None
+        return arguments | self._map() | self.study_settings.changed() if cohort in arguments else None
 
     def panel_arguments(self) -> dict[str, Any] | None:
         """None for the simulator's own markers."""
@@ -120,6 +123,7 @@ class Inputs(param.Parameterized):
     def suggest(self, files: dict[str, str]) -> None:
         """Fill the form's empty fields with files whose names leave no doubt."""
         study = ["labels"] if self.par else ["genotypes", "labels"]
+        study = [role for role in study if not (self.model and role == "labels")]
         for role in {"genotypes": study, "calls": ["calls"], "run": ["run_file"]}.get(self.kind, []):
             found = [
                 path
@@ -135,6 +139,13 @@ class Inputs(param.Parameterized):
             self.genotypes = []
         elif event.new:
             self.par = None
+
+    def _model_or_references(self, event: Any, *_: Any) -> None:
+        """So do a model and what it was trained from."""
+        if event.new and event.name == "model":
+            self.param.update(ref=[], labels=None, ancestry={}, map=[])
+        elif event.new:
+            self.model = None
 
     def _follow_design(self, event: Any) -> None:
         usual = {name: SimulateSettings.param[name].default for name in DESIGN_DEFAULTS.get(event.old, {})}
@@ -157,7 +168,7 @@ def suits(role: str, name: str) -> bool:
         return True
     if role == "ref":  # or a table of allele counts
         return not name.endswith(COMPANIONS)
-    if role == "run_file":
+    if role in ("run_file", "model"):
         return not is_genotype_file(Path(name)) and not name.endswith(COMPANIONS[:-1])
     return not name.endswith(COMPANIONS) and (role == "calls" or not is_genotype_file(Path(name)))
 

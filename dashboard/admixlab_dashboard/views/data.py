@@ -23,7 +23,7 @@ EXAMPLES = {
 }
 # An error about one of these fields is shown beside it, and any other below the form.
 IN_SIGHT = {
-    "genotypes": ("genotypes", "ref", "labels", "map", "ancestry", "cohort"),
+    "genotypes": ("genotypes", "ref", "model", "labels", "map", "ancestry", "cohort"),
     "calls": ("calls", "map", "sexes"),
 }
 HALF = {"styles": CELL | {"flex": "1 1 40%"}}
@@ -130,7 +130,7 @@ class DataView(View):
             ]
         if kind == "genotypes":
             self._ancestries = AncestryRows(inputs)
-            files = grid(field("genotypes"), field("ref"), field("labels"), field("map"))
+            files = grid(field("genotypes"), field("ref"), field("labels"), field("map"), field("model"))
             # A parameter file names other files, so it could reach any on the server.
             lists = ["keep", "exclude", *(["par"] if self.state.files.trusted else [])]
             self._settings.append(Form(inputs.study_settings, arrange=grid, extra=list(map(field, lists))))
@@ -178,6 +178,7 @@ class DataView(View):
             form.refresh(error)
         if self._ancestries:
             self._ancestries.refresh(populations, error)
+            reveal(self._ancestries.layout, not state.inputs.model)
         if self._picker:
             self._picker.refresh()
 

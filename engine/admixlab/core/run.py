@@ -161,7 +161,7 @@ class Run:
         """The cohort's `mean` generations since admixture, with its 95% interval from `low` to `high`."""
         if self.merged and (ends := self.merged.generations_range):
             mean = float(self.global_ancestry.autosomes.generations.mean())
-            return Estimate(mean, mean * ends[0], mean * ends[1])
+            return CohortMean(mean, mean * ends[0], mean * ends[1])
         tuning = self.inference.tuning if self.inference else None
         return cohort_history.mean_generations(
             self.global_ancestry, self.trace, tuning.generations_error if tuning else 0

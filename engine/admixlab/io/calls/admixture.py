@@ -44,7 +44,7 @@ def estimate_admixture(chromosomes: list[Chromosome]) -> AdmixtureFromCalls:
     return admixture_of(proportions, switches, lengths.sum(axis=1))
 
 
-def admixture_of(proportions: Floats, switches: Array, called_cm: Floats) -> Estimate:
+def admixture_of(proportions: Floats, switches: Array, called_cm: Floats) -> AdmixtureFromCalls:
     exposure = called_cm / 100 * (1 - (proportions**2).sum(axis=1))
     exposure += (exposure.sum() + 1 / USUAL_GENERATIONS) / (switches.sum() + 1)
     generations = (switches + 1) / exposure
