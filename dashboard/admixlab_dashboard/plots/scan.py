@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.runtime.arrays import Floats
+from admixlab.runtime.wording import listed
 from admixlab_dashboard.formatting import ABSENT, fixed, interval, number
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import (
@@ -205,6 +206,7 @@ def peak_table(scan: Any) -> Listing:
             if pd.isna(peak.risk)
             else f"{peak.risk:.2f} ({interval(peak.risk_low, peak.risk_high)})",
             **_regression_cells(scan, peak),
+            "Nearest genes": listed(peak.genes.split(","), 3) if isinstance(peak.genes, str) else None,
             "Marker left out": peak.left_out_marker,
             "LOD without it": fixed(peak.lod_without_marker),
             "p without it": number(peak.p_without_marker, 2),

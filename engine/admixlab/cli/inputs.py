@@ -8,7 +8,7 @@ from admixlab.io.companions import companions
 
 FILE_OPTIONS = (
     *("genotypes", "ref", "labels", "keep", "exclude", "map", "par", "calls", "run", "results"),
-    *("pheno", "covar", "kinship", "snps", "sexes", "regions", "model", "runs"),
+    *("pheno", "covar", "kinship", "snps", "sexes", "regions", "model", "runs", "genes", "weights"),
 )
 
 

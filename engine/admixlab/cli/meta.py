@@ -3,6 +3,9 @@
 import argparse
 import logging
 
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.traits import add_genes_option
+from admixlab.core.settings.scan import BuildSettings
 from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
@@ -26,12 +29,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="The cohorts' traits are one trait in the same units, though their names differ.",
     )
+    add_genes_option(parser)
+    add_settings(parser, BuildSettings)
 
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
 
     check_writable(f"{args.out}.meta.json")
-    result = al.meta(args.results, same_trait=args.same_trait)
+    result = al.meta(
+        args.results, same_trait=args.same_trait, genes=args.genes, **settings_from(args, BuildSettings)
+    )
     paths = result.save(args.out)
     log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {' and '.join(map(str, paths))}.")

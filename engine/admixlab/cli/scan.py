@@ -7,6 +7,7 @@ from typing import Any
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import (
     add_analysis_options,
+    add_genes_option,
     add_kinship_option,
     covariates_from,
     run_from,
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         out="Write PREFIX.scan.tsv and PREFIX.scan.json; with several traits, PREFIX.TRAIT.scan.tsv.",
     )
     add_kinship_option(parser)
+    add_genes_option(parser)
     add_settings(parser, ScanSettings)
 
 
@@ -39,7 +41,9 @@ def run(args: argparse.Namespace) -> None:
     traits = traits_from(args, ids)
     covariates = covariates_from(args, ids)
     settings = settings_from(args, ScanSettings)
-    result = al.scan(opened, traits, covariates, kinship=args.kinship, snps=args.snps, **settings)
+    result = al.scan(
+        opened, traits, covariates, kinship=args.kinship, snps=args.snps, genes=args.genes, **settings
+    )
     scans: dict[str, Any] = {"": result}
     if isinstance(result, dict):
         scans = {f".{word}": scan for word, scan in zip(file_words(result), result.values(), strict=True)}

@@ -41,6 +41,14 @@ def add_kinship_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_genes_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--genes",
+        metavar="FILE",
+        help="A GTF, GFF3 or BED file (default: Ensembl's genes, for a human build).",
+    )
+
+
 def run_from(args: argparse.Namespace) -> "Run":
     import admixlab as al
 

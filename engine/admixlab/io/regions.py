@@ -20,9 +20,9 @@ _COLUMNS = {
 _NOT_A_REGION = re.compile(r"#|(track|browser)\b")
 
 
-def read_regions(path: FilePath) -> pd.DataFrame:
+def read_regions(path: FilePath, field: str = "regions") -> pd.DataFrame:
     """chrom, start_bp and end_bp (from 1, inclusive) and name. Lines with one name make one region."""
-    with blaming("regions"):
+    with blaming(field):
         cells = _cells(path)
         if cells.empty:
             raise InputError(f"{path} has no regions. Give chromosome, start and end on each line.")

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.expected_risk import person_log_factors
+from admixlab.core.genes import Genes
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.core.traits import Matched
 from admixlab.io.conditions import locate
 from admixlab.mapping.columns import EFFECTS, in_order, peak_columns
 from admixlab.mapping.excess import Excess, conditional_t
+from admixlab.mapping.genes import with_genes
 from admixlab.mapping.leave_out import LeftOut, strongest_marker
 from admixlab.mapping.locus_genome import LocusGenome, Lods, of_any_ancestry
 from admixlab.mapping.peaks import LN10, PeakFinder
@@ -46,6 +48,8 @@ class Analysis:
     regression: Regression | None
     p_threshold_simulated: float | None
     conditioned: set[str]
+    build: str | None
+    genes: Genes | None
     _left_out: dict[tuple[int, str, bool], LeftOut | None] = field(default_factory=dict)
 
     def scan(self, settings: ScanSettings) -> Scan:
@@ -75,9 +79,9 @@ class Analysis:
             caveats=self.excess.run.caveats,
             joint=self.joint,
             ancestries=self._names,
-            build=self.excess.run.provenance.build,
             **self._joint_regression(table),
         )
+        scan = with_genes(scan, self.build, self.genes)
         ANALYSES[scan] = self
         return scan
 

@@ -13,6 +13,7 @@ PEAK_COLUMNS = [
     *["chrom", "bp", "cm", "lod", "p", "start_bp", "end_bp", "start_cm", "end_cm"],
     *["drop_start_cm", "drop_end_cm", "found_by", "ancestry", "beta", "se", "z", "lod_se", "lod_unadjusted"],
     *["risk", "risk_low", "risk_high", "left_out_marker", "lod_without_marker", "p_without_marker"],
+    "genes",
 ]
 
 

@@ -14,6 +14,7 @@ def open_scan(prefix: str) -> Scan:
     saved = {each.name: summary[each.name] for each in fields(Scan) if each.name in summary}
     for name in ("peaks", "joint_peaks", "withheld"):
         saved[name] = typed(pd.DataFrame(saved[name], columns=None if saved[name] else PEAK_COLUMNS))
+        saved[name]["genes"] = saved[name].get("genes")
     if missing := {"chrom", "bp", "cm", "lod", "beta", "se", "p", *saved["risk_weights"]} - set(table):
         raise KeyError(min(missing))
     # Files of version 0.1 name only the ancestry counted; any others are in the table's columns.

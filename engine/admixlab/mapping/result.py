@@ -56,7 +56,8 @@ class Scan:
         A row for each locus, with `lod` (Patterson's equation C3) and the regression's `beta se z p`.
     peaks, joint_peaks, withheld : pandas.DataFrame
         The significant peaks, best first, each with the `ancestry` that drives it; those of the joint
-        regression alone; and those that rested on one marker.
+        regression alone; and those that rested on one marker. `genes` names those in a peak's interval,
+        nearest first.
     trait, ancestry : str
         The trait, and the ancestry whose copies the table's `beta se z p` count.
     joint : bool
@@ -217,6 +218,8 @@ class Scan:
             beta, se, p = (peak.get(f"{key}{suffix}", np.nan) for key in ("beta", "se", "p"))
             if pd.notna(beta):
                 lines.append(f"Regression: {self._effect(beta, se)} per copy of {name}, p = {p:.2g}.")
+        if isinstance(genes := peak.get("genes"), str):
+            lines.append(f"Genes, nearest first: {listed(genes.split(','), 8) or 'none'}.")
         return "\n  ".join(lines)
 
     def _effect(self, beta: float, se: float) -> str:

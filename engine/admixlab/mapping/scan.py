@@ -9,6 +9,7 @@ from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.core.traits import Matched, match_each, match_people, named_traits, status_trait
 from admixlab.io.conditions import conditioning
+from admixlab.io.genes import genes_for, stated_build
 from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource, open_snps
 from admixlab.mapping.analysis import Analysis
@@ -22,6 +23,7 @@ from admixlab.mapping.thresholds import simulated_threshold
 from admixlab.runtime import parallel
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
+from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import shown
 
 FEWEST_SPARE_PEOPLE = 8
@@ -43,6 +45,7 @@ def scan(
     *,
     kinship: Kinship | None = None,
     snps: GenotypeSource | None = None,
+    genes: FilePath | None = None,
     threads: int | None = None,
     scheduler: Any = None,
     **settings: Any,
@@ -65,6 +68,8 @@ def scan(
         Relatives in place of the run's own: a GCTA or KING file, a square table, pairs, or "none".
     snps : Study or paths, optional
         Genotypes of the SNPs in `condition` that the run lacks.
+    genes : path, optional
+        A GTF, GFF3 or BED file of the genes to list under each peak (default: Ensembl's, for a human build).
     threads : int, optional
         Threads to use (default: one for each core). This never changes a result.
     scheduler : str or distributed.Client, optional
@@ -93,6 +98,8 @@ def scan(
         settings = {"risk": run.provenance.risks} | settings
     chosen = ScanSettings(**settings)
     RiskModels.from_settings(chosen)
+    build = stated_build(run.provenance.build, chosen.build)
+    known = genes_for(build, genes, run.grid.loci["chrom"].unique())
     ancestry, excess = run.ancestry_index(chosen.ancestry), Excess(run)
     conditions, conditioned = conditioning(
         run, chosen.condition, open_snps(snps, every_record=True) if snps else None
@@ -112,7 +119,16 @@ def scan(
             simulated = simulated_threshold(excess, ancestry, people, chosen.simulations, chosen.seed)
         scans = {
             name: Analysis(
-                excess, name, matched, ancestry, joint, regressions.get(name), simulated, conditioned
+                excess,
+                name,
+                matched,
+                ancestry,
+                joint,
+                regressions.get(name),
+                simulated,
+                conditioned,
+                build,
+                known,
             ).scan(chosen)
             for name, matched in traits.items()
         }

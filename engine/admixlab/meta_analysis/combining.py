@@ -7,30 +7,44 @@ from typing import Any, overload
 
 import pandas as pd
 
+from admixlab.core.settings.scan import BuildSettings
 from admixlab.h2.many import Heritabilities
 from admixlab.h2.result import Heritability
+from admixlab.io.genes import genes_for, stated_build
 from admixlab.io.result_files import read_summary
 from admixlab.io.writing import json_text
+from admixlab.mapping.genes import with_genes
 from admixlab.mapping.result import Scan
 from admixlab.meta_analysis.heritability import check_one_trait, meta_heritability
 from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_estimates
 from admixlab.meta_analysis.result import Meta
 from admixlab.meta_analysis.scans import meta_scan
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
 
 
 @overload
-def meta(results: Iterable[Scan], *, same_trait: bool = False) -> Scan: ...
-@overload
-def meta(results: Iterable[Heritability | Heritabilities | Meta], *, same_trait: bool = False) -> Meta: ...
+def meta(results: Iterable[Scan], *, same_trait: bool = False, **options: Any) -> Scan: ...
 @overload
 def meta(
-    results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath, *, same_trait: bool = False
+    results: Iterable[Heritability | Heritabilities | Meta], *, same_trait: bool = False, **options: Any
+) -> Meta: ...
+@overload
+def meta(
+    results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath,
+    *,
+    same_trait: bool = False,
+    **options: Any,
 ) -> Meta | Scan: ...
+@takes(BuildSettings)
 def meta(
-    results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath, *, same_trait: bool = False
+    results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath,
+    *,
+    same_trait: bool = False,
+    genes: FilePath | None = None,
+    **settings: Any,
 ) -> Meta | Scan:
     """Combine the heritability, or the scans, of cohorts that share no people.
 
@@ -44,6 +58,8 @@ def meta(
         and trait. One table may stand alone.
     same_trait : bool, default False
         The cohorts' traits are one trait in the same units, though their names differ.
+    genes : path, optional
+        A GTF, GFF3 or BED file of the genes to list under each peak (default: Ensembl's, for a human build).
 
     Returns
     -------
@@ -62,6 +78,7 @@ def meta(
     >>> al.meta(pd.DataFrame({"cohort": ["a", "b"], "h2": [0.5, 0.7], "h2_se": [0.1, 0.1]}))
     trait, h2: 0.600 (s.e. 0.071) from 2 cohorts; heterogeneity p 0.16
     """
+    stated = BuildSettings(**settings).build
     sources = [results] if isinstance(results, pd.DataFrame | str | PathLike) else list(results)
     names = [str(source) if isinstance(source, str | PathLike) else "" for source in sources]
     paths = [Path(name).resolve() for name in names if name]
@@ -76,7 +93,12 @@ def meta(
         return meta_heritability(opened, names, same_trait)
     if len(scans) < len(opened):
         raise InputError("Scans and heritability cannot be combined. Give files of one kind.")
-    return meta_scan(scans)
+    pooled = meta_scan(scans)
+    build = stated_build(pooled.build, stated)
+    # One cohort's build does not vouch for another's.
+    if stated == "auto" and not all(scan.build for scan in scans):
+        build = None
+    return with_genes(pooled, build, genes_for(build, genes, pooled.table["chrom"].unique()))
 
 
 def _check_distinct(results: list[Heritability | Heritabilities]) -> None:

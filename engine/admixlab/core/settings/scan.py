@@ -1,10 +1,20 @@
 """Settings of admixture mapping."""
 
+from copy import copy
+
 import param
 
 from admixlab.runtime.settings import ADVANCED, Settings
 
 RISK_SETTINGS = ("risk", "risk_two", "risk_weights", "prevalence")
+
+
+class BuildSettings(Settings):
+    build = param.Selector(
+        objects=["auto", "GRCh37", "GRCh38"],
+        precedence=ADVANCED,
+        doc="The genome build of the positions, if the run does not know it. Genes are listed only with one.",
+    )
 
 
 class ScanSettings(Settings):
@@ -48,6 +58,7 @@ class ScanSettings(Settings):
         precedence=ADVANCED,
         doc="Loci (8:83.6cM, 8:84Mb or 8:84000000) or SNP ids to take as covariates.",
     )
+    build = copy(BuildSettings.param.build)
     simulations = param.Integer(
         1000,
         bounds=(0, 1_000_000),
