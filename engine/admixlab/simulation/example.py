@@ -2,6 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from admixlab.core.genome import nearest_loci
+from admixlab.core.study import GenotypeArray
+from admixlab.core.tracts import Genome
+from admixlab.runtime.arrays import Array
 from admixlab.simulation.cohort import Simulation, simulate
 
 SETTINGS = {
@@ -17,6 +23,8 @@ SETTINGS = {
     "balanced": True,
     "risk_loci": ["8:84:1.5"],
 }
+CAUSAL_FREQUENCIES = np.array([0.4, 0.02])  # in North and South
+CAUSAL_STREAM = 84
 
 
 def example(seed: int = 3) -> Simulation:
@@ -33,6 +41,7 @@ def example(seed: int = 3) -> Simulation:
     -------
     Simulation
         4,000 people at 2,000 markers, with a 1.5-fold risk at 84 cM on chromosome 8, and h2 0.9.
+        The marker there is the cause: `truth.risk_loci` names it as `variant`.
 
     Examples
     --------
@@ -40,9 +49,51 @@ def example(seed: int = 3) -> Simulation:
     >>> example.study.ancestries, example.truth.h2
     (('North', 'South'), 0.9)
     """
-    simulation = simulate(None, None, seed=seed, **SETTINGS)
+    simulation = _with_causal_variant(simulate(None, None, seed=seed, **SETTINGS), seed)
     note = (
         f"This example is simulated and exaggerated: its F_STC is {simulation.truth.fstc:.2f}, where African "
         "Americans have about 0.18, and each chromosome's effect on the trait is made to fit its length."
     )
     return replace(simulation, study=replace(simulation.study, notes=(note,)))
+
+
+def _with_causal_variant(simulation: Simulation, seed: int) -> Simulation:
+    """The marker nearest to the risk locus moves onto it, and is redrawn as the cause of all its risk.
+
+    A haplotype's risk is the mean over its ancestry's alleles, so ancestry and status need no change.
+    """
+    study, truth, rng = simulation.study, simulation.truth, np.random.default_rng([seed, CAUSAL_STREAM])
+    assert study.references is not None
+    locus, (north, south) = truth.risk_loci.iloc[0], CAUSAL_FREQUENCIES
+    risk = 1 + (locus.risk1 - 1) / (north - locus.risk1 * south)
+    row, markers = nearest_loci(study.markers, truth.risk_loci, "cm")[0], study.markers.copy()
+    markers.loc[row, ["bp", "cm"]] = locus.bp, locus.cm
+
+    frequency = CAUSAL_FREQUENCIES[truth.haplotype_ancestry(truth.risk_loci)[..., 0]]
+    weight = frequency * np.where(study.people[["status"]] == 1, risk, 1)
+    cohort = rng.binomial(1, weight / (weight + 1 - frequency)).sum(axis=1)
+    source = study.references.people["ancestry"].map(study.ancestries.index).to_numpy(int)
+    unadmixed = rng.binomial(2, CAUSAL_FREQUENCIES[source])
+    counts = np.column_stack([np.bincount(source, unadmixed), np.bincount(source, 2 - unadmixed)])
+
+    def changed(values: Array, new: Array) -> Array:
+        values = values.copy()
+        values[row] = new
+        return values
+
+    every = np.arange(len(markers))
+    references = GenotypeArray(changed(study.references.genotypes.counts(every), unadmixed))
+    study = replace(
+        study,
+        markers=markers,
+        genotypes=GenotypeArray(changed(study.genotypes.counts(every), cohort)),
+        reference_counts=changed(study.reference_counts, counts),
+        references=replace(study.references, genotypes=references),
+    )
+    truth = replace(
+        truth,
+        genome=Genome(markers),
+        frequencies=changed(truth.frequencies, CAUSAL_FREQUENCIES),
+        risk_loci=truth.risk_loci.assign(variant=markers["id"][row], variant_risk=risk),
+    )
+    return replace(simulation, study=study, truth=truth)
