@@ -86,6 +86,14 @@ def test_a_driving_locus_is_named_and_can_be_taken_out(true_run, trait):
     assert dropped.h2 < 0.6 * result.h2 and locus["chrom"] not in dropped.chromosomes["chrom"].tolist()
 
 
+def test_a_driving_locus_does_not_hide_that_the_cohort_is_too_small(true_run, trait):
+    driven = trait + 3 * true_run.grid.dosage(0, loci=slice(400, 401))[:, 0]
+    few = al.heritability(true_run, driven[:150], fstc=0.05)
+    assert few.driver and few.too_small
+    assert few.describe().startswith("The cohort is too small") and "Without it" not in few.describe()
+    assert not al.heritability(true_run, driven).too_small
+
+
 def test_regions_of_a_bed_file(true_run, trait, tmp_path):
     bed = tmp_path / "regions.bed"
     bed.write_text(

@@ -118,8 +118,10 @@ class Heritability:
     @property
     def too_small(self) -> bool:
         """Whether the interval holds all of 0 to 1, or is twice as wide and so misses it only by chance."""
+        if self.driver:  # it widens the interval, however many people there are
+            return replace(self, local=self.driver.without, driver=None).too_small
         main, _ = self._main()
-        return bool(main and not self.driver and (main.low <= 0 < 1 <= main.high or main.se > USELESS_SE))
+        return bool(main and (main.low <= 0 < 1 <= main.high or main.se > USELESS_SE))
 
     @property
     def people_needed(self) -> int | None:
@@ -418,10 +420,12 @@ def _on_ancestry(result: Heritability) -> Iterator[str]:
         key = "h2" if result.fstc else "h2_local"
         found = result.estimates()
         if (whole := found[key]) and (without := found[f"{key}_without_driver"]):
+            rest = f"{without.value:.3f} (s.e. {without.se:.3f})"
+            both = f"Without it, {key} is {rest} and not {whole.value:.3f}. "
             yield (
                 f"One locus drives this estimate: ancestry at {driver.chrom}:{driver.bp} explains "
-                f"{driver.variance_explained:.1%} of the trait. Without it, {key} is {without.value:.3f} "
-                f"(s.e. {without.se:.3f}) and not {whole.value:.3f}. F_STC does not hold for such a locus."
+                f"{driver.variance_explained:.1%} of the trait. {'' if result.too_small else both}"
+                "F_STC does not hold for such a locus."
             )
     if result.leak is not None:
         yield (
