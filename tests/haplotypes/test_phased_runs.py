@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 import admixlab as al
+from admixlab.ancestry.preparation import evidence_kind
 from admixlab.ancestry.smoothing import log_likelihood, smooth
 from admixlab.core.evidence import HaplotypeEvidence
 from admixlab.core.genome import nearest_loci
+from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import GenotypeArray
 from tests.support import dense_keys as keys
 from tests.support.dense_accuracy import against_truth, haplotype_accuracy
@@ -127,6 +129,11 @@ def test_twelve_ancestries():
     assert np.corrcoef(run.shares.to_numpy().ravel(), simulation.truth.shares.to_numpy().ravel())[0, 1] > 0.4
     with pytest.raises(al.InputError, match="windows takes 2 to 8 ancestries"):
         al.infer(simulation.study, evidence="windows")
+
+
+def test_many_ancestries_take_haplotypes_however_few_the_references():
+    study = simulate(people=2, markers=2000, references=10, shares=[0.1] * 10).study
+    assert evidence_kind(study, InferSettings()) == "haplotypes"
 
 
 def test_haplotypes_need_phased_references(phased):

@@ -61,9 +61,12 @@ def evidence_kind(study: Study, settings: InferSettings) -> str:
     """`markers`, `windows` or `haplotypes`."""
     if settings.evidence != "auto":
         return settings.evidence
-    if not (study.references and is_dense(study)):
+    phased = bool(study.references and study.references.genotypes.phased)
+    if phased and len(study.ancestries) > MOST_ANCESTRIES["markers"]:
+        return "haplotypes"
+    if not is_dense(study):
         return "markers"
-    return "haplotypes" if study.references.genotypes.phased else "windows"
+    return "haplotypes" if phased else "windows"
 
 
 def local_grid(evidence: Evidence) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def accuracy_notes(
     for a, b in sorted({tuple(sorted((k, mistaken_for[k]))) for k in range(len(names)) if r2[k] < POOR_R2}):
         notes.append(
             f"The references for {names[a]} and {names[b]} are too alike to tell apart well at these "
-            "markers. Merge them into one ancestry, or add markers or reference people."
+            "markers. Add markers or reference people or, if they are close populations, merge them."
         )
     return tuple(notes)
 
