@@ -7,7 +7,13 @@ from tests.support.batches import by_chromosomes, by_people, local_r2
 
 COHORTS = {
     "1,200 markers": {"people": 400, "markers": 1200},
-    "48,000 SNPs, phased": {"people": 200, "markers": 48_000, "design": "dense", "phased": True, "references": 50},
+    "48,000 SNPs, phased": {
+        "people": 200,
+        "markers": 48_000,
+        "design": "dense",
+        "phased": True,
+        "references": 50,
+    },
 }
 
 
@@ -18,12 +24,16 @@ def measure():
         splits = {
             "one run": [study],
             "4 batches of people": by_people(study, 4),
-            "cases apart from controls": [study.without(people=ids) for ids in (cases, study.people.index.difference(cases))],
+            "cases apart from controls": [
+                study.without(people=ids) for ids in (cases, study.people.index.difference(cases))
+            ],
             "12 chromosomes": by_chromosomes(study, 12),
         }
         for split, studies in splits.items():
             runs = [al.infer(each) for each in studies]
-            yield {"cohort": name, "merged from": split} | _scores(al.merge(runs) if runs[1:] else runs[0], simulation)
+            yield {"cohort": name, "merged from": split} | _scores(
+                al.merge(runs) if runs[1:] else runs[0], simulation
+            )
 
 
 def _scores(run, simulation):
@@ -34,5 +44,7 @@ def _scores(run, simulation):
         "error of proportions": f"{np.sqrt(np.mean((run.shares['A'] - truth.shares['A']) ** 2)):.3f}",
         "mean generations (true)": f"{run.mean_generations.mean:.2f} ({generations.mean():.2f})",
         "error of generations": f"{np.sqrt(np.mean((run.people['generations'] - generations) ** 2)):.2f}",
-        "peaks (LOD)": ", ".join(f"{peak.chrom}:{peak.cm:.0f} cM ({peak.lod:.1f})" for peak in peaks.itertuples()),
+        "peaks (LOD)": ", ".join(
+            f"{peak.chrom}:{peak.cm:.0f} cM ({peak.lod:.1f})" for peak in peaks.itertuples()
+        ),
     }
