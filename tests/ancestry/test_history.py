@@ -1,6 +1,7 @@
 """Generations, unadmixed parents and sex bias, with default settings but for the length of the chains."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import admixlab as al
@@ -52,6 +53,18 @@ def test_the_intervals_of_known_tracts_cover_no_sex_bias():
     design = {"people": 80, "markers": 40, "chromosomes": 2, "x": True, "traits": 1, "causal": 1}
     rows = [al.simulate(**design, seed=seed).true_run().sex_bias.loc["A"] for seed in range(20)]
     assert sum(row["contrast_low"] < 0 < row["contrast_high"] for row in rows) >= 17
+
+
+def test_people_without_calls_do_not_dilute_sex_bias(tmp_path):
+    true_run = al.simulate(people=60, markers=60, chromosomes=2, **BIASED).true_run()
+    tracts = pd.read_csv(al.export(true_run, tmp_path / "all", format="bed")[0], sep="\t", dtype=str)
+    half = tracts["id"].isin(true_run.people.index[:30])
+    runs = []
+    for kept in (half, half | (tracts["#chrom"] != "X")):
+        tracts[kept].to_csv(tmp_path / "some.tracts.bed", sep="\t", index=False)
+        runs.append(al.import_calls(tmp_path / "some.tracts.bed"))
+    assert [len(run.people) for run in runs] == [30, 60]
+    pd.testing.assert_frame_equal(runs[0].sex_bias, runs[1].sex_bias)
 
 
 @pytest.mark.parametrize("given", [{"female_shares": [0.5], "x": True}, {"female_shares": [0.3]}])

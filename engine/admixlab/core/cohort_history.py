@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from admixlab.core.global_ancestry import GlobalAncestry
-from admixlab.runtime.arrays import Floats
+from admixlab.runtime.arrays import Floats, Mask
 
 # Autosomes are (female + male) / 2 and X is (2 female + male) / 3, so each of these weighs the two.
 WEIGHTS = {"contrast": (-1, 1), "female": (-2, 3), "male": (4, -3)}
@@ -22,9 +22,11 @@ class CohortMean(NamedTuple):
     high: float
 
 
-def mean_generations(ancestry: GlobalAncestry, trace: xr.Dataset | None, error: float) -> CohortMean:
-    """`error` is that of the evidence's calibration, as the s.d. of the log."""
-    each = pd.Series(ancestry.autosomes.generations)
+def mean_generations(
+    ancestry: GlobalAncestry, trace: xr.Dataset | None, error: float, seen: Mask
+) -> CohortMean:
+    """`error` is that of the evidence's calibration, as the s.d. of the log. Only people `seen` count."""
+    each = pd.Series(ancestry.autosomes.generations[seen])
     mean = float(each.mean())
     if trace is None:
         margin = float(stdtrit(each.count() - 1, 0.975) * each.sem())
@@ -35,11 +37,11 @@ def mean_generations(ancestry: GlobalAncestry, trace: xr.Dataset | None, error: 
     return CohortMean(mean, float(low), float(high))
 
 
-def sex_bias(ancestry: GlobalAncestry, trace: xr.Dataset | None) -> pd.DataFrame | None:
+def sex_bias(ancestry: GlobalAncestry, trace: xr.Dataset | None, seen: Mask) -> pd.DataFrame | None:
     """`Run.sex_bias`. The intervals hold the spread over people, and any doubt about each one's ancestry."""
     if ancestry.x is None:
         return None
-    known = np.isfinite(ancestry.x.proportions + ancestry.autosomes.proportions).all(axis=1)
+    known = seen & np.isfinite(ancestry.x.proportions + ancestry.autosomes.proportions).all(axis=1)
     if not known.any():
         return None
     autosomes, x, people = ancestry.autosomes.proportions[known], ancestry.x.proportions[known], known.sum()

@@ -12,13 +12,14 @@ import xarray as xr
 from admixlab.core import cohort_history
 from admixlab.core.cohort_history import CohortMean
 from admixlab.core.evidence import MarkerEvidence
+from admixlab.core.genome import X
 from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.inference import Inference
 from admixlab.core.local_ancestry import HaplotypeAncestry, LocalAncestry
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.snps import CalledSnps
 from admixlab.runtime import records
-from admixlab.runtime.arrays import Array
+from admixlab.runtime.arrays import Array, Mask
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
@@ -163,16 +164,20 @@ class Run:
             mean = float(self.global_ancestry.autosomes.generations.mean())
             return CohortMean(mean, mean * ends[0], mean * ends[1])
         tuning = self.inference.tuning if self.inference else None
-        return cohort_history.mean_generations(
-            self.global_ancestry, self.trace, tuning.generations_error if tuning else 0
-        )
+        error = tuning.generations_error if tuning else 0
+        return cohort_history.mean_generations(self.global_ancestry, self.trace, error, self._seen())
 
     @cached_property
     def sex_bias(self) -> pd.DataFrame | None:
         """By ancestry, if there is an X: mean proportions on the `autosomes` and `x`, their `contrast`, and
         the proportions among `female` and `male` ancestors. The last three have a `_low` and a `_high` (95%).
         """
-        return cohort_history.sex_bias(self.global_ancestry, self.trace)
+        if self.global_ancestry.x is None:
+            return None
+        seen = self._seen()
+        if self.trace is None and self.tracts is not None:
+            seen = seen & self.cohort.index.isin(self.tracts["id"][self.tracts["chrom"] == X].unique())
+        return cohort_history.sex_bias(self.global_ancestry, self.trace, seen)
 
     @cached_property
     def local_ancestry(self) -> xr.Dataset:
@@ -288,6 +293,10 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({len(self.cohort):,} people, {len(self.local.loci):,} loci, {self._mean_proportions()})"
+
+    def _seen(self) -> Mask:
+        """Whose values inform the cohort's. Only chains carry the doubt about people with no data."""
+        return (self.cohort["missing"] < 1).to_numpy() | (self.trace is not None)
 
     def _mean_proportions(self) -> str:
         return ", ".join(f"{name} {proportion:.1%}" for name, proportion in self.shares.mean().items())
