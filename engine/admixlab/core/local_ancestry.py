@@ -46,12 +46,12 @@ class LocalAncestry:
 
     def probabilities(self, ancestry: int, people: Selection = ALL, loci: Selection = ALL) -> Floats:
         """float32 [person, locus, 3]: P(0, 1 and 2 copies)."""
-        one, two = self._one_and_two(ancestry, people, loci)
+        one, two = self.one_and_two(ancestry, people, loci)
         return np.stack([CERTAIN - one - two, one, two], axis=-1) * np.float32(1 / CERTAIN)
 
     def dosage(self, ancestry: int, people: Selection = ALL, loci: Selection = ALL) -> Floats:
         """float32 [person, locus]: expected copies."""
-        one, two = self._one_and_two(ancestry, people, loci)
+        one, two = self.one_and_two(ancestry, people, loci)
         return (two.astype(np.uint16) * 2 + one) * np.float32(1 / CERTAIN)
 
     def thinned(self, spacing: float) -> "LocalAncestry":
@@ -90,11 +90,12 @@ class LocalAncestry:
         labels = {"person": ids.to_numpy(), "ancestry": list(ancestries), "copies": [0, 1, 2]}
         return xr.Dataset(values, places | labels).set_xindex("chrom")
 
-    def _one_and_two(self, ancestry: int, people: Selection, loci: Selection) -> tuple[Array, Array]:
+    def one_and_two(self, ancestry: int, people: Selection, loci: Selection) -> tuple[Array, Array]:
+        """uint8 [person, locus]: P(1 copy) and P(2 copies), in 255ths."""
         if ancestry < len(self.codes):
             one, two = self.codes[ancestry, :, people, loci].to_numpy()
             return one, two
-        one, two = self._one_and_two(0, people, loci)
+        one, two = self.one_and_two(0, people, loci)
         none = CERTAIN - one - two
         on_x = self.loci["chrom"].array[loci] == X
         if not on_x.any():

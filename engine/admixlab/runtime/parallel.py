@@ -114,6 +114,12 @@ def imap(
             yield result
 
 
+def stream(function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+    """Like `starmap`, on this process's threads. Each task is made only when its turn nears."""
+    with _serial_blas:
+        yield from _results(_pool.get() or _default_pool(), function, tasks, local=True)
+
+
 def farm_out(
     function: Callable[[Data, Job], Result],
     data: Data,

@@ -15,6 +15,7 @@ from admixlab.core.study import MISSING, Study
 from admixlab.io.export.naming import Naming
 from admixlab.io.genotypes import open_genotypes
 from admixlab.io.genotypes.choice import Choice
+from admixlab.io.genotypes.file import GenotypeFile
 from admixlab.io.snps import GenotypeSource
 from admixlab.runtime.arrays import Array, Integers, Mask
 from admixlab.runtime.errors import InputError
@@ -55,11 +56,12 @@ class Sites:
 
 def find_sites(run: Run, genotypes: GenotypeSource | None) -> Sites | None:
     """Those of `genotypes`, or else the run's own. Calls are never paired with another phase."""
-    snps, own = run.snps, _own_sites(run)
+    snps, own = run.snps, own_sites(run)
     if genotypes is None:
         return own
-    given = _given_sites(run, genotypes)
-    agrees = _phase_agrees(snps, given) if snps and given.alleles else None
+    choice = Choice(run.settings.get("autosomes"))
+    given = given_sites(run, genotypes if isinstance(genotypes, Study) else open_genotypes(genotypes, choice))
+    agrees = phase_agrees(snps, given) if snps and given.alleles else None
     if own and own.alleles and not agrees:
         return _with_our_phase(own, given, run)
     if not given.alleles or agrees is False:
@@ -74,7 +76,7 @@ def find_sites(run: Run, genotypes: GenotypeSource | None) -> Sites | None:
     return given
 
 
-def _variants(markers: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
+def as_variants(markers: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
     """The table of `Sites`, and where the counted allele is REF."""
     markers = markers.reset_index(drop=True)
     turned = (
@@ -85,53 +87,50 @@ def _variants(markers: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
     return markers[["chrom", "bp", "id"]].assign(**alleles), turned
 
 
-def _turned(alleles: Array, turned: Mask) -> Array:
+def turned_over(alleles: Array, turned: Mask) -> Array:
     return alleles ^ ((alleles != MISSING) & turned.reshape(-1, *[1] * (alleles.ndim - 1)))
 
 
-def _own_sites(run: Run) -> Sites | None:
+def own_sites(run: Run) -> Sites | None:
     if run.snps is None:
         return None
-    naming, (markers, turned), phased = Naming.of(run), _variants(run.snps.markers), run.snps.phased
+    naming, (markers, turned), phased = Naming.of(run), as_variants(run.snps.markers), run.snps.phased
     if phased is None:
         return Sites(naming, markers, None)
 
     def alleles(rows: Integers) -> Array:
-        return _turned(phased.haplotypes(rows).take(naming.people, axis=1), turned[rows])
+        return turned_over(phased.haplotypes(rows).take(naming.people, axis=1), turned[rows])
 
     return Sites(naming, markers, alleles, phased_here=True)
 
 
-def _given_sites(run: Run, source: GenotypeSource) -> Sites:
-    file = (
-        source if isinstance(source, Study) else open_genotypes(source, Choice(run.settings.get("autosomes")))
-    )
+def given_sites(run: Run, file: Study | GenotypeFile) -> Sites:
     given = AsGiven.of(file.people)
     table = pd.DataFrame({"family": given.families, "input_id": given.ids}, file.people.index).iloc[
         given.order
     ]
     people = match_ids(run.cohort.index, table.index, table["family"] if table["family"].any() else None)
-    markers, turned = _variants(file.markers)
+    markers, turned = as_variants(file.markers)
     if not (people >= 0).any() or not markers["chrom"].isin(run.local.loci["chrom"]).any():
         raise InputError(
             "The genotypes share no person or no chromosome with the run. Check the file.", "genotypes"
         )
     log.info(f"{(people >= 0).sum():,} of the run's {len(run.cohort):,} people have genotypes.")
     spelt = (
-        source.chromosome_names
-        if isinstance(source, Study)
+        file.chromosome_names
+        if isinstance(file, Study)
         else file.markers.groupby("chrom")["input_chrom"].first()
     )
     naming = Naming(people, table, {name: spelt.get(name, name) for name in markers["chrom"].unique()})
     order = given.order
 
     def alleles(rows: Integers) -> Array:
-        return _turned(file.genotypes.haplotypes(rows).take(order, axis=1), turned[rows])
+        return turned_over(file.genotypes.haplotypes(rows).take(order, axis=1), turned[rows])
 
     return Sites(naming, markers, alleles if file.genotypes.phased else None)
 
 
-def _shared(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+def shared_sites(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     """Labels in `ours` and `theirs` of the same SNPs, and whether REF and ALT are `turned`."""
     pairs = ours.reset_index(names="ours").merge(theirs.reset_index(names="theirs"), on=["chrom", "bp"])
     same = (pairs["ref_x"] == pairs["ref_y"]) & (pairs["alt_x"] == pairs["alt_y"])
@@ -139,7 +138,7 @@ def _shared(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(turned=turned & ~same)[same | turned].drop_duplicates("theirs")
 
 
-def _phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
+def phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
     """None if they share no heterozygote."""
     rows, phase = snps.sampled, snps.sampled_phase
     if snps.phased:
@@ -147,10 +146,10 @@ def _phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
         phase = phase_of(snps.phased.haplotypes(rows))
     if rows is None or phase is None or given.alleles is None:
         return None
-    markers, turned = _variants(snps.markers.iloc[rows])
-    shared, known = _shared(markers, given.markers), given.naming.people >= 0
-    ours = _turned(phase, turned)[shared["ours"].to_numpy()][:, given.naming.people[known]]
-    theirs = _turned(phase_of(given.alleles(shared["theirs"].to_numpy())), shared["turned"].to_numpy())[
+    markers, turned = as_variants(snps.markers.iloc[rows])
+    shared, known = shared_sites(markers, given.markers), given.naming.people >= 0
+    ours = turned_over(phase, turned)[shared["ours"].to_numpy()][:, given.naming.people[known]]
+    theirs = turned_over(phase_of(given.alleles(shared["theirs"].to_numpy())), shared["turned"].to_numpy())[
         :, known
     ]
     discordant, compared = (ours + theirs == 1).sum(axis=0), ((ours != MISSING) & (theirs != MISSING)).sum()
@@ -161,7 +160,7 @@ def _phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
 
 def _with_our_phase(own: Sites, given: Sites, run: Run) -> Sites:
     """The file's people, names and alleles, at the SNPs that were phased here."""
-    shared, ours = _shared(own.markers, given.markers).set_index("theirs").sort_index(), own.alleles
+    shared, ours = shared_sites(own.markers, given.markers).set_index("theirs").sort_index(), own.alleles
     if shared.empty or ours is None:
         raise InputError(
             "The genotypes share no SNP with the run, and lack its phase. Leave them out.", "genotypes"
@@ -176,6 +175,6 @@ def _with_our_phase(own: Sites, given: Sites, run: Run) -> Sites:
 
     def alleles(rows: Integers) -> Array:
         wanted = shared.loc[rows]
-        return _turned(ours(wanted["ours"].to_numpy()).take(columns, axis=1), wanted["turned"].to_numpy())
+        return turned_over(ours(wanted["ours"].to_numpy()).take(columns, axis=1), wanted["turned"].to_numpy())
 
     return Sites(naming, given.markers.loc[shared.index], alleles, phased_here=True)

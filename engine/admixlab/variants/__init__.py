@@ -1,0 +1,1 @@
+"""Variants by ancestry: association, fine-mapping and scores."""
