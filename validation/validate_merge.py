@@ -39,11 +39,13 @@ def measure():
 def _scores(run, simulation):
     truth, peaks = simulation.truth, al.scan(run).peaks
     generations = truth.people["generations"]
+    errors = run.people["generations"] - generations
     return {
         "local r2": f"{local_r2(run, simulation):.3f}",
         "error of proportions": f"{np.sqrt(np.mean((run.shares['A'] - truth.shares['A']) ** 2)):.3f}",
         "mean generations (true)": f"{run.mean_generations.mean:.2f} ({generations.mean():.2f})",
-        "error of generations": f"{np.sqrt(np.mean((run.people['generations'] - generations) ** 2)):.2f}",
+        "error of generations": f"{np.sqrt(np.mean(errors**2)):.2f}",
+        "within 2 s.d.": f"{(errors.abs() < 2 * run.people['generations_sd']).mean():.0%}",
         "peaks (LOD)": ", ".join(
             f"{peak.chrom}:{peak.cm:.0f} cM ({peak.lod:.1f})" for peak in peaks.itertuples()
         ),

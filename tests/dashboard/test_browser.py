@@ -45,6 +45,18 @@ def upload_cohort(browser, cohort):
     browser.wait_for_study()
 
 
+def test_a_model_is_chosen_in_place_of_references(server, visit, cohort, tmp_path):
+    al.train(cohort / "cohort.ref.bed", cohort / "cohort.labels.tsv").save(tmp_path / "model.nc")
+    browser = visit(server.with_token)
+    browser.button("Genotypes").click()
+    browser.upload(tmp_path / "model.nc", *(cohort / f"cohort.{kind}" for kind in ("bed", "bim", "fam")))
+    browser.text("Uploaded:").wait_for()
+    browser.choose("Model", "model.nc")
+    browser.wait_for_study()
+    expect(browser.card("What was read")).to_contain_text("arkers in the model")
+    expect(browser.button("Add an ancestry")).to_be_hidden()
+
+
 def sent_to_a_guest(browser):
     """All that the server sends when the Data view is loaded afresh."""
     frames = []

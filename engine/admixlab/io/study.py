@@ -230,6 +230,7 @@ def _with_model(
         for what, n in model.provenance.summary.items()
         if "reference" in what and "markers" not in what
     }
+    summary.counts.pop("markers mended: alleles swapped", None)  # a model counts the rarer allele, not ALT
     summary.count("markers in the model", len(model.markers))
     summary.notes += model.notes
     in_place = source.markers["bp"].to_numpy()[markers["partner"]] == markers["bp"].to_numpy()

@@ -49,12 +49,14 @@ def admixture_of(proportions: Floats, switches: Array, called_cm: Floats) -> Adm
     exposure += (exposure.sum() + 1 / USUAL_GENERATIONS) / (switches.sum() + 1)
     generations = (switches + 1) / exposure
 
-    # Two loci d Morgans apart have correlation exp(-generations x d), so a long tract is about one draw.
-    draws = 1 + generations * called_cm / 200
-    sd = Admixture(
-        np.sqrt(proportions * (1 - proportions) / draws[:, None]), np.sqrt(switches + 1) / exposure
-    )
+    sd = Admixture(proportions_sd(proportions, generations, called_cm), np.sqrt(switches + 1) / exposure)
     return AdmixtureFromCalls(Admixture(proportions, generations), sd, called_cm)
+
+
+def proportions_sd(proportions: Floats, generations: Floats, called_cm: Floats) -> Floats:
+    """Two loci d Morgans apart have correlation exp(-generations x d), so a long tract is about one draw."""
+    draws = 1 + generations * called_cm / 200
+    return np.sqrt(proportions * (1 - proportions) / draws[:, None])
 
 
 def switches_behind(ancestry: GlobalAncestry) -> Floats:
