@@ -98,7 +98,10 @@ def test_chromosomes_of_haplotypes_give_whole_genome_proportions(dense, dense_ru
     whole = dense_run.grid.dosage(0).mean(axis=1) / 2
     assert np.abs(merged.shares["A"] - whole).max() < 0.02
     assert merged.mean_generations.mean == pytest.approx(dense_run.mean_generations.mean, rel=0.15)
-    assert merged.people["generations"].corr(dense_run.people["generations"]) > 0.9
+    ours, theirs = (
+        run.people["generations"] - dense.truth.people["generations"] for run in (merged, dense_run)
+    )
+    assert ours.std() < 1.15 * theirs.std()
     assert len(merged.tracts) == sum(len(part.tracts) for part in parts)
 
 
