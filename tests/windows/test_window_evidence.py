@@ -11,7 +11,7 @@ from admixlab.ancestry.references.panel import FOR_WINDOWS, make_panel
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.windows import scoring
 from admixlab.core.settings.infer import InferSettings
-from admixlab.core.study import MISSING, GenotypeArray, GenotypeSubset, References
+from admixlab.core.study import MISSING, GenotypeArray, References
 
 
 def simulate(**settings):
@@ -59,7 +59,6 @@ def test_the_expected_accuracy_is_what_the_cohort_gets(dense, prepared):
     r2 = accuracy(dense, prepared)
     assert r2.min() > 0.9
     assert list(prepared.tuning.expected_r2.values()) == pytest.approx(r2, abs=0.03)
-    assert not any("too alike" in note for note in prepared.notes)
 
 
 @pytest.mark.parametrize("phased", [True, False])
@@ -118,21 +117,7 @@ def test_held_out_people_do_not_recognise_themselves(phased):
     result = prepare(with_references(one_population, values if phased else values.sum(axis=2, dtype=np.int8)))
     own = result.held_out.ancestry
     assert dosages(result.held_out.evidence, np.full((80, 2), 0.5))[own, np.arange(80)].mean() < 1.1
-    assert any("A and B are too alike" in note for note in result.notes)
-
-
-def test_the_warning_names_the_pair_that_is_alike():
-    study = simulate(shares=[0.3, 0.3, 0.4], references=60).study
-    people = study.references.people
-    rows = np.flatnonzero(people["ancestry"] != "C")
-    halves = np.where(
-        (people["ancestry"].iloc[rows] == "A") & (rows % 2 == 1), "C", people["ancestry"].iloc[rows]
-    )
-    genotypes = GenotypeSubset(study.references.genotypes, np.arange(len(study.markers)), rows)
-    notes = prepare(
-        replace(study, references=References(people.iloc[rows].assign(ancestry=halves), genotypes))
-    ).notes
-    assert [note.split(" are too alike")[0] for note in notes[1:]] == ["The references for A and C"]
+    assert max(result.tuning.expected_r2.values()) < 0.5
 
 
 def test_windows_are_the_default_only_for_dense_data_with_reference_people(dense):

@@ -13,6 +13,7 @@ from admixlab.ancestry.prepared import HeldOutEvidence, PreparedEvidence
 from admixlab.ancestry.starting import blind_proportions, frequencies_given_proportions, reference_frequencies
 from admixlab.core.evidence import (
     MarkerEvidence,
+    Tuning,
     WindowEvidence,
     encode_likelihoods,
     x_ploidy,
@@ -48,7 +49,8 @@ def marker_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     require_memory(2.0 * len(rows) * len(study.people), "Holding the genotypes", "Lower max_markers.")
     loci, counts = study.markers.iloc[rows].reset_index(drop=True), study.reference_counts[rows]
     evidence = MarkerEvidence(loci, study.genotypes.counts(rows), counts, x_ploidy(study.people))
-    return PreparedEvidence(evidence, _held_out(study, rows, evidence), summary=summary)
+    tuning = Tuning({}, error_ratios=(1.0,) * len(study.ancestries)) if counts.any() else None
+    return PreparedEvidence(evidence, _held_out(study, rows, evidence), tuning, summary=summary)
 
 
 def choose_markers(study: Study, settings: InferSettings) -> tuple[Integers, dict[str, int]]:

@@ -15,6 +15,7 @@ FLAG = "fits no reference"
 SMALLEST_Z = 5
 RARE = 0.01
 RARE_SPREAD = 0.1  # how much the count of rare alleles varies between people who do fit
+TREND_ROUNDS, FEWEST_PAIRS, LEAST_RANGE, SIGN_Z = 4, 10, 0.04, 3
 MOST_MARKERS = 50_000
 BLOCK_CELLS = 2_000_000
 
@@ -62,16 +63,32 @@ def misfit(study: Study, proportions: Floats) -> Misfit:
     )
 
     excess = typical((rare + 1) / (rare_mean + 1), 1)
-    expected = max(excess, 1) * (rare_mean + 1)
+    expected = np.maximum(excess + _trend((rare + 1) / (rare_mean + 1), proportions), 1) * (rare_mean + 1)
     rare_z = 2 * (np.sqrt(rare + 1) - np.sqrt(expected)) / np.sqrt(1 + RARE_SPREAD**2 * expected)
     pull_z = (pull - pull_mean) / np.sqrt(pull_variance + 1)
+    pull_z -= _trend(pull_z, proportions)
     pull_z -= typical(pull_z, 0)
     pull_z /= max(typical(np.abs(pull_z) / ndtri(0.75), 1), 1)
     note = (
         f"The typical person carries {excess:.1f} times as many alleles that are rare in every reference as "
-        "the references predict. The cohort may have an ancestry that they lack."
+        "the references predict. Some of the cohort's ancestors differ from the references."
     )
     return Misfit(np.maximum(rare_z, pull_z), (note,) if excess > 1.5 and rare_mean.mean() > 10 else ())
+
+
+def _trend(scores: Floats, proportions: Floats) -> Floats:
+    """What goes with ancestry throughout the cohort, as a distant reference makes it, is nobody's own misfit.
+
+    Each slope is a median over pairs of people (Theil 1950), which a few odd ones do not move.
+    """
+    trend, half = np.zeros(len(scores)), len(scores) // 2
+    for own in [*proportions.T] * TREND_ROUNDS if half >= FEWEST_PAIRS else []:
+        order = np.argsort(own, kind="stable")
+        low, high, left = order[:half], order[-half:], scores - trend
+        rises = np.sign(left[high] - left[low]).sum()
+        if np.median(own[high] - own[low]) > LEAST_RANGE and abs(rises) > SIGN_Z * np.sqrt(half):
+            trend += np.median((left[high] - left[low]) / (own[high] - own[low] + 1e-9)) * own
+    return trend - np.median(trend)
 
 
 def _weights(counts: Floats) -> tuple[Floats, Floats]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.accuracy import without_accuracy
 from admixlab.ancestry.dense.density import is_dense
 from admixlab.ancestry.dense.prepare import dense_evidence
 from admixlab.ancestry.dense.resolution import bytes_per_locus
+from admixlab.ancestry.from_cohort.suiting import suited_to_cohort
 from admixlab.ancestry.haplotypes.sampled import for_sampler
 from admixlab.ancestry.held_out import held_out_summary, require_told_apart
 from admixlab.ancestry.markers import marker_evidence
@@ -115,6 +117,7 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
     kind = evidence_kind(study, settings)
     if kind == "markers" and study.references:  # frequencies are all that the marker model sees
         require_distinct(study.reference_counts, study.ancestries, "the study")
+    study, kind, complete = suited_to_cohort(study, settings, kind)
     prepared = (
         marker_evidence(study, settings)
         if kind == "markers"
@@ -157,7 +160,7 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
         references,
         prepared.cohort,
         sampled,
-        prepared.tuning,
+        prepared.tuning if complete else without_accuracy(prepared.tuning),
         prepared.snps,
         (proportions, frequencies),
     )

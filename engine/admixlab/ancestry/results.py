@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from admixlab import __version__
+from admixlab.ancestry.accuracy import with_accuracy
 from admixlab.ancestry.haplotypes.calls import call_haplotypes
 from admixlab.ancestry.mcmc.history import REPLAYED, History, moments, replayed
 from admixlab.ancestry.preparation import Subject, local_grid
@@ -31,7 +32,7 @@ def make_run(subject: Subject, history: History, settings: dict[str, Any], stopp
         )
     else:
         local, haplotypes, calls = _local_ancestry(evidence, chains, loci), None, None
-    return Run(
+    run = Run(
         subject.cohort,
         ancestry,
         local,
@@ -43,6 +44,7 @@ def make_run(subject: Subject, history: History, settings: dict[str, Any], stopp
         haplotypes,
         snps=subject.snps,
     )
+    return with_accuracy(run)
 
 
 def _local_ancestry(evidence: Evidence, chains: Chains, loci: pd.DataFrame) -> LocalAncestry:

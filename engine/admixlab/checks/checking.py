@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.from_cohort.learning import with_learnt_ancestry
+from admixlab.ancestry.from_cohort.noticing import survey
+from admixlab.ancestry.from_cohort.suiting import distant_notes, missing_note
 from admixlab.ancestry.markers import choose_markers, information, marker_frequencies
 from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.starting import unlinked_proportions
+from admixlab.ancestry.training import trained
 from admixlab.checks import duplicates
 from admixlab.checks.genotypes import Tallies, sex_from_x, tally
 from admixlab.checks.markers import MarkerModel, check_markers, evidence_at, people_tested
@@ -24,7 +28,7 @@ from admixlab.io.snps import open_snps
 from admixlab.mapping.result import Scan
 from admixlab.mapping.scan import scan
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import spread
+from admixlab.runtime.arrays import Mask, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.memory import KERNEL_BYTES, require_memory
@@ -43,6 +47,8 @@ CHECKS = [
 ]
 MARKERS_FOR_PROPORTIONS = 500
 CHOSEN_ONLY = "A run keeps only the markers that it used. Check the genotypes to test them all."
+CLEANING = "Inference cleans the references by itself, as follows. Nobody need be left out for it."
+LEARNT_HERE = "These checks learnt it from the cohort. Add references for it, or have inference learn it too."
 NO_GENOTYPES = "This run keeps no genotypes. Check the genotypes for markers, sex and duplicates."
 
 
@@ -112,7 +118,8 @@ def check(
     peaks = pd.DataFrame(columns=[*PEAK_COLUMNS, "stands"])
     with workers(threads):
         if isinstance(source, Study):
-            _check_genotypes(found, model := _model_of_study(source))
+            _require_checkable(source)
+            _check_genotypes(found, model := _model_of_study(*_as_inferred(found, source)))
             close = relatives_by_proportions(open_snps(source), model.proportions)
             _report_relatives(found, pair_table(source.people.index, close), close.limit)
         else:
@@ -126,10 +133,29 @@ def check(
     return Check(flags, counts, found.people, found.markers, peaks, tuple(found.notes), found.relatives)
 
 
-def _model_of_study(study: Study) -> MarkerModel:
+def _require_checkable(study: Study) -> None:
     if study.people.empty or (study.markers["chrom"] == X).all():
         raise InputError("The checks need people and autosomal markers. Add them to the study.", "genotypes")
     _require_room(study)
+
+
+def _as_inferred(found: _Findings, given: Study) -> tuple[Study, Mask]:
+    """With the references cleaned and any missing ancestry learnt, so that no sound marker takes the blame.
+
+    Also which references are distant stand-ins.
+    """
+    study = trained(given)
+    if changes := study.notes[len(given.notes) :]:
+        found.notes += [CLEANING, *changes]
+    cohort = survey(study)
+    if cohort.taken_for is None:
+        found.notes += distant_notes(study, cohort)
+        return study, cohort.stand_ins
+    found.notes.append(f"{missing_note(study, cohort)} {LEARNT_HERE}")
+    return with_learnt_ancestry(study)[0], np.append(cohort.stand_ins, True)
+
+
+def _model_of_study(study: Study, stand_ins: Mask) -> MarkerModel:
     chosen, frequencies = choose_markers(study, InferSettings())[0], marker_frequencies(study)
     autosomal = chosen[study.markers["chrom"].to_numpy()[chosen] != X]
     best = np.sort(
@@ -138,7 +164,7 @@ def _model_of_study(study: Study) -> MarkerModel:
     proportions = unlinked_proportions(
         evidence_at(study, best), len(study.ancestries), frequencies[best], len(best)
     )
-    return MarkerModel(study, chosen, frequencies, proportions)
+    return MarkerModel(study, chosen, frequencies, proportions, stand_ins)
 
 
 def _require_room(study: Study) -> None:
@@ -162,9 +188,8 @@ def _check_run(found: _Findings, run: Run) -> None:
         if run.merged:  # a marker that only some batches used would seem poorly typed
             study = study.without(markers=run.merged.unshared)
         _require_room(study)
-        model = MarkerModel(
-            study, np.arange(len(study.markers)), marker_frequencies(study), run.shares.to_numpy()
-        )
+        everywhere, stand_ins = np.arange(len(study.markers)), survey(study).stand_ins
+        model = MarkerModel(study, everywhere, marker_frequencies(study), run.shares.to_numpy(), stand_ins)
         _check_genotypes(found, model)
         found.notes.append(CHOSEN_ONLY)
     else:

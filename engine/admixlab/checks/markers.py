@@ -1,6 +1,6 @@
 """Patterson's freqcheck and mapcheck: each marker against the ancestry that its neighbours predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from admixlab.core.genome import X, even_grid, nearest_loci
 from admixlab.core.run import GRID_CM
 from admixlab.core.study import MISSING, Study
 from admixlab.runtime import progress
-from admixlab.runtime.arrays import Floats, Integers, slices, spread
+from admixlab.runtime.arrays import Floats, Integers, Mask, slices, spread
 from admixlab.runtime.parallel import imap
 
 FOLDS = 4
@@ -23,6 +23,8 @@ BLOCK_CELLS = 200_000
 GENERATIONS = (2, 4, 8, 16, 32, 64)
 # Drift between references and ancestors: the paper's, and more for freqcheck, which feels it most.
 USUAL_TAU, LOW_TAU = 300, 100
+ANY_FREQUENCY = 1 / 12  # its variance; an allele that is rare in a stand-in may be common in the ancestors
+SPILL = 0.1  # of that into the other ancestries, since a stand-in biases the proportions
 SMALLEST_MISFIT = RARE = 0.05  # in allele frequency
 LARGEST_SE = 0.5  # of a slope that can tell 1 from 0
 COLUMNS = ["frequency", "expected", "misfit", "swapped_misfit", "chi_square", "linkage", "linkage_se"]
@@ -30,12 +32,16 @@ COLUMNS = ["frequency", "expected", "misfit", "swapped_misfit", "chi_square", "l
 
 @dataclass(frozen=True)
 class MarkerModel:
-    """The study's `chosen` markers predict ancestry. `frequencies` is [marker, ancestry], for all of them."""
+    """The study's `chosen` markers predict ancestry. `frequencies` is [marker, ancestry], for all of them.
+
+    stand_ins: [ancestry], whether its reference is distant from the cohort's ancestors.
+    """
 
     study: Study
     chosen: Integers
     frequencies: Floats
     proportions: Floats
+    stand_ins: Mask | bool = False
 
 
 def evidence_at(study: Study, rows: Integers) -> MarkerEvidence:
@@ -64,7 +70,7 @@ def _with_enough_people(model: MarkerModel) -> MarkerModel:
     study = model.study
     people = spread(len(study.people), people_tested(study))
     fewer = study.without(people=study.people.index.delete(people))
-    return MarkerModel(fewer, model.chosen, model.frequencies, model.proportions[people])
+    return replace(model, study=fewer, proportions=model.proportions[people])
 
 
 def _likeliest_generations(model: MarkerModel) -> float:
@@ -128,7 +134,8 @@ def _tests(model: MarkerModel, local: Floats, points: Integers, rows: Integers) 
     # How far the ancestors' frequencies may be from the references' [marker, ancestry].
     sizes = study.reference_counts[rows].sum(axis=2)
     unit = _allele_variance(frequencies, shift) * sizes.any(axis=1)[:, None]
-    doubt, wide_doubt = (unit * (1 / (sizes + 2) + 1 / tau) for tau in (USUAL_TAU, LOW_TAU))
+    free = ANY_FREQUENCY * np.maximum(model.stand_ins, SPILL * np.any(model.stand_ins))
+    doubt, wide_doubt = (free + unit * (1 / (sizes + 2) + 1 / tau) for tau in (USUAL_TAU, LOW_TAU))
     covariance = _weighted_products(variance, proportions) + normal * wide_doubt[:, None] @ normal
 
     # What local ancestry predicts beyond the proportions. Its slope is 1 in place, and 0 anywhere else.

@@ -96,16 +96,18 @@ SampledEvidence = MarkerEvidence | WindowEvidence | TractCounts
 
 @dataclass(frozen=True)
 class Tuning:
-    """What mosaics of held-out references showed of dense evidence.
+    """How the evidence was made, and how good it is.
 
     expected_r2: by ancestry. generations_error: the s.d. of the log of `visibility`.
     windows, haplotypes: the settings learnt for each kind of evidence that is used.
+    error_ratios: by ancestry, 1 - r2 in mosaics of held-out references over what their probabilities implied.
     """
 
     expected_r2: dict[str, float]
     generations_error: float = 0.0
     windows: dict[str, float] | None = None
     haplotypes: dict[str, float] | None = None
+    error_ratios: tuple[float, ...] = ()
 
 
 def encode_likelihoods(log_likelihoods: Floats) -> Array:

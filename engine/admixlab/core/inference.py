@@ -28,8 +28,8 @@ class Chains:
 @dataclass(frozen=True, eq=False)
 class Inference:
     """
-    evidence: what the HMM saw. tuning: how dense evidence was made, and how good it is.
-    stopped: what to tell users of a fit that was stopped early.
+    evidence: what the HMM saw. tuning: how it was made, and how good it is.
+    stopped: what to tell users of a fit that was stopped early. accuracy: what to tell them of that.
     """
 
     evidence: Evidence
@@ -37,6 +37,7 @@ class Inference:
     convergence: Convergence
     tuning: Tuning | None = None
     stopped: tuple[str, ...] = ()
+    accuracy: tuple[str, ...] = ()
 
     @property
     def caveats(self) -> tuple[str, ...]:

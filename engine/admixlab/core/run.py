@@ -250,15 +250,16 @@ class Run:
     @property
     def notes(self) -> tuple[str, ...]:
         """All that a reader of this run should know."""
-        return self.provenance.notes + self.caveats
+        return self.provenance.notes + (self.inference.accuracy if self.inference else ()) + self.caveats
 
     @property
     def details(self) -> Mapping[str, Any]:
-        """The kind of `evidence`; if dense, its `expected_r2` and its `windows` or `haplotypes` settings."""
+        """The kind of `evidence`, its `expected_r2` and, if dense, its `windows` or `haplotypes` settings."""
         if not self.inference:
             return MappingProxyType(self.merged.details if self.merged else {})
         kind = "markers" if self.markers else "haplotypes" if self.haplotypes else "windows"
         tuning = asdict(self.inference.tuning) if self.inference.tuning else {}
+        tuning.pop("error_ratios", None)
         return MappingProxyType({"evidence": kind} | {name: value for name, value in tuning.items() if value})
 
     def ancestry_index(self, name: str | None = None) -> int:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.references.panel import FOR_WINDOWS, usable_markers
+from admixlab.ancestry.references.targets import FOLDS
 from admixlab.core.study import References, Study
 from admixlab.runtime.arrays import Integers
 from admixlab.stats.centring import standardised
 
-FEWEST_REFERENCES = 5  # people of each ancestry
+FEWEST_REFERENCES = FOLDS  # people of each ancestry, so that each fold has one
 FEWEST_PER_CM = 3
 PLENTY_PER_CM = 20
 FULL_PANEL = 60  # people; a smaller reference needs more markers
@@ -22,8 +23,9 @@ _SAMPLE_PAIRS = 4000
 _COMMON = 0.1
 
 
-def is_dense(study: Study) -> bool:
-    people = reference_sizes(study).min()
+def is_dense(study: Study, people: int | None = None) -> bool:
+    """For so many `people` in the smallest reference; by default, for those that it has."""
+    people = reference_sizes(study).min() if people is None else people
     if study.references is None or people <= FEWEST_REFERENCES:
         return False
     cm, usable = (
@@ -52,6 +54,8 @@ def _neighbour_ld(study: Study, references: References, rows: Integers) -> float
         common = rows[alleles.min(axis=1) >= _COMMON * alleles.sum(axis=1)]
         pairs = np.arange(len(common) - 1)[:: len(common) // _SAMPLE_PAIRS + 1]
         people = np.flatnonzero(references.people["ancestry"] == name)
+        if not len(people):
+            continue
         left, right = (
             standardised(references.genotypes.counts(common[pairs + i])[:, people]) for i in (0, 1)
         )

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.accuracy import implied_r2
 from admixlab.ancestry.haplotypes.scoring import Copying
 from admixlab.ancestry.references.mosaics import PEOPLE, Mosaics
 from admixlab.ancestry.references.targets import Targets
@@ -15,7 +16,7 @@ from admixlab.ancestry.references.weighting import Weighting
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.windows.scoring import Windows
 from admixlab.core.evidence import HaplotypeEvidence, WindowEvidence
-from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.arrays import Array, Floats
 
 Reader = Windows | Copying
 DenseEvidence = WindowEvidence | HaplotypeEvidence
@@ -44,14 +45,14 @@ class Judge:
         one, two = posterior[:, 0] - (self._copies == 1), posterior[:, 1] - (self._copies == 2)
         return float(np.mean(one * one + two * two + one * two))
 
-    def accuracy(self, evidence: DenseEvidence) -> tuple[Floats, Integers]:
-        """For each ancestry: r2 of its copies with the truth, and the ancestry it is most mistaken for."""
-        posterior, k = self._posterior(evidence), len(self._copies)
-        dosage, copies = (posterior[:, 0] + 2 * posterior[:, 1]).reshape(k, -1), self._copies.reshape(k, -1)
-        covariance = np.cov([*dosage, *copies, *(dosage - copies)])
+    def accuracy(self, evidence: DenseEvidence) -> tuple[Floats, Floats]:
+        """For each ancestry: r2 of its copies with the truth, and its error over the error implied."""
+        one, two = self._posterior(evidence).swapaxes(0, 1)
+        k, implied = len(one), np.array(list(map(implied_r2, one, two)))
+        covariance = np.cov([*(one + 2 * two).reshape(k, -1), *self._copies.reshape(k, -1)])
         variances = covariance.diagonal().clip(1e-12)
-        r2 = covariance.diagonal(k)[:k] ** 2 / (variances[:k] * variances[k : 2 * k])
-        return r2, covariance[2 * k :, 2 * k :].argmin(axis=1)
+        r2 = covariance.diagonal(k) ** 2 / (variances[:k] * variances[k:])
+        return r2, (1 - r2 + 1e-3) / (1 - implied + 1e-3)
 
     def shortfall(self, evidence: DenseEvidence) -> tuple[Floats, Floats]:
         """For each ancestry: its true proportion less that called, and the variance left in a call."""

@@ -10,13 +10,13 @@ import numpy as np
 from admixlab.ancestry.dense.calibration import FIRST_GENERATIONS, Calibration, calibrate, visibility_of
 from admixlab.ancestry.dense.density import FEWEST_REFERENCES, reference_sizes
 from admixlab.ancestry.dense.learning import NOISE, DenseEvidence, Reader, learn, mix
-from admixlab.ancestry.dense.notes import accuracy_notes, lost_chromosomes
+from admixlab.ancestry.dense.notes import lost_chromosomes
 from admixlab.ancestry.dense.resolution import call_spacing
 from admixlab.ancestry.haplotypes.scoring import Copying
 from admixlab.ancestry.prepared import HeldOutEvidence, PreparedEvidence
 from admixlab.ancestry.references.mosaics import make_mosaics
 from admixlab.ancestry.references.panel import FOR_HAPLOTYPES, FOR_WINDOWS, Panel, make_panel, usable_markers
-from admixlab.ancestry.references.targets import Group, Targets
+from admixlab.ancestry.references.targets import FOLDS, Group, Targets, dealt
 from admixlab.ancestry.references.weighting import Weighting
 from admixlab.ancestry.windows.scoring import CELL_CM, Windows
 from admixlab.core.evidence import Tuning, x_ploidy
@@ -27,7 +27,6 @@ from admixlab.core.study import GenotypeSubset, References, Study
 from admixlab.runtime.arrays import Integers, spread
 from admixlab.runtime.errors import InputError, Setting
 
-FOLDS = FEWEST_REFERENCES  # so that each has someone of every ancestry
 HELD_OUT = (40, 100)  # of each ancestry; the larger the cohort, the more a small bias matters
 PILOT_PEOPLE = 64
 GOOD_PHASE = 30  # errors per Morgan; with more, short windows may add to long matches
@@ -58,7 +57,7 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
     """Learn from the references how to read the SNPs, then read the cohort and the held-out references."""
     references, rng = _checked(study, by_haplotype), np.random.default_rng(settings.seed)
     labels = references.people["ancestry"].to_numpy()
-    members = [rng.permutation(np.flatnonzero(labels == name)) for name in study.ancestries]
+    members = [dealt(references.people, name, rng) for name in study.ancestries]
     most = int(np.clip(len(study.people) // len(members), *HELD_OUT))
     folds = [np.concatenate([each[fold:most:FOLDS] for each in members]) for fold in range(FOLDS)]
     panel = make_panel(study, references, members, FOR_HAPLOTYPES if by_haplotype else FOR_WINDOWS, folds)
@@ -78,19 +77,19 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
             weighting, evidence = weighting.times(both.weights[0]), both.evidence
             windows = _on(thinned, short.reader, reader), short.weighting.times(both.weights[1])
     visibility, error = visibility_of(evidence, judge.mosaics)
-    r2, mistaken_for = judge.accuracy(evidence)
+    r2, ratios = judge.accuracy(replace(evidence, visibility=visibility))
     reading = _Reading((reader, weighting), windows, like.phase_errors, visibility)
-    cohort = reader.prepared(Targets.of_cohort(study.genotypes, x_ploidy(study.people)))
+    cohort = reader.prepared(Targets.of_study(study))
     held_out = _held_out(study, references, folds)
     sources = np.array([study.ancestries.index(name) for name in labels[np.concatenate(folds)]])
-    learnt = _learnt(reading, references)
+    learnt: dict[str, Any] = {"error_ratios": tuple(ratios.tolist()), **_learnt(reading, references)}
     return PreparedEvidence(
         reading.evidence(cohort, "Reading ancestry"),
         HeldOutEvidence(reading.evidence(held_out, "Reading held-out references"), sources),
         Tuning(dict(zip(study.ancestries, r2.round(3).tolist(), strict=True)), error, **learnt),
         _snps(study, cohort) if by_haplotype else None,
         _summary(study, reader),
-        accuracy_notes(study.ancestries, r2, mistaken_for, judge.mosaics) + lost_chromosomes(study, panel),
+        lost_chromosomes(study, panel),
     )
 
 
@@ -104,13 +103,11 @@ def _calibrated(
             reader, generations=generations, cell_cm=call_spacing(study, sample.spacing_cm, generations)
         )
 
-    people = spread(len(study.people), PILOT_PEOPLE)
-    genotypes = GenotypeSubset(study.genotypes, np.arange(len(study.markers)), people)
-    pilot = Targets.of_cohort(genotypes, x_ploidy(study.people)[people])
+    pilot = Targets.of_study(study, spread(len(study.people), PILOT_PEOPLE))
     reader = suited(Copying(sample, 0, 0), FIRST_GENERATIONS) if by_haplotype else Windows.of(sample)
     true_phase = bool(study.references and study.references.genotypes.phased)
     return calibrate(
-        suited, reader, pilot, partial(make_mosaics, sample, folds, true_phase, genotypes, rng=rng)
+        suited, reader, pilot, partial(make_mosaics, sample, folds, true_phase, pilot.genotypes, rng=rng)
     )
 
 

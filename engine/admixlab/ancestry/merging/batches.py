@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.from_cohort.learning import LEARNT
 from admixlab.core.genome import chromosome_order, chromosome_slices
 from admixlab.core.model import PEOPLE
 from admixlab.core.run import Run
@@ -58,6 +59,11 @@ def _require_same_references(first: Batch, other: Batch) -> None:
     ours, theirs, both = first.run, other.run, f"{first.name} and {other.name}"
     if bool(ours.details) != bool(theirs.details):
         raise InputError(f"Of {both}, one was inferred and one imported. Merge runs that were made alike.")
+    if LEARNT in ours.summary | theirs.summary:
+        raise InputError(
+            f"Of {both}, one or both learnt an ancestry from their own people, so it need not be the same in "
+            "each. Infer everything together, or add references for it."
+        )
     if ours.ancestries != theirs.ancestries:
         remedy = ONE_MODEL if ours.details else "Import each with the same ancestries, in the same order."
         raise InputError(

@@ -54,7 +54,7 @@ class Sample:
     def of(cls, study: Study, references: References, labels: Integers) -> "Sample":
         rows, score = _best_in_each_stretch(study)
         genotypes = references.genotypes.counts(rows)
-        kept = unlinked(_linked(genotypes, labels), np.argsort(-score, kind="stable"))
+        kept = unlinked(linked_neighbours(genotypes, labels), np.argsort(-score, kind="stable"))
         loci = study.markers.iloc[rows[kept]].reset_index(drop=True)
         evidence = MarkerEvidence(
             loci, genotypes[kept], study.reference_counts[rows[kept]], x_ploidy(references.people)
@@ -130,19 +130,24 @@ class Sample:
         ]
 
 
-def _best_in_each_stretch(study: Study) -> tuple[Integers, Floats]:
-    """Rows of the study's markers, and their information."""
-    counts, cm = study.reference_counts, study.markers["cm"].to_numpy()
-    score = information(reference_frequencies(counts)) * (counts.sum(axis=2) > 0).all(axis=1)
-    chromosomes = chromosome_slices(study.markers).values()
-    width = max(CLOSEST_CM, sum(np.ptp(cm[rows]) for rows in chromosomes) / MOST_MARKERS)
+def stretches(study: Study, most: int) -> Integers:
+    """Each marker's stretch of the genome, of which there are about `most` or fewer."""
+    cm, chromosomes = study.markers["cm"].to_numpy(), chromosome_slices(study.markers).values()
+    width = max(CLOSEST_CM, sum(np.ptp(cm[rows]) for rows in chromosomes) / most)
     opens = np.diff(cm // width, prepend=-1) != 0
     opens[[rows.start for rows in chromosomes]] = True
-    rows = pd.Series(score).groupby(opens.cumsum()).idxmax().to_numpy()
+    return opens.cumsum()
+
+
+def _best_in_each_stretch(study: Study) -> tuple[Integers, Floats]:
+    """Rows of the study's markers, and their information."""
+    counts = study.reference_counts
+    score = information(reference_frequencies(counts)) * (counts.sum(axis=2) > 0).all(axis=1)
+    rows = pd.Series(score).groupby(stretches(study, MOST_MARKERS)).idxmax().to_numpy()
     return rows, score[rows]
 
 
-def _linked(genotypes: Array, labels: Integers) -> list[Integers]:
+def linked_neighbours(genotypes: Array, labels: Integers) -> list[Integers]:
     """For each marker, the neighbours that it is in LD with inside ancestries."""
     people = spread(len(labels), LD_PEOPLE)
     values = np.hstack(

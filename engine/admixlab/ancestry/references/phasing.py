@@ -17,34 +17,43 @@ BEAM = 4
 DELAY = 10  # markers to read beyond one before settling it
 NEGLIGIBLE = 0.08  # of a person's best candidate
 SWEEPS = 2
+TABLE = 4 << ORDERS[-1]
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 inlined = njit(inline="always")
 
 
 @kernel
-def phase(genotypes: Array) -> Array:
-    """int8 [marker, person, 2] from counts [marker, person]. Missing calls are filled in."""
+def phase(genotypes: Array, sources: Array | None = None) -> Array:
+    """int8 [marker, person, 2] from counts [marker, person]. Missing calls are filled in.
+
+    Given each haplotype's ancestry, as `sources` [marker, person, 2], it is weighed against that one's alone.
+    """
     markers, people = genotypes.shape
     out = np.empty((markers, people, 2), np.int8)
     words = np.zeros((people, 4 * BEAM, 2), np.uint32)  # the newest allele is the lowest bit
     before = np.ones((people, 4 * BEAM), np.float32)  # the weights before and after this marker
     after = np.ones((people, 4 * BEAM), np.float32)
     kept = np.ones(people, np.int64)
-    counts = np.zeros(4 << ORDERS[-1], np.float32)
+    counts = np.zeros(TABLE * (1 if sources is None else int(sources.max()) + 1), np.float32)
+    tables = np.zeros((people, 2), np.uint32)  # where each haplotype's counts start
     for marker in range(markers + DELAY):
+        if sources is not None and marker < markers:
+            for person in range(people):
+                for side in range(2):
+                    tables[person, side] = TABLE * sources[marker, person, side]
         for person in range(people):
             genotype = genotypes[marker, person] if marker < markers else 0
             kept[person] = _extend(words, before, after, person, kept[person], genotype)
-            _tally(counts, words, after, person, kept[person], 1)
+            _tally(counts, tables, words, after, person, kept[person], 1)
         for _ in range(SWEEPS):
             for person in range(people):
                 if kept[person] > 1:
-                    _tally(counts, words, after, person, kept[person], -1)
-                    _weigh(counts, words, before, after, person, kept[person])
-                    _tally(counts, words, after, person, kept[person], 1)
+                    _tally(counts, tables, words, after, person, kept[person], -1)
+                    _weigh(counts, tables, words, before, after, person, kept[person])
+                    _tally(counts, tables, words, after, person, kept[person], 1)
         for person in range(people):
-            _forget(counts, words, person, kept[person])
+            _forget(counts, tables, words, person, kept[person])
             kept[person] = _prune(words, before, after, person, kept[person])
             if marker >= DELAY:
                 for side in range(2):
@@ -75,31 +84,36 @@ def _slot(word: int, order: int) -> int:
 
 
 @inlined
-def _tally(counts: Floats, words: Array, weights: Floats, person: int, n: int, sign: int) -> None:
+def _tally(
+    counts: Floats, tables: Array, words: Array, weights: Floats, person: int, n: int, sign: int
+) -> None:
     for candidate in range(n):
         weight = np.float32(sign) * weights[person, candidate]
         for side in range(2):
             for order in ORDERS:
-                counts[_slot(words[person, candidate, side], order)] += weight
+                counts[tables[person, side] + _slot(words[person, candidate, side], order)] += weight
 
 
 @inlined
-def _forget(counts: Floats, words: Array, person: int, n: int) -> None:
+def _forget(counts: Floats, tables: Array, words: Array, person: int, n: int) -> None:
     for candidate in range(n):
         for side in range(2):
             for order in ORDERS:
-                counts[_slot(words[person, candidate, side], order)] = 0
+                counts[tables[person, side] + _slot(words[person, candidate, side], order)] = 0
 
 
 @inlined
-def _weigh(counts: Floats, words: Array, before: Floats, after: Floats, person: int, n: int) -> None:
+def _weigh(
+    counts: Floats, tables: Array, words: Array, before: Floats, after: Floats, person: int, n: int
+) -> None:
     total = np.float32(0)
     for candidate in range(n):
         weight = before[person, candidate]
         for side in range(2):
             word, chance = words[person, candidate, side], np.float32(0.5)
             for order in ORDERS:
-                same, other = counts[_slot(word, order)], counts[_slot(word ^ 1, order)]
+                same = counts[tables[person, side] + _slot(word, order)]
+                other = counts[tables[person, side] + _slot(word ^ 1, order)]
                 chance = (same + PRIOR * chance) / (same + other + PRIOR)
             weight *= max(chance, np.float32(1e-4))
         after[person, candidate] = weight

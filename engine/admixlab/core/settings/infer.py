@@ -18,6 +18,10 @@ class InferSettings(Settings):
         precedence=ADVANCED,
         doc="Stop waiting for convergence after this many draws.",
     )
+    missing_ancestry = param.Selector(
+        objects=["stop", "learn", "ignore"],
+        doc="If the cohort has an ancestry with no reference: stop, learn it from the cohort, or ignore it.",
+    )
     evidence = param.Selector(
         objects=["auto", "markers", "windows", "haplotypes"],
         precedence=ADVANCED,

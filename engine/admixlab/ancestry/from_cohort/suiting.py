@@ -1,0 +1,92 @@
+"""Suiting the references to the cohort: one may be missing, distant or small."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from admixlab.ancestry.dense.density import FEWEST_REFERENCES, is_dense, reference_sizes
+from admixlab.ancestry.from_cohort import learning
+from admixlab.ancestry.from_cohort.noticing import Survey, survey
+from admixlab.ancestry.from_cohort.tracts import Called, people_available
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.study import Study
+from admixlab.runtime.errors import InputError, Setting
+
+SMALL = 20  # reference people
+FEWEST_SPLICED = 15
+
+
+def suited_to_cohort(study: Study, settings: InferSettings, kind: str) -> tuple[Study, str, bool]:
+    """The study to fit, the kind of evidence to read, and whether every ancestry now has a reference."""
+    found, called, wanted = survey(study), None, []
+    if found.taken_for is not None and settings.missing_ancestry != "learn":
+        if settings.missing_ancestry == "ignore":
+            return _noted(study, missing_note(study, found), "So no accuracy is stated."), kind, False
+        learn, ignore = (Setting("missing_ancestry", choice) for choice in ("learn", "ignore"))
+        cause = f"{missing_note(study, found)} Add references for it, or learn it from the cohort with "
+        raise InputError([cause, learn, "; ", ignore, " goes on regardless."], "missing_ancestry")
+    for note in distant_notes(study, found):
+        study = _noted(study, note)
+    if kind != "markers" and reference_sizes(study).min() >= FEWEST_REFERENCES:  # markers learn as they go
+        wanted = _poor_references(study, found)
+    if found.taken_for is not None:
+        study, called = learning.with_learnt_ancestry(study)
+        study, kind = _noted(study, _learnt_note(study)), _kind_with_learnt(study, called, settings, kind)
+        wanted.append(len(study.ancestries) - 1)
+    if kind == "markers" or not wanted:
+        return study, kind, True
+    called = called or learning.called_by_markers(study)
+    if not (wanted := [k for k in wanted if called.available[k]]):
+        return study, kind, True
+    suited = learning.with_spliced(study, called, wanted, settings, kind == "haplotypes")
+    added = (reference_sizes(suited) - reference_sizes(study)).iloc[wanted]
+    counts = {f"reference people for {name} spliced from the cohort": int(n) for name, n in added.items()}
+    return replace(suited, summary=suited.summary | counts), kind, True
+
+
+def missing_note(study: Study, found: Survey) -> str:
+    assert found.taken_for is not None
+    return (
+        "The cohort has an ancestry with no reference: alleles that no mixture of the references explains "
+        f"lie in tracts of their own, which would mostly be called {study.ancestries[found.taken_for]}."
+    )
+
+
+def distant_notes(study: Study, found: Survey) -> list[str]:
+    return [
+        f"The reference for {name} is a distant stand-in: the cohort's tracts of that ancestry differ much "
+        "from it. That is no fault of any person or marker, but a closer reference would do better."
+        for name, distant in zip(study.ancestries, found.stand_ins, strict=True)
+        if distant
+    ]
+
+
+def _learnt_note(study: Study) -> str:
+    return (
+        f"The cohort has an ancestry with no reference, which was learnt from it as {study.ancestries[-1]}. "
+        "Which population that is must be judged from outside."
+    )
+
+
+def _poor_references(study: Study, found: Survey) -> list[int]:
+    """The distant ones, and the small ones that the cohort's tracts would at least double."""
+    sizes = reference_sizes(study).to_numpy()
+    available = people_available(found.proportions * min(len(study.people), learning.PEOPLE))
+    poor = found.stand_ins | (sizes <= SMALL) & (available >= sizes)
+    return np.flatnonzero(poor & (available >= FEWEST_SPLICED)).tolist()
+
+
+def _kind_with_learnt(study: Study, called: Called, settings: InferSettings, kind: str) -> str:
+    people = min(called.available[-1], reference_sizes(study).iloc[:-1].min())
+    if settings.evidence == "auto":
+        return kind if is_dense(study, people) else "markers"
+    if kind != "markers" and people < FEWEST_REFERENCES:
+        cause = f"The cohort has too few tracts of the ancestry with no reference to learn its {kind}. Use "
+        raise InputError([cause, Setting("evidence", "markers"), "."], "evidence")
+    return kind
+
+
+def _noted(study: Study, *sentences: str) -> Study:
+    logging.getLogger(__name__).info(note := " ".join(sentences))
+    return replace(study, notes=(*study.notes, note))
