@@ -179,3 +179,8 @@ def test_far_components_and_category_numbers_are_real(rng):
     component = np.r_[rng.normal(0.3, 0.02, 6), rng.normal(0, 0.003, PEOPLE - 6)]
     table = pd.DataFrame({"PC7": component, "site": np.resize([*range(1, 15), 99], PEOPLE)}, IDS)
     assert match_people(IDS, pd.Series(rng.normal(size=PEOPLE), IDS), table).covariates.shape == (PEOPLE, 15)
+
+
+def test_an_empty_trait_is_named_as_the_cause():
+    with pytest.raises(al.InputError, match="The trait 'bmi' has no value"):
+        match_people(IDS, pd.Series(np.nan, IDS, name="bmi"))

@@ -164,6 +164,8 @@ def match_people(
     with blaming("trait"):
         y = of_trait.trait(_aligned(trait, people, what), what)
     has_trait = y.notna().to_numpy()
+    if not has_trait.any():
+        raise InputError(f"The {what} has no value for any of the people. Choose another column.", "trait")
     table = pd.DataFrame(index=people)
     if covariates is not None:
         with blaming("covar"):
