@@ -121,6 +121,14 @@ def test_an_unphased_cohort_is_phased_and_does_as_well_as_with_windows():
     assert against_truth(run, simulation, "A")[0] > against_truth(windows, simulation, "A")[0] - 0.003
 
 
+def test_a_sparse_unphased_cohort_does_as_well_as_with_windows(data):
+    """Few heterozygotes show few phase errors, however poor the phase."""
+    simulation = keys.donor_mosaics(data, keys.THREE, people=64)
+    study = keys.thinned(simulation.study, 10)
+    run, windows = (al.infer(study, evidence=kind, **QUICK) for kind in ("auto", "windows"))
+    assert against_truth(run, simulation, "EUR")[0] > against_truth(windows, simulation, "EUR")[0] - 0.01
+
+
 def test_twelve_ancestries():
     simulation = simulate(shares=[1 / 12] * 12, share_sd=0.06, references=30, people=40, markers=12_000)
     run = al.infer(simulation.study, **QUICK)

@@ -29,7 +29,6 @@ from admixlab.runtime.errors import InputError, Setting
 
 HELD_OUT = (40, 100)  # of each ancestry; the larger the cohort, the more a small bias matters
 PILOT_PEOPLE = 64
-GOOD_PHASE = 30  # errors per Morgan; with more, short windows may add to long matches
 _SAMPLE_CM, _SAMPLE_MARKERS = 200, 8000
 
 
@@ -65,12 +64,7 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
     calibration = _calibrated(study, panel.before(stop), folds, by_haplotype, rng)
     trial, judge, like = calibration.trial, calibration.judge, calibration.like
     reader, weighting, evidence, windows = _on(panel, trial.reader), trial.weighting, trial.evidence, None
-    if (
-        by_haplotype
-        and not study.genotypes.phased
-        and like.phase_errors > GOOD_PHASE
-        and _has_common_markers(study, stop)
-    ):
+    if by_haplotype and not study.genotypes.phased and _has_common_markers(study, stop):
         thinned = make_panel(study, references, members, FOR_WINDOWS, folds)
         short = learn(judge, judge.mosaics.targets, Windows.of(thinned.before(stop), trial.reader.loci))
         if (both := mix(judge, trial, short)).brier_score < (1 - NOISE) * trial.brier_score:
