@@ -12,7 +12,6 @@ from admixlab.runtime.simd import (
     LANES,
     added_up,
     below,
-    count_bits,
     floats,
     larger,
     load,
@@ -41,7 +40,7 @@ def assign_alleles(
     alt: Floats,
     local: Floats,
     totals: Floats,
-    called: Integers,
+    genotyped: Integers,
 ) -> None:
     """Fill `alt` and `local` [variant, ancestry, group, lane], and the others as `AlleleBlock` has them.
 
@@ -64,8 +63,7 @@ def assign_alleles(
                 _as_haplotypes(held, ploidy, room[0])
         _gather(dosages, haplotypes, variant, columns, calls.reshape(2, -1))
         outputs = alt[variant], local[variant], totals[variant]
-        called[variant], unphased = _count(calls, ploidy)
-        if seen[variant] and called[variant] == len(columns) and not unphased:
+        if _all_placed(calls, ploidy, genotyped[variant]) and seen[variant]:
             _expect(calls, ploidy, held, np.zeros(ancestries), True, room, outputs)
             continue
         frequencies = _least_squares(calls, ploidy, held)
@@ -144,14 +142,14 @@ def _genotype(calls: Floats, ploidy: Floats, group: int) -> tuple[int, Floats, F
 
 
 @njit(cache=True, nogil=True)
-def _count(calls: Floats, ploidy: Floats) -> tuple[int, int]:
-    """People with a genotype, and possible heterozygotes without phase."""
-    people = unphased = 0
+def _all_placed(calls: Floats, ploidy: Floats, genotyped: Integers) -> bool:
+    """Whether everyone's alleles are known on each haplotype, so that no frequency is needed."""
+    doubts = 0
     for group in range(len(ploidy)):
-        called, _, one = _genotype(calls, ploidy, group)
-        people += count_bits(called)
-        unphased += count_bits(below(0, one) & below(1, load(calls, (1, group))))
-    return people, unphased
+        genotyped[group], _, one = _genotype(calls, ploidy, group)
+        unphased = below(0, one) & below(1, load(calls, (1, group)))
+        doubts |= below(0, load(ploidy, (group,))) & (~genotyped[group] | unphased)
+    return not doubts
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

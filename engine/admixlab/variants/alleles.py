@@ -32,15 +32,21 @@ class AlleleBlock:
 
     padded: float32 [2, variant, ancestry, group, lane]: `alt` and `local`, as kernels read them.
     totals: [variant, 2, ancestry]: the sums of `alt` and of `local` over the people who have a genotype.
-    called: [variant], how many do. ploidy: [person], 1 for a man's X and otherwise 2.
+    genotyped: uint32 [variant, group], with a bit for each of those people.
+    ploidy: [person], 1 for a man's X and otherwise 2.
     """
 
     rows: slice
     chrom: str
     padded: Floats
     totals: Floats
-    called: Integers
+    genotyped: Integers
     ploidy: Integers
+
+    @property
+    def called(self) -> Integers:
+        """[variant]: how many people have a genotype."""
+        return np.bitwise_count(self.genotyped).sum(axis=1, dtype=int)
 
     @property
     def alt(self) -> Floats:
@@ -150,7 +156,7 @@ class Variants:
                 simd.empty(2, len(dosages), count, len(lanes)),
                 np.empty((len(dosages), 2, count)),
             )
-            called = np.empty(len(dosages), int)
+            genotyped = np.empty((len(dosages), len(lanes)), np.uint32)
             given = dosages, np.ascontiguousarray(haplotypes), self.columns, self.seen[rows], lanes
-            assign_alleles(*given, *along.arguments(part), *values, totals, called)
-            yield AlleleBlock(rows, chromosome.name, values, totals, called, ploidy)
+            assign_alleles(*given, *along.arguments(part), *values, totals, genotyped)
+            yield AlleleBlock(rows, chromosome.name, values, totals, genotyped, ploidy)

@@ -1,0 +1,20 @@
+"""Settings of association."""
+
+import param
+
+from admixlab.core.settings.study import StudySettings
+from admixlab.runtime.settings import ADVANCED, Settings
+
+LEAST_MINOR_COUNT = 5
+
+
+class GwasSettings(Settings):
+    region = param.String(None, doc="Test only this chromosome or stretch, as in 8:120Mb-130Mb.")
+    min_mac = param.Number(
+        LEAST_MINOR_COUNT,
+        bounds=(1, None),
+        precedence=ADVANCED,
+        doc="The fewest minor alleles that an ancestry needs for a test of its own.",
+    )
+    min_imputation_r2 = StudySettings.param.min_imputation_r2.__copy__()
+    keep_filtered = StudySettings.param.keep_filtered.__copy__()
