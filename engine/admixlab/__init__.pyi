@@ -48,5 +48,7 @@ from admixlab.simulation.cohort import simulate as simulate
 from admixlab.simulation.example import example as example
 from admixlab.simulation.traits import Traits as Traits
 from admixlab.simulation.truth import Truth as Truth
+from admixlab.variants.gwas import gwas as gwas
+from admixlab.variants.gwas_result import Gwas as Gwas
 
 __version__: str

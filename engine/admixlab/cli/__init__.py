@@ -33,6 +33,7 @@ COMMANDS = {
     "check": "admixlab.cli.check",
     "export": "admixlab.cli.export",
     "scan": "admixlab.cli.scan",
+    "gwas": "admixlab.cli.gwas",
     "h2": "admixlab.cli.h2",
     "meta": "admixlab.cli.meta",
 }

@@ -1,8 +1,6 @@
 """Scan a run for loci where ancestry goes with a trait."""
 
 import argparse
-import logging
-from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.cli.traits import (
@@ -11,12 +9,11 @@ from admixlab.cli.traits import (
     add_kinship_option,
     covariates_from,
     run_from,
+    save_each,
     traits_from,
 )
 from admixlab.core.settings.scan import ScanSettings
-from admixlab.runtime.outputs import check_writable, file_words
-
-log = logging.getLogger(__name__)
+from admixlab.runtime.outputs import check_writable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
-    from admixlab.io.writing import write_results
 
     check_writable(f"{args.out}.scan.tsv")
     opened = run_from(args)
@@ -44,10 +40,4 @@ def run(args: argparse.Namespace) -> None:
     result = al.scan(
         opened, traits, covariates, kinship=args.kinship, snps=args.snps, genes=args.genes, **settings
     )
-    scans: dict[str, Any] = {"": result}
-    if isinstance(result, dict):
-        scans = {f".{word}": scan for word, scan in zip(file_words(result), result.values(), strict=True)}
-    files = {word + ending: value for word, scan in scans.items() for ending, value in scan.files().items()}
-    write_results(args.out, files)
-    for word, scan in scans.items():
-        log.info(f"{scan.describe()}\nWrote {' and '.join(args.out + word + end for end in scan.files())}.")
+    save_each(result, args.out)

@@ -1,12 +1,13 @@
-"""What `scan` and `h2` share: a run, traits and covariates."""
+"""What the analyses share: a run, traits and covariates."""
 
 import argparse
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.core.settings.columns import NAMING, ColumnSettings
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.outputs import file_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from admixlab.core.run import Run
 
 
-def add_analysis_options(parser: argparse.ArgumentParser, run_needed: bool, snps: str, out: str) -> None:
+def add_analysis_options(
+    parser: argparse.ArgumentParser, run_needed: bool, snps: str | None, out: str
+) -> None:
     """`snps` and `out` are the help of those options."""
     parser.add_argument(
         "run", metavar="RUN", nargs=None if run_needed else "?", help="A file from infer or import."
@@ -28,7 +31,8 @@ def add_analysis_options(parser: argparse.ArgumentParser, run_needed: bool, snps
     parser.add_argument(
         "--covar-names", metavar="A[,B]", help="The columns of --covar to use (default: all)."
     )
-    parser.add_argument("--snps", metavar="GENOTYPES", nargs="+", help=snps)
+    if snps:
+        parser.add_argument("--snps", metavar="GENOTYPES", nargs="+", help=snps)
     add_settings(parser, ColumnSettings)
 
 
@@ -86,6 +90,20 @@ def covariates_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.DataFrame 
         return table
     names = [choose_column(table, name.strip(), "covariate").name for name in args.covar_names.split(",")]
     return table[list(dict.fromkeys(names))]
+
+
+def save_each(result: Any, out: str) -> None:
+    """One result, or a dict of them by trait: all are written, or none."""
+    from admixlab.io.writing import write_results
+
+    named = {"": result}
+    if isinstance(result, dict):
+        named = {f".{word}": own for word, own in zip(file_words(result), result.values(), strict=True)}
+    files = {word: own.files() for word, own in named.items()}
+    write_results(out, {word + end: value for word, own in files.items() for end, value in own.items()})
+    for word, own in named.items():
+        written = " and ".join(out + word + end for end in files[word])
+        logging.getLogger(__name__).info(f"{own.describe()}\nWrote {written}.")
 
 
 def _table(args: argparse.Namespace, ids: "pd.Index", kind: str) -> "pd.DataFrame":

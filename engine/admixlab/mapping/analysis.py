@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.expected_risk import person_log_factors
+from admixlab.ancestry.null_models import WEIGHTED_NOTE
 from admixlab.core.genes import Genes
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.core.traits import Matched
@@ -266,7 +267,7 @@ class Analysis:
             notes.append("The prevalence is not used: it needs cases and controls.")
         if self.regression:
             if any(model.unequal_variance for model in self.regression.models.values()):
-                notes.append("The trait's variance depends on ancestry, so people are weighted by it.")
+                notes.append(WEIGHTED_NOTE)
             if self.regression.mean_copies is not None:
                 notes.append(
                     "How certain local ancestry is differs with the trait, as when batches differ in their "

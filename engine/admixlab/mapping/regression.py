@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.linalg
 
+from admixlab.ancestry.null_models import families_of, null_model
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.portable import portable
 from admixlab.core.traits import Matched
@@ -17,8 +18,7 @@ from admixlab.mapping.excess import Excess
 from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, Integers, Selection
-from admixlab.stats.glm import NullModel, fit_null_model
-from admixlab.stats.lmm.families import Families
+from admixlab.stats.glm import NullModel, sharing_a_design
 from admixlab.stats.polygenic import PolygenicModel
 from admixlab.stats.products import NO_SEGMENTS, Products, accumulate
 from admixlab.stats.score_tests import Scores, ScoreTests
@@ -51,7 +51,7 @@ def regress(
     certainty = Certainty(excess)
     prepared = [_null_models(certainty, trait, pairs) for trait in traits]
     models = [own for own, _ in prepared]
-    groups = _sharing_a_design(models)
+    groups = sharing_a_design([list(own.values()) for own in models])
     jobs = [[models[trait] for trait in group] for group in groups]
     fit = partial(_regress_alike, ancestry=ancestry, polygenic=polygenic)
     results = parallel.farm_out(fit, excess, jobs, pack=lambda excess: Excess(portable(excess.run)))
@@ -123,40 +123,15 @@ def _null_models(
 ) -> tuple[Models, Floats | None]:
     """And `Regression.mean_copies`."""
     excess = certainty.excess
-    people = trait.positions
-    families = None if pairs is None else Families.among(excess.run.people.index[people], pairs)
-    proportions = excess.proportions[people]
-    # Local ancestry varies most in the most admixed people. If the trait does too, tests are inflated.
-    variance_terms = np.column_stack([proportions, (proportions**2).sum(axis=1)])
-    fit = partial(
-        fit_null_model, people, trait.y, trait.binary, variance_terms=variance_terms, families=families
-    )
+    fit = partial(null_model, excess.run, trait, families_of(excess.run, trait, pairs))
     models: Models = {}
     means = []
     for on_x, loci in _parts(excess).items():
-        covariates = np.hstack([proportions, trait.covariates])
-        if on_x:
-            ploidy = excess.run.grid.x_ploidy[people, None]
-            covariates = np.hstack([covariates, ploidy, ploidy * excess.x_proportions[people]])
-        models[on_x] = fit(covariates)
+        models[on_x] = fit(on_x)
         if certainty.differs_with(models[on_x]):
-            means.append(certainty.mean_copies(people, loci))
-            models[on_x] = replace(fit(np.hstack([covariates, means[-1]])), uneven_predictors=True)
+            means.append(certainty.mean_copies(trait.positions, loci))
+            models[on_x] = replace(fit(on_x, means[-1]), uneven_predictors=True)
     return models, np.hstack(means) if means else None
-
-
-def _sharing_a_design(models: list[Models]) -> list[list[int]]:
-    def alike(first: Models, second: Models) -> bool:
-        return all(first[on_x].shares_design_with(second[on_x]) for on_x in first)
-
-    groups: list[list[int]] = []
-    for index, model in enumerate(models):
-        group = next((group for group in groups if alike(models[group[0]], model)), None)
-        if group is None:
-            groups.append([index])
-        else:
-            group.append(index)
-    return groups
 
 
 def _table(tests: ScoreTests, names: tuple[str, ...], ancestry: int) -> pd.DataFrame:

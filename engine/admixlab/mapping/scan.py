@@ -5,9 +5,10 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.null_models import match_to_run
 from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
-from admixlab.core.traits import Matched, match_each, match_people, named_traits, status_trait
+from admixlab.core.traits import match_each, named_traits, status_trait
 from admixlab.io.conditions import conditioning
 from admixlab.io.genes import genes_for, stated_build
 from admixlab.io.kinship import Kinship, pairs_to_use
@@ -18,15 +19,10 @@ from admixlab.mapping.memory import require_room
 from admixlab.mapping.regression import regress
 from admixlab.mapping.result import Scan
 from admixlab.mapping.risks import RiskModels
-from admixlab.mapping.separation import checked_against_covariates
 from admixlab.mapping.thresholds import simulated_threshold
 from admixlab.runtime import parallel
-from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
-from admixlab.runtime.wording import shown
-
-FEWEST_SPARE_PEOPLE = 8
 
 
 @overload
@@ -106,7 +102,7 @@ def scan(
     )
     columns = named_traits(status_trait(run.people, cases_only_allowed=True) if trait is None else trait)
     pairs = pairs_to_use(run, kinship)
-    traits = match_each(columns, lambda column: _match(run, column, covariates, conditions))
+    traits = match_each(columns, lambda column: match_to_run(run, column, covariates, conditions))
     joint = chosen.ancestry is None and len(run.ancestries) > 2
     varying = {name: matched for name, matched in traits.items() if np.ptp(matched.y)}
     with parallel.workers(threads, scheduler):
@@ -133,16 +129,3 @@ def scan(
             for name, matched in traits.items()
         }
     return scans if isinstance(trait, pd.DataFrame) else next(iter(scans.values()))
-
-
-def _match(run: Run, trait: pd.Series, covariates: pd.DataFrame | None, conditions: pd.DataFrame) -> Matched:
-    matched = match_people(run.people.index, trait, covariates, cases_only_allowed=True)
-    matched = matched.conditional_on(conditions)
-    needed = len(run.ancestries) + len(matched.covariate_names) + FEWEST_SPARE_PEOPLE
-    if len(matched.y) < needed:
-        raise InputError(
-            f"Only {len(matched.y)} people have the trait {shown(trait.name or '')}, and a scan needs "
-            f"at least {needed}. Give more people, or fewer covariates.",
-            "trait",
-        )
-    return checked_against_covariates(matched, run.shares.to_numpy(float), trait.name)

@@ -5,20 +5,22 @@ from admixlab.design.trials import POWER_ENDING, Trials, open_trials
 from admixlab.io.result_files import refusing_damage
 from admixlab.meta_analysis.opening import Result, open_estimates
 from admixlab.runtime.outputs import FilePath
+from admixlab.variants.gwas_result import GWAS_FILE, Gwas, open_gwas
 
 
-def open_result(path: FilePath) -> Result | Check | Trials:
+def open_result(path: FilePath) -> Result | Gwas | Check | Trials:
     """Reopen a result that `save` or a command wrote.
 
     Parameters
     ----------
     path : path
-        PREFIX.scan.json (or .scan.tsv), .h2.json, .meta.json, .check.json or .power.json. Its tables lie
+        PREFIX.scan.json (or .scan.tsv), .gwas.json, .h2.json,
+        .meta.json, .check.json or .power.json. Its tables lie
         beside it.
 
     Returns
     -------
-    Scan, Heritability, Heritabilities, Meta, Check or Trials
+    Scan, Gwas, Heritability, Heritabilities, Meta, Check or Trials
         With its notes. Tables have the 8 digits that were saved. A scan holds no people, so what needs
         the run (`Scan.with_risks`, `Scan.drivers`) is refused.
 
@@ -38,6 +40,8 @@ def open_result(path: FilePath) -> Result | Check | Trials:
     trait, h2: 0.600 (s.e. 0.071) from 2 cohorts; heterogeneity p 0.16
     """
     with refusing_damage(path):
+        if named := GWAS_FILE.fullmatch(str(path)):
+            return open_gwas(named["prefix"])
         if str(path).endswith(CHECK_ENDING):
             return open_check(str(path).removesuffix(CHECK_ENDING))
         if str(path).endswith(POWER_ENDING):

@@ -32,7 +32,8 @@ class RowBlock:
 class NullModel:
     """`design` spans the covariates and `basis` the whitened ones. `residual` is whitened too.
 
-    `probability` is each person's fitted probability of being a case; a quantitative trait has none.
+    `probability` is each person's fitted probability of being a case, and `status` whether they are one.
+    A quantitative trait has neither.
     `familial` is the part of the residual variance that follows the kinship.
     With `uneven_predictors`, how much a person's predictors vary goes with the residual.
     """
@@ -46,6 +47,7 @@ class NullModel:
     unequal_variance: bool
     familial: float | None
     uneven_predictors: bool = False
+    status: Floats | None = None
 
     @property
     def df(self) -> int:
@@ -111,7 +113,20 @@ def fit_null_model(
             ]
     basis = span(_whiten(blocks, design))
     residual = residuals(_whiten(blocks, response[:, None])[:, 0], basis)
-    return NullModel(people, design, blocks, basis, residual, probability, variance is not None, familial)
+    weighted, status = variance is not None, y if binary else None
+    return NullModel(people, design, blocks, basis, residual, probability, weighted, familial, status=status)
+
+
+def sharing_a_design(models: list[list[NullModel]]) -> list[list[int]]:
+    """Groups of traits that one pass serves. Each trait has a model for each part of the genome."""
+    groups: list[list[int]] = []
+    for index, own in enumerate(models):
+        alike = (each for each in groups if all(map(NullModel.shares_design_with, models[each[0]], own)))
+        if (group := next(alike, None)) is None:
+            groups.append([index])
+        else:
+            group.append(index)
+    return groups
 
 
 def _whiten(blocks: list[RowBlock], values: Floats) -> Floats:

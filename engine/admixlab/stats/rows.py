@@ -21,14 +21,15 @@ from admixlab.stats.sweep import diagonal, sweep
 # A sparse matrix for the related people: who they are, where each one's entries start, columns and values.
 Decorrelation = tuple[Integers, Integers, Integers, Floats]
 LARGEST_ODDS = 18.0
-MOST_STEPS, CONVERGED = 40, 1e-5  # in twice the log likelihood that is left to gain
+MOST_STEPS, CONVERGED = 40, 1e-6  # in twice the log likelihood that is left to gain
 LONGEST_STEP, SHORT_STEP = 4.0, 1.0  # in anyone's log odds
 _ROUNDER = 1.5 * 2**23
 
 
 def sparse_decorrelation(model: NullModel, places: Integers) -> Decorrelation:
     """That of the model's blocks, for rows in which its people are at `places`."""
-    owners, columns, values = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
+    owners, columns = [np.zeros(0, int)], [np.zeros(0, int)]
+    values: list[Floats] = [np.zeros(0)]
     for block in model.blocks:
         if block.decorrelated is not None:
             own, other = np.nonzero(np.abs(block.decorrelated) > 1e-7)
@@ -38,7 +39,10 @@ def sparse_decorrelation(model: NullModel, places: Integers) -> Decorrelation:
     owner = np.concatenate(owners)
     starts = np.flatnonzero(np.diff(owner, prepend=-1, append=-2)) if len(owner) else np.zeros(1, int)
     people, others = owner[starts[:-1]], np.concatenate(columns)
-    return (*(each.astype(np.uint32) for each in (people, starts, others)), np.hstack(values, dtype=np.float32))  # type: ignore[return-value]
+    return (
+        *(each.astype(np.uint32) for each in (people, starts, others)),
+        np.hstack(values, dtype=np.float32),
+    )  # type: ignore[return-value]
 
 
 @njit(cache=True, nogil=True)
@@ -54,7 +58,11 @@ def decorrelate(rows: Floats, decorrelation: Decorrelation) -> None:
             of_a = of_b = of_c = np.float32(0)
             for entry in range(starts[own], starts[own + 1]):
                 column, value = columns[entry], values[entry]
-                of_a, of_b, of_c = of_a + value * a[column], of_b + value * b[column], of_c + value * c[column]
+                of_a, of_b, of_c = (
+                    of_a + value * a[column],
+                    of_b + value * b[column],
+                    of_c + value * c[column],
+                )
             mixed[0, own], mixed[1, own], mixed[2, own] = of_a, of_b, of_c
         for own in range(len(people)):
             a[people[own]], b[people[own]], c[people[own]] = mixed[0, own], mixed[1, own], mixed[2, own]
@@ -112,7 +120,11 @@ def logistic_state(rows: Floats, effects: Floats, trait: Floats, state: Floats) 
         store(state, (0, group), load(trait, (2, group)))
     combine(rows, effects, state[0])
     for group in range(rows.shape[1]):
-        odds, present, status = _odds(load(state, (0, group))), load(trait, (1, group)), load(trait, (0, group))
+        odds, present, status = (
+            _odds(load(state, (0, group))),
+            load(trait, (1, group)),
+            load(trait, (0, group)),
+        )
         other = present / (1 + odds)
         store(state, (0, group), odds * other)
         store(state, (1, group), square_root(odds) * other)

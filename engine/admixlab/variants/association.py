@@ -62,7 +62,9 @@ def _regress(regressions: list[Linear | Logistic], blocks: Iterator[AlleleBlock]
     estimates: list[Estimates] = []
     for regression, parts in zip(regressions, zip(*tested, strict=True), strict=True):
         found, tails = zip(*parts, strict=True)
-        estimates += regression.finish(Found(*map(np.concatenate, zip(*found, strict=True))), np.concatenate(tails))
+        estimates += regression.finish(
+            Found(*map(np.concatenate, zip(*found, strict=True))), np.concatenate(tails)
+        )
     return estimates
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from admixlab.runtime import simd
-from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.arrays import Floats, Integers, Mask
 from admixlab.stats.glm import NullModel
 from admixlab.stats.normal import TINY
 from admixlab.stats.permutation import permutation_z
@@ -84,10 +84,13 @@ class Linear(_Regression):
         """And, where a trait is too far from normal for F, the chi-square with the right tail."""
         found, rows = self.blank(len(block.totals)), simd.empty(2 * self.count, block.padded.shape[3])
         shape, given = found.tests.shape[:3], (block.padded, block.genotyped, self.people, self.known)
-        moments, weights = np.zeros((*shape, 2)), np.empty((*shape, len(rows) + self.models[0].basis.shape[1]))
+        moments, weights = (
+            np.zeros((*shape, 2)),
+            np.empty((*shape, len(rows) + self.models[0].basis.shape[1])),
+        )
         kernels.linear_tests(*given, self.squares, self.shapes, rows, found, moments, weights)
         corrected = np.full(shape, np.inf)
-        for trait in np.flatnonzero(moments[..., 1].any(axis=(0, 2))):
+        for trait in np.flatnonzero(moments[..., 1].any(axis=(0, 2))).tolist():
             tests, model = found.tests[:, trait], self.models[trait]
             z = np.sqrt(tests[..., CHI_SQUARE] / tests[..., SQUARES] * (model.df - tests[..., GIVEN]))
             third, fourth = np.moveaxis(moments[:, trait] * self.shapes[trait], 2, 0)
@@ -147,7 +150,7 @@ class Logistic(_Regression):
         yield _estimates(found, tests, tests[VARIANCE], p)
 
 
-def _in_the_tail(found: Found) -> Floats:
+def _in_the_tail(found: Found) -> Mask:
     tests = found.tests[:, 0]
     return (tests[..., DF] > 0) & (tests[..., CHI_SQUARE] > tests[..., DF] + kernels.TAIL_CHI_SQUARE)
 

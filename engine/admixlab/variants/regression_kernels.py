@@ -55,7 +55,13 @@ class Found(NamedTuple):
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _predictors(
-    alt: Floats, local: Floats, genotyped: Integers, people: People, rows: Floats, totals: Floats, reach: Floats
+    alt: Floats,
+    local: Floats,
+    genotyped: Integers,
+    people: People,
+    rows: Floats,
+    totals: Floats,
+    reach: Floats,
 ) -> tuple[Mask, Mask]:
     """Fill a variant's `rows`, and say which vary and which have enough minor alleles for a test.
 
@@ -78,7 +84,9 @@ def _predictors(
             squares, largest = squares + centred * centred, larger(largest, centred * centred)
             centred = centred * scale
             store(rows, (row, group), centred)
-            store(rows, (2 * count - 1, group), load(rows, (2 * count - 1, group)) + centred if k else centred)
+            store(
+                rows, (2 * count - 1, group), load(rows, (2 * count - 1, group)) + centred if k else centred
+            )
             if k < count - 1:
                 store(rows, (k, group), copies * scale)
         minor = min(totals[0, k], totals[1, k] - totals[0, k]) + 1e-3
@@ -153,7 +161,7 @@ def linear_tests(
     moments: Floats,
     weights: Floats,
 ) -> None:
-    """`known` holds an orthonormal basis of the covariates and then each trait's residual, with its `squares`.
+    """`known` holds the covariates' orthonormal basis, and then each trait's residual, with `squares`.
 
     Far in the tail of a trait whose `shapes` [trait, 2] are not a normal one's, a test gets the third and
     fourth `moments` of its standardised predictor, whose `weights` are over `rows` and then the basis.
@@ -164,7 +172,9 @@ def linear_tests(
     reach, nothing, combined = np.ones(size), np.zeros(size, np.bool_), np.empty_like(rows[0])
     for variant in range(len(genotyped)):
         alt, local = values[0, variant], values[1, variant]
-        varies, enough = _predictors(alt, local, genotyped[variant], people, rows, found.totals[variant], reach)
+        varies, enough = _predictors(
+            alt, local, genotyped[variant], people, rows, found.totals[variant], reach
+        )
         found.people[variant] = _people_in(genotyped[variant], people.present)
         decorrelate(rows, people.families)
         multiply(rows, rows, True, own)

@@ -1,5 +1,7 @@
 """Settings of association."""
 
+from copy import copy
+
 import param
 
 from admixlab.core.settings.study import StudySettings
@@ -16,5 +18,5 @@ class GwasSettings(Settings):
         precedence=ADVANCED,
         doc="The fewest minor alleles that an ancestry needs for a test of its own.",
     )
-    min_imputation_r2 = StudySettings.param.min_imputation_r2.__copy__()
-    keep_filtered = StudySettings.param.keep_filtered.__copy__()
+    min_imputation_r2 = copy(StudySettings.param.min_imputation_r2)
+    keep_filtered = copy(StudySettings.param.keep_filtered)
