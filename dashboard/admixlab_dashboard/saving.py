@@ -18,6 +18,8 @@ EXPORTS = {
     "RFMix": "msp",
     "FLARE": "flare",
     "admix-kit": "lanc",
+    "Tractor": "tractor",
+    "Frequencies by ancestry": "frequencies",
     "ADMIXTURE": "q",
     "GCTA kinship": "grm",
     "Relatives": "kinship",
@@ -55,7 +57,7 @@ def _write(bench: Workbench, what: str, prefix: Path, genotypes: Sequence[str], 
         write_report(bench, prefix.with_name("report.html"))
     elif what in EXPORTS:
         study, snps = bench.data.study if bench.data else None, bench.run.snps
-        own = study if snps and snps.phased is None else None
+        own = study if EXPORTS[what] == "frequencies" or (snps and snps.phased is None) else None
         al.export(
             bench.run,
             prefix,
@@ -74,6 +76,8 @@ def _require_small(bench: Workbench, what: str) -> None:
     size = 4 * people**2 if EXPORTS.get(what) == "grm" else cells if what in ("Run", *EXPORTS) else 0
     if EXPORTS.get(what) in ("flare", "lanc") and bench.run.snps:
         size = people * len(bench.run.snps.markers)
+    if EXPORTS.get(what) == "tractor" and bench.run.snps:
+        size = people * len(bench.run.snps.markers) * len(bench.run.ancestries)
     if size > LARGEST_DOWNLOAD:
         raise InputError(
             f"That would be about {size / 1e6:,.0f} MB, and the limit is {LARGEST_DOWNLOAD / 1e6:.0f} MB. "

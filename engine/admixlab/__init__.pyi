@@ -22,12 +22,13 @@ from admixlab.design.panel import choose_panel as choose_panel
 from admixlab.design.power import power as power
 from admixlab.design.trials import Trials as Trials
 from admixlab.design.trials import simulate_power as simulate_power
+from admixlab.fine_mapping.analysis import finemap as finemap
+from admixlab.fine_mapping.result import FineMap as FineMap
 from admixlab.h2.analysis import heritability as heritability
 from admixlab.h2.many import Heritabilities as Heritabilities
 from admixlab.h2.result import Heritability as Heritability
 from admixlab.io.calls.importing import import_calls as import_calls
 from admixlab.io.examples import real_example as real_example
-from admixlab.io.export.exporting import export as export
 from admixlab.io.model_file import open_model as open_model
 from admixlab.io.parameter_file import ParameterFile as ParameterFile
 from admixlab.io.parameter_file import read_parameter_file as read_parameter_file
@@ -40,6 +41,7 @@ from admixlab.mapping.result import Scan as Scan
 from admixlab.mapping.scan import scan as scan
 from admixlab.meta_analysis.combining import meta as meta
 from admixlab.meta_analysis.result import Meta as Meta
+from admixlab.results.exporting import export as export
 from admixlab.results.opening import open_result as open_result
 from admixlab.runtime.errors import InputError as InputError
 from admixlab.runtime.parallel import workers as workers
@@ -50,5 +52,7 @@ from admixlab.simulation.traits import Traits as Traits
 from admixlab.simulation.truth import Truth as Truth
 from admixlab.variants.gwas import gwas as gwas
 from admixlab.variants.gwas_result import Gwas as Gwas
+from admixlab.variants.scores import PolygenicScore as PolygenicScore
+from admixlab.variants.scores import score as score
 
 __version__: str

@@ -120,3 +120,18 @@ def test_lanc_spares_the_genotypes(phased, tmp_path):
     reading = write_simulation(phased, tmp_path / "in")
     with pytest.raises(al.InputError, match="replace an input"):
         al.export(phased.true_run(), tmp_path / "in", genotypes=reading["genotypes"], format="lanc")
+
+
+def test_tractors_files_count_each_ancestrys_alleles(tmp_path):
+    cohort = al.simulate(**SMALL, phased=True, missing=0.05, shares=[0.3, 0.3, 0.4])
+    paths = al.export(cohort.true_run(), tmp_path / "x", format="tractor", genotypes=cohort.study)
+    assert [path.name for path in paths[:2]] == ["x.anc0.dosage.txt", "x.anc0.hapcount.txt"]
+    ancestry = cohort.truth.haplotype_ancestry(cohort.study.markers).transpose(2, 0, 1)
+    alleles = np.array([0, 1, 2, np.nan])[cohort.study.genotypes.haplotypes(np.arange(600))]
+    for k in range(3):
+        dosage, copies = (pd.read_csv(path, sep="\t") for path in paths[2 * k : 2 * k + 2])
+        assert list(dosage) == ["CHROM", "POS", "ID", "REF", "ALT", *cohort.study.people.index]
+        np.testing.assert_array_equal(dosage.iloc[:, 5:], np.where(ancestry == k, alleles, 0).sum(axis=2))
+        np.testing.assert_array_equal(copies.iloc[:, 5:], (ancestry == k).sum(axis=2))
+    with pytest.raises(al.InputError, match="keeps no genotypes"):
+        al.export(cohort.true_run(), tmp_path / "y", format="tractor")

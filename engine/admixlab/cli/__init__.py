@@ -34,6 +34,8 @@ COMMANDS = {
     "export": "admixlab.cli.export",
     "scan": "admixlab.cli.scan",
     "gwas": "admixlab.cli.gwas",
+    "finemap": "admixlab.cli.finemap",
+    "score": "admixlab.cli.score",
     "h2": "admixlab.cli.h2",
     "meta": "admixlab.cli.meta",
 }

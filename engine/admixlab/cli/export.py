@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--genotypes",
         nargs="+",
         metavar="FILE",
-        help="Write msp, flare and lanc for these SNPs and people (default: the run's own).",
+        help="The SNPs and people of msp, flare, lanc, tractor and frequencies (default: the run's own).",
     )
     add_settings(parser, ExportSettings)
 

@@ -12,7 +12,7 @@ LEAST_OVERLAP = 0.05
 MOST_MISMATCHES = 0.25
 MOST_STRAY_STRANDS = 0.001
 FEWEST_FOR_STRAND = 20
-_COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A"}
+COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A"}
 
 
 def paired(cohort: pd.DataFrame, reference: pd.DataFrame, files: str, summary: Summary) -> pd.DataFrame:
@@ -86,9 +86,9 @@ def _look_up(wanted: Array, known: Array) -> Integers:
 def _fits(ours: pd.DataFrame, theirs: pd.DataFrame) -> Mask:
     """[flipped, swapped, marker]: whether the alleles agree after each change. An unknown allele fits any."""
     columns = [table[name].to_numpy(object) for table in (ours, theirs) for name in ("counted", "other")]
-    codes, letters = pd.factorize(np.concatenate([[UNKNOWN_ALLELE, *_COMPLEMENT], *columns], dtype=object))
-    complement = pd.Index(letters).get_indexer([_COMPLEMENT.get(letter, letter) for letter in letters])
-    own, other = codes[1 + len(_COMPLEMENT) :].reshape(2, 2, -1)
+    codes, letters = pd.factorize(np.concatenate([[UNKNOWN_ALLELE, *COMPLEMENT], *columns], dtype=object))
+    complement = pd.Index(letters).get_indexer([COMPLEMENT.get(letter, letter) for letter in letters])
+    own, other = codes[1 + len(COMPLEMENT) :].reshape(2, 2, -1)
 
     def agree(alleles: Integers) -> Mask:
         return ((alleles == other) | (alleles == 0) | (other == 0)).all(axis=0)
@@ -103,17 +103,21 @@ def _oriented(cohort: pd.DataFrame, theirs: pd.DataFrame, fits: Mask, summary: S
     only_direct, only_reverse = (direct & ~reverse).sum(), (reverse & ~direct).sum()
     flipped, swapped = _flipped_and_swapped(fits)
     alleles = {
-        name: theirs[name].mask(flipped, theirs[name].replace(_COMPLEMENT)).to_numpy()
+        name: theirs[name].mask(flipped, theirs[name].replace(COMPLEMENT)).to_numpy()
         for name in ("counted", "other")
     }
     cohort = cohort.assign(**alleles, swapped=swapped, flipped=flipped, ambiguous=ambiguous)
     cohort = summary.drop(cohort, ~(direct | reverse), "markers dropped: alleles differ from the references'")
-    telling = only_direct + only_reverse
-    if telling < FEWEST_FOR_STRAND or min(only_direct, only_reverse) > MOST_STRAY_STRANDS * telling:
+    if not strands_agree(only_direct + only_reverse, min(only_direct, only_reverse)):
         cohort = without_ambiguous(cohort, summary)
     summary.count("markers mended: alleles swapped", cohort["swapped"].sum())
     summary.count("markers mended: strand flipped", cohort["flipped"].sum())
     return cohort
+
+
+def strands_agree(telling: int, stray: int) -> bool:
+    """Whether A/T and C/G markers can be trusted, given how many of the others lie on the other strand."""
+    return telling >= FEWEST_FOR_STRAND and stray <= MOST_STRAY_STRANDS * telling
 
 
 def counts_other_allele(ours: pd.DataFrame, theirs: pd.DataFrame) -> Mask:

@@ -22,8 +22,8 @@ from admixlab.runtime.wording import listed
 CM_DECIMALS = 4  # what six decimals of a Morgan keep, so that no format changes a position
 FAR_OFF_BP = 10_000_000
 A_RATE = Setting("map", "1cM/Mb")
-_BUILD_NAMES = {"grch37": "GRCh37", "hg19": "GRCh37", "b37": "GRCh37"}
-_BUILD_NAMES |= {"grch38": "GRCh38", "hg38": "GRCh38", "b38": "GRCh38"}
+BUILD_NAMES = {"grch37": "GRCh37", "hg19": "GRCh37", "b37": "GRCh37"}
+BUILD_NAMES |= {"grch38": "GRCh38", "hg38": "GRCh38", "b38": "GRCh38"}
 _RATE = re.compile(r"(-?\d*\.?\d+(?:e-?\d+)?)\s*(?:cM/Mb)?", re.IGNORECASE)
 
 
@@ -120,8 +120,8 @@ def read_map(spec: MapSpec, unit: str | None = None) -> GeneticMap:
         return spec
     words = [spec] if isinstance(spec, int | float | str | os.PathLike) else list(spec)
     word = str(words[0]) if len(words) == 1 else ""
-    if word.lower() in _BUILD_NAMES:
-        return _shipped(_BUILD_NAMES[word.lower()])
+    if word.lower() in BUILD_NAMES:
+        return _shipped(BUILD_NAMES[word.lower()])
     if rate := _RATE.fullmatch(word):
         if not 0.001 <= float(rate[1]) <= 1000:
             raise InputError(f"The rate {word} is not plausible. Humans have about 1.2 cM per Mb.", "map")

@@ -2,25 +2,26 @@
 
 from admixlab.checks.result import CHECK_ENDING, Check, open_check
 from admixlab.design.trials import POWER_ENDING, Trials, open_trials
+from admixlab.fine_mapping.result import FineMap, open_finemap
 from admixlab.io.result_files import refusing_damage
 from admixlab.meta_analysis.opening import Result, open_estimates
 from admixlab.runtime.outputs import FilePath
 from admixlab.variants.gwas_result import GWAS_FILE, Gwas, open_gwas
+from admixlab.variants.scores import PolygenicScore, open_score
 
 
-def open_result(path: FilePath) -> Result | Gwas | Check | Trials:
+def open_result(path: FilePath) -> Result | Gwas | Check | Trials | FineMap | PolygenicScore:
     """Reopen a result that `save` or a command wrote.
 
     Parameters
     ----------
     path : path
-        PREFIX.scan.json (or .scan.tsv), .gwas.json, .h2.json,
-        .meta.json, .check.json or .power.json. Its tables lie
-        beside it.
+        PREFIX.scan.json (or .scan.tsv), .h2.json, .meta.json, .check.json, .power.json, .gwas.json,
+        .finemap.json or .score.json. Its tables lie beside it.
 
     Returns
     -------
-    Scan, Gwas, Heritability, Heritabilities, Meta, Check or Trials
+    Scan, Heritability, Heritabilities, Meta, Check, Trials, Gwas, FineMap or PolygenicScore
         With its notes. Tables have the 8 digits that were saved. A scan holds no people, so what needs
         the run (`Scan.with_risks`, `Scan.drivers`) is refused.
 
@@ -46,4 +47,9 @@ def open_result(path: FilePath) -> Result | Gwas | Check | Trials:
             return open_check(str(path).removesuffix(CHECK_ENDING))
         if str(path).endswith(POWER_ENDING):
             return open_trials(str(path).removesuffix(POWER_ENDING))
+        stem = str(path).removesuffix(".json").removesuffix(".tsv")
+        if stem.endswith(".finemap"):
+            return open_finemap(stem.removesuffix(".finemap"))
+        if stem.endswith(".score"):
+            return open_score(stem.removesuffix(".score"))
     return open_estimates(path)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from admixlab.core.genome import nearest_loci
-from admixlab.core.study import GenotypeArray
+from admixlab.core.study import MISSING, GenotypeArray
 from admixlab.core.tracts import Genome
 from admixlab.runtime.arrays import Array
 from admixlab.simulation.cohort import Simulation, simulate
@@ -61,6 +61,7 @@ def _with_causal_variant(simulation: Simulation, seed: int) -> Simulation:
     """The marker nearest to the risk locus moves onto it, and is redrawn as the cause of all its risk.
 
     A haplotype's risk is the mean over its ancestry's alleles, so ancestry and status need no change.
+    The references lack it, so that the scan finds the peak without it.
     """
     study, truth, rng = simulation.study, simulation.truth, np.random.default_rng([seed, CAUSAL_STREAM])
     assert study.references is not None
@@ -72,22 +73,19 @@ def _with_causal_variant(simulation: Simulation, seed: int) -> Simulation:
     frequency = CAUSAL_FREQUENCIES[truth.haplotype_ancestry(truth.risk_loci)[..., 0]]
     weight = frequency * np.where(study.people[["status"]] == 1, risk, 1)
     cohort = rng.binomial(1, weight / (weight + 1 - frequency)).sum(axis=1)
-    source = study.references.people["ancestry"].map(study.ancestries.index).to_numpy(int)
-    unadmixed = rng.binomial(2, CAUSAL_FREQUENCIES[source])
-    counts = np.column_stack([np.bincount(source, unadmixed), np.bincount(source, 2 - unadmixed)])
 
-    def changed(values: Array, new: Array) -> Array:
+    def changed(values: Array, new: Array | int) -> Array:
         values = values.copy()
         values[row] = new
         return values
 
     every = np.arange(len(markers))
-    references = GenotypeArray(changed(study.references.genotypes.counts(every), unadmixed))
+    references = GenotypeArray(changed(study.references.genotypes.counts(every), MISSING))
     study = replace(
         study,
         markers=markers,
         genotypes=GenotypeArray(changed(study.genotypes.counts(every), cohort)),
-        reference_counts=changed(study.reference_counts, counts),
+        reference_counts=changed(study.reference_counts, 0),
         references=replace(study.references, genotypes=references),
     )
     truth = replace(

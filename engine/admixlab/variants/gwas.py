@@ -96,7 +96,7 @@ def gwas(
         variants = open_variants(
             run, genotypes, chosen.region, chosen.min_imputation_r2, chosen.keep_filtered
         )
-        _require_variants(variants, len(columns), chosen.region)
+        require_variants(variants, len(columns), chosen.region)
         genotyped = np.isin(np.arange(len(run.cohort)), variants.people)
         traits = match_each(columns, lambda own: match_to_run(run, own, covariates, genotyped=genotyped))
         pairs = pairs_to_use(run, kinship)
@@ -112,7 +112,7 @@ def null_models(variants: Variants, trait: Matched, pairs: pd.DataFrame | None) 
     return {x: null_model(variants.run, trait, families, x) for x in np.unique(on_x).tolist()}
 
 
-def _require_variants(variants: Variants, traits: int, region: str | None) -> None:
+def require_variants(variants: Variants, traits: int, region: str | None) -> None:
     if variants.table.empty:
         lost = "".join(f" ({number:,}: {reason})" for reason, number in variants.left_out.items())
         raise InputError(

@@ -7,7 +7,7 @@ import param
 from admixlab.core.settings.study import StudySettings
 from admixlab.runtime.settings import ADVANCED, Settings
 
-EXPORT_FORMATS = ("tsv", "bed", "msp", "flare", "lanc", "q", "grm", "kinship")
+EXPORT_FORMATS = ("tsv", "bed", "msp", "flare", "lanc", "tractor", "frequencies", "q", "grm", "kinship")
 
 
 class ImportSettings(Settings):
@@ -29,7 +29,7 @@ class ExportSettings(Settings):
         item_type=str,
         bounds=(1, None),
         doc="Any of tsv (proportions, dosages), bed (tracts), msp (RFMix), flare (VCF), lanc (admix-kit), "
-        "q (ADMIXTURE), grm (GCTA), kinship (relatives).",
+        "tractor (its dosages), frequencies (by ancestry), q (ADMIXTURE), grm (GCTA), kinship (relatives).",
     )
     without_phase = param.Boolean(
         False,

@@ -15,6 +15,7 @@ from admixlab.io.export.dosages import global_table, write_dosages
 from admixlab.io.export.naming import Naming
 from admixlab.io.export.sites import find_sites
 from admixlab.io.export.tract_files import write_bed, write_msp
+from admixlab.io.export.tractor import tractor_endings, write_tractor
 from admixlab.io.export.variant_files import write_lanc, write_vcf
 from admixlab.io.snps import GenotypeSource
 from admixlab.io.text import as_paths
@@ -25,7 +26,7 @@ from admixlab.runtime.outputs import FilePath, Writers, file_words, sparing, wri
 from admixlab.runtime.parallel import workers
 
 log = logging.getLogger(__name__)
-BY_HAPLOTYPE = ("bed", "msp", "flare", "lanc")
+BY_HAPLOTYPE = ("bed", "msp", "flare", "lanc", "tractor")
 NO_PHASE = "This run's calls have no phase"
 
 
@@ -48,7 +49,8 @@ def export(
     threads : int, optional
         Threads to use. By default, one for each core.
     genotypes : path, paths or Study, optional
-        The formats msp, flare and lanc are written for these SNPs and people. By default, for the run's own.
+        The formats msp, flare, lanc, tractor and frequencies are written for these SNPs and people. By
+        default, for the run's own.
 
     Returns
     -------
@@ -76,7 +78,7 @@ def export(
         paired = _haplotype_writers(run, by_haplotype, genotypes, chosen.without_phase, out)
         writers: Writers = {}
         for name in formats:
-            writers |= paired if name in BY_HAPLOTYPE else _writers(run, name, chosen.ancestry)
+            writers |= paired if name in BY_HAPLOTYPE else _writers(run, name, chosen.ancestry, genotypes)
         paths = write_together(out, writers, private=True)
     for path in paths:
         log.info(f"Wrote {path}")
@@ -97,7 +99,7 @@ def _haplotype_writers(
 ) -> Writers:
     phased, at_snps = (
         bool(run.calls and run.calls.phased),
-        [name for name in formats if name in ("flare", "lanc")],
+        [name for name in formats if name in ("flare", "lanc", "tractor")],
     )
     if not phased and (at_snps or (formats and genotypes is not None)):
         raise InputError(
@@ -117,7 +119,8 @@ def _haplotype_writers(
         writers[(".phased.vcf.gz",)] = partial(write_vcf, run, sites, with_calls=False)
     if not at_snps:
         return writers
-    if sites is None or (not sites.alleles and "lanc" in formats and Path(f"{out}.pgen").exists()):
+    needs_alleles = "tractor" in formats or ("lanc" in formats and Path(f"{out}.pgen").exists())
+    if sites is None or (needs_alleles and not sites.alleles):
         cause = "This run keeps no genotypes to write. Give the phased "
         raise InputError([cause, Setting("genotypes"), " that its calls were made on."], "genotypes")
     if not sites.alleles:
@@ -126,6 +129,9 @@ def _haplotype_writers(
         )
     if "flare" in formats:
         writers[(".anc.vcf.gz",)] = partial(write_vcf, run, sites)
+    if "tractor" in formats:
+        log.info(f"Tractor's ancestries, from anc0, are {', '.join(run.ancestries)}.")
+        writers[tractor_endings(run)] = partial(write_tractor, run, sites)
     if "lanc" in formats:
         log.info(f"The codes of the .lanc file, from 0, are {', '.join(run.ancestries)}.")
         writers[(".lanc", ".pvar", ".psam", *[".pgen"] * bool(sites.alleles))] = partial(
@@ -134,7 +140,7 @@ def _haplotype_writers(
     return writers
 
 
-def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
+def _writers(run: Run, name: str, ancestry: str | None, genotypes: GenotypeSource | None) -> Writers:
     match name:
         case "tsv":
             dosages: Writers = {
@@ -145,6 +151,15 @@ def _writers(run: Run, name: str, ancestry: str | None) -> Writers:
         case "q":
             log.info(f"The columns of the .Q file are {', '.join(run.ancestries)}.")
             return {(".Q", ".Q.ids"): partial(_write_q, run)}
+        case "frequencies":
+            from admixlab.variants.frequencies import write_frequencies
+            from admixlab.variants.opening import open_variants
+
+            if genotypes is None:
+                cause = "Frequencies are those of the variants of a file. Give the cohort's "
+                raise InputError([cause, Setting("genotypes"), "."], "genotypes")
+            variants, names = open_variants(run, genotypes), Naming.of(run).chromosomes
+            return {(".frequencies.tsv.gz",): partial(write_frequencies, variants, names)}
         case "kinship":
             from admixlab.io.export.kinship import write_relatives
 

@@ -1,0 +1,37 @@
+"""Polygenic scores, whole and by ancestry."""
+
+import argparse
+import logging
+
+from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.traits import run_from
+from admixlab.core.settings.finemap import ScoreSettings
+from admixlab.runtime.outputs import check_writable
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="A file from infer or import.")
+    parser.add_argument(
+        "--genotypes", metavar="FILE", nargs="+", required=True, help="The run's people, at any variants."
+    )
+    parser.add_argument(
+        "--weights",
+        metavar="FILE",
+        required=True,
+        help="A scoring file of the PGS Catalog. A column effect_weight_NAME holds one ancestry's weights.",
+    )
+    parser.add_argument(
+        "--out", metavar="PREFIX", required=True, help="Write PREFIX.score.tsv and PREFIX.score.json."
+    )
+    add_settings(parser, ScoreSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    import admixlab as al
+
+    check_writable(f"{args.out}.score.tsv")
+    result = al.score(run_from(args), args.genotypes, args.weights, **settings_from(args, ScoreSettings))
+    paths = result.save(args.out)
+    log.info(f"{result.describe()}\nWrote {' and '.join(map(str, paths))}.")
