@@ -1,14 +1,11 @@
 """False peaks and power on mosaics of real haplotypes, whose LD the marker model does not know."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 import admixlab as al
-from admixlab.core.study import GenotypeArray, References
 from benchmarks.tables import data_folder
-from tests.support.dense_keys import read_chr2
+from tests.support.dense_keys import all_haplotypes
 from validation.rows import count_row, covers, row, short_run
 
 NULL_REPLICATES = {"markers": 200, "windows": 200}
@@ -27,16 +24,6 @@ def measure():
     for evidence in NULL_REPLICATES:
         yield from planted(study, evidence)
         yield from null(study, evidence)
-
-
-def all_haplotypes(data):
-    """A study whose references are the donors too, for each replicate to split afresh."""
-    study = read_chr2(data, "donors", cohort=["YRI", "CEU"])
-    labels = al.read_labels(data / "chr2/labels.tsv")[study.people.index].map({"YRI": "AFR", "CEU": "EUR"})
-    markers = np.arange(len(study.markers))
-    haplotypes = np.hstack([source.genotypes.haplotypes(markers) for source in (study.references, study)])
-    people = pd.concat([study.references.people, study.people[["sex"]].assign(ancestry=labels)])
-    return replace(study, references=References(people, GenotypeArray(haplotypes)))
 
 
 def mosaics(study, seed, **settings):

@@ -11,6 +11,7 @@ from admixlab.ancestry.from_cohort.noticing import survey
 from admixlab.ancestry.from_cohort.tracts import spliced_references
 from admixlab.ancestry.references.targets import Targets
 from admixlab.runtime.errors import InputError
+from tests.support.dense_keys import all_haplotypes
 from tests.support.poor_references import keeping, true_r2, with_small_reference, without_reference
 
 SHORT = {"chains": 1, "burn_in": 10, "draws": 10}
@@ -42,6 +43,12 @@ def test_complete_references_trip_nothing(panel, dense):
         found = survey(study)
         assert found.taken_for is None
         assert not found.stand_ins.any()
+
+
+def test_mosaics_of_a_few_real_donors_trip_nothing(data):
+    pool = all_haplotypes(data)
+    mosaics = al.simulate(pool, design="mosaic", references=60, shares=[0.8, 0.2], people=128, seed=1008)
+    assert survey(mosaics.study).taken_for is None
 
 
 def test_it_is_learnt_from_a_panel_of_markers(panel, tmp_path):

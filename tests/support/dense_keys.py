@@ -39,6 +39,16 @@ def donor_mosaics(data, ancestry=TWO, **settings):
     return replace(simulation, study=cohort)
 
 
+def all_haplotypes(data):
+    """A study whose references are the donors too, for each replicate to split afresh."""
+    study = read_chr2(data, "donors", cohort=["YRI", "CEU"])
+    labels = al.read_labels(data / "chr2/labels.tsv")[study.people.index].map({"YRI": "AFR", "CEU": "EUR"})
+    markers = np.arange(len(study.markers))
+    haplotypes = np.hstack([source.genotypes.haplotypes(markers) for source in (study.references, study)])
+    people = pd.concat([study.references.people, study.people[["sex"]].assign(ancestry=labels)])
+    return replace(study, references=References(people, GenotypeArray(haplotypes)))
+
+
 def thinned(study, step):
     return study.without(markers=study.markers["id"][np.arange(len(study.markers)) % step > 0])
 

@@ -16,7 +16,8 @@ from admixlab.io.frequencies import hudson_fst
 from admixlab.runtime.arrays import Floats, Mask
 
 LAGS = range(2, 8)  # in cells: beyond LD within an ancestry, and within a tract
-LEAST_CORRELATION, LEVEL = 0.012, 1e-4
+# Mosaics of a few real donors reach 0.017 with no ancestry missing; Puerto Ricans without one give 0.026.
+LEAST_CORRELATION, LEVEL = 0.02, 1e-4
 LEAST_PROPORTION, ODD_PEOPLE = 0.05, 0.05  # a few odd people are flagged one by one
 STAND_IN_KEEPS = 1 / 3, 0.1  # less than this part of its proportion, and of the cohort
 DISTANT, NEAR = 0.07, 0.02  # F_ST at the markers chosen, after a fit and before one
