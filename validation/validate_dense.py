@@ -1,4 +1,4 @@
-"""Window evidence with default settings, against known mosaics and other programs' keys."""
+"""Dense evidence with default settings, against known mosaics and other programs' keys."""
 
 from dataclasses import replace
 
