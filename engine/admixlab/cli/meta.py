@@ -1,4 +1,4 @@
-"""Combine cohorts' heritability, or their scans, by inverse variance."""
+"""Combine cohorts' heritability, scans or association, by inverse variance."""
 
 import argparse
 import logging
@@ -16,13 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "results",
         metavar="FILE",
         nargs="+",
-        help="Each cohort's .h2.json or .scan.tsv, or a table with the columns cohort, trait, h2 and h2_se.",
+        help="Each cohort's .h2.json, .scan.tsv or .gwas.tsv.gz, or a table of cohort, trait, h2 and h2_se.",
     )
     parser.add_argument(
         "--out",
         metavar="PREFIX",
         required=True,
-        help="Write PREFIX.meta.json and PREFIX.meta.tsv; for scans, PREFIX.scan.json and PREFIX.scan.tsv.",
+        help="Write PREFIX.meta.json and PREFIX.meta.tsv; scans and association keep their own endings.",
     )
     parser.add_argument(
         "--same-trait",

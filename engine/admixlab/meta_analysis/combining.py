@@ -15,6 +15,7 @@ from admixlab.io.result_files import read_summary
 from admixlab.io.writing import json_text
 from admixlab.mapping.genes import with_genes
 from admixlab.mapping.result import Scan
+from admixlab.meta_analysis.association import meta_gwas
 from admixlab.meta_analysis.heritability import check_one_trait, meta_heritability
 from admixlab.meta_analysis.opening import RESULT_FILE, Result, open_estimates
 from admixlab.meta_analysis.result import Meta
@@ -23,8 +24,11 @@ from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed
+from admixlab.variants.gwas_result import Gwas
 
 
+@overload
+def meta(results: Iterable[Gwas], *, same_trait: bool = False) -> Gwas: ...
 @overload
 def meta(results: Iterable[Scan], *, same_trait: bool = False, **options: Any) -> Scan: ...
 @overload
@@ -37,7 +41,7 @@ def meta(
     *,
     same_trait: bool = False,
     **options: Any,
-) -> Meta | Scan: ...
+) -> Meta | Scan | Gwas: ...
 @takes(BuildSettings)
 def meta(
     results: Iterable[Result | pd.DataFrame | FilePath] | pd.DataFrame | FilePath,
@@ -45,8 +49,8 @@ def meta(
     same_trait: bool = False,
     genes: FilePath | None = None,
     **settings: Any,
-) -> Meta | Scan:
-    """Combine the heritability, or the scans, of cohorts that share no people.
+) -> Meta | Scan | Gwas:
+    """Combine the heritability, scans or association of cohorts that share no people.
 
     Estimates are averaged by inverse variance, as Zaitlen et al. (2014) combine their cohorts. Bayes factors
     (Patterson's equation C3) multiply within each risk model.
@@ -63,8 +67,8 @@ def meta(
 
     Returns
     -------
-    Meta or Scan
-        Heritability gives a `Meta`, and scans give a `Scan`.
+    Meta, Scan or Gwas
+        Heritability gives a `Meta`, scans a `Scan`, and association a `Gwas` with its alleles aligned.
 
     Raises
     ------
@@ -85,6 +89,11 @@ def meta(
     if repeated := {path.name for path in paths if paths.count(path) > 1}:
         raise InputError(f"{listed(repeated)} is given twice. Give each cohort once.")
     opened = [_opened(name) if name else source for name, source in zip(names, sources, strict=True)]
+    if associations := [result for result in opened if isinstance(result, Gwas)]:
+        if len(associations) < len(opened):
+            raise InputError("Association cannot be combined with other results. Give files of one kind.")
+        check_one_trait([result.trait for result in associations], same_trait)
+        return meta_gwas(associations)
     scans = [result for result in opened if isinstance(result, Scan)]
     if all(isinstance(result, Heritability) for result in opened) or len(scans) == len(opened):
         check_one_trait([result.trait for result in opened], same_trait)  # type: ignore[union-attr]

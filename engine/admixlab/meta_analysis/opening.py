@@ -1,4 +1,4 @@
-"""Reopening scans and heritability, of one cohort or combined."""
+"""Reopening scans, association and heritability, of one cohort or combined."""
 
 import re
 from pathlib import Path
@@ -15,10 +15,12 @@ from admixlab.mapping.result import Scan
 from admixlab.meta_analysis.result import Meta
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
+from admixlab.variants.gwas_result import Gwas, open_gwas
 
-Result = Scan | Heritability | Heritabilities | Meta
+Result = Scan | Gwas | Heritability | Heritabilities | Meta
 RESULT_FILE = re.compile(
-    r"(?P<prefix>.*?)(?:(?P<scan>\.scan\.(?:tsv|json))|(?:\.h2|\.meta)?\.json)", re.DOTALL
+    r"(?P<prefix>.*?)(?:(?P<scan>\.scan\.(?:tsv|json))|(?P<gwas>\.gwas\.(?:tsv\.gz|json))|(?:\.h2|\.meta)?\.json)",
+    re.DOTALL,
 )
 
 
@@ -29,6 +31,8 @@ def open_estimates(path: FilePath, with_tables: bool = True) -> Result:
     with refusing_damage(path):
         if name["scan"]:
             return open_scan(name["prefix"])
+        if name["gwas"]:
+            return open_gwas(name["prefix"])
         summary = read_summary(path)
         if "combined" in summary:
             return _open_meta(summary, name["prefix"])

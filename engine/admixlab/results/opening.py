@@ -6,11 +6,10 @@ from admixlab.fine_mapping.result import FineMap, open_finemap
 from admixlab.io.result_files import refusing_damage
 from admixlab.meta_analysis.opening import Result, open_estimates
 from admixlab.runtime.outputs import FilePath
-from admixlab.variants.gwas_result import GWAS_FILE, Gwas, open_gwas
 from admixlab.variants.scores import PolygenicScore, open_score
 
 
-def open_result(path: FilePath) -> Result | Gwas | Check | Trials | FineMap | PolygenicScore:
+def open_result(path: FilePath) -> Result | Check | Trials | FineMap | PolygenicScore:
     """Reopen a result that `save` or a command wrote.
 
     Parameters
@@ -41,8 +40,6 @@ def open_result(path: FilePath) -> Result | Gwas | Check | Trials | FineMap | Po
     trait, h2: 0.600 (s.e. 0.071) from 2 cohorts; heterogeneity p 0.16
     """
     with refusing_damage(path):
-        if named := GWAS_FILE.fullmatch(str(path)):
-            return open_gwas(named["prefix"])
         if str(path).endswith(CHECK_ENDING):
             return open_check(str(path).removesuffix(CHECK_ENDING))
         if str(path).endswith(POWER_ENDING):

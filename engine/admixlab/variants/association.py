@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from admixlab.core.settings.gwas import LEAST_MINOR_COUNT
 from admixlab.runtime.arrays import Floats
 from admixlab.stats.glm import NullModel, sharing_a_design
 from admixlab.variants.alleles import AlleleBlock, Variants
+from admixlab.variants.gwas_result import gwas_table
 from admixlab.variants.regression import Estimates, Linear, Logistic
 from admixlab.variants.regression_kernels import Found
 
@@ -79,28 +79,6 @@ def _association(variants: Variants, pieces: list[Estimates], min_mac: float) ->
     table = gwas_table(variants.table, names, people, frequencies, copies, tests, correlations)
     minor = np.minimum(alt, copies - alt) + 1e-3
     return Association(table, untested(table, names, minor, min_mac), int(tests[..., 3].any(axis=1).sum()))
-
-
-def gwas_table(
-    variants: pd.DataFrame,
-    names: Sequence[str],
-    people: Floats,
-    frequencies: Floats,
-    copies: Floats,
-    tests: Floats,
-    correlations: Floats,
-) -> pd.DataFrame:
-    """`tests` is [variant, test, (effect, s.e. and p)], in the kernels' order of tests."""
-    columns, count, keys = {"n": people}, len(names), ("beta", "se", "p")
-    for k, name in enumerate(names):
-        columns[f"af_{name}"] = frequencies[:, k].astype(np.float32)
-        columns |= {f"{key}_{name}": tests[:, k, field] for field, key in enumerate(keys)}
-    columns |= {key: tests[:, count, field] for field, key in enumerate(keys)}
-    columns |= {"p_joint": tests[:, count + 1, 2], "p_heterogeneity": tests[:, count + 2, 2]}
-    columns |= {f"copies_{name}": copies[:, k].astype(np.float32) for k, name in enumerate(names)}
-    for j, k in combinations(range(count), 2):
-        columns[f"r_{names[j]}_{names[k]}"] = correlations[:, j, k].round(4).astype(np.float32)
-    return pd.concat([variants[["chrom", "bp", "id", "ref", "alt"]], pd.DataFrame(columns)], axis=1)
 
 
 def untested(

@@ -147,4 +147,5 @@ def _result(
         build=run.provenance.build,
         settings=chosen.as_dict(),
         notes=tuple(notes),
+        caveats=run.caveats,
     )

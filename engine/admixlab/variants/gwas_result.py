@@ -1,8 +1,9 @@
 """The result of association, and reopening it."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from scipy import special
 from admixlab.io.result_files import read_summary
 from admixlab.io.text import open_bytes
 from admixlab.io.writing import unguarded, write_results
+from admixlab.runtime.arrays import Array, Floats
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import shareable
 
-GWAS_FILE = re.compile(r"(?P<prefix>.*)\.gwas\.(?:tsv\.gz|json)", re.DOTALL)
 GENOME_WIDE_P = 5e-8
 HIT_REACH_BP, HITS_SHOWN = 1_000_000, 10
 _TEXT = ["chrom", "id", "ref", "alt"]
@@ -46,8 +47,8 @@ class Gwas:
         The genome build, if it is known.
     settings : dict
         The settings used.
-    notes : tuple of str
-        All that a reader should know.
+    notes, caveats : tuple of str
+        All that a reader should know, and the part of it that casts doubt on the run.
     """
 
     table: pd.DataFrame
@@ -60,6 +61,7 @@ class Gwas:
     build: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
 
     @cached_property
     def inflation(self) -> dict[str, float]:
@@ -121,6 +123,28 @@ class Gwas:
     __repr__ = describe
 
 
+def gwas_table(
+    variants: pd.DataFrame,
+    names: Sequence[str],
+    people: Array,
+    frequencies: Floats,
+    copies: Floats,
+    tests: Floats,
+    correlations: Floats,
+) -> pd.DataFrame:
+    """`tests` is [variant, test, (effect, s.e. and p)], of each ancestry, shared, joint and heterogeneity."""
+    columns, count, keys = {"n": people}, len(names), ("beta", "se", "p")
+    for k, name in enumerate(names):
+        columns[f"af_{name}"] = frequencies[:, k].astype(np.float32)
+        columns |= {f"{key}_{name}": tests[:, k, field] for field, key in enumerate(keys)}
+    columns |= {key: tests[:, count, field] for field, key in enumerate(keys)}
+    columns |= {"p_joint": tests[:, count + 1, 2], "p_heterogeneity": tests[:, count + 2, 2]}
+    columns |= {f"copies_{name}": copies[:, k].astype(np.float32) for k, name in enumerate(names)}
+    for j, k in combinations(range(count), 2):
+        columns[f"r_{names[j]}_{names[k]}"] = correlations[:, j, k].round(4).astype(np.float32)
+    return pd.concat([variants[["chrom", "bp", "id", "ref", "alt"]], pd.DataFrame(columns)], axis=1)
+
+
 def open_gwas(prefix: str) -> Gwas:
     summary = read_summary(f"{prefix}.gwas.json")
     with open_bytes(Path(f"{prefix}.gwas.tsv.gz")) as handle:
@@ -131,5 +155,5 @@ def open_gwas(prefix: str) -> Gwas:
     table[_TEXT] = table[_TEXT].fillna("NA").map(unguarded)
     table = table.astype({name: float for name in table if name not in kinds})
     stored = {each.name: summary[each.name] for each in fields(Gwas)[1:]}
-    stored |= {name: tuple(stored[name]) for name in ("ancestries", "notes")}
+    stored |= {name: tuple(stored[name]) for name in ("ancestries", "notes", "caveats")}
     return Gwas(table, **stored)

@@ -41,7 +41,7 @@ def open_variants(
     """The variants of `genotypes` where the run has ancestry, for the people in both. There may be none."""
     autosomes = run.settings.get("autosomes")
     region = parse_region(region, autosomes) if isinstance(region, str) else region
-    choice = Choice(autosomes, min_imputation_r2, keep_filtered, region, dosages=True)
+    choice = Choice(autosomes, min_imputation_r2, keep_filtered, region, dosages=True, split=True)
     file = genotypes if isinstance(genotypes, Study) else open_genotypes(genotypes, choice)
     if file.markers.empty:
         raise InputError("The genotypes have no variant in this region. Check it, and the build.", "region")

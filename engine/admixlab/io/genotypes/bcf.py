@@ -15,7 +15,7 @@ import numpy as np
 
 from admixlab.io.genotypes.choice import R2_KEYS
 from admixlab.io.genotypes.codes import DOSAGE_FIELDS, NO_DOSAGE
-from admixlab.io.genotypes.records import Record, layout_of
+from admixlab.io.genotypes.records import Record, RecordLayout, alleles_to_count, layout_of, of_allele
 from admixlab.io.text import LONGEST_LINE, open_bytes, report_reading
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
@@ -35,7 +35,7 @@ def bcf_header(path: Path) -> bytes:
         return _header(handle)
 
 
-def bcf_records(path: Path, people: int) -> Iterator[Record]:
+def bcf_records(path: Path, people: int, split: bool) -> Iterator[Record]:
     with open_bytes(path) as handle, _blaming_damage(path):
         header = _header(handle).decode(errors="replace")
         contigs = {number: name for name, number in _dictionary(header, "contig", {}).items()}
@@ -57,18 +57,38 @@ def bcf_records(path: Path, people: int) -> Iterator[Record]:
                 else []
             )
             info = _fields(record, at + length * _TYPE_BYTES[kind], infos * imputed, 1, keys)
-            r2 = "".join(f"R2={_floats(record, info[key], 1)[0, 0]};" for key in R2_KEYS if key in info)
+            r2 = "".join(
+                f"R2={','.join(map(str, _floats(record, info[key], 1)[0]))};"
+                for key in R2_KEYS
+                if key in info
+            )
             columns = [contigs[contig], str(position + 1), name or ".", ref, ",".join(alts) or ".", "."]
             fields = _fields(record, shared, shape >> 24, people, keys)
-            layout, calls, values = layout_of(":".join(fields), len(alts) > 1), None, None
-            if layout.has_calls:
-                kind, length, at = fields["GT"]
-                calls = np.frombuffer(record, _INTEGERS[kind], max(length, 1) * people, at)
-            if layout.dosage != NO_DOSAGE:
-                values = _floats(record, fields[DOSAGE_FIELDS[layout.dosage]], people)
-            yield [*columns, ";".join(failed), r2], layout, calls, values
+            for allele in alleles_to_count(len(alts), split):
+                layout = layout_of(":".join(fields), len(alts) > 1, allele)
+                own = of_allele([*columns, ";".join(failed), r2], allele)
+                yield own, layout, *_calls_and_values(record, fields, layout, people)
             if not number % 1000:
                 report_reading(handle, path)
+
+
+def _calls_and_values(
+    record: bytes, fields: dict[str, Vector], layout: RecordLayout, people: int
+) -> tuple[Array | None, Array | None]:
+    calls = values = None
+    if layout.has_calls:
+        kind, length, at = fields["GT"]
+        calls = np.frombuffer(record, _INTEGERS[kind], max(length, 1) * people, at)
+        if layout.allele:  # the other ALT alleles become REF, and keep their phase
+            calls = np.where((calls > 3) & (calls >> 1 != layout.allele + 1), calls & 1 | 2, calls)
+    if layout.dosage != NO_DOSAGE:
+        values = _floats(record, fields[DOSAGE_FIELDS[layout.dosage]], people)
+        if layout.allele:
+            given = layout.allele <= values.shape[1]
+            values = (
+                values[:, [layout.allele - 1]].copy() if given else np.full((people, 1), np.nan, np.float32)
+            )
+    return calls, values
 
 
 def _header(handle: IO[bytes]) -> bytes:

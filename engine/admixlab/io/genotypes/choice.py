@@ -15,6 +15,7 @@ from admixlab.runtime.arrays import Array, Floats, Mask
 _PASSING = {"PASS", ".", "", "GENOTYPED", "GENOTYPED_ONLY"}  # Minimac3 marks typed sites in FILTER
 R2_KEYS = ("R2", "DR2", "INFO", "INFO_SCORE")  # of Minimac, Beagle, IMPUTE and GLIMPSE
 _R2 = re.compile(rf"(?:^|;)(?:{'|'.join(R2_KEYS)})=(-?\d*\.?\d+(?:[eE][+-]?\d+)?)")
+_R2_LIST = re.compile(rf"((?:^|;)(?:{'|'.join(R2_KEYS)})=)([^;,]*,[^;]*)")
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,17 @@ class Region:
 
 @dataclass(frozen=True)
 class Choice:
-    """`dosages` says that they will be asked for, so that a file that is read in one pass keeps them."""
+    """`dosages` says that they will be asked for, so that a file that is read in one pass keeps them.
+
+    `split` gives each ALT allele of a record its own row, as `bcftools norm -m-` does.
+    """
 
     autosomes: int | None = None
     min_imputation_r2: float = LEAST_IMPUTATION_R2
     keep_filtered: bool = False
     region: Region | None = None
     dosages: bool = False
+    split: bool = False
 
     def spellings(self, chrom: str, names: Iterable[str]) -> list[str]:
         """Those of a file's chromosome names that mean `chrom`."""
@@ -69,6 +74,11 @@ def passed(filters: pd.Series) -> Mask:
 def stated_r2(infos: pd.Series) -> Floats:
     matches = (("R2=" in text or "INFO" in text) and _R2.search(text) for text in infos.tolist())
     return np.array([float(match[1]) if match else np.nan for match in matches])
+
+
+def r2_of_allele(info: str, allele: int) -> str:
+    """INFO, with only this ALT allele's imputation r2 where each has its own. They count from 1."""
+    return _R2_LIST.sub(lambda found: found[1] + [*found[2].split(","), *"." * allele][allele - 1], info)
 
 
 def estimated_r2(dosages: Array) -> Floats:

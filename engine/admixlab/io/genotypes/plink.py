@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from admixlab.core.study import MISSING, as_dosages
 from admixlab.io.companions import FAMILIES, file_kind
@@ -80,7 +81,8 @@ def _spread(markers: int) -> Integers:
 def _read_pgen(path: Path, choice: Choice) -> GenotypeFile:
     people, markers = read_plink_people(path), read_plink_markers(path)
     alleles = np.array([allele.count(",") + 2 for allele in markers["counted"].tolist()])
-    genotypes = PgenGenotypes(path, len(people), alleles, markers["chrom"].to_numpy())
+    markers, rows = _split(markers, np.where(choice.split, alleles - 1, 1))
+    genotypes = PgenGenotypes(path, len(people), alleles, rows, markers["chrom"].to_numpy())
     unstated = np.flatnonzero(markers["r2"].isna() & choice.inside(markers))
     if choice.min_imputation_r2 and (genotypes.dosages(unstated[_spread(len(unstated))]) % 1 > 0).any():
         blocks = (unstated[block] for block in marker_blocks(genotypes, len(unstated)))
@@ -90,10 +92,23 @@ def _read_pgen(path: Path, choice: Choice) -> GenotypeFile:
     return GenotypeFile(path, people, markers, genotypes, read_dosages=genotypes.dosages)
 
 
-class PgenGenotypes:
-    """`alleles` is the number that each marker has. All but the reference allele are counted."""
+def _split(markers: pd.DataFrame, parts: Integers) -> tuple[pd.DataFrame, tuple[Integers, Integers]]:
+    """A marker for each part of a record, and the `rows` of `PgenGenotypes`."""
+    records = np.repeat(np.arange(len(parts)), parts)
+    wanted = (np.arange(1, len(records) + 1) - (parts.cumsum() - parts)[records]) * (parts[records] > 1)
+    if wanted.any():
+        markers = markers.iloc[records].reset_index(drop=True)
+        own = zip(markers["counted"][wanted > 0], wanted[wanted > 0], strict=True)
+        markers.loc[wanted > 0, "counted"] = [alts.split(",")[allele - 1] for alts, allele in own]
+    return markers, (records, wanted)
 
-    def __init__(self, path: Path, people: int, alleles: Integers, chromosomes: Array) -> None:
+
+class PgenGenotypes:
+    """`alleles` is the number that each record has. `rows`: each marker's record, and its ALT (0 for all)."""
+
+    def __init__(
+        self, path: Path, people: int, alleles: Integers, rows: tuple[Integers, Integers], chromosomes: Array
+    ) -> None:
         try:
             import pgenlib
         except ImportError:
@@ -102,35 +117,48 @@ class PgenGenotypes:
                 " Convert the file with plink2 --make-bed."
             ) from None
         self._path, self._people, self._lock = path, people, threading.Lock()
-        self._multiallelic = alleles > 2
+        self._records, self._wanted = rows[0].astype(np.uint32), rows[1]
+        self._multiallelic = alleles[self._records] > 2
         offsets = np.concatenate([[0], np.cumsum(alleles)]).astype(np.uintp)
         try:
             self._reader = pgenlib.PgenReader(os.fsencode(path), people, len(alleles), None, offsets)
         except RuntimeError as error:
             raise self._damaged(error) from None
-        self.counts(np.array([len(alleles) - 1]))  # a truncated file fails here, before any long work
+        self.counts(np.array([len(self._records) - 1]))  # a truncated file fails here, before any long work
         self.phased = self._reader.hardcall_phase_present() and self._mostly_phased(chromosomes)
 
     def counts(self, markers: Integers) -> Array:
         counts = np.empty((len(markers), self._people), np.int8)
         self._read(self._reader.read_list, markers, counts)
+        if (several := self._multiallelic[markers]).any():  # pgenlib would count their first ALT alone
+            counts[several] = np.minimum(self._alleles(markers[several])[0].sum(axis=2), MISSING)
         return counts & MISSING  # pgenlib writes -9, whose low bits are both set
 
     def haplotypes(self, markers: Integers) -> Array:
-        alleles = np.empty((len(markers), 2 * self._people), np.int32)
-        known = np.empty((len(markers), self._people), np.uint8)
-        self._read(self._reader.read_alleles_and_phasepresent_list, markers, alleles, known)
-        haplotypes = np.minimum(alleles, 1).astype(np.int8).reshape(len(markers), self._people, 2) & MISSING
-        haplotypes[known == 0] = MISSING
+        haplotypes, known = self._alleles(markers)
+        haplotypes.view(np.uint16)[..., 0] |= (known == 0) * np.uint16(MISSING << 8 | MISSING)
         return haplotypes
 
     def dosages(self, markers: Integers) -> Array:
         dosages = np.empty((len(markers), self._people), np.float32)
         self._read(self._reader.read_dosages_list, markers, dosages)
-        dosages[dosages < 0] = np.nan
-        several = self._multiallelic[markers]  # pgenlib would count their first ALT alone
-        dosages[several] = as_dosages(self.counts(markers[several]))
+        if dosages.min(initial=0) < 0:
+            dosages[dosages < 0] = np.nan
+        if (several := self._multiallelic[markers]).any():
+            dosages[several] = as_dosages(self.counts(markers[several]))
         return dosages
+
+    def _alleles(self, markers: Integers) -> tuple[Array, Array]:
+        """As `haplotypes`, in any order, and where that order is the phase."""
+        codes = np.empty((len(markers), 2 * self._people), np.int32)
+        known = np.empty((len(markers), self._people), np.uint8)
+        self._read(self._reader.read_alleles_and_phasepresent_list, markers, codes, known)
+        if (several := self._multiallelic[markers]).any():
+            own, wanted = codes[several], self._wanted[markers[several], None]
+            codes[several] = np.where(own < 0, own, np.where(wanted, own == wanted, own > 0))
+        alleles = codes.astype(np.int8).reshape(len(markers), self._people, 2)
+        alleles &= MISSING
+        return alleles, known
 
     def _mostly_phased(self, chromosomes: Array) -> bool:
         sample, tally = _spread(len(chromosomes)), PhaseTally(self._people)
@@ -144,7 +172,7 @@ class PgenGenotypes:
         try:
             with self._lock:
                 if len(markers):
-                    method(np.ascontiguousarray(markers, np.uint32), *outputs)
+                    method(self._records[markers], *outputs)
         except RuntimeError as error:
             raise self._damaged(error) from None
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from admixlab.core.genome import X
 from admixlab.core.study import MISSING
-from admixlab.io.genotypes.choice import Choice, estimated_r2
+from admixlab.io.genotypes.choice import Choice, estimated_r2, r2_of_allele
 from admixlab.io.genotypes.codes import (
     DOSAGE_FIELDS,
     DS,
@@ -44,14 +44,27 @@ class RecordLayout:
     dosage: int = NO_DOSAGE
     place: int = 0
     phase_sets: bool = False  # phase holds only within each set, so it is of no use along a chromosome
+    allele: int = 0  # the one ALT allele to count, from 1; by default, all
 
 
 @lru_cache(100)
-def layout_of(format_column: str, multiallelic: bool) -> RecordLayout:
+def layout_of(format_column: str, multiallelic: bool, allele: int = 0) -> RecordLayout:
     keys = format_column.split(":")
     found = [(kind, keys.index(key)) for kind, key in enumerate(DOSAGE_FIELDS) if key in keys]
-    kind, place = found[0] if found and not multiallelic else (NO_DOSAGE, 0)
-    return RecordLayout(keys[0] == "GT", kind, place, "PS" in keys)
+    usable = found and (not multiallelic or (allele and found[0][0] == DS))  # DS has a value for each ALT
+    kind, place = found[0] if usable else (NO_DOSAGE, 0)
+    return RecordLayout(keys[0] == "GT", kind, place, "PS" in keys, allele)
+
+
+def of_allele(columns: list[str], allele: int) -> list[str]:
+    """A record's COLUMNS, for one of its ALT alleles, or for all if `allele` is 0."""
+    if not allele:
+        return columns
+    return [*columns[:4], columns[4].split(",")[allele - 1], *columns[5:7], r2_of_allele(columns[7], allele)]
+
+
+def alleles_to_count(alts: int, split: bool) -> range:
+    return range(1, alts + 1) if split and alts > 1 else range(1)
 
 
 @dataclass(frozen=True)

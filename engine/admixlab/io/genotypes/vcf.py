@@ -14,7 +14,15 @@ from admixlab.io.genotypes.bcf import BCF_MAGIC, bcf_header, bcf_records
 from admixlab.io.genotypes.choice import Choice, Region
 from admixlab.io.genotypes.codes import NO_DOSAGE
 from admixlab.io.genotypes.file import GenotypeFile, people_table
-from admixlab.io.genotypes.records import BYTES_PER_ROW, RecordBlock, coded_blocks, gathered, layout_of
+from admixlab.io.genotypes.records import (
+    BYTES_PER_ROW,
+    RecordBlock,
+    alleles_to_count,
+    coded_blocks,
+    gathered,
+    layout_of,
+    of_allele,
+)
 from admixlab.io.text import BLOCK_BYTES, HEADER_BLOCKS, decoded, line_blocks, open_bytes
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
@@ -25,9 +33,10 @@ _HEADER = re.compile(rb"^#CHROM.*\n", re.MULTILINE | re.IGNORECASE)
 
 
 def read_vcf(path: Path, choice: Choice) -> GenotypeFile:
-    ids, blocks = _open(path)
+    ids, blocks = _open(path, choice.split)
     if choice.region and (index := fresh_index(path)):
-        blocks = _text_blocks(path, _fetched(path, index, choice.region, choice, len(ids)), 0, len(ids))
+        text = _fetched(path, index, choice.region, choice, len(ids))
+        blocks = _text_blocks(path, text, 0, len(ids), choice.split)
     return gathered(path, people_table(path, ids), blocks, choice)
 
 
@@ -40,7 +49,7 @@ def _is_binary(path: Path) -> bool:
         return handle.read(len(BCF_MAGIC)) == BCF_MAGIC
 
 
-def _open(path: Path) -> tuple[pd.Series, Iterator[RecordBlock]]:
+def _open(path: Path, split: bool = False) -> tuple[pd.Series, Iterator[RecordBlock]]:
     binary = _is_binary(path)
     blocks, line = iter([bcf_header(path) + b"\n"]) if binary else line_blocks(path), 0
     for block in islice(blocks, HEADER_BLOCKS):
@@ -49,8 +58,8 @@ def _open(path: Path) -> tuple[pd.Series, Iterator[RecordBlock]]:
         if header:
             ids = sample_ids(plain_text(decoded(header[0])), path)
             if binary:
-                return ids, coded_blocks(path, bcf_records(path, len(ids)), len(ids))
-            return ids, _text_blocks(path, chain([block[header.end() :]], blocks), line, len(ids))
+                return ids, coded_blocks(path, bcf_records(path, len(ids), split), len(ids))
+            return ids, _text_blocks(path, chain([block[header.end() :]], blocks), line, len(ids), split)
     raise InputError(
         f"{path} has no #CHROM line, so it is not a VCF, or was saved as UTF-16. Check the step that made it."
     )
@@ -89,7 +98,9 @@ def sample_ids(header: str, path: Path) -> pd.Series:
     return pd.Series(ids, dtype=object)
 
 
-def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) -> Iterator[RecordBlock]:
+def _text_blocks(
+    path: Path, blocks: Iterator[bytes], line: int, people: int, split: bool
+) -> Iterator[RecordBlock]:
     from admixlab.io.genotypes.vcf_kernel import parse_calls
 
     for block in blocks:
@@ -100,23 +111,25 @@ def _text_blocks(path: Path, blocks: Iterator[bytes], line: int, people: int) ->
                 columns, size = _fixed_columns(block, start, end)
                 if len(columns) < FIXED_COLUMNS or end - start - size < 2 * people - 1:
                     raise _bad_line(path, line, people)
-                lines.append(line)
-                fields.append(b"\t".join(columns[:8]))
-                layouts.append(layout_of(columns[8].decode("latin1"), b"," in columns[4]))
-                starts.append(start + size)
+                for allele in alleles_to_count(alts := columns[4].count(b",") + 1, split):
+                    lines.append(line)
+                    fields.append(b"\t".join(columns[:8]))
+                    layouts.append(layout_of(columns[8].decode("latin1"), alts > 1, allele))
+                    starts.append(start + size)
             start = end + 1
         if not lines:
             if len(block) >= BLOCK_BYTES:
                 raise InputError(f"{path} holds only blank lines up to line {line:,}. Check the file.")
             continue
         calls = np.empty((len(lines), people), np.uint8)
-        codes = np.array([(each.has_calls, each.dosage, each.place) for each in layouts])
+        codes = np.array([(each.has_calls, each.dosage, each.place, each.allele) for each in layouts])
         dosed = codes[:, 1] != NO_DOSAGE
         dosages = np.full((len(lines) if dosed.any() else 0, people), np.nan, np.float32)
         sound = parse_calls(np.frombuffer(block, np.uint8), np.array(starts), codes, calls, dosages)
         if sound < len(lines):
             raise _bad_line(path, lines[sound], people)
         rows = [row.split("\t") for row in decoded(b"\n".join(fields)).split("\n")]
+        rows = [of_allele(row, layout.allele) for row, layout in zip(rows, layouts, strict=True)]
         yield RecordBlock(lines, rows, layouts, calls, dosages if dosed.any() else None)
 
 

@@ -17,18 +17,19 @@ ROUNDING = 0.02  # how far printed dosages and probabilities may pass their limi
 def parse_calls(text: Array, starts: Array, layouts: Array, calls: Array, dosages: Array) -> int:
     """Fill calls[line, person], and dosages where a line has them, from the sample columns at `starts`.
 
-    `layouts` has each line's has_calls, dosage and place. Any allele but the reference counts. Returns the
+    `layouts` has each line's has_calls, dosage, place and the allele to count (0 for any ALT). Returns the
     number of sound lines before the first bad one.
     """
     values = np.empty((calls.shape[1], 3), np.float32)
     for line in range(len(starts)):
-        rest, (has_calls, kind, place) = text[starts[line] :], layouts[line]
+        rest, (has_calls, kind, place, wanted) = text[starts[line] :], layouts[line]
         if not has_calls:
             calls[line] = NO_CALL
-        elif not (_parse_plain(rest, calls[line]) or _parse_any(rest, calls[line])):
+        elif not ((wanted < 2 and _parse_plain(rest, calls[line])) or _parse_any(rest, wanted, calls[line])):
             return line
         if kind != NO_DOSAGE and not (
-            _parse_values(rest, place, values) and weigh_calls(values, kind, calls[line], dosages[line])
+            _parse_values(rest, place, max(wanted - 1, 0), values)
+            and weigh_calls(values, kind, calls[line], dosages[line])
         ):
             return line
     return len(starts)
@@ -52,7 +53,7 @@ def _parse_plain(text: Array, calls: Array) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _parse_any(text: Array, calls: Array) -> bool:
+def _parse_any(text: Array, wanted: int, calls: Array) -> bool:
     at = 0
     for person in range(len(calls)):
         first = second = ploidy = 0
@@ -63,7 +64,8 @@ def _parse_any(text: Array, calls: Array) -> bool:
             if text[at] == DOT:
                 missing, at = True, at + 1
             while ZERO <= text[at] <= NINE:
-                allele, at = allele | (text[at] != ZERO), at + 1
+                allele, at = min(10 * allele + (text[at] - ZERO), 1_000_000), at + 1
+            allele = int(allele == wanted if wanted else allele > 0)
             if at == begin:
                 return False
             first, second, ploidy = first if ploidy else allele, allele, ploidy + 1
@@ -83,12 +85,12 @@ def _parse_any(text: Array, calls: Array) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _parse_values(text: Array, place: int, values: Array) -> bool:
-    """Fill values[person] with the first numbers of the field at `place`, and NaN where there are none."""
+def _parse_values(text: Array, place: int, skipped: int, values: Array) -> bool:
+    """Fill values[person] with the numbers after those `skipped` of the field at `place`, or with NaN."""
     values[:] = np.nan
     at = 0
     for person in range(len(values)):
-        field = item = 0
+        field, item = 0, -skipped
         while text[at] != TAB and text[at] != NEWLINE:
             if text[at] == COLON:
                 field, at = field + 1, at + 1
@@ -96,6 +98,8 @@ def _parse_values(text: Array, place: int, values: Array) -> bool:
                 at += 1
             elif text[at] == COMMA:
                 item, at = item + 1, at + 1
+            elif item < 0:
+                at += 1
             else:
                 values[person, item], at = _number(text, at)
                 if not (text[at] == TAB or text[at] == NEWLINE or text[at] == COLON or text[at] == COMMA):
