@@ -16,7 +16,7 @@ from admixlab.ancestry.references.weighting import Weighting
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.windows.scoring import Windows
 from admixlab.core.evidence import HaplotypeEvidence, WindowEvidence
-from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.arrays import Array, Floats, spread
 
 Reader = Windows | Copying
 DenseEvidence = WindowEvidence | HaplotypeEvidence
@@ -46,9 +46,13 @@ class Judge:
         return float(np.mean(one * one + two * two + one * two))
 
     def accuracy(self, evidence: DenseEvidence) -> tuple[Floats, Floats]:
-        """For each ancestry: r2 of its copies with the truth, and its error over the error implied."""
+        """For each ancestry: r2 of its copies with the truth, and its error over the error implied.
+
+        The truth is at the markers; what is implied is at the evidence's own loci, as in a run.
+        """
         one, two = self._posterior(evidence).swapaxes(0, 1)
-        k, implied = len(one), np.array(list(map(implied_r2, one, two)))
+        own = evidence.loci.iloc[spread(len(evidence.loci), _JUDGED_LOCI)].reset_index(drop=True)
+        k, implied = len(one), np.array([implied_r2(*each) for each in self._posterior(evidence, own)])
         covariance = np.cov([*(one + 2 * two).reshape(k, -1), *self._copies.reshape(k, -1)])
         variances = covariance.diagonal().clip(1e-12)
         r2 = covariance.diagonal(k) ** 2 / (variances[:k] * variances[k:])
@@ -69,10 +73,9 @@ class Judge:
     def _copies(self) -> Array:
         return self.mosaics.copies(self._loci)
 
-    def _posterior(self, evidence: DenseEvidence) -> Floats:
-        return smooth(
-            evidence, self.mosaics.proportions, np.full(PEOPLE, self.mosaics.generations), self._loci
-        )
+    def _posterior(self, evidence: DenseEvidence, loci: pd.DataFrame | None = None) -> Floats:
+        at = self._loci if loci is None else loci
+        return smooth(evidence, self.mosaics.proportions, np.full(PEOPLE, self.mosaics.generations), at)
 
 
 @dataclass(frozen=True, eq=False)
