@@ -10,6 +10,7 @@ from admixlab.ancestry.from_cohort.learning import called_by_markers
 from admixlab.ancestry.from_cohort.noticing import survey
 from admixlab.ancestry.from_cohort.tracts import spliced_references
 from admixlab.ancestry.references.targets import Targets
+from admixlab.cli import main
 from admixlab.runtime.errors import InputError
 from tests.support.dense_keys import all_haplotypes
 from tests.support.poor_references import keeping, true_r2, with_small_reference, without_reference
@@ -68,6 +69,12 @@ def test_it_is_learnt_from_dense_genotypes(dense):
     assert run.details["evidence"] != "markers"
     assert true_r2(run, dense) == pytest.approx(true_r2(al.infer(dense.study, **SHORT), dense), abs=0.05)
     assert run.shares.mean().to_numpy() == pytest.approx(dense.truth.shares.mean().to_numpy(), abs=0.03)
+
+
+def test_the_command_names_its_own_flag(panel, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("admixlab.cli.infer.study_from", lambda _: without_reference(panel.study, "C"))
+    assert main(["infer", "cohort.bed", "--out", str(tmp_path / "run.nc")]) != 0
+    assert "--missing-ancestry learn" in capsys.readouterr().err
 
 
 def test_no_accuracy_is_stated_if_it_is_ignored(panel):

@@ -56,6 +56,8 @@ class HaplotypeEvidence:
     cell_cm: the spacing of the calls. generations: the cohort's, roughly. phase_errors: per Morgan.
     windows: `WindowEvidence.codes` at the same loci, where they add to what poor phase shows.
     visibility: as for windows, once phase is set aside for the sampler.
+    sampler_offsets: added then, for each cM of each ancestry. Without phase, two copies of an ancestry that
+        lies between two others gain on one copy of each.
     """
 
     loci: Annotated[pd.DataFrame, "cell"]
@@ -66,6 +68,7 @@ class HaplotypeEvidence:
     phase_errors: float
     windows: Annotated[Array | None, "cell", "pair", "person"] = None
     visibility: float = 1.0
+    sampler_offsets: tuple[float, ...] = ()
 
     def blank(self, rows: slice) -> Mask:
         return self.codes[rows].min(axis=(1, 2)) == 255

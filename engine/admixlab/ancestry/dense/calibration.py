@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from admixlab.ancestry.dense.learning import FIRST_SCALE, DenseEvidence, Judge, Reader, Trial, learn
+from admixlab.ancestry.dense.learning import BALANCED, FIRST_SCALE, DenseEvidence, Judge, Reader, Trial, learn
 from admixlab.ancestry.haplotypes.sampled import for_sampler
 from admixlab.ancestry.pilot import (
     GENERATIONS,
@@ -16,11 +16,12 @@ from admixlab.ancestry.pilot import (
 from admixlab.ancestry.references.mosaics import Likeness, Mosaics
 from admixlab.ancestry.references.targets import Targets
 from admixlab.ancestry.references.weighting import Weighting
-from admixlab.core.evidence import HaplotypeEvidence
+from admixlab.core.evidence import HaplotypeEvidence, WindowEvidence
 from admixlab.runtime import progress
 
 FIRST_GENERATIONS = 8.0
 ROUNDS = 4
+_SECANTS, _FIRST_LENGTH = 3, 5.0
 ALIKE = 1.2  # mosaics whose generations are within this factor of the cohort's will do
 VISIBILITIES = (0.25, 4.0)
 # Real ancestors are not quite the references, which no mosaic shows: a floor, and a part of the correction.
@@ -64,6 +65,24 @@ def calibrate(
             break
     progress.report("Learning from the references", ROUNDS, ROUNDS)
     return Calibration(trial, judge, like)
+
+
+def balanced_for_sampler(evidence: DenseEvidence, judge: Judge) -> DenseEvidence:
+    """With offsets under which the sampler, too, sees each ancestry as often as it is there (by secants)."""
+    if not isinstance(evidence, HaplotypeEvidence):
+        return evidence
+    offsets, length, last = np.zeros(evidence.codes.shape[2]), _FIRST_LENGTH, None
+    for _ in range(_SECANTS):
+        if not isinstance(sampled := for_sampler(evidence), WindowEvidence):
+            break
+        shortfall, direction = judge.shortfall(sampled)
+        if np.abs(shortfall).max() < BALANCED:
+            break
+        if last is not None:
+            length /= float(np.clip(1 - shortfall @ last / (last @ last), 0.4, 3))
+        offsets, last = offsets + length * direction, shortfall
+        evidence = replace(evidence, sampler_offsets=tuple(offsets.tolist()))
+    return evidence
 
 
 def visibility_of(evidence: DenseEvidence, mosaics: Mosaics) -> tuple[float, float]:

@@ -28,7 +28,7 @@ FIRST_SCALE = SCALES[4]
 MIXTURES = ((0.85, 0.25), (0.7, 0.45), (0.5, 0.6), (0.35, 0.75), (0.2, 0.9), (0.05, 1.0))
 NOISE = 0.01  # a smaller gain in the Brier score is not told from chance
 _JUDGED_LOCI = 600
-_BALANCED, _BALANCING_ROUNDS, _STEPS = 0.004, 2, (2, 4, 8, 16, 32, 64)
+BALANCED, _BALANCING_ROUNDS, _STEPS = 0.004, 2, (2, 4, 8, 16, 32, 64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +59,14 @@ class Judge:
         return r2, (1 - r2 + 1e-3) / (1 - implied + 1e-3)
 
     def shortfall(self, evidence: DenseEvidence) -> tuple[Floats, Floats]:
-        """For each ancestry: its true proportion less that called, and the variance left in a call."""
+        """For each ancestry: its true proportion less that called, and which way offsets would close that."""
         one, two = self._posterior(evidence).swapaxes(0, 1)
         dosage = one + 2 * two
         doubt = (one + 4 * two - dosage**2).mean(axis=(1, 2))
-        return (self._copies - dosage).mean(axis=(1, 2), dtype=float) / 2, np.maximum(doubt / 2, 1e-3)
+        shortfall = (self._copies - dosage).mean(axis=(1, 2), dtype=float) / 2
+        # An offset moves the log odds of a doubtful stretch in proportion to its length.
+        direction = shortfall / np.maximum(doubt / 2, 1e-3) * np.sqrt(self.mosaics.generations) / 100
+        return shortfall, direction - direction.mean()
 
     @cached_property
     def _loci(self) -> pd.DataFrame:
@@ -152,12 +155,10 @@ def _balanced(judge: Judge, first: Trial) -> Trial:
     """With offsets under which each ancestry is called as often as it is there, if that helps."""
     best = first
     for _ in range(_BALANCING_ROUNDS):
-        shortfall, doubt = judge.shortfall(best.evidence)
-        if np.abs(shortfall).max() < _BALANCED:
+        shortfall, direction = judge.shortfall(best.evidence)
+        if np.abs(shortfall).max() < BALANCED:
             break
-        # An offset moves the log odds of a doubtful stretch in proportion to its length.
-        direction = shortfall / doubt * np.sqrt(judge.mosaics.generations) / 100
-        step = partial(_shifted, judge, best, direction - direction.mean())
+        step = partial(_shifted, judge, best, direction)
         best = min(
             best, descend(step, _STEPS, _STEPS[2], step(_STEPS[2])), key=lambda trial: trial.brier_score
         )

@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from admixlab.ancestry.dense.calibration import FIRST_GENERATIONS, Calibration, calibrate, visibility_of
+from admixlab.ancestry.dense.calibration import (
+    FIRST_GENERATIONS,
+    Calibration,
+    balanced_for_sampler,
+    calibrate,
+    visibility_of,
+)
 from admixlab.ancestry.dense.density import FEWEST_REFERENCES, reference_sizes
 from admixlab.ancestry.dense.learning import NOISE, DenseEvidence, Reader, learn, mix
 from admixlab.ancestry.dense.notes import lost_chromosomes
@@ -19,7 +25,7 @@ from admixlab.ancestry.references.panel import FOR_HAPLOTYPES, FOR_WINDOWS, Pane
 from admixlab.ancestry.references.targets import FOLDS, Group, Targets, dealt
 from admixlab.ancestry.references.weighting import Weighting
 from admixlab.ancestry.windows.scoring import CELL_CM, Windows
-from admixlab.core.evidence import Tuning, x_ploidy
+from admixlab.core.evidence import HaplotypeEvidence, Tuning, x_ploidy
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.snps import CalledSnps, PhasedHere
@@ -39,11 +45,11 @@ class _Reading:
     main: tuple[Reader, Weighting]
     windows: tuple[Windows, Weighting] | None
     phase_errors: float
-    visibility: float
+    for_sampler: dict[str, Any]
 
     def evidence(self, targets: Targets, label: str) -> DenseEvidence:
         reader, weighting = self.main
-        more: dict[str, Any] = {"visibility": self.visibility}
+        more = dict(self.for_sampler)
         if self.windows:
             more["windows"] = self.windows[0].scores(targets, self.windows[1], label)
         return replace(
@@ -70,9 +76,13 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
         if (both := mix(judge, trial, short)).brier_score < (1 - NOISE) * trial.brier_score:
             weighting, evidence = weighting.times(both.weights[0]), both.evidence
             windows = _on(thinned, short.reader, reader), short.weighting.times(both.weights[1])
+    evidence = balanced_for_sampler(evidence, judge)
     visibility, error = visibility_of(evidence, judge.mosaics)
     r2, ratios = judge.accuracy(replace(evidence, visibility=visibility))
-    reading = _Reading((reader, weighting), windows, like.phase_errors, visibility)
+    for_sampler: dict[str, Any] = {"visibility": visibility}
+    if isinstance(evidence, HaplotypeEvidence):
+        for_sampler["sampler_offsets"] = evidence.sampler_offsets
+    reading = _Reading((reader, weighting), windows, like.phase_errors, for_sampler)
     cohort = reader.prepared(Targets.of_study(study))
     held_out = _held_out(study, references, folds)
     sources = np.array([study.ancestries.index(name) for name in labels[np.concatenate(folds)]])

@@ -8,6 +8,7 @@ import numpy as np
 
 from admixlab.ancestry.blocks import BLOCK
 from admixlab.ancestry.references.targets import cells_of
+from admixlab.ancestry.references.weighting import Weighting
 from admixlab.ancestry.smoothing import smooth
 from admixlab.core.evidence import (
     Evidence,
@@ -16,7 +17,6 @@ from admixlab.core.evidence import (
     TractCounts,
     WindowEvidence,
     decode_likelihoods,
-    encode_likelihoods,
 )
 from admixlab.core.genome import X, chromosome_slices, even_grid
 from admixlab.runtime import parallel
@@ -39,6 +39,7 @@ def _without_phase(evidence: HaplotypeEvidence, cell_cm: float) -> WindowEvidenc
     cells, loci = cells_of(evidence.loci, cell_cm)
     starts, on_x = np.flatnonzero(np.diff(cells, prepend=-1)), (loci["chrom"] == X).to_numpy()
     a, b = np.triu_indices(evidence.codes.shape[2])
+    weighting = Weighting(1, evidence.sampler_offsets)
 
     def pairs(people: slice) -> Array:
         first, second = np.add.reduceat(decode_likelihoods(evidence.codes[..., people]), starts).swapaxes(
@@ -49,7 +50,7 @@ def _without_phase(evidence: HaplotypeEvidence, cell_cm: float) -> WindowEvidenc
         logs = np.where(haploid, first[:, a], logs)
         if evidence.windows is not None:
             logs += np.add.reduceat(decode_likelihoods(evidence.windows[..., people]), starts)
-        return encode_likelihoods(logs)
+        return weighting.codes(logs, np.full(len(loci), cell_cm), haploid)
 
     blocks = parallel.imap(pairs, slices(len(evidence.x_ploidy), BLOCK // 8), local=True)
     return WindowEvidence(loci, np.concatenate(list(blocks), axis=2), evidence.x_ploidy, evidence.visibility)
