@@ -91,7 +91,7 @@ def test_windows_are_phased_and_scored_on_the_workers(client):
     with tasks_done(client) as done:
         spread_out = al.infer(study, evidence="windows", scheduler=client, **SHORT)
     assert done["phase_block"] == 3
-    assert min(done["score_windows"], done["move_block"], done["encoded_mean"]) >= 3
+    assert min(done["score_windows"], done["move"], done["encoded_mean"]) >= 3
     threaded = al.infer(study, evidence="windows", **SHORT)
     np.testing.assert_array_equal(spread_out.inference.evidence.codes, threaded.inference.evidence.codes)
     np.testing.assert_array_equal(spread_out.local.codes, threaded.local.codes)

@@ -236,7 +236,7 @@ def test_spellings_of_one_ancestry_are_merged(tmp_path):
 
 def test_scan_and_heritability_work_on_imported_calls(simulation, tmp_path):
     exact = simulation.true_run()
-    run = al.import_calls(al.export(exact, tmp_path / "out", format="msp"))
+    run = al.import_calls(al.export(exact, tmp_path / "out", format="msp", without_phase=True))
     peak = al.scan(run, simulation.traits["status"]).peaks.iloc[0]
     assert peak["chrom"] == "2"
     assert abs(peak["cm"] - 100) < 10

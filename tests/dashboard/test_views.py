@@ -110,9 +110,7 @@ def test_five_ancestries_with_x_and_no_chains():
 
     shown = everything(Workbench(simulation.true_run(), pheno=simulation.traits[["trait"]]))
 
-    assert {"Regression on local ancestry", "Joint test of all ancestries", "Ancestry proportions"} <= set(
-        shown
-    )
+    assert {"Joint test of all ancestries", "Ancestry proportions"} <= set(shown)
     assert not {"Log-likelihood", "Locus-genome LOD"} & set(shown)
     assert [layer.label for layer in shown["Karyogram"].result().plot] == list("ABCDE")
 

@@ -13,7 +13,7 @@ from admixlab.core.evidence import HaplotypeEvidence, decode_likelihoods
 from admixlab.runtime.arrays import Floats, slices
 from admixlab.runtime.errors import InputError
 
-LEAST_AUC, FEWEST_PEOPLE = 0.8, 5
+LEAST_AUC, FEWEST_PEOPLE = 0.9, 5
 
 
 def require_told_apart(held_out: HeldOutEvidence, names: tuple[str, ...]) -> None:
@@ -29,10 +29,10 @@ def require_told_apart(held_out: HeldOutEvidence, names: tuple[str, ...]) -> Non
     )
     for a, b in combinations(range(k), 2):
         ours, theirs = ((pure[a] - pure[b])[held_out.ancestry == source] for source in (a, b))
-        if (
-            min(len(ours), len(theirs)) >= FEWEST_PEOPLE
-            and (auc := np.mean(ours[:, None] >= theirs)) < LEAST_AUC
-        ):
+        if min(len(ours), len(theirs)) < FEWEST_PEOPLE:
+            continue
+        auc = (1 + np.sign(ours[:, None] - theirs).mean()) / 2  # a tie counts as a guess
+        if auc < LEAST_AUC:
             raise InputError(
                 f"The references for {names[a]} and {names[b]} cannot be told apart: held out of the panel, "
                 f"{auc:.0%} of their pairs of people are ranked rightly, where guessing gives 50%. Check the "
