@@ -32,7 +32,6 @@ def noticed(data):
     studies = {
         "20% East Asian, with no such reference": without_reference(asian(data).study, "C"),
         "... 10%": without_reference(asian(data, 0.1).study, "C"),
-        "... 5%": without_reference(asian(data, 0.05).study, "C"),
         "... 20%, in 40 people": without_reference(asian(data, people=40).study, "C"),
         "20% GIH, with no such reference": without_reference(close, "A"),
         **{f"{name}, with AFR and EUR": keys.read_kg3(data, name, AFR_EUR) for name in ("PUR", "MXL", "PEL")},
