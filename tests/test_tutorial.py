@@ -20,4 +20,8 @@ def test_the_tutorial_finds_the_hidden_snp(tmp_path, monkeypatch):
     best = json.loads(Path("carrier.scan.json").read_text())["peaks"][0]
     assert best["chrom"] == "6"
     assert best["start_bp"] <= 145_051_594 <= best["end_bp"]
+    region = json.loads(Path("carrier.finemap.json").read_text())["regions"][0]
+    (found,) = region["credible_sets"]
+    assert (found["variants"], found["genes"]) == (["6:145051594"], ["UTRN"])
+    assert "UTRN" in best["genes"].split(",") and region["explained"] > 0.9
     assert Path("americans.html").stat().st_size > 100_000
