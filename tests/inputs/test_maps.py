@@ -153,3 +153,10 @@ def test_a_dip_from_rounding_is_levelled_and_counted(tmp_path):
     genetic_map = read_map(write_lines(tmp_path / "x.map", rows))
     assert genetic_map.cm("7", 30_000_500) == 31.3
     assert genetic_map.notes == ("Dips in the map that rounding explains were levelled: 1.",)
+
+
+def test_a_row_with_a_spoilt_chromosome_is_named(tmp_path):
+    rows = [(7, 10**6, 0), ("7x", 30 * 10**6, 31.5), (7, 50 * 10**6, 55)]
+    (note,) = read_map(write_lines(tmp_path / "x.map", rows)).notes
+    assert "single row" in note
+    assert "7x" in note.lower()
