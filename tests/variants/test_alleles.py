@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import admixlab as al
+from admixlab.core.local_ancestry import HAPLOTYPE_DIMENSIONS, HaplotypeAncestry
+from admixlab.core.snps import CalledSnps, PhasedHere
 from admixlab.core.study import MISSING, GenotypeArray
+from admixlab.runtime.two_bits import pack_codes
 from admixlab.variants.opening import open_variants, parse_region
 
 
@@ -80,3 +84,49 @@ def test_regions_are_read_as_people_write_them():
     assert parse_region("chr8:1.5-2Mb") == parse_region("8:1,500,000-2000000")
     with pytest.raises(al.InputError, match="is no region"):
         parse_region("8:20-10")
+
+
+def test_doubt_about_ancestry_does_not_draw_frequencies_together(cohort):
+    """Three calls in ten are guesses from a person's proportions, and the run never saw these variants."""
+    rng, markers, shares = np.random.default_rng(3), cohort.study.markers, cohort.truth.shares.to_numpy()
+    markers = markers[markers["chrom"] == "1"]
+    true = cohort.truth.haplotype_ancestry(markers).swapaxes(0, 1)
+    guesses = (rng.random((*true.shape, 1)) > shares.cumsum(axis=1)[:, None, :2]).sum(axis=3)
+    calls = np.where(rng.random(true.shape) < 0.3, guesses, true)
+    probabilities = 0.7 * (calls[:, None] == np.arange(3)[:, None, None]) + 0.3 * shares.T[..., None]
+    codes = xr.Variable(HAPLOTYPE_DIMENSIONS, np.rint(255 * probabilities).astype(np.uint8))
+    run = replace(cohort.true_run(), calls=None, snps=None, haplotypes=HaplotypeAncestry(markers, codes))
+    found = gathered(open_variants(run, cohort.study, "1"))[2]
+    true_alt, true_local = (each[: len(markers)] for each in truth(cohort))
+    gaps = [
+        each - each.mean(axis=1, keepdims=True)
+        for each in (found, true_alt.sum(axis=2) / true_local.sum(axis=2))
+    ]
+    assert (gaps[0] * gaps[1]).sum() / (gaps[1] ** 2).sum() == pytest.approx(1, abs=0.03)
+
+
+def test_a_phase_that_was_only_guessed_with_the_run_is_not_used(cohort):
+    rows, study = np.arange(300), cohort.study
+    sides = [
+        pack_codes(np.ascontiguousarray(side)) for side in np.moveaxis(study.genotypes.haplotypes(rows), 2, 0)
+    ]
+    run = replace(cohort.true_run(), snps=CalledSnps(study.markers, PhasedHere(rows, *sides, 700)))
+    assert open_variants(run, study).source.haplotypes is None
+
+
+def test_dosages_of_some_people_in_another_order_are_shared_out_whole(cohort, tmp_path):
+    run, rng = cohort.true_run(), np.random.default_rng(2)
+    ids = rng.permutation([*run.people.index[:200], "stranger"])
+    dosages, bp = rng.uniform(0, 2, (2, 201)).round(2), cohort.study.markers["bp"]
+    lines = [
+        "##fileformat=VCFv4.2",
+        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *ids]),
+    ]
+    for place, row in zip([bp[9], bp[3]], dosages, strict=True):
+        lines.append("\t".join([f"chr1\t{place}\t.\tAT\tA\t.\t.\tR2=0.9\tDS", *map(str, row)]))
+    (tmp_path / "imputed.vcf").write_text("\n".join([*lines, ""]))
+    variants = open_variants(run, tmp_path / "imputed.vcf")
+    assert variants.table[["bp", "ref"]].to_numpy().tolist() == [[bp[3], "AT"], [bp[9], "AT"]]
+    alt, local, _ = gathered(variants)
+    np.testing.assert_allclose(alt.sum(axis=1), dosages[::-1, np.argsort(ids)[:200]], atol=1e-3)
+    assert (alt <= local + 1e-5).all()

@@ -90,7 +90,9 @@ def test_effects_and_tests_are_a_dense_regressions(cohort, run, people, alleles,
         for key, smaller, df in (("p_joint", none, 3), ("p_heterogeneity", shared, 2)):
             gain = smaller[2] - full[2]
             p = stats.chi2.sf(gain, df) if binary else stats.f.sf(gain / df / (full[2] / left), df, left)
-            assert np.log(row[key]) == pytest.approx(np.log(p), rel=0.1 if binary else 1e-3, abs=1e-2)
+            # A score test is near the likelihood ratio's; F is exact.
+            tolerance = {"rel": 0.1, "abs": 0.2} if binary else {"rel": 1e-3, "abs": 1e-3}
+            assert np.log(row[key]) == pytest.approx(np.log(p), **tolerance)
 
 
 def test_relatives_give_generalised_least_squares(cohort, run, people, alleles):

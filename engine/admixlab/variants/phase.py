@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from admixlab.core.study import MISSING, Study
-from admixlab.io.export.sites import Sites, as_variants, own_sites, phase_agrees, shared_sites, turned_over
+from admixlab.core.study import Study
+from admixlab.io.export.sites import Sites, as_variants, phase_agrees, turned_over
 from admixlab.io.genotypes.file import GenotypeFile
 from admixlab.runtime.arrays import Array, Floats, Integers, spread
 from admixlab.variants.alleles import AlleleBlock, Variants
@@ -18,10 +18,13 @@ EXPECTED_COUNTS = "so each heterozygote's ALT allele is shared between its ances
 
 
 def with_phase(variants: Variants, file: Study | GenotypeFile, sites: Sites) -> Variants:
-    """With the file's phase, the one found with the run, or none, and a note that says which."""
+    """With the file's phase or none, and a note that says which."""
     run, turned = variants.run, as_variants(file.markers)[1]
     if not (run.haplotypes or (has_only_hard_calls(run) and run.calls and run.calls.phased)):
         return _noting(variants, f"The run has no ancestry by haplotype, {EXPECTED_COUNTS}")
+    if run.snps and run.snps.phased:
+        # That phase is one guess, whose errors would draw the ancestries' frequencies and effects together.
+        return _noting(variants, f"The cohort came without phase, {EXPECTED_COUNTS}")
     if file.genotypes.phased:
 
         def haplotypes(rows: Integers) -> Array:
@@ -32,8 +35,6 @@ def with_phase(variants: Variants, file: Study | GenotypeFile, sites: Sites) -> 
         agrees = phase_agrees(run.snps, sites) if run.snps else None
         if agrees or (agrees is None and _concordant(phased)):
             return _noting(phased, "Each allele has the ancestry of its haplotype.")
-    if run.snps and run.snps.phased:
-        return _with_own_phase(variants, sites, len(file.people))
     cause = "another phase than the run's" if file.genotypes.phased else "no phase"
     return _noting(variants, f"The genotypes have {cause}, {EXPECTED_COUNTS}")
 
@@ -44,25 +45,6 @@ def _reading(variants: Variants, haplotypes: Callable[[Integers], Array] | None)
 
 def _noting(variants: Variants, note: str) -> Variants:
     return replace(variants, notes=(*variants.notes, note))
-
-
-def _with_own_phase(variants: Variants, sites: Sites, people_in_file: int) -> Variants:
-    own = own_sites(variants.run)
-    assert own and own.alleles
-    alleles, places = own.alleles, own.naming.columns(variants.run)[variants.people]
-    shared = shared_sites(own.markers, sites.markers)
-    ours, turned = np.full(len(sites.markers), -1), np.zeros(len(sites.markers), bool)
-    ours[shared["theirs"]], turned[shared["theirs"]] = shared["ours"], shared["turned"]
-
-    def haplotypes(rows: Integers) -> Array:
-        found, known = np.full((len(rows), people_in_file, 2), MISSING, np.int8), ours[rows] >= 0
-        if known.any():
-            pairs = turned_over(alleles(ours[rows[known]]), turned[rows[known]])
-            found[np.ix_(known, variants.columns)] = pairs.take(places, axis=1)
-        return found
-
-    note = f"{(ours[variants.rows] >= 0).sum():,} variants take the phase that was found with the run."
-    return _noting(_reading(variants, haplotypes), f"{note} Any others have none, {EXPECTED_COUNTS}")
 
 
 def _concordant(phased: Variants) -> bool:
