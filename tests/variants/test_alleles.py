@@ -105,6 +105,15 @@ def test_doubt_about_ancestry_does_not_draw_frequencies_together(cohort):
     assert (gaps[0] * gaps[1]).sum() / (gaps[1] ** 2).sum() == pytest.approx(1, abs=0.03)
 
 
+def test_without_phase_two_haplotypes_that_are_known_to_differ_are_kept_apart(cohort):
+    run = replace(cohort.true_run(), calls=None, snps=None)
+    copies = np.array([run.local.dosage(k) for k in range(3)])
+    codes = xr.Variable(HAPLOTYPE_DIMENSIONS, np.rint([copies * 127.5] * 2).astype(np.uint8))
+    study = regenotyped(cohort.study, cohort.study.genotypes.counts(np.arange(300)))
+    either = replace(run, haplotypes=HaplotypeAncestry(run.local.loci, codes))
+    np.testing.assert_array_equal(*(gathered(open_variants(each, study))[0] for each in (run, either)))
+
+
 def test_a_phase_that_was_only_guessed_with_the_run_is_not_used(cohort):
     rows, study = np.arange(300), cohort.study
     sides = [

@@ -139,7 +139,8 @@ class Variants:
         """Each with its first row, and its stretches."""
         loci = STRETCH_CODES // (2 * len(self.run.ancestries) * len(self.people)) + 1
         for name, rows in chromosome_slices(self.table).items():
-            chromosome = Chromosome.of(self.run, self.people, name, self.table["bp"].to_numpy()[rows])
+            bp, phased = self.table["bp"].to_numpy()[rows], self.source.haplotypes is not None
+            chromosome = Chromosome.of(self.run, self.people, name, bp, phased)
             far = np.flatnonzero(np.diff(chromosome.places(slice(None)) // loci)) + 1
             edges = np.union1d(far, [*range(0, len(chromosome.bp), STRETCH_VARIANTS), len(chromosome.bp)])
             yield chromosome, rows.start, list(map(slice, edges[:-1].tolist(), edges[1:].tolist()))

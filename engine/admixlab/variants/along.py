@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.local_ancestry import HaplotypeAncestry
 from admixlab.core.run import Run
 from admixlab.io.export.hard_calls import CallRuns, runs_at
 from admixlab.io.export.naming import Naming
@@ -49,13 +50,15 @@ class Chromosome:
     name: str
     bp: Integers
     tracts: CallRuns | None
+    haplotypes: HaplotypeAncestry | None
 
     @classmethod
-    def of(cls, run: Run, people: Integers, name: str, bp: Integers) -> "Chromosome":
+    def of(cls, run: Run, people: Integers, name: str, bp: Integers, phased: bool) -> "Chromosome":
+        """Without phase, each haplotype's own probabilities would hide that the two are known to differ."""
         tracts = None
         if has_only_hard_calls(run):
             tracts = runs_at(run, replace(Naming.of(run), people=people), name, bp)
-        return cls(run, people, name, bp, tracts)
+        return cls(run, people, name, bp, tracts, run.haplotypes if phased else None)
 
     @property
     def ploidy(self) -> Integers:
@@ -69,11 +72,11 @@ class Chromosome:
             return Along(held, none, np.zeros(size), True, *self._switches(self.tracts, rows))
         switches: tuple[Array, Array, Array]
         switches = np.zeros(size + 1, int), np.zeros(0, int), np.zeros((0, count), np.float32)
-        return Along(held, *self._codes(rows), self.run.haplotypes is not None, *switches)
+        return Along(held, *self._codes(rows), self.haplotypes is not None, *switches)
 
     def places(self, rows: slice) -> Floats:
         """Among the rows of the run's loci."""
-        loci = (self.run.haplotypes or self.run.local).loci
+        loci = (self.haplotypes or self.run.local).loci
         own = chromosome_slices(loci)[self.name]
         places = np.interp(self.bp[rows], loci["bp"].to_numpy()[own], np.arange(own.start, own.stop))
         return np.rint(places * PLACES_PER_LOCUS) / PLACES_PER_LOCUS
@@ -81,8 +84,8 @@ class Chromosome:
     def _codes(self, rows: slice) -> tuple[Array, Floats]:
         places = self.places(rows)
         loci = slice(int(places[0]), int(np.ceil(places[-1])) + 1)
-        if self.run.haplotypes:
-            codes = self.run.haplotypes.codes[..., loci].to_numpy().take(self.people, axis=2)
+        if self.haplotypes:
+            codes = self.haplotypes.codes[..., loci].to_numpy().take(self.people, axis=2)
         else:
             each = [self.run.local.one_and_two(k, self.people, loci) for k in range(len(self.run.ancestries))]
             codes = np.array(each).swapaxes(0, 1)
