@@ -29,6 +29,7 @@ from admixlab.variants.phase import with_phase
 _POSITION = r"(\d[\d,]*(?:\.\d+)?)\s*(mb|kb)?"
 _REGION = re.compile(rf"([^:\s]+)(?::\s*{_POSITION}\s*-\s*{_POSITION})?", re.IGNORECASE)
 _UNITS = {"": 1, "kb": 1e3, "mb": 1e6}
+_TEXT = ["chrom", "id", "ref", "alt"]  # as objects, which are written faster
 
 
 def open_variants(
@@ -46,7 +47,7 @@ def open_variants(
     if file.markers.empty:
         raise InputError("The genotypes have no variant in this region. Check it, and the build.", "region")
     sites, left_out = given_sites(run, file), Counter(getattr(file, "left_out", ()))
-    table, kept = sites.markers.astype({"chrom": object}), choice.inside(sites.markers)
+    table, kept = sites.markers.astype(dict.fromkeys(_TEXT, object)), choice.inside(sites.markers)
     for reason, faulty in _faults(run, table).items():
         left_out[reason] += int((kept & faulty).sum())
         kept = kept & ~faulty
