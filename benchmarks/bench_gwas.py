@@ -66,7 +66,7 @@ def measure(scale=1.0):
 
         for trait in ("quantitative", "binary"):
             tables = ["--pheno", f"{trait}.tsv", "--covar", "covar.tsv", "--threads", "1", "--out", "out"]
-            ours = [ADMIXLAB, "gwas", "run.nc", "--genotypes", "in.pgen", "--kinship", "none", *tables]
+            ours = [ADMIXLAB, "gwas", "run.nc", "--genotypes", "in.pgen", *tables]
             # Start-up is the same command on ten variants. The first of these may compile.
             starts = [timed(*ours, "--region", f"1:1-{bp.iloc[9]}") for _ in range(2)]
             yield row("admixlab gwas", trait, timed(*ours), min(starts, key=lambda each: each.cpu))
