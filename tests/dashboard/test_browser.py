@@ -223,7 +223,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     browser.button("RFMix").click()
     browser.text("calls have no phase").wait_for()
     browser.page.get_by_label("Write calls without phase").check()
-    exports = [label for label, name in EXPORTS.items() if name not in ("flare", "lanc")]
+    exports = [label for label, name in EXPORTS.items() if name not in ("flare", "lanc", "tractor")]
     files = {
         label: browser.download(browser.button(label))
         for label in ["Report", "Run file", "Scan tables", "Heritability tables", *exports]
