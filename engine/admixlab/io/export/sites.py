@@ -57,6 +57,11 @@ class Sites:
 def find_sites(run: Run, genotypes: GenotypeSource | None) -> Sites | None:
     """Those of `genotypes`, or else the run's own. Calls are never paired with another phase."""
     snps, own = run.snps, own_sites(run)
+    if snps and snps.phased:
+        log.warning(
+            "The cohort's phase was guessed, which shrinks differences between ancestries in programs that "
+            "take it as known. `gwas` does not rely on it."
+        )
     if genotypes is None:
         return own
     choice = Choice(run.settings.get("autosomes"))
