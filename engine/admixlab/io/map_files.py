@@ -39,10 +39,10 @@ def read_map_files(
     points = {chrom: (bp, np.maximum.accumulate(cm)) for chrom, (bp, cm) in points.items() if cm[-1] > cm[0]}
     if not points:
         raise InputError(f"{paths[0]} has no genetic distances. Give a real map, or a rate such as 1cM/Mb.")
-    notes = (f"Dips in the map that rounding explains were levelled: {dips:,}.",) if dips else ()
+    notes = [f"Dips in the map that rounding explains were levelled: {dips:,}."] if dips else []
     if lone := list(table["chrom"].drop_duplicates(keep=False)):
-        notes += (f"Chromosomes with a single row in the map were passed over: {listed(lone)}.",)
-    return {chrom: points[chrom] for chrom in chromosome_order(points)}, notes
+        notes.append(f"Chromosomes with a single row in the map were passed over: {listed(lone)}.")
+    return {chrom: points[chrom] for chrom in chromosome_order(points)}, tuple(notes)
 
 
 def centimorgans_per_unit(loci: pd.DataFrame, source: object, unit: str | None) -> float:
