@@ -116,7 +116,7 @@ def recomb(program, simulation, folder):
     pd.DataFrame(columns).to_csv(folder / "hapmap.txt", sep="\t", index=False)
     options = "-p s.ref.vcf.gz -q s.vcf.gz -a panel.tsv -g hapmap.txt -i calls.txt -t 1"
     timing = time_command(Path(program).resolve(), *options.split(), cwd=folder)
-    run = al.import_calls(folder / "calls.txt", folder / "s.map")
+    run = al.import_calls(folder / "calls.txt", folder / "s.map", chrom=markers["chrom"].iloc[0])
     loci = pd.DataFrame({"chrom": markers["chrom"].iloc[0], "bp": loci})
     run.tracts.to_csv(folder / "tracts.tsv", sep="\t", index=False)
     copies = [

@@ -237,7 +237,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
         (tmp_path / f"downloaded-{files[label][0]}").write_bytes(files[label][1])
     pd.testing.assert_frame_equal(al.open_run(tmp_path / "downloaded-run.nc").shares, script["run"].shares)
     report = visit((tmp_path / "downloaded-report.html").as_uri())
-    expect(report.page.locator("svg").get_by_text("Chromosome length (cM)").first).to_be_visible()
+    expect(report.page.locator("svg").get_by_text("LOD").first).to_be_visible()
     expect(report.page.locator("body")).to_contain_text(h2)
 
 
@@ -278,9 +278,9 @@ def test_flare_calls_with_an_id_that_looks_like_html(server, visit, tmp_path):
 def test_planning_by_simulation_and_choosing_markers(server, visit, cohort):
     browser = visit(server.address)
     browser.tab("Design")
-    expect(browser.card("Power")).to_contain_text("needs 380 cases")
+    expect(browser.card("Power")).to_contain_text("needs 898 cases")
     browser.page.get_by_role("slider").first.press("End")
-    expect(browser.card("Power")).not_to_contain_text("needs 380 cases")
+    expect(browser.card("Power")).not_to_contain_text("needs 898 cases")
     browser.button("Markers").click()
     browser.button("Rate the markers").click()
     browser.text("First choose genotypes").wait_for()

@@ -280,8 +280,9 @@ def test_real_cohorts(data):
     assert (len(study.people), len(study.markers)) == (61, 23_770)
     with pytest.raises(al.InputError, match="try `map='GRCh37'`"):
         al.read_study(data / "kg3/kg3.bed", map="GRCh38", **options)
+    alike = al.read_study(data / "kg3/kg3.bed", map="GRCh37", **options | {"ancestry": ["CEU", "GBR"]})
     with pytest.raises(al.InputError, match="cannot be told apart"):
-        al.infer(al.read_study(data / "kg3/kg3.bed", map="GRCh37", **options | {"ancestry": ["CEU", "GBR"]}))
+        al.infer(alike, missing_ancestry="ignore")
     with pytest.raises(al.InputError, match="do not rise"):
         al.read_study(data / "gcta/test.bed", no_references=True)
     panel = al.read_study(data / "panel/study.geno")

@@ -12,7 +12,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def lean_process(cluster: bool) -> Iterator[None]:
     # Imports make objects by the hundred thousand, which the collector would search again and again.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    if not cluster:
+    if not cluster and "xarray" not in sys.modules:  # once imported, it remembers that dask is there
         sys.modules.setdefault("dask", None)  # type: ignore[arg-type]  # or xarray imports all of dask.array
     try:
         yield
