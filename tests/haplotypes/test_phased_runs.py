@@ -13,6 +13,7 @@ from admixlab.core.evidence import HaplotypeEvidence
 from admixlab.core.genome import nearest_loci
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import GenotypeArray
+from admixlab.simulation.files import write_simulation
 from tests.support import dense_keys as keys
 from tests.support.dense_accuracy import against_truth, haplotype_accuracy
 from tests.support.phased_sources import hapmap, mosaics, without_phase
@@ -139,8 +140,11 @@ def test_twelve_ancestries():
         al.infer(simulation.study, evidence="windows")
 
 
-def test_many_ancestries_take_haplotypes_however_few_the_references():
-    study = simulate(people=2, markers=2000, references=10, shares=[0.1] * 10).study
+def test_many_ancestries_are_read_and_take_haplotypes_however_few_the_references(tmp_path):
+    simulation = simulate(people=2, markers=2000, references=10, shares=[1 / 16] * 16)
+    files = write_simulation(simulation, tmp_path / "s", format="vcf", tracts=False)
+    study = al.read_study(files["genotypes"], ref=files["ref"], labels=files["labels"], map=files["map"])
+    assert len(study.ancestries) == 16
     assert evidence_kind(study, InferSettings()) == "haplotypes"
 
 

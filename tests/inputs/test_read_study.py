@@ -255,7 +255,7 @@ def test_references_alone_or_none_must_be_asked_for(cohort, tmp_path):
         ({"labels": None}, "ancestry", "with `labels`"),
         ({"ancestry": None}, "ancestry", "choosing from ASW, CEU, YRI"),
         ({"ancestry": ["AFR=YRI", "EUR=GBR"]}, "ancestry", "'GBR'. Choose from: ASW, CEU, YRI"),
-        ({"ancestry": ["AFR=YRI"]}, "ancestry", "2 to 8"),
+        ({"ancestry": ["AFR=YRI"]}, "ancestry", "2 to 24"),
         ({"ancestry": ["AFR=YRI", "EUR=YRI,CEU"]}, "ancestry", "YRI is in two"),
         ({"ancestry": ["YRI", "CEU", "ASW"]}, "cohort", "left for the cohort"),
         ({"cohort": "PUR"}, "cohort", "'PUR'"),

@@ -28,12 +28,13 @@ from admixlab.core.settings.infer import InferSettings
 from admixlab.core.snps import CalledSnps
 from admixlab.core.study import INPUT_COLUMNS, Study
 from admixlab.io.frequencies import require_distinct
+from admixlab.io.populations import MOST_ANCESTRIES
 from admixlab.io.relatives import search_bytes
 from admixlab.runtime.arrays import Array, Floats, slices, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import KERNEL_BYTES, require_memory
 
-MOST_ANCESTRIES = {"markers": 8, "windows": 8, "haplotypes": 24}
+MOST_BY_EVIDENCE = {"markers": 8, "windows": 8, "haplotypes": MOST_ANCESTRIES}
 FINE_CM = 0.25  # windows place a change of ancestry to a fraction of a cM; single markers do not
 REFERENCE_SAMPLE = 100_000  # markers kept for F_STC
 NO_REFERENCES = (
@@ -64,7 +65,7 @@ def evidence_kind(study: Study, settings: InferSettings) -> str:
     if settings.evidence != "auto":
         return settings.evidence
     phased = bool(study.references and study.references.genotypes.phased)
-    if phased and len(study.ancestries) > MOST_ANCESTRIES["markers"]:
+    if phased and len(study.ancestries) > MOST_BY_EVIDENCE["markers"]:
         return "haplotypes"
     if not is_dense(study):
         return "markers"
@@ -81,7 +82,7 @@ def local_grid(evidence: Evidence) -> pd.DataFrame:
 def check_feasible(study: Study, settings: InferSettings) -> None:
     """Refuse at once what cannot be fitted."""
     k, kind = len(study.ancestries), evidence_kind(study, settings)
-    if not 2 <= k <= (most := MOST_ANCESTRIES[kind]):
+    if not 2 <= k <= (most := MOST_BY_EVIDENCE[kind]):
         more = "" if kind == "haplotypes" else ", or give dense, phased references"
         raise InputError(
             f"Inference from {kind} takes 2 to {most} ancestries, not {k}. Merge some{more}.", "ancestry"

@@ -14,7 +14,7 @@ from admixlab.runtime.errors import InputError, Setting, blaming
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import listed, loosely, plain_text, shown
 
-MOST_ANCESTRIES = 8
+MOST_ANCESTRIES = 24
 ANCESTRY, LABELS = Setting("ancestry"), Setting("labels")
 Names = str | Iterable[str]
 AncestrySpec = Mapping[str, Names] | Names
