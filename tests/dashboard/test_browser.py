@@ -120,16 +120,20 @@ def test_zoom_lasts_until_the_chromosome_changes_and_a_figure_leaves_nothing_beh
     browser.wait_for_plots("Ancestry tracks", "Karyogram")
     page, tracks = browser.page, browser.card("Ancestry tracks")
     plot = "Bokeh.documents.map(d => d.roots()[0]).find(p => p.left?.[0].axis_label.startsWith('Prob'))"
-    zoomed = f"['x_range', 'y_range'].map(axis => {plot}[axis]).filter(r => r.end < r.reset_end).length"
+    zoomed = f"['x_range', 'y_range'].filter(axis => {plot}[axis].end < {plot}[axis].reset_end).join()"
     area = tracks.locator(".bk-events")
-    area.drag_to(area, source_position={"x": 300, "y": 120}, target_position={"x": 500, "y": 220})
-    page.wait_for_function(f"{zoomed} == 2")
+    area.hover(position={"x": 300, "y": 120})
+    page.mouse.down()
+    page.evaluate("new Promise(done => setTimeout(done, 400))")  # a slow hand, or a busy machine
+    area.hover(position={"x": 500, "y": 220})
+    page.mouse.up()
+    page.wait_for_function(f"{zoomed} == 'x_range'")  # probabilities still go from 0 to 1
 
     browser.card("People").get_by_role("row").nth(5).click()
-    page.wait_for_function(f"{zoomed} == 1")  # there are fewer tracks, at the same place
-    area.drag_to(area, source_position={"x": 300, "y": 120}, target_position={"x": 500, "y": 220})
+    page.wait_for_function(f"{plot}.y_range.end < 2")  # one track in place of three
+    assert page.evaluate(zoomed) == "x_range"
     browser.choose("Chromosome", "3")
-    page.wait_for_function(f"{zoomed} == 0")
+    page.wait_for_function(f"{zoomed} == ''")
 
     views = page.evaluate("Bokeh.index.roots.length")
     tracks.get_by_text("No copy").click()

@@ -67,6 +67,7 @@ def tracks(
         f"Position on chromosome {chrom} (cM)",
         "Probability (0 to 1 in each track)",
         height=340,
+        zoom_y=False,
         yticks=sorted(ticks),
         xlim=(table["cm"].min(), max(table["cm"].max(), table["cm"].min() + 1)),
         ylim=(bottom - rug, (len(lanes) - 1) * pitch + 1.03),

@@ -23,6 +23,7 @@ GREY = "#858B98"
 TRUTH = "#D6455D"
 FONTS = {"labels": "13px", "ticks": "12px"}  # or an update would bring the sizes of another theme
 TOOLS = ["box_zoom", "pan", "reset"]  # not the wheel, which scrolls the page
+SIDEWAYS_TOOLS = ["xbox_zoom", "xpan", "reset"]
 
 
 def ancestry_colours(names: Sequence[str]) -> dict[str, str]:
@@ -34,8 +35,11 @@ def ancestry_colours(names: Sequence[str]) -> dict[str, str]:
     return {name: colours[name] for name in names}
 
 
-def framed(layers: Iterable[Any], x: str, y: str, height: int = 280, **options: Any) -> Any:
+def framed(
+    layers: Iterable[Any], x: str, y: str, height: int = 280, zoom_y: bool = True, **options: Any
+) -> Any:
     """The layers on one pair of axes."""
+    tools = TOOLS if zoom_y else SIDEWAYS_TOOLS
     defaults = {
         "responsive": True,
         "framewise": True,
@@ -52,16 +56,16 @@ def framed(layers: Iterable[Any], x: str, y: str, height: int = 280, **options: 
             "click_policy": "hide",
         },
         "autohide_toolbar": True,
-        "active_tools": ["box_zoom"],
+        "active_tools": tools[:1],
         "backend_opts": {
             "plot.toolbar.logo": None,
             "plot.outline_line_color": None,
             "plot.output_backend": "canvas",  # plots are small, and WebGL is very slow without a GPU
         },
-        "default_tools": TOOLS,
+        "default_tools": tools,
     }
     overlay = hv.Overlay(
-        [layer.opts(framewise=True, default_tools=TOOLS, backend="bokeh") for layer in layers]
+        [layer.opts(framewise=True, default_tools=tools, backend="bokeh") for layer in layers]
     )
     return overlay.opts(xlabel=x, ylabel=y, height=height, backend="bokeh", **defaults | options)
 

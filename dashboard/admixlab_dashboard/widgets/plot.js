@@ -74,8 +74,10 @@ export function render({model}) {
         if (name in part.properties) part[name] = `rgba(${red}, ${green}, ${blue}, ${alpha})`
   }
 
-  function listen(plot) {
-    plot.on_event("tap", ({x, y}) => Number.isFinite(x + y) && model.send_msg([x, y]))
+  function listen(view) {
+    // Bokeh takes a button that is down for 300 ms as a long press, and then ignores the drag or the click.
+    view.canvas_view.ui_event_bus.ui_gestures._start_timeout = () => {}
+    view.model.on_event("tap", ({x, y}) => Number.isFinite(x + y) && model.send_msg([x, y]))
   }
 
   async function update() {
@@ -84,7 +86,7 @@ export function render({model}) {
       if (view) discard(view)
       figure = model.figure
       view = figure ? await embed(figure, root) : undefined
-      if (view) listen(view.model)
+      if (view) listen(view)
       ink()
     }
     if (!view || model.figure !== figure) return
