@@ -12,6 +12,7 @@ from admixlab.cli.flags import OPTION_OF
 from admixlab.runtime.errors import InputError, Setting
 
 ABSENT = "\N{EN DASH}"
+FROM_PYTHON = "(given in Python)"
 LABELS = {
     "burn_in": "Burn-in",
     "max_ld": "Max LD",
@@ -77,6 +78,8 @@ def bare_names(text: str) -> str:
 def setting_text(value: Any) -> str:
     if value is None or value == []:
         return "default"
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {setting_text(item)}" for name, item in value.items())
     return bare_names(", ".join(map(str, value)) if isinstance(value, list) else str(value))
 
 
@@ -85,7 +88,10 @@ def sentence(text: str) -> str:
 
 
 def label_of(name: str, declared: str = "") -> str:
-    """The label of the field for a parameter."""
+    """The label of the field for a parameter. That of `scan: risk` names its form first."""
+    if ": " in name:
+        form, _, name = name.partition(": ")
+        return f"{sentence(form)}: {label_of(name)}"
     return LABELS.get(name, sentence(declared or name.replace("_", " ")))
 
 

@@ -56,7 +56,7 @@ def write_report(bench: Workbench, path: FilePath) -> None:
         label=bench.data.label,
         sections={title: blocks for title, blocks in sections.items() if blocks},
         settings=settings,
-        command=recipe.as_command(bench),
+        command=recipe.as_command(bench, with_ids=False),
         versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
         bokeh=Resources(mode="inline", components=["bokeh"]).js_raw,
         script=script,

@@ -1,6 +1,8 @@
 """A run, the choices made about it, and the results that follow from them."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -12,11 +14,15 @@ from admixlab.core.settings.columns import ColumnSettings
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.io.person_tables import read_values
+from admixlab.runtime.errors import InputError
+from admixlab_dashboard.formatting import FROM_PYTHON
 from admixlab_dashboard.state.jobs import ANALYSES, Queue
+from admixlab_dashboard.state.record import Record, record_of
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.state.sources import Data
 
 CONVERSION_SETTINGS = ("fstc", "fstc_se")  # these rescale a fit, and never repeat it
+OWN_STATUS = "status (the data's own)"  # a choice of trait, beside those of a table
 
 
 class AnalysisState(param.Parameterized):
@@ -42,6 +48,9 @@ class AnalysisState(param.Parameterized):
         self.scan_settings, self.h2_settings = ScanSettings(), HeritabilitySettings()
         self.column_settings = ColumnSettings()
         self.results: dict[str, Result] = {}
+        self._of_run: list[Result] = []
+        self._record: Record | None = None
+        self.param.watch(self._follow_covariates, ["covar", "covariates"])
         self.add_result("traits", "Reading traits", read_table, lambda: self._table("trait", self.pheno))
         self.add_result(
             "covariates", "Reading covariates", read_table, lambda: self._table("covariate", self.covar)
@@ -57,8 +66,13 @@ class AnalysisState(param.Parameterized):
         compute: Callable[..., Any],
         inputs: Callable[[], Any],
         queue: Queue = ANALYSES,
+        of_run: bool = True,
+        precious: bool = False,
     ) -> None:
-        self.results[name] = Result(label, compute, inputs, self.changed, queue)
+        """A result `of_run` is dropped when another run is shown, so that the two are never mixed."""
+        self.results[name] = Result(label, compute, inputs, self.changed, queue, precious)
+        if of_run:
+            self._of_run.append(self.results[name])
 
     @property
     def run(self) -> Run | None:
@@ -102,9 +116,23 @@ class AnalysisState(param.Parameterized):
         self.results["traits"].get()
         self.results["covariates"].get()
 
+    def trait_choices(self) -> list[str]:
+        """What `scan_trait` and `h2_trait` may be."""
+        traits, status = self.traits(), self.data and self.data.status
+        own = [OWN_STATUS] if self.pheno is not None and status is not None else []
+        return [*([] if traits is None else traits.columns), *own]
+
+    def takes_own_status(self, choice: str) -> bool:
+        """Whether `scan_trait` or `h2_trait` passes over the table of traits."""
+        return getattr(self, choice) == OWN_STATUS and OWN_STATUS in self.trait_choices()
+
+    def trait_table(self, choice: str) -> pd.DataFrame | None:
+        """The table that holds the trait of `scan_trait` or `h2_trait`."""
+        return self.data.status if self.takes_own_status(choice) else self.traits()
+
     def trait_name(self, choice: str) -> str | None:
         """The value of `scan_trait` or `h2_trait`. Unless chosen, a scan takes a status and h2 does not."""
-        traits = self.traits()
+        traits = self.trait_table(choice)
         if traits is None or not traits.shape[1]:
             return None
         if getattr(self, choice) in traits:
@@ -113,10 +141,17 @@ class AnalysisState(param.Parameterized):
         suited = (name for name in numeric if is_status(numeric[name]) == (choice == "scan_trait"))
         return next(suited, [*numeric, *traits][0])
 
+    def has_cases(self, choice: str) -> bool:
+        """Whether the trait of `scan_trait` or `h2_trait` is a status, which alone has a prevalence."""
+        traits, name, says = self.trait_table(choice), self.trait_name(choice), self.column_settings.says
+        if traits is None or name is None or says("quantitative", name):
+            return False
+        return says("status", name) or traits[name].nunique() <= 2
+
     def covariate_names(self) -> list[str]:
-        table = self.results["covariates"].request()
-        names = [] if table is None else list(table.columns)
-        return names if self.covariates is None else [name for name in names if name in self.covariates]
+        """A choice among other columns than the table now has was made for another file."""
+        names, chosen = self.column_names("covariates"), self.covariates
+        return names if chosen is None or set(chosen) - set(names) else [n for n in names if n in chosen]
 
     def column_names(self, *tables: str) -> list[str]:
         """The columns of the results "traits" and "covariates", as far as they are read."""
@@ -128,9 +163,13 @@ class AnalysisState(param.Parameterized):
         names = self.column_names(*tables)
         return self.column_settings.about(names) if names else {}
 
+    def h2_options(self) -> dict[str, Any]:
+        return self._fitting_the_trait(self.h2_settings.changed(), "h2_trait")
+
     def h2_inputs(self) -> tuple[Any, ...] | None:
-        settings = self.h2_settings.changed()
-        options = {name: value for name, value in settings.items() if name not in CONVERSION_SETTINGS}
+        options = {
+            name: value for name, value in self.h2_options().items() if name not in CONVERSION_SETTINGS
+        }
         return self._inputs("h2_trait", options | self.h2_files())
 
     def h2_files(self) -> dict[str, Any]:
@@ -142,24 +181,38 @@ class AnalysisState(param.Parameterized):
         own_risks = (
             self.data and self.run and (self.run.provenance.risks or "par" in self.data.source.arguments)
         )
-        return self.scan_settings.changed() | ({"risk": self.scan_settings.risk} if own_risks else {})
+        options = self.scan_settings.changed() | ({"risk": self.scan_settings.risk} if own_risks else {})
+        return self._fitting_the_trait(options, "scan_trait")
 
     def scan_files(self) -> dict[str, Any]:
         files = {"kinship": self.kinship, "snps": self.snps if self.scan_settings.condition else None}
         return {name: value for name, value in files.items() if value}
 
-    def choices(self) -> dict[str, Any]:
+    def record(self) -> Record:
         """Everything that decides the results, for comparing two analyses."""
-        run = {"data": self.data.label} | (self.run.settings if self.run else {})
-        chosen = {"ancestry": self.ancestry_name, "covariates": self.covariate_names()}
+        if self._record is not None:
+            return self._record
+        tables = {name: getattr(self, name) for name in ("pheno", "covar") if getattr(self, name) is not None}
+        chosen = {name: table if is_path(table) else FROM_PYTHON for name, table in tables.items()}
+        chosen |= {"ancestry": self.named_ancestry(), "covariate names": self.covariate_names()}
         chosen |= self.column_settings.as_dict()
-        scan = {"trait": self.trait_name("scan_trait")} | self.scan_settings.as_dict() | self.scan_files()
-        h2 = {"trait": self.trait_name("h2_trait")} | self.h2_settings.as_dict() | self.h2_files()
-        prefixed = {f"scan: {name}": value for name, value in scan.items()}
-        return run | chosen | prefixed | {f"heritability: {name}": value for name, value in h2.items()}
+        for prefix, choice, settings, files in [
+            ("scan", "scan_trait", self.scan_settings, self.scan_files()),
+            ("heritability", "h2_trait", self.h2_settings, self.h2_files()),
+        ]:
+            trait = OWN_STATUS if self.takes_own_status(choice) else self.trait_name(choice)
+            own = {"trait": trait} | self._fitting_the_trait(settings.as_dict(), choice) | files
+            chosen |= {f"{prefix}: {name}": value for name, value in own.items() if name != "ancestry"}
+        return self.data.record() | record_of(chosen)
+
+    def choices(self) -> dict[str, str]:
+        """The `record` in words, with files by their names."""
+        return {name: choice.text for name, choice in self.record().items()}
 
     def frozen(self) -> "AnalysisState":
-        """A copy that later choices leave alone."""
+        """A copy that later choices, and changes to its files, leave alone."""
+        with suppress(InputError):
+            self.check_tables()
         copy = AnalysisState(
             self.changed, **{name: getattr(self, name) for name in AnalysisState.param if name != "name"}
         )
@@ -168,7 +221,17 @@ class AnalysisState(param.Parameterized):
         copy.h2_settings.param.update(self.h2_settings.as_dict())
         for name, result in copy.results.items():
             result.take_over(self.results[name])
+        copy._record = self.record()
         return copy
+
+    def _fitting_the_trait(self, options: dict[str, Any], choice: str) -> dict[str, Any]:
+        return {
+            name: value for name, value in options.items() if name != "prevalence" or self.has_cases(choice)
+        }
+
+    def _follow_covariates(self, *events: Any) -> None:
+        if [event.name for event in events] == ["covar"]:
+            self.covariates = None
 
     def _table(self, kind: str, table: Any) -> tuple[Any, ...] | None:
         if self.run is None or table is None:
@@ -176,13 +239,14 @@ class AnalysisState(param.Parameterized):
         return kind, table, self.run.people.index, self.column_settings.changed()
 
     def _inputs(self, choice: str, options: dict[str, Any]) -> tuple[Any, ...] | None:
-        self.results["traits"].needed()
+        if not self.takes_own_status(choice):
+            self.results["traits"].needed()
         covariates = self.results["covariates"].needed()
         trait = self.trait_name(choice)
         if self.run is None or trait is None:
             return None
         options = options | {"ancestry": self.named_ancestry()}
-        return self.run, self.traits(), trait, covariates, self.covariate_names(), options
+        return self.run, self.trait_table(choice), trait, covariates, self.covariate_names(), options
 
     def _scan_inputs(self) -> tuple[Any, ...] | None:
         options = {
@@ -194,6 +258,10 @@ class AnalysisState(param.Parameterized):
         scan = self.results["first scan"].needed()
         risks = {name: value for name, value in self.scan_options().items() if name in RISK_SETTINGS}
         return None if scan is None else (scan, risks)
+
+
+def is_path(table: Any) -> bool:
+    return isinstance(table, str | PathLike)
 
 
 def is_status(trait: pd.Series) -> bool:

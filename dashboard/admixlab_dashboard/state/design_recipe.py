@@ -2,8 +2,7 @@
 
 from admixlab.cli.words import settings_words, study_words
 from admixlab.core.settings.design import PanelSettings, TrialSettings
-from admixlab_dashboard.formatting import bare_names
-from admixlab_dashboard.state.wording import call, panel_expression, shell_lines
+from admixlab_dashboard.state.wording import call, panel_expression, python_lines, shell_lines
 from admixlab_dashboard.state.workbench import Workbench
 
 
@@ -19,7 +18,7 @@ def as_command(bench: Workbench) -> str:
     if question := plan.answered("panel"):
         options = settings_words(PanelSettings(**question[1]))
         commands.append(["panel", *study_words(question[0]), *options, "--out", "markers"])
-    return shell_lines(commands)
+    return shell_lines(commands, bench.files)
 
 
 def as_python(bench: Workbench) -> str:
@@ -37,4 +36,4 @@ def as_python(bench: Workbench) -> str:
         lines.append(f"panel = {call('al.choose_panel', panel, **values) if 'markers' in values else panel}")
         values.pop("markers", None)
         lines.append(f"information = {call('al.information', 'panel', **values)}")
-    return bare_names("\n".join(lines))
+    return python_lines(lines, bench.files)

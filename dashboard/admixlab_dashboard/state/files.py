@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 
 from admixlab.runtime.errors import InputError
@@ -23,7 +24,8 @@ class Files:
         self.folder: Path | None = None
         self.subfolders: list[str] = []
         self.uploaded: dict[str, Path] = {}
-        self.replaced: list[str] = []  # each path that a later upload has taken over, in order
+        self.renamed: dict[str, str] = {}  # by path, the own names of uploads that could not keep them
+        self.made: dict[str, str] = {}  # by path, the text of files that the page wrote
         self._listed: dict[str, Path] = {}
 
     def choices(self) -> dict[str, str]:
@@ -62,15 +64,25 @@ class Files:
 
     def receive(self, name: str, chunk: bytes, first: bool, last: bool) -> None:
         """A file is offered, and replaces one of its name, only once it is whole."""
-        name = _plain_name(name)
-        partial = self._uploads / ".partial"
+        plain, partial = _plain_name(name), self._uploads / ".partial"
         self.check_room({name: len(chunk)})
         with partial.open("wb" if first else "ab") as handle:
             handle.write(chunk)
         if last:
-            if name in self.uploaded:
-                self.replaced.append(str(self.uploaded[name]))
-            self.uploaded[name] = partial.replace(self._uploads / name)
+            path = self.uploaded[plain] = partial.replace(self._uploads / plain)
+            self.made.pop(str(path), None)
+            self.renamed.pop(str(path), None)
+            if plain != name:
+                self.renamed[str(path)] = name
+
+    def make(self, stem: str, text: str) -> str:
+        """Put a table among the uploads, under a name that none has had. Returns its path."""
+        taken = {*self.uploaded, *(Path(path).name for path in self.made)}
+        names = chain([f"{stem}.tsv"], (f"{stem}-{number}.tsv" for number in count(2)))
+        name = next(name for name in names if name not in taken)
+        self.receive(name, text.encode(), first=True, last=True)
+        self.made[str(self.uploaded[name])] = text
+        return str(self.uploaded[name])
 
     def is_upload(self, path: object) -> bool:
         return isinstance(path, str) and Path(path) in self.uploaded.values()
@@ -88,4 +100,5 @@ class Files:
 
 
 def _plain_name(name: str) -> str:
-    return re.sub(r'[\x00-\x1f/\\:*?"<>|#]', "_", name)[-120:].lstrip(".-") or "file"
+    """Safe on any system. To htslib, ## starts the name of an index."""
+    return re.sub(r'[\x00-\x1f/\\:*?"<>|]|##', "_", name)[-120:].lstrip(".-") or "file"

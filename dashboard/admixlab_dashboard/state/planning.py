@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -17,10 +18,10 @@ from admixlab.core.settings.design import (
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.design.panel import panel_table
 from admixlab_dashboard.state.analysis import AnalysisState
-from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import Inputs, read_panel, reads_any
+from admixlab_dashboard.state.sources import Inputs, read_panel
+from admixlab_dashboard.state.stamps import Stamps, stamps
 
 Question = tuple[dict[str, Any] | None, dict[str, Any]]  # the arguments that read the markers, and settings
 
@@ -31,19 +32,28 @@ class RatedPanel:
     information: pd.DataFrame
 
 
-class Planning:
-    """Its results on the workbench are "trials" and "panel"."""
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One press of a button."""
 
-    def __init__(
-        self, bench: AnalysisState, inputs: Inputs, files: Files, admit: Callable[..., None]
-    ) -> None:
-        self._bench, self._inputs, self._files, self._admit = bench, inputs, files, admit
+    question: Question
+    files: Stamps
+
+
+class Planning:
+    """Its results on the workbench are "trials" and "panel". Each stays until another is finished."""
+
+    def __init__(self, bench: AnalysisState, inputs: Inputs, admit: Callable[..., None]) -> None:
+        self._bench, self._inputs, self._admit = bench, inputs, admit
         self.power, self.precision = PowerSettings(), PrecisionSettings()
         self.trials, self.panel = TrialSettings(), PanelSettings()
-        self.asked: dict[str, Question] = {}
-        self._replacements: dict[str, int] = {}
-        bench.add_result("trials", "Simulating", self._simulate, lambda: self.asked.get("trials"), RUNS)
-        bench.add_result("panel", "Rating markers", _rate, lambda: self.asked.get("panel"), RUNS)
+        self._asked: dict[str, tuple[Any, ...] | None] = {}
+        for name, label, work in [
+            ("trials", "Simulating", self._simulate),
+            ("panel", "Rating markers", _rate),
+        ]:
+            asked = partial(self._asked.get, name)
+            bench.add_result(name, label, work, asked, RUNS, of_run=False, precious=True)
 
     def question(self, name: str) -> Question:
         """What the forms ask now."""
@@ -53,25 +63,25 @@ class Planning:
         return inputs.panel_arguments(), self.trials.changed()
 
     def ask(self, name: str) -> None:
-        self._bench.results[name].forget()
-        self.asked[name], self._replacements[name] = self.question(name), len(self._files.replaced)
+        question = self.question(name)
+        self._asked[name] = (Request(question, stamps(question)),)
         self._bench.changed()
 
     def withdraw(self, name: str) -> None:
-        self.asked.pop(name, None)
+        self._asked[name] = self._bench.results[name].basis
         self._bench.changed()
 
     def answered(self, name: str) -> Question | None:
         """What was asked, if its result is on show."""
-        return None if self._bench.results[name].value is None else self.asked.get(name)
+        basis = self._bench.results[name].basis
+        return basis[0].question if basis else None
 
     def out_of_date(self, name: str) -> bool:
-        if name not in self.asked:
-            return False
-        asked, replaced = self.asked[name], self._files.replaced[self._replacements[name] :]
-        return reads_any(asked[0], replaced) or not same(asked, self.question(name))
+        basis, question = self._bench.results[name].basis, self.question(name)
+        return bool(basis and not same((basis[0].question, basis[0].files), (question, stamps(question))))
 
-    def _simulate(self, markers: dict[str, Any] | None, values: dict[str, Any]) -> Any:
+    def _simulate(self, request: Request) -> Any:
+        markers, values = request.question
         settings, panel = TrialSettings(**values), None if markers is None else read_panel(markers)
         self._admit(
             iterations=settings.replicates * (settings.burn_in + settings.draws),
@@ -80,8 +90,9 @@ class Planning:
         return al.simulate_power(panel, **values)
 
 
-def _rate(markers: dict[str, Any], values: dict[str, Any]) -> RatedPanel:
-    study = read_panel(markers)
+def _rate(request: Request) -> RatedPanel:
+    markers, values = request.question
+    study = read_panel(markers or {})
     rating = {key: values[key] for key in InformationSettings.names() if key in values}
     if "markers" not in values:
         return RatedPanel(None, al.information(study, **rating))

@@ -1,82 +1,112 @@
 """Commands, and Python, that reproduce what is on screen."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+from admixlab.cli.options import value_text
 from admixlab.cli.words import Words, option, reading_words, settings_words, study_words
 from admixlab.core.settings.calls import ImportSettings
 from admixlab.core.settings.columns import ColumnSettings
+from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.infer import InferSettings
+from admixlab.core.settings.scan import ScanSettings
 from admixlab.core.settings.simulate import SimulateSettings
 from admixlab.io.examples import real_example_files
-from admixlab.simulation.example import SETTINGS as EXAMPLE
 from admixlab.simulation.files import reading_arguments
-from admixlab_dashboard.formatting import bare_names
-from admixlab_dashboard.state.sources import Data, DataSource
+from admixlab_dashboard.state.analysis import is_path
+from admixlab_dashboard.state.sources import Data
+from admixlab_dashboard.state.stamps import named_files
 from admixlab_dashboard.state.wording import (
     call,
     panel_expression,
+    python_lines,
     shell_lines,
     study_expression,
 )
 from admixlab_dashboard.state.workbench import Workbench
 
-RUN_FILE, PREFIX, SIMULATED = "run.nc", "results", "simulated"
 IDS = "run.people.index"
+UNSETTLED = "# The fit was stopped during burn-in, which nothing repeats. Press Continue, then copy this."
+REPLACED = "# The run's files have been changed or removed since it was made. This needs them as they were."
 
 
-def as_command(bench: Workbench) -> str:
-    data = bench.data
+class Analysis(NamedTuple):
+    """A command, the parameter that names its trait, and the keywords that differ from their defaults."""
+
+    command: str
+    choice: str
+    settings: Words
+    keywords: dict[str, Any]
+    files: dict[str, Any]
+
+
+class Outputs(NamedTuple):
+    """The names that the commands write to."""
+
+    run: str
+    results: str
+    simulated: str
+
+    @classmethod
+    def beside(cls, bench: Workbench) -> "Outputs":
+        """None of them starts the name of a file that is read, which it would replace."""
+        read = [choice.value for choice in bench.record().values()], bench.other_scans, bench.other_cohorts
+        taken = {path.name.partition(".")[0] for path in named_files(read)}
+
+        def free(stem: str) -> str:
+            return free(f"new_{stem}") if stem in taken else stem
+
+        return cls(f"{free('run')}.nc", free("results"), free("simulated"))
+
+
+def as_command(bench: Workbench, with_ids: bool = True) -> str:
+    """Without ids, it leaves out the list of people who were flagged."""
+    data, out = bench.data, Outputs.beside(bench)
     assert data is not None and data.run is not None
-    source = _by_files(data.source)
-    notes, commands = [], _run_commands(source, data)
-    run_file = source.arguments.get("run_file", RUN_FILE)
-    if source.kind == "given":
-        notes.append(f'# First, in Python: dashboard.state.run.save("{RUN_FILE}")')
-    for command, choice, settings, named, files in _analyses(bench):
-        words = [command, run_file]
-        pheno = bench.pheno
-        if pheno is None and data.truth is not None:
-            pheno = f"{SIMULATED}.pheno.tsv" if source.kind == "simulation" else data.traits
-        if pheno is not None:
-            words += [
-                "--pheno",
-                _path(pheno, "traits.tsv", notes),
-                *option("trait", bench.trait_name(choice)),
-            ]
-        if names := bench.covariate_names():
-            words += ["--covar", _path(bench.covar, "covariates.tsv", notes)]
-            words += [] if bench.covariates is None else option("covar-names", ",".join(names))
-        tables = ["traits", "covariates"] if names else ["traits"]
-        words += settings_words(ColumnSettings(**bench.column_choices(*tables)))
-        words += [word for name, paths in files.items() for word in option(name, paths)]
-        commands.append(
-            [
-                *words,
-                *(option("ancestry", name) if (name := bench.named_ancestry()) else []),
-                *settings_words(settings, *named),
-                "--out",
-                PREFIX,
-            ]
-        )
+    notes, commands = _caveats(data), _run_commands(data, out)
+    run_file = out.run if commands else data.source.arguments.get("run_file", out.run)
+    if data.source.kind == "given":
+        notes.append(f'# First, in Python: dashboard.state.run.save("{out.run}")')
+    for analysis in _analyses(bench):
+        words = [analysis.command, run_file, *_table_words(bench, analysis.choice, out, notes)]
+        words += [word for name, paths in analysis.files.items() for word in option(name, paths)]
+        words += option("ancestry", name) if (name := bench.named_ancestry()) else []
+        commands.append([*words, *analysis.settings, "--out", out.results])
     for others, own, prefix in _combined(bench):
         same = ["--same-trait"] if bench.same_trait else []
-        commands.append(["meta", f"{PREFIX}.{own}", *others, *same, "--out", f"combined_{prefix}"])
-    return "\n".join([*dict.fromkeys(notes), shell_lines(commands)]).strip()
+        commands.append(["meta", f"{out.results}.{own}", *others, *same, "--out", f"combined_{prefix}"])
+    return "\n".join([*dict.fromkeys(notes), shell_lines(commands, bench.files, with_ids)]).strip()
+
+
+def _table_words(bench: Workbench, choice: str, out: Outputs, notes: list[str]) -> Words:
+    """The options that give the trait of `scan_trait` or `h2_trait`, and the covariates."""
+    data, pheno, words, tables = bench.data, bench.pheno, [], []
+    if pheno is None and data.truth is not None:
+        pheno = f"{out.simulated}.pheno.tsv" if data.made_up else data.traits
+    if pheno is not None and not bench.takes_own_status(choice):
+        words += ["--pheno", _path(pheno, "traits.tsv", notes), *option("trait", bench.trait_name(choice))]
+        tables.append("traits")
+    if names := bench.covariate_names():
+        words += ["--covar", _path(bench.covar, "covariates.tsv", notes)]
+        tables.append("covariates")
+        if names != bench.column_names("covariates"):
+            words += option("covar-names", value_text(names))
+    return [*words, *settings_words(ColumnSettings(**bench.column_choices(*tables)))]
 
 
 def as_python(bench: Workbench) -> str:
     data = bench.data
     assert data is not None
-    lines = ["import admixlab as al", *_run_lines(data)]
+    lines = [*_caveats(data), "import admixlab as al", *_run_lines(data)]
     analyses, names = _analyses(bench), bench.covariate_names()
-    if analyses:
+    if not all(bench.takes_own_status(analysis.choice) for analysis in analyses):
         lines.append(f"traits = {_traits_expression(bench, data)}")
     if analyses and names:
-        given = repr(bench.covar) if isinstance(bench.covar, str) else "dashboard.state.covar"
-        read = call("al.read_covariates", given, IDS, **bench.column_choices("covariates"))
+        given = repr(str(bench.covar)) if is_path(bench.covar) else "dashboard.state.covar"
+        read = call("al.read_covariates", given, IDS, **_column_keywords(bench, "covariates", "status"))
         lines.append(f"covariates = {read}[{names!r}]")
     for command, choice, _, named, files in analyses:
-        values = ["run", f"traits[{bench.trait_name(choice)!r}]", *(["covariates"] if names else [])]
+        table = "run.people" if bench.takes_own_status(choice) else "traits"
+        values = ["run", f"{table}[{bench.trait_name(choice)!r}]", *(["covariates"] if names else [])]
         ancestry = bench.named_ancestry()
         keywords = ({"ancestry": ancestry} if ancestry else {}) | files | named
         lines.append(
@@ -85,7 +115,17 @@ def as_python(bench: Workbench) -> str:
     for others, _, name in _combined(bench):
         same = ", same_trait=True" if bench.same_trait else ""
         lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]}{same})")
-    return bare_names("\n".join(lines))
+    return python_lines(lines, bench.files)
+
+
+def _caveats(data: Data) -> list[str]:
+    made_here = data.source.kind != "given" and (data.study is not None or data.saved_draws is not None)
+    unsettled = [UNSETTLED] if made_here and not data.kept_draws else []
+    return unsettled + ([] if data.is_from(data.source) else [REPLACED])
+
+
+def _column_keywords(bench: Workbench, table: str, foreign: str) -> dict[str, Any]:
+    return {name: value for name, value in bench.column_choices(table).items() if name != foreign}
 
 
 def _run_lines(data: Data) -> list[str]:
@@ -93,7 +133,8 @@ def _run_lines(data: Data) -> list[str]:
     if kind == "given":
         return ["run = dashboard.state.run"]
     if kind == "run":
-        return [f"run = {call('al.open_run', repr(arguments['run_file']))}"]
+        opened, added = call("al.open_run", repr(arguments["run_file"])), _added_draws(data)
+        return [f"run = {call('al.infer', opened, draws=added) if added else opened}"]
     if kind == "calls":
         return [f"run = {call('al.import_calls', **arguments)}"]
     settings = _infer_settings(data).changed()
@@ -112,20 +153,26 @@ def _run_lines(data: Data) -> list[str]:
 
 
 def _traits_expression(bench: Workbench, data: Data) -> str:
-    if isinstance(pheno := bench.pheno, str):
-        return call("al.read_traits", repr(pheno), IDS, **bench.column_choices("traits"))
+    if is_path(pheno := bench.pheno):
+        return call(
+            "al.read_traits", repr(str(pheno)), IDS, **_column_keywords(bench, "traits", "categorical")
+        )
     if pheno is not None or data.source.kind == "given":
         return "dashboard.state.traits()"
     return "simulation.traits" if data.truth else "run.people"
 
 
-def _analyses(bench: Workbench) -> list[tuple[str, str, Any, dict[str, Any], dict[str, Any]]]:
-    """Each command, with the parameter that names its trait, its settings, those to name, and its files."""
-    name, traits = bench.trait_name("h2_trait"), bench.traits()
+def _analyses(bench: Workbench) -> list[Analysis]:
+    name, traits = bench.trait_name("h2_trait"), bench.trait_table("h2_trait")
     if name is None or traits is None:
         return []
-    scan = ("scan", "scan_trait", bench.scan_settings, bench.scan_options(), bench.scan_files())
-    h2 = ("h2", "h2_trait", bench.h2_settings, bench.h2_settings.changed(), bench.h2_files())
+    risks, options = bench.scan_options(), bench.h2_options()
+    scan_words, h2_words = (
+        settings_words(ScanSettings(**risks), *risks),
+        settings_words(HeritabilitySettings(**options)),
+    )
+    scan = Analysis("scan", "scan_trait", scan_words, risks, bench.scan_files())
+    h2 = Analysis("h2", "h2_trait", h2_words, options, bench.h2_files())
     return [scan, h2] if traits[name].nunique() > 1 else [scan]
 
 
@@ -135,12 +182,9 @@ def _combined(bench: Workbench) -> list[tuple[list[str], str, str]]:
     return [(*others[command], command) for command, *_ in _analyses(bench) if others[command][0]]
 
 
-def _by_files(source: DataSource) -> DataSource:
-    """The built-in examples, as the command line reaches them."""
-    if source.kind != "example":
-        return source
-    simulated = source.arguments["example"] == "simulated"
-    return DataSource("simulation", EXAMPLE) if simulated else DataSource("genotypes", real_example_files())
+def _added_draws(data: Data) -> int:
+    """Those that Continue has added to a saved run."""
+    return 0 if data.saved_draws is None else data.kept_draws - data.saved_draws
 
 
 def _infer_settings(data: Data) -> InferSettings:
@@ -149,16 +193,24 @@ def _infer_settings(data: Data) -> InferSettings:
     return InferSettings(**{name: used[name] for name in InferSettings.names() if name in used})
 
 
-def _run_commands(source: DataSource, data: Data) -> list[Words]:
-    kind, arguments = source
+def _run_commands(data: Data, out: Outputs) -> list[Words]:
+    kind, arguments = data.source
+    if added := _added_draws(data):
+        return [["infer", arguments["run_file"], "--draws", str(added), "--out", out.run]]
     from_par = ("burn_in", "draws", "seed") if "par" in arguments else ()
-    ending = [*settings_words(_infer_settings(data), *from_par), "--out", RUN_FILE]
-    if kind == "simulation":
+    ending = [*settings_words(_infer_settings(data), *from_par), "--out", out.run]
+    if data.made_up:
         assert data.study is not None
         panel, values = _panel_and_settings(arguments)
-        options = [*study_words(panel), *settings_words(SimulateSettings(**values)), "--no-tracts"]
-        infer = ["infer", *study_words(reading_arguments(data.study, SIMULATED)), *ending]
-        return [["simulate", *options, "--out", SIMULATED], infer]
+        options = (
+            ["--example"]
+            if kind == "example"
+            else [*study_words(panel), *settings_words(SimulateSettings(**values))]
+        )
+        infer = ["infer", *study_words(reading_arguments(data.study, out.simulated)), *ending]
+        return [["simulate", *options, "--no-tracts", "--out", out.simulated], infer]
+    if kind == "example":
+        return [["infer", *study_words(real_example_files()), *ending]]
     if kind == "calls":
         return [["import", *reading_words(arguments, "calls", ImportSettings), *ending]]
     return [["infer", *study_words(arguments), *ending]] if kind == "genotypes" else []
@@ -170,7 +222,7 @@ def _panel_and_settings(arguments: dict[str, Any]) -> tuple[dict[str, Any] | Non
 
 
 def _path(table: Any, name: str, notes: list[str]) -> str:
-    if isinstance(table, str):
-        return table
+    if is_path(table):
+        return str(table)
     notes.append(f"# First save the table that was given in Python as {name}, with the ids first.")
     return name

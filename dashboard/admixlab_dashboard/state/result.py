@@ -3,10 +3,14 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from os import PathLike
 from typing import Any
 
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.jobs import ANALYSES, Job, Queue, explained
+from admixlab_dashboard.state.stamps import Stamps, stamps
+
+Asked = tuple[tuple[Any, ...], Stamps]  # inputs, and the identity of the files among them
 
 
 class Pending(Exception):
@@ -19,7 +23,8 @@ class Pending(Exception):
 class Result:
     """`compute(*inputs())`. While `inputs()` is None the result does not apply, and its value is None.
 
-    `value` is the latest that was computed; `stale` says that a newer one is on its way.
+    `value` is the latest that was computed; `stale` says that a newer one is on its way. A file among the
+    inputs counts as changed once it is replaced. A `precious` value outlives a failure to renew it.
     """
 
     def __init__(
@@ -29,15 +34,23 @@ class Result:
         inputs: Callable[[], tuple[Any, ...] | None],
         changed: Callable[[], None],
         queue: Queue = ANALYSES,
+        precious: bool = False,
     ) -> None:
-        self._queue = queue
+        self._queue, self._precious = queue, precious
         self.value: Any = None
         self.error: InputError | None = None
         self.job: Job | None = None
         self._label, self._compute, self._inputs, self._changed = label, compute, inputs, changed
-        self._settled: tuple[Any, ...] | None = None
-        self._started: tuple[Any, ...] | None = None
+        self._settled: Asked | None = None  # what `value` answers
+        self._started: Asked | None = None  # what `job` will answer
+        self._failed: Asked | None = None  # what gave `error`
+        self._follows_files = True
         self._lock = threading.RLock()
+
+    @property
+    def basis(self) -> tuple[Any, ...] | None:
+        """The inputs that gave `value`."""
+        return self._settled and self._settled[0]
 
     @property
     def stale(self) -> bool:
@@ -47,13 +60,15 @@ class Result:
         """Start computing if need be, and return the latest value at once."""
         with self._lock:
             try:
-                self._follow(self._inputs())
+                inputs = self._inputs()
+                files = stamps(inputs) if self._follows_files else ()
+                self._follow(None if inputs is None else (inputs, files))
             except Pending as pending:
                 if self.job and self._started is not None:
                     self._queue.cancel(self.job)
                 self.job, self.error, self._started = pending.result.job, pending.result.error, None
                 if self.error:
-                    self.value = self._settled = None
+                    self._fail(self.error, None)
             return self.value
 
     def needed(self) -> Any:
@@ -74,39 +89,54 @@ class Result:
         return self.value
 
     def take_over(self, other: "Result") -> None:
-        """Start from what `other` has already computed."""
+        """Start from what `other` has computed, and keep it whatever becomes of its files."""
+        other.request()
         with other._lock:
-            self.value, self._settled = other.value, None if other.error else other._settled
+            self._follows_files = False
+            if other.basis is not None and not other.stale:
+                self.value, self._settled = other.value, (other.basis, ())
 
     def forget(self) -> None:
         with self._lock:
             self._follow(None)
 
-    def _follow(self, inputs: tuple[Any, ...] | None) -> None:
+    def retry(self) -> None:
+        """The cause of an error may have been mended."""
+        self._failed = None
+
+    def _follow(self, asked: Asked | None) -> None:
         job = self.job
         if job and self._started is not None and not job.finished.is_set():
-            if same(inputs, self._started):
+            if same(asked, self._started):
                 return
             self._queue.cancel(job)
-            if inputs is not None:
+            if asked is not None:
                 return  # one job at a time: the next starts when this one has given up
         if job and self._started is not None and job.error and not job.cancelled:
-            self.value, self.error, self._settled = None, job.error, self._started
+            self._fail(job.error, self._started)
         self.job = self._started = None
-        if inputs is None:
-            self.value = self.error = self._settled = None
-        elif not same(inputs, self._settled):
+        if asked is not None and same(asked, self._failed):
+            return
+        self.error = self._failed = None
+        if asked is None:
+            self.value = self._settled = None
+        elif not same(asked, self._settled):
             try:
-                self.job = self._queue.submit(Job(self._label, partial(self._work, inputs), self._changed))
-                self._started, self._settled, self.error = inputs, None, None
+                self.job = self._queue.submit(Job(self._label, partial(self._work, asked), self._changed))
+                self._started = asked
             except InputError as refusal:
-                self.value, self._settled, self.error = None, inputs, explained(refusal)
+                self._fail(explained(refusal), asked)
 
-    def _work(self, inputs: tuple[Any, ...], job: Job) -> None:
-        value = self._compute(*inputs)
+    def _fail(self, error: InputError, asked: Asked | None) -> None:
+        self.error, self._failed = error, asked
+        if not self._precious:
+            self.value = self._settled = None
+
+    def _work(self, asked: Asked, job: Job) -> None:
+        value = self._compute(*asked[0])
         with self._lock:
             if job is self.job and not job.cancelled:
-                self.value, self._settled = value, inputs
+                self.value, self._settled = value, asked
 
 
 def same(first: Any, second: Any) -> bool:
@@ -119,4 +149,4 @@ def same(first: Any, second: Any) -> bool:
         return same(list(first.items()), list(second.items()))
     if isinstance(first, tuple | list):
         return len(first) == len(second) and all(map(same, first, second))
-    return isinstance(first, str | int | float) and first == second
+    return isinstance(first, str | int | float | PathLike) and first == second

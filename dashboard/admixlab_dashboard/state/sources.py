@@ -1,8 +1,10 @@
 """Where the data come from: what the Data form holds, and reading it."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,16 +14,20 @@ import param
 import admixlab as al
 from admixlab.core.run import Run
 from admixlab.core.settings.calls import CheckSettings, ImportSettings
+from admixlab.core.settings.infer import InferSettings
 from admixlab.core.settings.simulate import DESIGN_DEFAULTS, SimulateSettings
 from admixlab.core.settings.study import StudySettings
 from admixlab.core.study import Study
-from admixlab.io.companions import uncompressed
 from admixlab.io.genotypes import is_genotype_file
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.state.record import Record, record_of
+from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.simulated import as_from_files
 
 BUILT_IN_MAPS = ["GRCh37", "GRCh38", "1cM/Mb"]
 FINISHED = ("calls", "run")  # kinds that need no inference
+STUDY = ("genotypes", "par", "ref", "model", "labels", "cohort", "keep", "ancestry", "exclude")
+COHORT = ("genotypes", "par", "calls", "run_file")  # the files that say who the people are
 
 HINTS = {"labels": "label|pop|panel", "calls": r"\.(msp|fb|anc|lanc)\b"}
 COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample", ".snp", ".tbi", ".csi", ".bgi", ".nc")
@@ -36,7 +42,12 @@ class DataSource(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """What a source gave. `settings` were asked for, if `run` was inferred here."""
+    """What a source gave, and how it came to be. What the page says of a run follows from this record.
+
+    read: the source's arguments, with the identity that their files had.
+    settings: those asked of the sampler, here or where the run was made.
+    saved_draws: how many the saved run had, if it has been continued since it was opened.
+    """
 
     source: DataSource
     label: str
@@ -44,8 +55,49 @@ class Data:
     run: Run | None = None
     traits: pd.DataFrame | None = None
     truth: Any = None
-    settings: dict[str, Any] | None = None
-    replacements: int = 0  # how many uploads had been replaced when it was read
+    read: Record = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    saved_draws: int | None = None
+
+    def is_from(self, source: DataSource | None) -> bool:
+        """Whether reading `source` now would give these data."""
+        return same(source, self.source) and same(record_of(self.source.arguments), self.read)
+
+    def has_people_of(self, other: "Data") -> bool:
+        """Whether they are one cohort, though perhaps with other references, or some people left out."""
+        if named := [name for name in COHORT if name in self.read]:
+            return all(self.read[name] == other.read.get(name) for name in named)
+        return same((self.source, self.read), (other.source, other.read))
+
+    def record(self) -> Record:
+        """Everything that decided the run."""
+        read = {name: choice for name, choice in self.read.items() if name not in ("given", "example")}
+        named = {f"data: {name}": choice for name, choice in read.items()}
+        return record_of({"data": self.label}) | named | record_of(self.run.settings if self.run else {})
+
+    @cached_property
+    def status(self) -> pd.DataFrame | None:
+        """The cases and controls that came with the genotypes."""
+        return _status(self.people)
+
+    @property
+    def people(self) -> pd.DataFrame:
+        subject = self.run or self.study
+        assert subject is not None
+        return subject.people
+
+    @property
+    def made_up(self) -> bool:
+        """Simulated on this page, so that no file of the user's can be about its people."""
+        return self.truth is not None and self.source.kind != "given"
+
+    @property
+    def kept_draws(self) -> int:
+        """For each chain. A fit that was stopped during burn-in has none, though its run is made of one."""
+        run = self.run
+        if run is None or run.trace is None or run.trace.attrs["burn_in"] < run.settings["burn_in"]:
+            return 0
+        return run.settings["draws"]
 
     @property
     def bytes(self) -> int:
@@ -106,12 +158,29 @@ class Inputs(param.Parameterized):
         name = {"example": "example", "run": "run_file", "given": "given"}[self.kind]
         return None if getattr(self, name) is None else DataSource(self.kind, {name: getattr(self, name)})
 
+    def show(self, source: DataSource) -> None:
+        """Fill the form so that it names `source`."""
+        kind, values = source.kind, dict(source.arguments)
+        if kind == "simulation":
+            if panel := values.pop("panel", None):
+                self.show(DataSource("genotypes", panel))
+            self.own_markers = panel is not None
+            self.simulation.design = values.get("design", SimulateSettings.design)  # it sets the others
+            fill(self.simulation, values)
+        elif kind in ("genotypes", "calls"):
+            fill(self.study_settings if kind == "genotypes" else self.import_settings, values)
+            if isinstance(values.get("map"), str):
+                values["map"] = [values["map"]]
+            fill(self, values, [*(STUDY if kind == "genotypes" else ("calls", "sexes")), "map"])
+        else:
+            self.param.update(values)
+        self.kind = kind
+
     def study_arguments(self) -> dict[str, Any] | None:
         """What the Genotypes form holds, whichever kind of data is chosen."""
-        cohort = "par" if self.par else "genotypes"
-        names = (cohort, "ref", "model", "labels", "cohort", "keep", "ancestry", "exclude")
-        arguments = {name: getattr(self, name) for name in names if getattr(self, name)}
-        return arguments | self._map() | self.study_settings.changed() if cohort in arguments else None
+        arguments = {name: getattr(self, name) for name in STUDY if getattr(self, name)}
+        chosen = self.genotypes or self.par
+        return arguments | self._map() | self.study_settings.changed() if chosen else None
 
     def panel_arguments(self) -> dict[str, Any] | None:
         """None for the simulator's own markers."""
@@ -152,12 +221,11 @@ class Inputs(param.Parameterized):
         self.simulation.param.update(usual | DESIGN_DEFAULTS.get(event.new, {}))
 
 
-def reads_any(arguments: dict[str, Any] | None, paths: list[str]) -> bool:
-    """Whether a source with these arguments names one of the files, or a file that it accompanies."""
-    stems = [
-        str(uncompressed(Path(path)).with_suffix("")) if path.endswith(COMPANIONS) else path for path in paths
-    ]
-    return any(repr(stem)[:-1] in repr(arguments) for stem in stems)
+def fill(form: param.Parameterized, values: dict[str, Any], names: Iterable[str] = ()) -> None:
+    """Give a form's fields (`names`, or all) these values, and the others their defaults."""
+    declared = type(form).param
+    names = names or [name for name in declared if name != "name"]
+    form.param.update({name: values.get(name, copy(declared[name].default)) for name in names})
 
 
 def suits(role: str, name: str) -> bool:
@@ -189,6 +257,11 @@ def read_panel(arguments: dict[str, Any]) -> Study:
 
 def load(source: DataSource, admit: Callable[..., None] = lambda **size: None) -> Data:
     """`admit` may refuse a simulation, given its number of `genotypes`."""
+    read = record_of(source.arguments)  # first, so that a file that changes meanwhile counts as changed
+    return replace(_read(source, admit), read=read)
+
+
+def _read(source: DataSource, admit: Callable[..., None]) -> Data:
     kind, arguments = source
     if kind == "example":
         simulated = arguments["example"] == "simulated"
@@ -217,7 +290,9 @@ def _simulate(admit: Callable[..., None], panel: dict[str, Any] | None = None, *
 
 def wrapped(source: DataSource, label: str, loaded: Any) -> Data:
     if isinstance(loaded, Run):
-        return Data(source, label, run=loaded, traits=_status(loaded.people))
+        own = {name: value for name, value in loaded.settings.items() if name in InferSettings.names()}
+        settings = own if loaded.inference else {}
+        return Data(source, label, run=loaded, traits=_status(loaded.people), settings=settings)
     if isinstance(loaded, Study):
         return Data(source, label, loaded, traits=_status(loaded.people))
     traits = loaded.traits.dropna(axis=1, how="all")

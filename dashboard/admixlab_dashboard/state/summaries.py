@@ -52,8 +52,8 @@ class Summaries(AnalysisState):
         self.checked: Study | Run | None = None
         self._diagnosed = 0.0
         add = self.add_result
-        add("populations", "Reading labels", _populations, self._label_inputs)
-        add("checks", "Checking the data", _check, self._check_inputs)
+        add("populations", "Reading labels", _populations, self._label_inputs, of_run=False)
+        add("checks", "Checking the data", _check, self._check_inputs, of_run=False)
         add("convergence", "Judging convergence", _convergence, self._convergence_inputs)
         add("heat map", "Reading local ancestry", read_heat_map, self._ancestry_inputs)
         add("profile", "Averaging along the genome", genome_profile, self._ancestry_inputs)
@@ -62,10 +62,16 @@ class Summaries(AnalysisState):
         add("every trait", "Fitting every trait", engine_call("heritability"), self._every_trait_inputs)
         add("meta", "Combining cohorts", _meta, self._meta_inputs)
         add("combined scan", "Combining cohorts", _combined_scan, self._combined_scan_inputs)
+        self.param.watch(self._follow_trait, ["pheno", "scan_trait", "locus"])
 
     @property
     def chromosomes(self) -> list[str]:
         return list(chromosome_slices(self.run.grid.loci)) if self.run else []
+
+    def _follow_trait(self, *events: Any) -> None:
+        """A locus was chosen in one trait's scan."""
+        if "locus" not in [event.name for event in events]:
+            self.locus = None
 
     def _label_inputs(self) -> Arguments:
         inputs = self.inputs
@@ -100,7 +106,10 @@ class Summaries(AnalysisState):
 
     def _every_trait_inputs(self) -> Arguments:
         inputs = self.h2_inputs() if self.all_traits else None
-        return inputs and (*inputs[:2], list(inputs[1].select_dtypes("number")), *inputs[3:])
+        if inputs is None or (traits := self.traits()) is None:
+            return None
+        options = {name: value for name, value in inputs[-1].items() if name != "prevalence"}  # one trait's
+        return inputs[0], traits, list(traits.select_dtypes("number")), *inputs[3:-1], options
 
     def _meta_inputs(self) -> Arguments:
         fit = self.results["fit"].needed()

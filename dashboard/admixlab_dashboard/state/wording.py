@@ -1,10 +1,12 @@
 """The engine's calls, written as Python or as the words of a command."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from admixlab.cli.words import Words
 from admixlab_dashboard.formatting import bare_names
+from admixlab_dashboard.state.files import Files
 
 
 def call(function: str, *expressions: str, **keywords: Any) -> str:
@@ -23,6 +25,29 @@ def panel_expression(arguments: dict[str, Any] | None) -> list[str]:
     return [study_expression(arguments | {"cohort_needed": False})] if arguments else []
 
 
-def shell_lines(commands: list[Words]) -> str:
+def shell_lines(commands: list[Words], files: Files, with_ids: bool = True) -> str:
     """For a POSIX shell. Uploaded files go by their names, so run it in the folder that holds them."""
-    return "\n".join(shlex.join(["admixlab", *map(bare_names, words)]) for words in commands)
+    lines = [shlex.join(["admixlab", *map(bare_names, words)]) for words in commands]
+    made, renamed = _needed(files, str(commands))
+    for name, text in made.items():
+        written = shlex.join(["printf", r"%s\n", *text.splitlines()]) + f" > {name}"
+        lines.insert(0, written if with_ids else f"# {name} lists the people and markers that were left out.")
+    return "\n".join([*renamed, *lines])
+
+
+def python_lines(lines: list[str], files: Files) -> str:
+    made, renamed = _needed(files, "\n".join(lines))
+    writing = [f"Path({name!r}).write_text({text!r}, 'utf-8')" for name, text in made.items()]
+    first = ["from pathlib import Path", *writing] if made else []
+    return "\n".join([*renamed, *first, *map(bare_names, lines)])
+
+
+def _needed(files: Files, script: str) -> tuple[dict[str, str], list[str]]:
+    """The user has no copy of a table that the page wrote, and may know an upload by another name."""
+    made = {Path(path).name: text for path, text in files.made.items() if repr(path) in script}
+    renamed = [
+        f"# First copy {own!r} to {Path(path).name!r}."
+        for path, own in files.renamed.items()
+        if repr(str(Path(path).with_suffix("")))[:-1] in script
+    ]
+    return made, renamed

@@ -1,7 +1,7 @@
 """The one state object. On a server it belongs to a visitor, not to a browser tab."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,24 +10,34 @@ import pandas as pd
 import param
 
 import admixlab as al
+from admixlab.ancestry.fit import LENGTH
 from admixlab.core.run import Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.io.writing import table_text
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
+from admixlab.runtime.wording import listed, shown
 from admixlab_dashboard.formatting import duration
-from admixlab_dashboard.state.analysis import AnalysisState, is_status, read_table
+from admixlab_dashboard.state.analysis import OWN_STATUS, AnalysisState, is_path, is_status, read_table
+from admixlab_dashboard.state.belongings import Belongings
 from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job, explained
 from admixlab_dashboard.state.planning import Planning
 from admixlab_dashboard.state.result import same
-from admixlab_dashboard.state.sources import FINISHED, Data, DataSource, load, reads_any
+from admixlab_dashboard.state.sources import Data, DataSource, fill, load
+from admixlab_dashboard.state.stamps import stamps
 from admixlab_dashboard.state.summaries import Summaries
 
 TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
 TICK = 1.0  # seconds between looks at a running fit; each redrawing takes a little from it
 MOST_TRACKS = 6
 EARLIER_RUNS = 3
-FLAGGED = "flagged.tsv"  # the name under which the table of flags downloads
+NAMING = ("people", "chromosome", "locus", "ancestry", "scan_trait", "h2_trait", "covariates")
+OF_A_COHORT = (
+    *("people", "chromosome", "parameter", "locus", "ancestry", "scan_trait", "h2_trait"),
+    *("regions", "other_cohorts", "other_scans", "same_trait"),
+)
+# These are chosen along with the data, but never describe simulated people, even where ids coincide.
+OF_REAL_PEOPLE = ("pheno", "covar", "covariates", "kinship", "snps", "genotypes")
 
 
 class Workbench(Summaries):
@@ -45,36 +55,59 @@ class Workbench(Summaries):
     show_truth = param.Boolean(True, doc="Overlay what was simulated.")
     pinned = param.ClassSelector(class_=AnalysisState, doc="An earlier analysis, overlaid for comparison.")
 
+    _ready = False
+
     def __init__(self, source: Any = None, trusted: bool = True, **params: Any) -> None:
         self._listeners: list[Callable[[], None]] = []
-        super().__init__(self._notify, **params)
+        super().__init__(self._notify)
         self.files, self.settings = Files(trusted), InferSettings()
         self.earlier: deque[Data] = deque(maxlen=EARLIER_RUNS if trusted else 0)
         self.job: Job | None = None
-        self.refusal: InputError | None = None
+        self.notice = ""  # what became of the last Run or Open, if not the obvious
+        self._asked: Any = None  # the forms, when `job` was asked for
         self.admit: Callable[..., None] = lambda **size: None  # may refuse `iterations` or `genotypes`
         self.others: Callable[[], list[Data]] = list
-        self.add_result("loaded", "Reading the data", self._load, self._chosen_source)
+        self.add_result("loaded", "Reading the data", self._load, self._chosen_source, of_run=False)
         inputs = self.inputs
-        plan = self.planning = Planning(self, inputs, self.files, lambda **size: self.admit(**size))
+        plan = self.planning = Planning(self, inputs, lambda **size: self.admit(**size))
         inputs.param.watch(self._follow_parameter_file, "par")
-        owners: list[Any] = [self, self.settings, self.scan_settings, self.h2_settings, inputs]
-        owners += [inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation]
-        owners += [self.column_settings, plan.power, plan.precision, plan.trials, plan.panel]
-        for owner in owners:
-            owner.param.watch(lambda *_: self._notify(), list(owner.param))
+        self.follow(self, self.settings, self.scan_settings, self.h2_settings, self.column_settings, inputs)
+        self.follow(inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation)
+        self.follow(plan.power, plan.precision, plan.trials, plan.panel)
+        self.belongings = Belongings()
+        self.belongings.add(self, OF_A_COHORT)
+        self.belongings.add(self, OF_REAL_PEOPLE, only_if_simulated=True)
+        self.belongings.add(self.scan_settings)
+        self.belongings.add(self.h2_settings)
+        self._ready = True
         if source is not None:
             self.open(source)
+        self.param.update(params)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A choice that the data do not offer is refused, since a view would show something else."""
+        offered = self._offered(name) if name in NAMING and value and self._ready and self.run else None
+        if offered is not None:
+            names = value[:1] if name == "locus" else value if isinstance(value, list) else [value]
+            if unknown := [each for each in names if each not in offered]:
+                cause = f" cannot be {shown(unknown[0])}. Choose from: {listed(offered)}."
+                raise InputError([Setting(name), cause], name)
+        super().__setattr__(name, value)
+
+    def follow(self, *forms: param.Parameterized) -> None:
+        """Redraw the views whenever one of these changes."""
+        for form in forms:
+            form.param.watch(lambda *_: self._notify(), list(form.param))
 
     def open(self, source: Any) -> None:
-        """Take up a Study, a Run, a Simulation, the path of a run file, or `Data`."""
-        if isinstance(source, str) or hasattr(source, "__fspath__"):
+        """Take up a Study, a Run, a Simulation, the path of a run file, or `Data`, with its own settings."""
+        if is_path(source):
             source = load(DataSource("run", {"run_file": str(source)}))
-        if not isinstance(source, Data):
-            self.inputs.param.update(kind="given", given=source)
+        elif not isinstance(source, Data):
             source = load(DataSource("given", {"given": source}))
-        if source.source.kind == "run":
-            self.inputs.param.update(kind="run", **source.source.arguments)
+        self.inputs.show(source.source)
+        if source.settings:
+            fill(self.settings, source.settings)
         if source.run:
             self._adopt(source)
             self.tab = "Ancestry"
@@ -82,10 +115,7 @@ class Workbench(Summaries):
     def start(self) -> None:
         """Run on the chosen data, in the background. Calls and saved runs are just opened."""
         source, settings = self.inputs.source(), self.settings.as_dict()
-        if source is None:
-            self._refuse(InputError("Choose the data first, in the Data view."))
-        else:
-            self._submit(lambda job: self._start(job, source, settings))
+        self._submit(lambda job: self._start(job, source, settings))
 
     def stop(self) -> None:
         """End the fit, and keep its draws."""
@@ -97,44 +127,43 @@ class Workbench(Summaries):
 
     def resume(self) -> None:
         """Add `settings.draws` more draws to the run on show, or else draw until it converges."""
-        data, length = self.data, {name: getattr(self.settings, name) for name in ("draws", "max_draws")}
+        data, length = self.data, {name: getattr(self.settings, name) for name in LENGTH}
         if self.can_resume:
+            if data.source.kind == "run" and data.saved_draws is None:
+                data = replace(data, saved_draws=data.kept_draws)
             self._submit(lambda job: self._fit(job, data, data.run, length))
 
     def wait(self) -> None:
         """Block until the fit is done."""
         if job := self.job:
             job.finished.wait()
-        if self.error:
-            raise self.error
+        if error := self.error:
+            raise error
 
     def pin(self) -> None:
         self.pinned = self.frozen()
 
     def take_uploads(self) -> None:
-        """New uploads may replace or complete files that were read, so those are read again."""
-        readers = ["populations", "traits", "covariates", "combined scan", "meta"]
-        readers += ["loaded"] if self.inputs.kind in ("genotypes", *FINISHED) else []
-        readers += ["first scan"] if self.scan_files() else []
-        readers += ["fit", "every trait"] if self.h2_files() else []
-        for name in readers:
-            self.results[name].forget()
+        """They may be what a result lacked."""
+        for result in self.results.values():
+            result.retry()
         self.inputs.suggest({name: str(path) for name, path in self.files.uploaded.items()})
         self._notify()
 
     def remove_uploads(self) -> None:
         for owner in (self, self.inputs):
             for name, value in owner.param.values().items():
-                if any(map(self.files.is_upload, value if isinstance(value, list) else [value])):
-                    setattr(owner, name, [] if isinstance(value, list) else None)
+                if isinstance(value, list) and any(map(self.files.is_upload, value)):
+                    setattr(owner, name, [each for each in value if not self.files.is_upload(each)])
+                elif self.files.is_upload(value):
+                    setattr(owner, name, None)
         self.files.remove_uploads()
         self._notify()
 
     def exclude_flagged(self) -> None:
         """Leave out the people and markers that the checks flagged."""
         flags = self.results["checks"].value.flags
-        self.files.receive(FLAGGED, table_text(flags).encode(), first=True, last=True)
-        self.inputs.exclude = str(self.files.uploaded[FLAGGED])
+        self.inputs.exclude = self.files.make("flagged", table_text(flags[["kind", "id"]]))
 
     def choose_person(self, person: str, add: bool = False) -> None:
         shown = self.shown_people if add else []
@@ -155,19 +184,18 @@ class Workbench(Summaries):
 
     @property
     def error(self) -> InputError | None:
-        return self.refusal or (self.job.error if self.job else None)
+        """Why the last Run or Continue failed, until the forms or their files are changed."""
+        error = self.job.error if self.job else None
+        return error if error and same(self._asked, self._forms()) else None
 
     @property
     def out_of_date(self) -> list[str]:
-        """What has changed since the run on show was inferred."""
-        if self.data is None or self.data.settings is None:
+        """What has changed since the run on show was made. The number of draws is for Continue to mend."""
+        if self.data is None:
             return []
-        changed = [
-            name for name, value in self.settings.as_dict().items() if value != self.data.settings[name]
-        ]
-        source, replaced = self.data.source, self.files.replaced[self.data.replacements :]
-        current = same(self.inputs.source(), source) and not reads_any(source.arguments, replaced)
-        return ([] if current else ["data"]) + changed
+        asked = {name: value for name, value in self.data.settings.items() if name not in LENGTH}
+        changed = [name for name, value in asked.items() if value != getattr(self.settings, name)]
+        return changed if self.data.is_from(self.inputs.source()) else ["data", *changed]
 
     @property
     def truth(self) -> Any:
@@ -214,7 +242,24 @@ class Workbench(Summaries):
 
     def _load(self, source: DataSource) -> Data:
         self.admit()
-        return replace(load(source, self.admit), replacements=len(self.files.replaced))
+        return load(source, self.admit)
+
+    def _forms(self) -> tuple[Any, ...]:
+        source = self.inputs.source()
+        return source, stamps(source), self.settings.as_dict()
+
+    def _offered(self, name: str) -> Collection[str] | None:
+        """What one of `NAMING` may name; None if its table cannot be read."""
+        assert self.run is not None
+        if name in ("people", "ancestry"):
+            return self.run.people.index if name == "people" else self.run.ancestries
+        if name in ("chromosome", "locus"):
+            return self.chromosomes
+        try:
+            self.results["covariates" if name == "covariates" else "traits"].get()
+        except InputError:
+            return None
+        return self.column_names("covariates") if name == "covariates" else self.trait_choices()
 
     def _follow_parameter_file(self, event: Any) -> None:
         """Its settings fill the forms. Reading the data reports any fault in it."""
@@ -223,26 +268,26 @@ class Workbench(Summaries):
                 self.settings.param.update(given.settings)
                 self.scan_settings.risk = given.risks or self.scan_settings.risk
 
-    def _refuse(self, error: InputError) -> None:
-        self.refusal = explained(error)
-        self._notify()
-
     def _submit(self, work: Callable[[Job], None]) -> None:
         if self.running:
             return
+        job = Job("Starting", work, self._notify)
+        self.job, self._asked, self.notice = job, self._forms(), ""
         try:
             self.admit(iterations=self.settings.chains * (self.settings.burn_in + self.settings.most_draws))
-            self.job, self.refusal = RUNS.submit(Job("Starting", work, self._notify)), None
+            RUNS.submit(job)
         except InputError as error:
-            self._refuse(error)
+            job.error = explained(error)
+            job.finish()
         self._notify()
 
-    def _start(self, job: Job, source: DataSource, settings: dict[str, Any]) -> None:
+    def _start(self, job: Job, source: DataSource | None, settings: dict[str, Any]) -> None:
+        if source is None:
+            raise InputError("Choose the data first, in the Data view.")
         job.report("Reading the data", 0)
-        if self.results["loaded"].error:
-            self.results["loaded"].forget()  # its cause may have been mended since
+        self.results["loaded"].retry()
         data = self.results["loaded"].get()
-        if data is None or not same(data.source, source):
+        if data is None or not data.is_from(source):
             data = self._load(source)
         if data.study is None:
             self.open(data)
@@ -264,14 +309,18 @@ class Workbench(Summaries):
                 self._notify()
                 with suppress(TimeoutError):
                     fit.result(TICK)
-            self._adopt(replace(data, run=fit.result()), continued=subject is data.run)
+            made, continued = replace(data, run=fit.result()), subject is data.run
+            if made.kept_draws or self.data is None or (continued and not data.kept_draws):
+                self._adopt(made, replacing=subject)
+            else:
+                self.notice = "The fit was stopped during burn-in, so the run before it is still on show."
         finally:
             self.fit = None
 
     def _status_to_watch(self, data: Data, people: pd.Index) -> pd.Series | None:
         """For the trace of the genome-wide LOD. A fault in the traits must not stop a fit."""
         traits: Any = data.traits
-        if self.pheno is not None:
+        if self.pheno is not None and self.scan_trait != OWN_STATUS and not data.made_up:
             try:
                 traits = read_table("trait", self.pheno, people, self.column_settings.changed())
             except InputError:
@@ -279,16 +328,25 @@ class Workbench(Summaries):
         names = [] if traits is None else [name for name in traits if is_status(traits[name])]
         return traits[self.scan_trait if self.scan_trait in names else names[0]] if names else None
 
-    def _adopt(self, data: Data, continued: bool = False) -> None:
+    def _adopt(self, data: Data, replacing: Any = None) -> None:
+        """Show a run. The one before joins `earlier`, unless it is the run that this one is `replacing`."""
+        before = self.data
+        if data is before:
+            return
         if data in self.earlier:
             self.earlier.remove(data)
-        if self.data and not continued and self.data is not data:
-            self.earlier.appendleft(self.data)
-        for name, result in self.results.items():
-            if name not in ("loaded", "populations", "checks", *self.planning.asked):
-                result.forget()
+        if before and before.run is not replacing:
+            self.earlier.appendleft(before)
+        for result in self._of_run:
+            result.forget()
         if isinstance(self.checked, Run):
             self.checked = None
-        if data.run and data.run.provenance.risks and not continued:
-            self.scan_settings.risk = list(data.run.provenance.risks)
-        self.param.update(data=data, locus=None)
+        self._ready = False  # the choices that come back were made for the run that comes
+        try:
+            if self.belongings.hand_over(before, data):
+                self.notice = "These are other data, so the choices made for the last ones are set aside."
+            if data.run and data.run.provenance.risks and not (before and data.has_people_of(before)):
+                self.scan_settings.risk = list(data.run.provenance.risks)
+            self.param.update(data=data, locus=None)
+        finally:
+            self._ready = True

@@ -100,8 +100,6 @@ class DesignView(View):
         self._go.disabled = state.running
 
     def _simulate(self) -> None:
-        """Files about the user's own people do not describe simulated ones, even where ids coincide."""
-        self.state.param.update(pheno=None, covar=None, kinship=None, snps=[], genotypes=[])
         self.state.inputs.kind = "simulation"
         self.state.start()
 

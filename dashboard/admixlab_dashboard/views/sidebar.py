@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 import panel_material_ui as ui
 
-from admixlab_dashboard.formatting import setting_text
+from admixlab_dashboard.formatting import label_of
+from admixlab_dashboard.state import record
 from admixlab_dashboard.state.analysis import AnalysisState
 from admixlab_dashboard.state.sources import FINISHED
 from admixlab_dashboard.views.base import View
@@ -21,7 +22,7 @@ class Sidebar(View):
         self._run = button("Run", state.start, variant="contained", **wide)
         self._stop = button("Stop", state.stop, **wide)
         self._continue = button("Continue", state.resume, **wide)
-        self._status, self._dated = Note(), Note()
+        self._status, self._notice, self._dated = Note(), Note(), Note()
         self._form = Form(state.settings)
         self._ancestry = Dropdown(state, "ancestry")
         self._truth = Field(state, "show_truth", ui.Switch, label="Show the simulated truth")
@@ -39,7 +40,7 @@ class Sidebar(View):
         )
         controls = row(self._run, self._stop, self._continue, wrap=False)
         settings = stack(Heading(title="Sampler"), self._form.layout, gap=6)
-        return [stack(controls, self._status, self._dated, gap=4), settings, self._results]
+        return [stack(controls, self._status, self._notice, self._dated, gap=4), settings, self._results]
 
     def refresh(self) -> None:
         state, job = self.state, self.state.job
@@ -54,9 +55,8 @@ class Sidebar(View):
             self._status.say(state.error, "error")
         else:
             self._status.say(self._outcome(), "help")
-        changed = [] if state.running else state.out_of_date
-        names = ", ".join(name.replace("_", " ") for name in changed)
-        self._dated.say(changed and f"The run is out of date: {names} changed. Press Run.", "warning")
+        self._notice.say(state.notice, "info")
+        self._dated.say("" if state.running else self._why_dated(), "warning")
         reveal(self._results, state.run)
         if state.run:
             self._on_show.help = f"{state.data.label}\n{len(state.run.people):,} people"
@@ -68,6 +68,13 @@ class Sidebar(View):
             self._truth.refresh()
             self._truth.widget.visible = state.data.truth is not None
             self._show_pinned()
+
+    def _why_dated(self) -> str:
+        changed = self.state.out_of_date
+        names = ", ".join(name if name == "data" else label_of(name) for name in changed)
+        if changed and "data" not in changed and self.state.data.study is None:
+            return f"This run was made with other settings: {names}. To use yours, choose its genotypes."
+        return f"The run is out of date: {names} changed. Press {self._run.label}." if changed else ""
 
     def _outcome(self) -> str:
         run = self.state.run
@@ -99,10 +106,5 @@ class Sidebar(View):
 
 
 def differences(pinned: AnalysisState, current: AnalysisState) -> pd.DataFrame:
-    before, after = pinned.choices(), current.choices()
-    rows = [
-        (name.replace("_", " "), setting_text(before.get(name)), setting_text(after.get(name)))
-        for name in before | after
-        if before.get(name) != after.get(name)
-    ]
+    rows = [(label_of(name), *both) for name, *both in record.differences(pinned.record(), current.record())]
     return pd.DataFrame(rows, columns=["Setting", "Pinned", "Now"])

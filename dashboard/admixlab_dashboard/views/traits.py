@@ -4,6 +4,7 @@ from typing import Any
 
 from admixlab.core.settings.columns import NAMING
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.state.analysis import OWN_STATUS
 from admixlab_dashboard.state.workbench import Workbench
 from admixlab_dashboard.widgets.card import grid
 from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, field_for, folding
@@ -21,14 +22,11 @@ class TraitControls:
         self.reading = folding("How the columns are read", self._reading_form)
 
     def refresh(self, error: InputError | None) -> None:
-        state, traits = self._state, self._state.traits()
-        names = [] if traits is None else list(traits.columns)
+        state, choice = self._state, self._trait.name
+        shown = OWN_STATUS if state.takes_own_status(choice) else state.trait_name(choice)
         about_trait = InputError(error.parts, self._trait.name) if error and error.field == "trait" else None
-        self._trait.refresh(
-            about_trait, {name: name for name in names}, shown=state.trait_name(self._trait.name)
-        )
-        table = state.results["covariates"].request()
-        columns = [] if table is None else list(table.columns)
+        self._trait.refresh(about_trait, {name: name for name in state.trait_choices()}, shown=shown)
+        columns = state.column_names("covariates")
         self._covariates.refresh(choices={name: name for name in columns}, shown=state.covariate_names())
         self._covariates.widget.visible = bool(columns)
         self.reading.visible = state.pheno is not None or state.covar is not None

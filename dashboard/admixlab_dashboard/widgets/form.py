@@ -9,14 +9,12 @@ import param
 
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.settings import ADVANCED, Settings
-from admixlab_dashboard.formatting import label_of, message_of
+from admixlab_dashboard.formatting import FROM_PYTHON, bare_names, label_of, message_of
 from admixlab_dashboard.widgets.card import stack
 
 _PLACE = {"sizing_mode": "stretch_width", "margin": (6, 0, 0, 0)}
 STYLE, MANY_STYLE = _PLACE | {"size": "small"}, _PLACE | {"visual_size": "small"}
 CELL = {"flex": "1 1 200px", "min-width": "0"}
-
-FROM_PYTHON = "(given in Python)"
 
 # Drawn here, since an offline notebook has no icon font.
 _ICON = (
@@ -70,7 +68,9 @@ class Field:
     def _including(value: Any, choices: Mapping[str, Any]) -> dict[str, Any]:
         """What is already chosen stays on offer, as a file does when another folder is opened."""
         chosen = value if isinstance(value, list) else [value]
-        return dict(choices) | {str(item): item for item in chosen if item and item not in choices.values()}
+        return dict(choices) | {
+            bare_names(str(item)): item for item in chosen if item and item not in choices.values()
+        }
 
     def _edited(self, event: Any) -> None:
         if self._refreshing:

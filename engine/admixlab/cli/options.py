@@ -1,6 +1,8 @@
 """Command-line options made from declared settings, and back."""
 
 import argparse
+import csv
+import io
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -48,7 +50,7 @@ def _parsing(declared: param.Parameter) -> dict[str, Any]:
 
 def _comma_separated(item: type) -> Callable[[str], list[Any]]:
     def values(text: str) -> list[Any]:
-        return [item(word.strip()) for word in text.split(",")]
+        return [item(word) for word in list_items(text)]
 
     return values
 
@@ -58,4 +60,14 @@ def option_name(name: str) -> str:
 
 
 def value_text(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    """In a list, a name that holds a comma goes in double quotes."""
+    if not isinstance(value, list | tuple):
+        return str(value)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(value)
+    return line.getvalue()
+
+
+def list_items(text: str) -> list[str]:
+    """The reverse of `value_text`."""
+    return [word.strip() for word in next(csv.reader([text], skipinitialspace=True)) or [""]]

@@ -4,7 +4,7 @@ import argparse
 import logging
 from typing import TYPE_CHECKING, Any
 
-from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.options import add_settings, list_items, settings_from
 from admixlab.core.settings.columns import NAMING, ColumnSettings
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import file_words
@@ -88,7 +88,7 @@ def covariates_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.DataFrame 
     table = _table(args, ids, "covariate")
     if not args.covar_names:
         return table
-    names = [choose_column(table, name.strip(), "covariate").name for name in args.covar_names.split(",")]
+    names = [choose_column(table, name, "covariate").name for name in list_items(args.covar_names)]
     return table[list(dict.fromkeys(names))]
 
 

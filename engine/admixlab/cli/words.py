@@ -21,10 +21,10 @@ def reading_words(arguments: dict[str, Any], positional: str, declared: type[Set
             continue
         if name == "ancestry":
             named = value if isinstance(value, dict) else dict.fromkeys(value, "")
-            groups = [f"{key}={value_text(group)}".rstrip("=") for key, group in named.items()]
+            groups = [f"{key}={','.join(_listed(group))}".rstrip("=") for key, group in named.items()]
             words += [word for group in groups for word in option(name, group)]
         else:
-            words += option(name, value_text(value) if name == "cohort" else value)
+            words += option(name, ",".join(_listed(value)) if name == "cohort" else value)
     return [*words, *settings_words(declared(**settings))]
 
 
@@ -44,4 +44,4 @@ def option(name: str, value: Any) -> Words:
 
 
 def _listed(value: Any) -> Words:
-    return [str(item) for item in value] if isinstance(value, list) else [str(value)]
+    return [str(item) for item in value] if isinstance(value, list | tuple) else [str(value)]

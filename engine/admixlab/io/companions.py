@@ -15,7 +15,7 @@ _SUFFIXES = {
     "bgen": (".sample",),
     **dict.fromkeys(["bed", "pgen", "lanc"], FAMILIES["bed"] + FAMILIES["pgen"]),
     **dict.fromkeys(EIGENSTRAT, (".snp", ".ind")),
-    "bin": (".id", ".N.bin"),  # GCTA's kinship
+    **dict.fromkeys(["bin", "sp"], (".id", ".N.bin")),  # GCTA's kinship
 }
 
 

@@ -1,0 +1,40 @@
+"""What decided some results, as it stood then; and how two such records differ."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from admixlab_dashboard.formatting import setting_text
+from admixlab_dashboard.state.stamps import Stamps, stamps
+
+
+class Choice(NamedTuple):
+    """A value, with the identity of any files that it names."""
+
+    value: Any
+    files: Stamps = ()
+
+    @property
+    def text(self) -> str:
+        values = self.value if isinstance(self.value, list) else [self.value]
+        return setting_text(
+            [Path(each).name for each in values]
+            if self.files and isinstance(values[0], str | Path)
+            else self.value
+        )
+
+
+Record = dict[str, Choice]
+
+
+def record_of(values: dict[str, Any]) -> Record:
+    return {name: Choice(value, stamps({name: value})) for name, value in values.items()}
+
+
+def differences(before: Record, after: Record) -> list[tuple[str, str, str]]:
+    """The name of each choice that differs, with its two values in words."""
+    rows = []
+    for name in before | after:
+        old, new = before.get(name, Choice(None)), after.get(name, Choice(None))
+        if old != new:
+            rows.append((name, old.text, new.text + " (another file)" * (old.text == new.text)))
+    return rows
