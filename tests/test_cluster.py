@@ -16,7 +16,7 @@ import admixlab as al
 from admixlab.core.study import GenotypeArray
 from admixlab.h2 import analysis
 from admixlab.runtime import netcdf, parallel, progress
-from tests.support.runs import with_genotypes
+from tests.support.runs import with_genotypes, write_pgen
 
 SHORT = {"chains": 2, "burn_in": 6, "draws": 10}
 
@@ -171,3 +171,16 @@ def test_simulated_studies_run_on_the_workers(client):
         spread_out = al.simulate_power(panel, scheduler=client, **design)
     assert done["trial"] == 3
     assert_same_table(spread_out.table, al.simulate_power(panel, **design).table)
+
+
+def test_workers_read_their_own_variants(client, cohort, tmp_path):
+    run, markers = cohort.true_run(), cohort.study.markers
+    counts = cohort.study.genotypes.counts(np.arange(len(markers)))
+    path = write_pgen(
+        tmp_path / "in.pgen", run.people.index, markers, np.stack([counts > 0, counts > 1], axis=2)
+    )
+    threaded = al.gwas(run, path, cohort.traits["trait"], kinship="none")
+    with tasks_done(client) as done:
+        spread_out = al.gwas(run, path, cohort.traits["trait"], kinship="none", scheduler=client)
+    assert done["own_stretches"] == markers["chrom"].nunique()
+    assert_same_table(spread_out.table, threaded.table)

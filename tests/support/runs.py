@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from admixlab.core.snps import PhasedHere
+from admixlab.io.writing import write_phased_pgen, write_table
 from admixlab.runtime.two_bits import pack_codes
 
 
@@ -20,3 +21,12 @@ def with_genotypes(run, genotypes):
 def phased_here(haplotypes):
     first, second = (pack_codes(haplotypes[..., side]) for side in range(2))
     return PhasedHere(np.arange(len(haplotypes)), first, second, haplotypes.shape[1])
+
+
+def write_pgen(path, ids, markers, haplotypes):
+    """With its .pvar and .psam. `markers` are those of a study."""
+    write_phased_pgen(path, len(ids), len(markers), [haplotypes])
+    table = markers[["chrom", "bp", "id", "other", "counted"]]
+    write_table(table.set_axis(["#CHROM", "POS", "ID", "REF", "ALT"], axis=1), path.with_suffix(".pvar"))
+    path.with_suffix(".psam").write_text("\n".join(["#IID", *ids, ""]))
+    return path

@@ -120,7 +120,7 @@ def test_a_phase_that_was_only_guessed_with_the_run_is_not_used(cohort):
         pack_codes(np.ascontiguousarray(side)) for side in np.moveaxis(study.genotypes.haplotypes(rows), 2, 0)
     ]
     run = replace(cohort.true_run(), snps=CalledSnps(study.markers, PhasedHere(rows, *sides, 700)))
-    assert open_variants(run, study).source.haplotypes is None
+    assert not open_variants(run, study).source.phased
 
 
 def test_dosages_of_some_people_in_another_order_are_shared_out_whole(cohort, tmp_path):

@@ -11,7 +11,9 @@ import admixlab as al
 from admixlab.ancestry.null_models import families_of, match_to_run, null_model
 from admixlab.cli import main
 from admixlab.core.study import GenotypeArray
+from admixlab.io.genotypes.choice import LISTED_AT_ONCE
 from admixlab.variants.opening import open_variants
+from tests.support.runs import write_pgen
 
 NAMES = ["A", "B", "C"]
 
@@ -169,6 +171,39 @@ def test_the_command_writes_what_python_finds_and_it_reopens(cohort, run, people
     )
     assert reopened.hits.index.tolist() == [7]
     assert al.open_result(tmp_path / "out.ill.gwas.tsv.gz").cases == people["ill"].sum()
+
+
+def test_conditioning_is_a_dense_regression_on_the_variant_too(cohort, run, people, alleles):
+    covariates, lead = people[["age", "weight"]], cohort.study.markers.iloc[7]
+    for name, region, variant in ((lead["id"], None, 8), (f"chr1:{lead['bp']}", "2", 25)):
+        result = al.gwas(run, cohort.study, people["y"], covariates, condition=[name], region=region)
+        row = result.table.set_index("id").loc[cohort.study.markers["id"][variant]]
+        null = [given(run, people, alleles, variant, False), *alleles[0][7], *alleles[1][7, 1:]]
+        beta, se, _ = dense_fit(np.column_stack([*null, alleles[0][variant].sum(axis=0)]), people["y"], False)
+        np.testing.assert_allclose([row.beta, row.se], [beta[-1], se[-1]], atol=3e-5)
+        assert result.hits.empty
+    with pytest.raises(al.InputError, match="Cannot condition on 'rs1'"):
+        al.gwas(run, cohort.study, people["y"], condition=["rs1"])
+
+
+@pytest.mark.parametrize("order", ["sorted", "shuffled"])
+def test_a_file_longer_than_a_block_gives_what_its_genotypes_do(cohort, run, people, tmp_path, order):
+    count, rng = LISTED_AT_ONCE + 500, np.random.default_rng(5)
+    markers = cohort.study.markers.query("chrom != 'X'")
+    markers = markers.iloc[np.sort(rng.integers(len(markers), size=count))].reset_index(drop=True)
+    markers = markers.assign(bp=markers["bp"] + markers.index, id=markers.index.astype(str))
+    values = rng.integers(2, size=(count, 40, 2), dtype=np.int8)
+    study = replace(cohort.study, people=cohort.study.people[:40], markers=markers)
+    study = replace(study, genotypes=GenotypeArray(values.sum(axis=2, dtype=np.int8)))
+    rows = np.arange(count) if order == "sorted" else rng.permutation(count)
+    path = write_pgen(tmp_path / "long.pgen", study.people.index, markers.iloc[rows], values[rows])
+    found, expected = (al.gwas(replace(run, calls=None), each, people["y"]) for each in (path, study))
+    pd.testing.assert_frame_equal(found.table, expected.table)
+    table = found.table
+    assert found.inflation["p"] == pytest.approx(stats.chi2.isf(table["p"].median(), 1) / 0.45494, rel=1e-3)
+    wanted = (table["chrom"] == "2") & (table["bp"] >= 1e8) & (np.fmin(table["p"], table["p_joint"]) < 0.01)
+    pd.testing.assert_frame_equal(found.select("2", 1e8, p_below=0.01), table[wanted])
+    assert wanted.any()
 
 
 def test_a_region_without_variants_is_refused(cohort, run, people):

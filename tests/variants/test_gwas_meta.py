@@ -8,6 +8,7 @@ import pytest
 
 import admixlab as al
 from admixlab.meta_analysis.alignment import COMPLEMENTS
+from admixlab.runtime.long_table import LongTable
 
 
 @pytest.fixture(scope="module", params=["quantitative", "binary"])
@@ -28,7 +29,7 @@ def respelt(result, strand=False):
     table[["af_A", "af_B"]] = 1 - table[["af_A", "af_B"]]
     if strand:
         table[["ref", "alt"]] = table[["ref", "alt"]].map(COMPLEMENTS.get)
-    return replace(result, table=table)
+    return replace(result, stored=LongTable([table]))
 
 
 def test_halves_give_the_whole(results, tmp_path):

@@ -95,7 +95,7 @@ def finemap(
         variants = open_variants(
             run, genotypes, chosen.region, chosen.min_imputation_r2, chosen.keep_filtered
         )
-        require_variants(variants, 0, chosen.region)
+        require_variants(variants, chosen.region)
         genotyped = np.isin(np.arange(len(run.cohort)), variants.people)
         matched = match_to_run(run, trait, covariates, genotyped=genotyped)
         variants, pairs = variants.of_people(matched.positions), pairs_to_use(run, kinship)
@@ -141,6 +141,10 @@ def _one_trait(run: Run, trait: pd.Series | pd.DataFrame | None) -> pd.Series:
     return status_trait(run.people) if trait is None else trait
 
 
+def _within(chrom: str, start: int, end: int, variants: pd.DataFrame) -> pd.Series:
+    return (variants["chrom"] == chrom) & variants["bp"].between(start, end)
+
+
 def _region(variants: Variants, text: str) -> list[Row]:
     region = parse_region(text, variants.run.settings.get("autosomes"))
     # A whole chromosome has no end of its own.
@@ -164,9 +168,9 @@ class _Regions:
         tables, regions, sets, numbers = [], [], [], count(1)
         for number, place in enumerate(places, 1):
             chrom, start, end = place["chrom"], place["start_bp"], place["end_bp"]
-            every, loci = self.variants.table, self._loci(chrom, start, end)
-            own = self.variants.subset(
-                ((every["chrom"] == chrom) & every["bp"].between(start, end)).to_numpy()
+            own, loci = (
+                self.variants.where(partial(_within, chrom, start, end)),
+                self._loci(chrom, start, end),
             )
             found = posterior(own, loci, self.before.models[chrom == X], self.settings)
             table = self._table(own).assign(pip=found.pip, region=number)
@@ -185,8 +189,8 @@ class _Regions:
 
     def _table(self, variants: Variants) -> pd.DataFrame:
         # Without variants, one that is not wanted gives the columns.
-        tested = variants if len(variants.table) else self.variants.subset(slice(1))
-        table = association_table(tested, self.before.models).iloc[: len(variants.table)]
+        tested = variants if len(variants) else self.variants.subset(slice(1))
+        table = association_table(tested, self.before.models).iloc[: len(variants)]
         return table.assign(
             pip=0.0, credible_set=pd.Series(index=table.index, dtype="Int64"), gene=None, region=0
         )

@@ -37,7 +37,7 @@ class Candidates:
     @property
     def typed(self) -> int:
         """How many columns are those of variants."""
-        return len(self.variants.table) * self.ways
+        return len(self.variants) * self.ways
 
     @cached_property
     def columns(self) -> Columns:
@@ -50,9 +50,7 @@ class Candidates:
 
     def prior(self, effects: int) -> Prior | None:
         """Of the `effects`, about one is expected. None if nothing varies."""
-        kinds = np.r_[
-            np.tile(np.arange(self.ways) > 0, len(self.variants.table)), [2] * self.ancestry.shape[1]
-        ]
+        kinds = np.r_[np.tile(np.arange(self.ways) > 0, len(self.variants)), [2] * self.ancestry.shape[1]]
         kinds, varies = kinds.astype(int), self.columns.information > 0
         if not varies.any():
             return None

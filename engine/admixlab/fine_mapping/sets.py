@@ -41,7 +41,7 @@ class Posterior:
 
 def posterior(variants: Variants, loci: Integers, model: NullModel, settings: FinemapSettings) -> Posterior:
     """`loci` are the region's rows of the run's grid. `model` is of the people of `variants`."""
-    run, count = variants.run, len(variants.table)
+    run, count = variants.run, len(variants)
     ancestries = range(len(run.ancestries) * settings.use_ancestry)
     loci = loci[spread(len(loci), MOST_LOCI)]
     each = [run.grid.dosage(k, variants.people, loci) for k in ancestries]

@@ -14,6 +14,7 @@ from isal import igzip
 
 from admixlab.core.study import MISSING
 from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.long_table import LongTable
 from admixlab.runtime.outputs import FilePath, Writers, replacing, write_together
 
 CELLS_PER_BLOCK = 1_000_000
@@ -23,12 +24,16 @@ _FORMULA = re.compile(r"\s*[=+\-@]")
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
-def write_table(frame: pd.DataFrame, path: FilePath, header: bool = True) -> None:
+def write_table(frame: pd.DataFrame | LongTable, path: FilePath, header: bool = True) -> None:
     """Write the columns (not the index) as `table_text` does, compressed if the name ends in .gz."""
-    blocks = slices(len(frame), CELLS_PER_BLOCK // max(frame.shape[1], 1) + 1) or [slice(0)]
+    if isinstance(frame, LongTable):
+        blocks = frame.blocks()
+    else:
+        parts = slices(len(frame), CELLS_PER_BLOCK // max(frame.shape[1], 1) + 1) or [slice(0)]
+        blocks = (frame.iloc[rows] for rows in parts)
     with replacing(path) as (draft,), draft.open("wb") as handle:
-        for rows in blocks:
-            data = table_text(frame.iloc[rows], header and not rows.start).encode()
+        for number, block in enumerate(blocks):
+            data = table_text(block, header and not number).encode()
             handle.write(gzip_member(data) if draft.suffix == ".gz" else data)
 
 

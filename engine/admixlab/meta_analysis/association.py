@@ -12,11 +12,12 @@ import pandas as pd
 from scipy import special
 
 from admixlab.meta_analysis.alignment import Aligned, align
-from admixlab.runtime.arrays import Floats
+from admixlab.runtime.arrays import Floats, slices
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.long_table import LongTable
 from admixlab.runtime.wording import listed
 from admixlab.stats.normal import TINY, p_from_z
-from admixlab.variants.gwas_result import Gwas, gwas_table
+from admixlab.variants.gwas_result import ROWS_READ, Gwas, gwas_columns
 
 SAME_PEOPLE_CORRELATION, FEWEST_TO_COMPARE = 0.9, 200
 RIDGE = 1e-6
@@ -49,13 +50,13 @@ def meta_gwas(results: Sequence[Gwas]) -> Gwas:
         tests[:, test, 2] = special.chdtrc(np.where(left > 0, left, np.nan), chi_square).clip(TINY)
     correlations[~(tested[:, :count, None] & tested[:, None, :count])] = np.nan
     frequencies = alt / np.where(copies > 0.999, copies, np.nan)
-    table = gwas_table(aligned.variants, names, people, frequencies, copies, tests, correlations)
+    table = aligned.variants.assign(**gwas_columns(names, people, frequencies, copies, tests, correlations))
     missing = table[[*(f"p_{name}" for name in names), "p", "p_joint", "p_heterogeneity"]].isna().sum()
     everywhere = (aligned.rows >= 0).all(axis=0).sum()
     note = f"Combined from {len(results)} cohorts, which all have {everywhere:,} of the variants."
     caveats = tuple(dict.fromkeys(caveat for result in results for caveat in result.caveats))
     return Gwas(
-        table=table,
+        stored=LongTable(table.iloc[rows] for rows in slices(size, ROWS_READ)),
         trait=results[0].trait,
         ancestries=names,
         people=sum(result.people for result in results),

@@ -78,6 +78,10 @@ def threads() -> int:
     return (_pool.get() or _default_pool()).threads
 
 
+def on_cluster() -> bool:
+    return (_pool.get() or _default_pool()).client is not None
+
+
 def share(data: Any) -> Any:
     """A handle to pass to tasks in place of `data`, which a cluster's workers then keep."""
     pool = _pool.get()
@@ -114,10 +118,12 @@ def imap(
             yield result
 
 
-def stream(function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
-    """Like `starmap`, on this process's threads. Each task is made only when its turn nears."""
+def stream(
+    function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]], local: bool = True
+) -> Iterator[Result]:
+    """Like `starmap`, by default on this process's threads. Each task is made only when its turn nears."""
     with _serial_blas:
-        yield from _results(_pool.get() or _default_pool(), function, tasks, local=True)
+        yield from _results(_pool.get() or _default_pool(), function, tasks, local)
 
 
 def farm_out(

@@ -5,30 +5,36 @@ for block in variants.blocks(): ...
 sums = variants.map(function)  # of each block, on the threads, in order
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+import pickle
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import TypeVar
+from functools import cached_property, partial
+from itertools import chain, groupby
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import Run
+from admixlab.core.study import Genotypes, as_dosages
+from admixlab.io.export.sites import turned_over
 from admixlab.runtime import parallel, progress, simd
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask, Selection, slices
+from admixlab.runtime.errors import InputError
+from admixlab.runtime.long_table import LongTable
 from admixlab.variants.allele_kernel import assign_alleles
-from admixlab.variants.along import Chromosome, padded
+from admixlab.variants.along import Chromosome, Probabilities, Tracts, padded
 
 Result = TypeVar("Result")
+Work = Callable[[pd.DataFrame, Iterator["AlleleBlock"]], Result]
 BLOCK_CELLS, FEWEST_IN_A_BLOCK = 250_000, 4  # a block stays in the processor's cache
-STRETCH_VARIANTS, STRETCH_CODES = 2048, 32_000_000
+STRETCH_VARIANTS, SPAN_CODES = 2048, 32_000_000
+PLACE: list[str] = ["chrom", "bp", "id", "ref", "alt"]
 
 
 @dataclass(frozen=True, eq=False)
 class AlleleBlock:
-    """Some consecutive `rows` of `Variants.table`, all on one chromosome.
+    """Some consecutive `rows` of `Variants`, all on one chromosome.
 
     padded: float32 [2, variant, ancestry, group, lane]: `alt` and `local`, as kernels read them.
     totals: [variant, 2, ancestry]: the sums of `alt` and of `local` over the people who have a genotype.
@@ -73,91 +79,184 @@ class AlleleBlock:
 
 @dataclass(frozen=True, eq=False)
 class Genotyped:
-    """For rows of a file: `dosages` as `GenotypeFile` gives them, and `haplotypes` in the run's own phase."""
+    """A file's ALT alleles, by its rows.
 
-    dosages: Callable[[Integers], Array]
-    haplotypes: Callable[[Integers], Array] | None
+    columns: where the people of `Variants` are in it.
+    turned: [row], if it counts REF anywhere.
+    phased: whether it has the phase of the run's haplotypes.
+    """
+
+    genotypes: Genotypes
+    read_dosages: Callable[[Integers], Array] | None
+    columns: Integers
+    turned: Mask | None = None
+    phased: bool = False
+
+    def dosages(self, rows: Integers) -> Floats:
+        dosages = self.read_dosages(rows) if self.read_dosages else as_dosages(self.genotypes.counts(rows))
+        if self.turned is not None:
+            dosages[self.turned[rows]] = 2 - dosages[self.turned[rows]]
+        return np.ascontiguousarray(dosages, np.float32)
+
+    def haplotypes(self, rows: Integers) -> Array:
+        if not self.phased:
+            return np.zeros((0, 0, 2), np.int8)
+        alleles = self.genotypes.haplotypes(rows)
+        return np.ascontiguousarray(
+            alleles if self.turned is None else turned_over(alleles, self.turned[rows])
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """A task's worth of variants, as plain data: those `within` a span whose `ancestry` was read at once.
+
+    `table` is theirs, and is indexed by row of `Variants`.
+    """
+
+    table: pd.DataFrame
+    ancestry: Probabilities | Tracts
+    within: slice
+    ploidy: Integers
+
+    @property
+    def chrom(self) -> str:
+        return self.table["chrom"].iloc[0]
+
+    def blocks(self, source: Genotyped) -> Iterator[AlleleBlock]:
+        along, lanes, chrom = self.ancestry.along(self.within), padded(self.ploidy), self.chrom
+        rows, seen = (self.table[name].to_numpy(copy=True) for name in ("row", "seen"))
+        count, start = along.held.shape[1], self.table.index[0]
+        for part in slices(len(rows), BLOCK_CELLS // len(self.ploidy) + FEWEST_IN_A_BLOCK):
+            size = part.stop - part.start
+            values, totals = simd.empty(2, size, count, len(lanes)), np.empty((size, 2, count))
+            genotyped = np.empty((size, len(lanes)), np.uint32)
+            given = (
+                source.dosages(rows[part]),
+                source.haplotypes(rows[part]),
+                source.columns,
+                seen[part],
+                lanes,
+            )
+            assign_alleles(*given, *along.arguments(part), *values, totals, genotyped)
+            own = slice(start + part.start, start + part.stop)
+            yield AlleleBlock(own, chrom, values, totals, genotyped, self.ploidy)
 
 
 @dataclass(frozen=True, eq=False)
 class Variants:
-    """What `open_variants` gives.
+    """What `open_variants` gives. However many they are, only a few thousand are in memory at a time.
 
-    table: chrom, bp, id, ref and alt, sorted by place. `rows` are the same in the file.
-    seen: the variants whose genotypes the run's probabilities have already taken in.
-    people: positions in the run, increasing. `columns` are the same in the file.
+    listed: sorted by place, with each block on one chromosome. It has the columns PLACE, the `row` of the
+        source, and whether the run's probabilities have `seen` the variant's genotypes.
+    people: positions in the run, increasing.
     left_out: the number of records, by reason.
+    in_place: whether another process can read the source.
     """
 
     run: Run
     source: Genotyped
-    table: pd.DataFrame
-    rows: Integers
-    seen: Mask
+    listed: LongTable
     people: Integers
-    columns: Integers
-    left_out: Counter[str]
+    left_out: dict[str, int]
     notes: tuple[str, ...] = ()
+    in_place: bool = False
+
+    def __len__(self) -> int:
+        return len(self.listed)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The columns PLACE of them all, in memory."""
+        return self.listed.whole(PLACE)
+
+    @cached_property
+    def chromosomes(self) -> list[str]:
+        return list(dict.fromkeys(self.listed.column(number, "chrom")[0] for number in self.listed.numbers))
 
     @property
     def ids(self) -> pd.Index:
         return self.run.cohort.index[self.people]
 
+    def where(self, wanted: Callable[[pd.DataFrame], Mask | pd.Series]) -> "Variants":
+        """Those that are `wanted` in each block of `listed`."""
+        blocks = (block[np.asarray(wanted(block))] for block in self.listed.blocks())
+        return replace(self, listed=LongTable((each for each in blocks if len(each)), self.listed.columns))
+
     def subset(self, rows: Selection | Mask) -> "Variants":
-        """Some rows of `table`, which must keep their order."""
-        table = self.table.iloc[rows].reset_index(drop=True)
-        return replace(self, table=table, rows=self.rows[rows], seen=self.seen[rows])
+        """Some rows, which keep their order."""
+        wanted = np.zeros(len(self), bool)
+        wanted[rows] = True
+        return self.where(lambda block: wanted[block.index])
 
     def of_people(self, people: Integers) -> "Variants":
         """Some of `people`, as positions in the run."""
-        return replace(self, people=people, columns=self.columns[np.searchsorted(self.people, people)])
+        columns = self.source.columns[np.searchsorted(self.people, people)]
+        return replace(self, people=people, source=replace(self.source, columns=columns))
 
     def blocks(self) -> Iterator[AlleleBlock]:
         """In order, on this thread."""
-        for chromosome, start, stretches in self._chromosomes():
-            for stretch in stretches:
-                yield from self._read(chromosome, start, stretch)
+        for stretch in chain.from_iterable(self._spans()):
+            yield from stretch.blocks(self.source)
 
     def map(self, function: Callable[[AlleleBlock], Result], label: str = "") -> Iterator[Result]:
         """`function` of each block, on the threads. Results come in order, and should be small."""
-        return chain.from_iterable(self.map_stretches(lambda blocks: list(map(function, blocks)), label))
+        return chain.from_iterable(self.map_stretches(lambda _, blocks: list(map(function, blocks)), label))
 
-    def map_stretches(
-        self, function: Callable[[Iterator[AlleleBlock]], Result], label: str = ""
-    ) -> Iterator[Result]:
-        """`function` of the blocks of each stretch of a chromosome, up to a few thousand variants long."""
-        tasks = (
-            (own, start, stretch) for own, start, stretches in self._chromosomes() for stretch in stretches
-        )
-        results = parallel.stream(lambda *task: (function(self._read(*task)), task[1] + task[2].stop), tasks)
-        for result, done in results:
+    def map_stretches(self, function: Work[Result], label: str = "") -> Iterator[Result]:
+        """`function` of the table and the blocks of each stretch, on the threads."""
+        tasks = (([each],) for each in chain.from_iterable(self._spans()))
+        return self._in_turn(parallel.stream(partial(_stretches, (function, self.source)), tasks), label)
+
+    def spread_stretches(self, function: Work[Result], together: int, label: str = "") -> Iterator[Result]:
+        """The same on any cluster, where a task reads the genotypes of several stretches `together`."""
+        if not (self.in_place and parallel.on_cluster()):
+            return self.map_stretches(function, label)
+        # Pickled here, so that a worker that cannot see the files fails in a task, which can say so.
+        work = parallel.share(_Packed(pickle.dumps((function, self.source))))
+        tasks = ((work, span[some]) for span in self._spans() for some in slices(len(span), together))
+        return self._in_turn(parallel.stream(_own_stretches, tasks, local=False), label)
+
+    def _in_turn(self, tasks: Iterable[list[tuple[Result, int]]], label: str) -> Iterator[Result]:
+        for result, done in chain.from_iterable(tasks):
             if label:
-                progress.report(label, done, len(self.table))
+                progress.report(label, done, len(self))
             yield result
 
-    def _chromosomes(self) -> Iterator[tuple[Chromosome, int, list[slice]]]:
-        """Each with its first row, and its stretches."""
-        loci = STRETCH_CODES // (2 * len(self.run.ancestries) * len(self.people)) + 1
-        for name, rows in chromosome_slices(self.table).items():
-            bp, phased = self.table["bp"].to_numpy()[rows], self.source.haplotypes is not None
-            chromosome = Chromosome.of(self.run, self.people, name, bp, phased)
-            far = np.flatnonzero(np.diff(chromosome.places(slice(None)) // loci)) + 1
-            edges = np.union1d(far, [*range(0, len(chromosome.bp), STRETCH_VARIANTS), len(chromosome.bp)])
-            yield chromosome, rows.start, list(map(slice, edges[:-1].tolist(), edges[1:].tolist()))
+    def _spans(self) -> Iterator[list[Stretch]]:
+        """Variants whose ancestry is read at once."""
+        loci = SPAN_CODES // (2 * len(self.run.ancestries) * len(self.people)) + 1
+        for name, blocks in groupby(self.listed.blocks(), lambda block: block["chrom"].iloc[0]):
+            chromosome = Chromosome(self.run, self.people, name, self.source.phased)
+            for block in blocks:
+                for _, span in block.groupby(chromosome.places(block["bp"].to_numpy()) // loci):
+                    ancestry, parts = (
+                        chromosome.at(span["bp"].to_numpy()),
+                        slices(len(span), STRETCH_VARIANTS),
+                    )
+                    yield [Stretch(span.iloc[rows], ancestry, rows, chromosome.ploidy) for rows in parts]
 
-    def _read(self, chromosome: Chromosome, start: int, stretch: slice) -> Iterator[AlleleBlock]:
-        along, ploidy, count = chromosome.along(stretch), chromosome.ploidy, len(self.run.ancestries)
-        lanes, start = padded(ploidy), start + stretch.start
-        no_phase = np.zeros((0, 0, 2), np.int8)
-        for part in slices(stretch.stop - stretch.start, BLOCK_CELLS // len(ploidy) + FEWEST_IN_A_BLOCK):
-            rows = slice(start + part.start, start + part.stop)
-            dosages = np.ascontiguousarray(self.source.dosages(self.rows[rows]), np.float32)
-            haplotypes = self.source.haplotypes(self.rows[rows]) if self.source.haplotypes else no_phase
-            values, totals = (
-                simd.empty(2, len(dosages), count, len(lanes)),
-                np.empty((len(dosages), 2, count)),
-            )
-            genotyped = np.empty((len(dosages), len(lanes)), np.uint32)
-            given = dosages, np.ascontiguousarray(haplotypes), self.columns, self.seen[rows], lanes
-            assign_alleles(*given, *along.arguments(part), *values, totals, genotyped)
-            yield AlleleBlock(rows, chromosome.name, values, totals, genotyped, ploidy)
+
+def _stretches(work: tuple[Work[Result], Genotyped], stretches: list[Stretch]) -> list[tuple[Result, int]]:
+    """Each with the number of variants that are then done."""
+    function, source = work
+    return [(function(each.table, each.blocks(source)), each.table.index[-1] + 1) for each in stretches]
+
+
+@dataclass
+class _Packed:
+    data: bytes
+
+    @cached_property
+    def opened(self) -> Any:
+        try:
+            return pickle.loads(self.data)
+        except (OSError, InputError) as error:
+            raise InputError(
+                "The cluster's workers cannot read the genotypes. Put them where all see the same path.",
+                "scheduler",
+            ) from error
+
+
+def _own_stretches(work: _Packed, stretches: list[Stretch]) -> list[tuple[Any, int]]:
+    return _stretches(work.opened, stretches)

@@ -1,13 +1,14 @@
 """A run's ancestry along a stretch of variants, in the forms that the kernel reads."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from admixlab.core.genome import X, chromosome_slices
+from admixlab.core.genome import X
 from admixlab.core.local_ancestry import HaplotypeAncestry
 from admixlab.core.run import Run
-from admixlab.io.export.hard_calls import CallRuns, runs_at
+from admixlab.io.export.hard_calls import CallRuns, reaching_runs
 from admixlab.io.export.naming import Naming
 from admixlab.runtime import simd
 from admixlab.runtime.arrays import Array, Floats, Integers
@@ -42,71 +43,113 @@ class Along:
 
 
 @dataclass(frozen=True, eq=False)
-class Chromosome:
-    """Ancestry at the sorted positions `bp`: from probabilities, unless the run has only hard calls."""
+class Probabilities:
+    """`codes` [2, ancestry, person, locus] at some loci, and the variants' `places` among them.
 
-    run: Run
-    people: Integers
-    name: str
-    bp: Integers
-    tracts: CallRuns | None
-    haplotypes: HaplotypeAncestry | None
+    They are of each haplotype if `by_haplotype`, and otherwise of one copy and of two.
+    """
 
-    @classmethod
-    def of(cls, run: Run, people: Integers, name: str, bp: Integers, phased: bool) -> "Chromosome":
-        """Without phase, each haplotype's own probabilities would hide that the two are known to differ."""
-        tracts = None
-        if has_only_hard_calls(run):
-            tracts = runs_at(run, replace(Naming.of(run), people=people), name, bp)
-        return cls(run, people, name, bp, tracts, run.haplotypes if phased else None)
-
-    @property
-    def ploidy(self) -> Integers:
-        return self.run.local.x_ploidy[self.people] if self.name == X else np.full(len(self.people), 2)
+    codes: Array
+    places: Floats
+    by_haplotype: bool
 
     def along(self, rows: slice) -> Along:
-        count, size = len(self.run.ancestries), rows.stop - rows.start
-        none = padded(np.zeros((0, 2, count, len(self.people))), np.uint8)
-        held = padded(np.zeros((2, count, len(self.people))))
-        if self.tracts:
-            return Along(held, none, np.zeros(size), True, *self._switches(self.tracts, rows))
+        places, (_, count, people, _) = self.places[rows], self.codes.shape
+        loci = _around(places)
+        codes = padded(self.codes[..., loci].transpose(3, 0, 1, 2), np.uint8)
         switches: tuple[Array, Array, Array]
-        switches = np.zeros(size + 1, int), np.zeros(0, int), np.zeros((0, count), np.float32)
-        return Along(held, *self._codes(rows), self.haplotypes is not None, *switches)
+        switches = np.zeros(len(places) + 1, int), np.zeros(0, int), np.zeros((0, count), np.float32)
+        return Along(
+            padded(np.zeros((2, count, people))), codes, places - loci.start, self.by_haplotype, *switches
+        )
 
-    def places(self, rows: slice) -> Floats:
-        """Among the rows of the run's loci."""
-        loci = (self.haplotypes or self.run.local).loci
-        own = chromosome_slices(loci)[self.name]
-        places = np.interp(self.bp[rows], loci["bp"].to_numpy()[own], np.arange(own.start, own.stop))
-        return np.rint(places * PLACES_PER_LOCUS) / PLACES_PER_LOCUS
 
-    def _codes(self, rows: slice) -> tuple[Array, Floats]:
-        places = self.places(rows)
-        loci = slice(int(places[0]), int(np.ceil(places[-1])) + 1)
-        if self.haplotypes:
-            codes = self.haplotypes.codes[..., loci].to_numpy().take(self.people, axis=2)
-        else:
-            each = [self.run.local.one_and_two(k, self.people, loci) for k in range(len(self.run.ancestries))]
-            codes = np.array(each).swapaxes(0, 1)
-        return padded(codes.transpose(3, 0, 1, 2), np.uint8), places - loci.start
+@dataclass(frozen=True, eq=False)
+class Tracts:
+    """Hard `calls`, in rows of some variants. A haplotype with none has its owner's `proportions`."""
 
-    def _switches(self, tracts: CallRuns, rows: slice) -> tuple[Integers, Integers, Floats]:
-        """Where a haplotype has no call, it has its owner's ancestry proportions."""
+    calls: CallRuns
+    proportions: Floats
+    ploidy: Integers
+
+    def along(self, rows: slice) -> Along:
+        people, count = self.proportions.shape
+        none, held = padded(np.zeros((0, 2, count, people)), np.uint8), padded(np.zeros((2, count, people)))
+        return Along(held, none, np.zeros(rows.stop - rows.start), True, *self._switches(rows))
+
+    def _switches(self, rows: slice) -> tuple[Integers, Integers, Floats]:
+        tracts, single = self.calls, self.ploidy == 1
         inside = (tracts.firsts < rows.stop) & (tracts.stops > rows.start) & (tracts.stops > tracts.firsts)
         owners, stops = tracts.rows[inside], tracts.stops[inside]
-        single = self.ploidy == 1
         # A man's one X may have been given as his second haplotype.
         owners = np.where(single[owners // 2], owners & ~1, owners)
         everyone = np.flatnonzero(np.column_stack([np.ones(len(single), bool), ~single]))
         at = np.concatenate([np.zeros(len(everyone), int), stops, tracts.firsts[inside]]).clip(rows.start)
         changed = np.concatenate([everyone, owners, owners])
-        proportions = self.run.global_ancestry.on(on_x=self.name == X).proportions[self.people]
-        uncalled = proportions[changed[: len(everyone) + len(owners)] // 2]
-        called = np.eye(len(self.run.ancestries))[tracts.labels[inside]]
+        uncalled = self.proportions[changed[: len(everyone) + len(owners)] // 2]
+        called = np.eye(self.proportions.shape[1])[tracts.labels[inside]]
         order = np.argsort(at, kind="stable")
         firsts = np.searchsorted(at[order], np.arange(rows.start, rows.stop + 1))
         return firsts, changed[order], np.vstack([uncalled, called], dtype=np.float32)[order]
+
+
+@dataclass(frozen=True, eq=False)
+class Chromosome:
+    """Some people's ancestry on one chromosome: from probabilities, unless the run has only hard calls.
+
+    Unless the genotypes are `phased` as the run is, each haplotype's own probabilities would hide that the
+    two are known to differ.
+    """
+
+    run: Run
+    people: Integers
+    name: str
+    phased: bool
+
+    @cached_property
+    def ploidy(self) -> Integers:
+        return ploidy_of(self.run, self.people, self.name == X)
+
+    def at(self, bp: Integers) -> Probabilities | Tracts:
+        """At sorted positions, as plain data."""
+        run, people = self.run, self.people
+        if has_only_hard_calls(run):
+            proportions = run.global_ancestry.on(on_x=self.name == X).proportions[people]
+            return Tracts(self._calls.between(bp[0], bp[-1]).at(bp), proportions, self.ploidy)
+        loci = _around(places := self.places(bp))
+        if self._haplotypes:
+            codes = self._haplotypes.codes[..., loci].to_numpy().take(people, axis=2)
+        else:
+            each = [run.local.one_and_two(k, people, loci) for k in range(len(run.ancestries))]
+            codes = np.array(each).swapaxes(0, 1)
+        return Probabilities(codes, places - loci.start, self._haplotypes is not None)
+
+    def places(self, bp: Integers) -> Floats:
+        """Among the rows of the run's loci."""
+        return np.rint(np.interp(bp, *self._loci) * PLACES_PER_LOCUS) / PLACES_PER_LOCUS
+
+    @property
+    def _haplotypes(self) -> HaplotypeAncestry | None:
+        return self.run.haplotypes if self.phased else None
+
+    @cached_property
+    def _loci(self) -> tuple[Integers, Integers]:
+        """Their positions and rows."""
+        loci = (self._haplotypes or self.run.local).loci
+        rows = np.flatnonzero(loci["chrom"] == self.name)
+        return loci["bp"].to_numpy()[rows], rows
+
+    @cached_property
+    def _calls(self) -> CallRuns:
+        return reaching_runs(self.run, replace(Naming.of(self.run), people=self.people), self.name)
+
+
+def _around(places: Floats) -> slice:
+    return slice(int(places[0]), int(np.ceil(places[-1])) + 1)
+
+
+def ploidy_of(run: Run, people: Integers, on_x: bool) -> Integers:
+    return run.local.x_ploidy[people] if on_x else np.full(len(people), 2)
 
 
 def has_only_hard_calls(run: Run) -> bool:

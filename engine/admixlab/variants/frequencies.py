@@ -1,15 +1,16 @@
 """Allele frequencies within each ancestry of the cohort itself."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from admixlab.io.writing import gzip_member, table_text
 from admixlab.runtime.errors import InputError
-from admixlab.variants.alleles import AlleleBlock, Variants
+from admixlab.variants.alleles import PLACE, AlleleBlock, Variants
 
 log = logging.getLogger(__name__)
 
@@ -20,18 +21,20 @@ def write_frequencies(variants: Variants, chromosomes: dict[str, str], path: Pat
         log.info(f"Left out {count:,} variants: {reason}.")
     for note in variants.notes:
         log.info(note)
-    if variants.table.empty:
+    if not len(variants):
         raise InputError("The genotypes have no variant where the run has ancestry. Check them.", "genotypes")
     with path.open("wb") as handle:
-        handle.writelines(variants.map_stretches(partial(_lines, variants, chromosomes), "Frequencies"))
+        handle.writelines(
+            variants.map_stretches(partial(_lines, variants.run.ancestries, chromosomes), "Frequencies")
+        )
 
 
-def _lines(variants: Variants, chromosomes: dict[str, str], blocks: Iterator[AlleleBlock]) -> bytes:
-    each = [(block.rows, block.called, block.frequencies, block.totals[:, 1]) for block in blocks]
-    rows, *parts = zip(*each, strict=True)
-    called, frequencies, copies = map(np.concatenate, parts)
-    table = variants.table.iloc[rows[0].start : rows[-1].stop]
+def _lines(
+    names: Sequence[str], chromosomes: dict[str, str], table: pd.DataFrame, blocks: Iterator[AlleleBlock]
+) -> bytes:
+    each = [(block.called, block.frequencies, block.totals[:, 1]) for block in blocks]
+    called, frequencies, copies = map(np.concatenate, zip(*each, strict=True))
     columns = {"chrom": table["chrom"].replace(chromosomes), "n": called}
-    for k, name in enumerate(variants.run.ancestries):
+    for k, name in enumerate(names):
         columns |= {f"af_{name}": frequencies[:, k].round(5), f"copies_{name}": copies[:, k].round(1)}
-    return gzip_member(table_text(table.assign(**columns), header=not rows[0].start).encode())
+    return gzip_member(table_text(table[PLACE].assign(**columns), header=not table.index[0]).encode())

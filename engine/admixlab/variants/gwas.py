@@ -1,5 +1,7 @@
 """`al.gwas`: association by ancestry."""
 
+import logging
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
@@ -15,13 +17,14 @@ from admixlab.io.snps import GenotypeSource
 from admixlab.runtime import parallel
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.keywords import takes
-from admixlab.runtime.memory import require_memory
 from admixlab.variants.alleles import Variants
 from admixlab.variants.association import Association, Models, associate
+from admixlab.variants.conditions import conditions_of
 from admixlab.variants.gwas_result import Gwas
 from admixlab.variants.opening import open_variants
 
-BYTES_PER_TEST = 100  # of a variant and a trait, while the table is put together
+NOT_IN_PLACE = "The cluster is not used: its workers read only PLINK files. plink2 --make-pgen makes them."
+log = logging.getLogger(__name__)
 
 
 @overload
@@ -49,6 +52,7 @@ def gwas(
     *,
     kinship: Kinship | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> Gwas | dict[str, Gwas]:
     """Test each variant against a trait, by the ancestry of its alleles.
@@ -70,6 +74,8 @@ def gwas(
         Relatives in place of the run's own: a GCTA or KING file, a square table, pairs, or "none".
     threads : int, optional
         Threads to use (default: one for each core). This never changes a result.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler, to run on a cluster whose workers can read the genotypes' PLINK files.
 
     Returns
     -------
@@ -92,13 +98,21 @@ def gwas(
     """
     chosen = GwasSettings(**settings)
     columns = named_traits(status_trait(run.people) if trait is None else trait)
-    with parallel.workers(threads):
-        variants = open_variants(
-            run, genotypes, chosen.region, chosen.min_imputation_r2, chosen.keep_filtered
+    with parallel.workers(threads, scheduler):
+        opening = partial(
+            open_variants,
+            run,
+            genotypes,
+            min_imputation_r2=chosen.min_imputation_r2,
+            keep_filtered=chosen.keep_filtered,
         )
-        require_variants(variants, len(columns), chosen.region)
+        variants = opening(chosen.region)
+        require_variants(variants, chosen.region)
+        if parallel.on_cluster() and not variants.in_place:
+            log.warning(NOT_IN_PLACE)
+        conditions = conditions_of(chosen.condition, variants, opening if chosen.region else None)
         genotyped = np.isin(np.arange(len(run.cohort)), variants.people)
-        traits = match_each(columns, lambda own: match_to_run(run, own, covariates, genotyped=genotyped))
+        traits = match_each(columns, lambda own: match_to_run(run, own, covariates, conditions, genotyped))
         pairs = pairs_to_use(run, kinship)
         models = [null_models(variants, matched, pairs) for matched in traits.values()]
         each = zip(traits.items(), models, associate(variants, models, chosen.min_mac), strict=True)
@@ -108,19 +122,17 @@ def gwas(
 
 def null_models(variants: Variants, trait: Matched, pairs: pd.DataFrame | None) -> Models:
     """For the autosomes and X, as far as the variants lie on them."""
-    families, on_x = families_of(variants.run, trait, pairs), variants.table["chrom"] == X
-    return {x: null_model(variants.run, trait, families, x) for x in np.unique(on_x).tolist()}
+    families, parts = families_of(variants.run, trait, pairs), {name == X for name in variants.chromosomes}
+    return {x: null_model(variants.run, trait, families, x) for x in sorted(parts)}
 
 
-def require_variants(variants: Variants, traits: int, region: str | None) -> None:
-    if variants.table.empty:
+def require_variants(variants: Variants, region: str | None) -> None:
+    if not len(variants):
         lost = "".join(f" ({number:,}: {reason})" for reason, number in variants.left_out.items())
         raise InputError(
             f"No variant is left to test{lost}. Check that the genotypes are on the run's build.",
             "region" if region else "genotypes",
         )
-    size = BYTES_PER_TEST * (len(variants.run.ancestries) + 3) * len(variants.table) * traits
-    require_memory(size, "The tables of results", "Test one chromosome, or fewer traits, at a time.")
 
 
 def _result(
@@ -137,12 +149,12 @@ def _result(
             "That effect is the score's one-step estimate, and its p holds."
         )
     return Gwas(
-        table=found.table,
+        stored=found.table,
         trait=name,
         ancestries=tuple(run.ancestries),
         people=len(trait.y),
         cases=int(trait.y.sum()) if trait.binary else None,
-        untested=found.untested,
+        untested={column: dict(reasons) for column, reasons in found.untested.items()},
         left_out=dict(variants.left_out),
         build=run.provenance.build,
         settings=chosen.as_dict(),

@@ -1,8 +1,9 @@
 """The result of association, and reopening it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,15 @@ from admixlab.io.result_files import read_summary
 from admixlab.io.text import open_bytes
 from admixlab.io.writing import unguarded, write_results
 from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.long_table import LongTable
+from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import shareable
 
 GENOME_WIDE_P = 5e-8
 HIT_REACH_BP, HITS_SHOWN = 1_000_000, 10
+BYTES_PER_CELL, ROWS_READ = 16, 16_384
+LARGEST_Z, BINS_PER_Z = 40, 10_000
 _TEXT = ["chrom", "id", "ref", "alt"]
 
 
@@ -29,7 +34,8 @@ class Gwas:
 
     Attributes
     ----------
-    table : pandas.DataFrame
+    stored : LongTable
+        The rows, which wait in a temporary file. `table` has them all, and `select` and `blocks` some:
         chrom, bp, id, ref, alt and n; af_NAME, beta_NAME, se_NAME and p_NAME for each ancestry; beta, se and
         p of one shared effect; p_joint and p_heterogeneity. Effects and frequencies are of alt. For
         meta-analysis: copies_NAME, an ancestry's haplotypes, and r_NAME_NAME, two effects' correlation.
@@ -51,7 +57,7 @@ class Gwas:
         All that a reader should know, and the part of it that casts doubt on the run.
     """
 
-    table: pd.DataFrame
+    stored: LongTable
     trait: str
     ancestries: tuple[str, ...]
     people: int
@@ -63,18 +69,69 @@ class Gwas:
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
 
+    @property
+    def variants(self) -> int:
+        """How many rows there are."""
+        return len(self.stored)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Every row, in memory: about 400 bytes each. For millions of variants use `select` or `blocks`."""
+        require_memory(
+            BYTES_PER_CELL * self.variants * len(self.stored.columns), "The whole table", "Select some rows."
+        )
+        return self.stored.whole()
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
+        """The rows of `table` in order, a few thousand at a time, with these `columns` or all."""
+        return self.stored.blocks(columns)
+
+    def select(
+        self,
+        chrom: str | None = None,
+        start_bp: float = 0,
+        end_bp: float = np.inf,
+        p_below: float | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> pd.DataFrame:
+        """Rows of `table`, without reading it all: of a place, or with p or p_joint under `p_below`."""
+        chosen = {}
+        for number, (names, first, last) in enumerate(self._places):
+            if (chrom is None or chrom in names) and first <= end_bp and last >= start_bp:
+                column = partial(self.stored.column, number)
+                wanted = ((bp := column("bp")) >= start_bp) & (bp <= end_bp)
+                if chrom is not None:
+                    wanted &= column("chrom") == chrom
+                if p_below is not None:
+                    wanted &= np.fmin(column("p"), column("p_joint")) < p_below
+                if wanted.any():
+                    chosen[number] = np.flatnonzero(wanted)
+        return self.stored.rows(chosen, columns)
+
+    @cached_property
+    def _places(self) -> list[tuple[set[str], int, int]]:
+        """Each block's chromosomes, and its least and greatest position."""
+        each = (
+            [self.stored.column(number, name) for name in ("chrom", "bp")] for number in self.stored.numbers
+        )
+        return [(set(chrom), bp.min(), bp.max()) for chrom, bp in each]
+
     @cached_property
     def inflation(self) -> dict[str, float]:
         """For each column of p, its median as a chi-square of one degree of freedom, over that expected."""
         columns = ["p", "p_joint", "p_heterogeneity", *(f"p_{name}" for name in self.ancestries)]
-        medians = self.table[columns].median().dropna()
-        return (special.chdtri(1, medians) / special.chdtri(1, 0.5)).to_dict()
+        medians = {
+            name: _median_z(self.stored.column(at, name) for at in self.stored.numbers) for name in columns
+        }
+        return {name: float(z**2 / special.chdtri(1, 0.5)) for name, z in medians.items() if z is not None}
 
     @cached_property
     def hits(self) -> pd.DataFrame:
         """Rows whose p or p_joint is under 5e-8 and the least within 1 Mb, strongest first."""
-        best = np.fmin(self.table["p"], self.table["p_joint"])
-        passing = self.table.loc[best[best < GENOME_WIDE_P].sort_values(kind="stable").index]
+        passing = self.select(p_below=GENOME_WIDE_P)
+        passing = passing.iloc[
+            np.argsort(np.fmin(passing["p"], passing["p_joint"]).to_numpy(), kind="stable")
+        ]
         chrom, bp, leads = pd.factorize(passing["chrom"])[0], passing["bp"].to_numpy(), []
         left = np.arange(len(passing))
         while len(left):
@@ -84,12 +141,12 @@ class Gwas:
 
     def summary(self) -> dict[str, Any]:
         stored = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
-        found = {"variants": len(self.table), "inflation": self.inflation, "hits": self.hits}
+        found = {"variants": self.variants, "inflation": self.inflation, "hits": self.hits}
         return stored | found | {"notes": shareable(self.notes)}
 
     def files(self) -> dict[str, Any]:
         """What `save` writes, by the ending of each file's name."""
-        return {".gwas.tsv.gz": self.table, ".gwas.json": self.summary()}
+        return {".gwas.tsv.gz": self.stored, ".gwas.json": self.summary()}
 
     def save(self, prefix: FilePath) -> list[Path]:
         """Write PREFIX.gwas.tsv.gz and PREFIX.gwas.json, and return their paths."""
@@ -97,7 +154,7 @@ class Gwas:
 
     def describe(self) -> str:
         groups = "" if self.cases is None else f" ({self.cases:,} cases)"
-        lines = [f"{self.trait}: {len(self.table):,} variants tested in {self.people:,} people{groups}."]
+        lines = [f"{self.trait}: {self.variants:,} variants tested in {self.people:,} people{groups}."]
         if self.inflation:
             lines.append(
                 f"Inflation: {', '.join(f'{name} {by:.2f}' for name, by in self.inflation.items())}."
@@ -123,15 +180,25 @@ class Gwas:
     __repr__ = describe
 
 
-def gwas_table(
-    variants: pd.DataFrame,
+def _median_z(blocks: Iterable[Floats]) -> float | None:
+    """Of the normal deviates of some p, from a fine histogram."""
+    counts = np.zeros(LARGEST_Z * BINS_PER_Z, np.int64)
+    for p in blocks:
+        z = -special.ndtri(p[p >= 0] / 2)
+        np.add.at(counts, np.rint(z * BINS_PER_Z).clip(0, len(counts) - 1).astype(int), 1)
+    total = counts.sum()
+    middle = np.searchsorted(counts.cumsum(), [(total + 1) // 2, total // 2 + 1])
+    return middle.mean() / BINS_PER_Z if total else None
+
+
+def gwas_columns(
     names: Sequence[str],
     people: Array,
     frequencies: Floats,
     copies: Floats,
     tests: Floats,
     correlations: Floats,
-) -> pd.DataFrame:
+) -> dict[str, Array]:
     """`tests` is [variant, test, (effect, s.e. and p)], of each ancestry, shared, joint and heterogeneity."""
     columns, count, keys = {"n": people}, len(names), ("beta", "se", "p")
     for k, name in enumerate(names):
@@ -142,18 +209,18 @@ def gwas_table(
     columns |= {f"copies_{name}": copies[:, k].astype(np.float32) for k, name in enumerate(names)}
     for j, k in combinations(range(count), 2):
         columns[f"r_{names[j]}_{names[k]}"] = correlations[:, j, k].round(4).astype(np.float32)
-    return pd.concat([variants[["chrom", "bp", "id", "ref", "alt"]], pd.DataFrame(columns)], axis=1)
+    return columns
 
 
 def open_gwas(prefix: str) -> Gwas:
     summary = read_summary(f"{prefix}.gwas.json")
     with open_bytes(Path(f"{prefix}.gwas.tsv.gz")) as handle:
-        kinds = dict.fromkeys(_TEXT, object) | {"bp": np.int64, "n": np.int64}
-        table = pd.read_csv(handle, sep="\t", dtype=kinds, na_values=["NA"], keep_default_na=False)
+        kinds = defaultdict(lambda: float, dict.fromkeys(_TEXT, object) | {"bp": np.int64, "n": np.int64})
+        options = {"dtype": kinds, "na_values": ["NA"], "keep_default_na": False, "chunksize": ROWS_READ}
+        blocks = pd.read_csv(handle, sep="\t", **options)
+        table = LongTable(block.assign(**block[_TEXT].fillna("NA").map(unguarded)) for block in blocks)
     if len(table) != summary["variants"]:
         raise ValueError("the table and its summary differ")
-    table[_TEXT] = table[_TEXT].fillna("NA").map(unguarded)
-    table = table.astype({name: float for name in table if name not in kinds})
     stored = {each.name: summary[each.name] for each in fields(Gwas)[1:]}
     stored |= {name: tuple(stored[name]) for name in ("ancestries", "notes", "caveats")}
     return Gwas(table, **stored)

@@ -2,39 +2,41 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from admixlab.core.chromosomes import BUILDS, normalise_chromosomes
+from admixlab.core.chromosomes import BUILDS, normalise_chromosomes, plain_name
 from admixlab.core.genome import X, chromosome_slices
-from admixlab.core.provenance import AsGiven
 from admixlab.core.run import Run
 from admixlab.core.settings.study import LEAST_IMPUTATION_R2
-from admixlab.core.study import Study, as_dosages
+from admixlab.core.study import Study
 from admixlab.io.export.hard_calls import REACH_BP
-from admixlab.io.export.sites import as_variants, given_sites
-from admixlab.io.genotypes import open_genotypes
-from admixlab.io.genotypes.choice import Choice, Region
+from admixlab.io.export.sites import as_variants, matched_people
+from admixlab.io.genotypes.choice import LISTED_AT_ONCE, Choice, Region
 from admixlab.io.genotypes.file import GenotypeFile
+from admixlab.io.genotypes.listing import list_genotypes, readable_in_place
 from admixlab.io.snps import GenotypeSource
-from admixlab.runtime.arrays import Array, Integers, Mask
+from admixlab.runtime.arrays import Integers, Mask, slices
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.long_table import LongTable
 from admixlab.runtime.wording import shown
-from admixlab.variants.alleles import Genotyped, Variants
+from admixlab.variants.alleles import PLACE, Genotyped, Variants
 from admixlab.variants.along import has_only_hard_calls
 from admixlab.variants.phase import with_phase
 
 _POSITION = r"(\d[\d,]*(?:\.\d+)?)\s*(mb|kb)?"
 _REGION = re.compile(rf"([^:\s]+)(?::\s*{_POSITION}\s*-\s*{_POSITION})?", re.IGNORECASE)
 _UNITS = {"": 1, "kb": 1e3, "mb": 1e6}
-_TEXT = ["chrom", "id", "ref", "alt"]  # as objects, which are written faster
+_LISTED = [*PLACE, "row", "seen"]
+_NO_ANCESTRY = "no local ancestry there"
 
 
 def open_variants(
     run: Run,
-    genotypes: GenotypeSource,
+    genotypes: GenotypeSource | GenotypeFile,
     region: Region | str | None = None,
     min_imputation_r2: float = LEAST_IMPUTATION_R2,
     keep_filtered: bool = False,
@@ -43,26 +45,22 @@ def open_variants(
     autosomes = run.settings.get("autosomes")
     region = parse_region(region, autosomes) if isinstance(region, str) else region
     choice = Choice(autosomes, min_imputation_r2, keep_filtered, region, dosages=True, split=True)
-    file = genotypes if isinstance(genotypes, Study) else open_genotypes(genotypes, choice)
-    if file.markers.empty:
+    if isinstance(genotypes, Study | GenotypeFile):
+        file, blocks, in_place = genotypes, iter([genotypes.markers]), False
+    else:
+        (file, blocks), in_place = list_genotypes(genotypes, choice), readable_in_place(genotypes)
+    named, _, order = matched_people(run, file.people)
+    people, first = np.unique(named, return_index=True)
+    people, columns = people[people >= 0], order[first[people >= 0]]
+    left_out = Counter(getattr(file, "left_out", ()))
+    listed = _sorted(run, _usable(run, blocks, choice, left_out))
+    if not (len(listed) or +left_out or isinstance(file, Study)):
         raise InputError("The genotypes have no variant in this region. Check it, and the build.", "region")
-    sites, left_out = given_sites(run, file), Counter(getattr(file, "left_out", ()))
-    table, kept = sites.markers.astype(dict.fromkeys(_TEXT, object)), choice.inside(sites.markers)
-    for reason, faulty in _faults(run, table).items():
-        left_out[reason] += int((kept & faulty).sum())
-        kept = kept & ~faulty
-    rows = np.flatnonzero(kept)
-    order = pd.Index(chromosome_slices(run.local.loci)).get_indexer(table["chrom"].to_numpy()[rows])
-    rows = rows[np.lexsort([table["bp"].to_numpy()[rows], order])]
-    people, first = np.unique(sites.naming.people, return_index=True)
-    columns = AsGiven.of(file.people).order[first[people >= 0]]
-    table, people = table.iloc[rows].reset_index(drop=True), people[people >= 0]
-    source = Genotyped(_Dosages(file, as_variants(file.markers)[1]).of, None)
-    variants = Variants(run, source, table, rows, _seen(run, table), people, columns, +left_out)
-    if absent := len(run.cohort) - len(people):
-        note = f"{absent:,} of the run's {len(run.cohort):,} people are not among the genotypes."
-        variants = replace(variants, notes=(note,))
-    return with_phase(variants, file, sites)
+    turned = as_variants(file.markers)[1] if "counts_alt" in file.markers else None
+    source = Genotyped(file.genotypes, getattr(file, "read_dosages", None), columns, turned)
+    absent = len(run.cohort) - len(people)
+    notes = (f"{absent:,} of the run's {len(run.cohort):,} people are not among the genotypes.",)
+    return with_phase(Variants(run, source, listed, people, dict(+left_out), notes * bool(absent), in_place))
 
 
 def parse_region(text: str, autosomes: int | None = None) -> Region:
@@ -80,34 +78,64 @@ def parse_region(text: str, autosomes: int | None = None) -> Region:
     raise InputError(f"{shown(text)} is no region. Write CHR:START-END, as in 8:120Mb-130Mb.", "region")
 
 
-class _Dosages:
-    """Of ALT, which a file that counts REF has `turned`."""
-
-    def __init__(self, file: Study | GenotypeFile, turned: Mask) -> None:
-        self._file, self._turned = file, turned
-
-    def of(self, rows: Integers) -> Array:
-        file, turned = self._file, self._turned[rows]
-        dosages = as_dosages(file.genotypes.counts(rows)) if isinstance(file, Study) else file.dosages(rows)
-        dosages[turned] = 2 - dosages[turned]
-        return dosages
-
-
-def _faults(run: Run, table: pd.DataFrame) -> dict[str, Mask]:
-    spans = run.local.loci.groupby("chrom", observed=True)["bp"].agg(["min", "max"]).reindex(table["chrom"])
-    bp, on_x = table["bp"].to_numpy(), (table["chrom"] == X).to_numpy()
-    covered = (bp >= spans["min"].to_numpy() - REACH_BP) & (bp <= spans["max"].to_numpy() + REACH_BP)
-    first, last = BUILDS[run.provenance.build].x_specific if run.provenance.build in BUILDS else (0, np.inf)
-    return {
-        "no local ancestry there": ~covered | (on_x & ((bp < first) | (bp > last))),
-        "several ALT alleles that cannot be told apart": table["alt"].str.contains(",").to_numpy(bool),
-    }
+def _usable(
+    run: Run, blocks: Iterable[pd.DataFrame], choice: Choice, left_out: Counter[str]
+) -> Iterator[pd.DataFrame]:
+    """Tables of `Variants.listed`, each on one chromosome and sorted. The rest are counted in `left_out`."""
+    spans, seen = _spans(run), _seen(run)
+    for markers in blocks:
+        table = as_variants(markers)[0].assign(row=markers.index)[choice.inside(markers)]
+        for spelt, own in table.groupby("chrom", sort=False, observed=True):
+            name = plain_name(spelt)
+            name = name if name in spans else normalise_chromosomes([name], autosomes=choice.autosomes)[0]
+            covered = own["bp"].between(*spans.get(name, (1, 0))).to_numpy()
+            several = covered & np.array(["," in alt for alt in own["alt"].tolist()])
+            left_out[_NO_ANCESTRY] += int((~covered).sum())
+            left_out["several ALT alleles that cannot be told apart"] += int(several.sum())
+            if len(own := own[covered & ~several].sort_values("bp", kind="stable")):
+                known = True if seen is None else _among(own["bp"].to_numpy(), seen.get(name))
+                yield own.assign(chrom=name, seen=known)
 
 
-def _seen(run: Run, table: pd.DataFrame) -> Mask:
-    """No allele changes a hard call, so with those every variant counts as seen."""
-    markers = run.snps.markers if run.snps else run.markers.loci if run.markers else table[:0]
+def _sorted(run: Run, tables: Iterable[pd.DataFrame]) -> LongTable:
+    """Only tables that overlap, as an unsorted file's do, are in memory together."""
+    waiting, places = LongTable(columns=_LISTED), []
+    order = {name: rank for rank, name in enumerate(chromosome_slices(run.local.loci))}
+    for number, table in enumerate(tables):
+        waiting.append(table)
+        places.append((order[table["chrom"].iloc[0]], table["bp"].iloc[0], table["bp"].iloc[-1], number))
+    groups: list[list[int]] = []
+    reached = (-1, 0)
+    for rank, first, last, number in sorted(places):
+        if (rank, first) >= reached:
+            groups.append([])
+        groups[-1].append(number)
+        reached = max(reached, (rank, last))
+    listed = LongTable(columns=_LISTED)
+    for group in groups:
+        table = waiting.rows(dict.fromkeys(sorted(group), slice(None))).sort_values("bp", kind="stable")
+        for rows in slices(len(table), LISTED_AT_ONCE):
+            listed.append(table.iloc[rows])
+    return listed
+
+
+def _spans(run: Run) -> dict[str, tuple[int, int]]:
+    """Where the run has ancestry."""
+    bp, rows_of = run.local.loci["bp"].to_numpy(), chromosome_slices(run.local.loci)
+    spans = {name: (bp[rows].min() - REACH_BP, bp[rows].max() + REACH_BP) for name, rows in rows_of.items()}
+    if X in spans and run.provenance.build in BUILDS:
+        first, last = BUILDS[run.provenance.build].x_specific
+        spans[X] = max(spans[X][0], first), min(spans[X][1], last)
+    return spans
+
+
+def _seen(run: Run) -> dict[str, Integers] | None:
+    """The places of the run's SNPs. No allele changes a hard call, so with those every variant is seen."""
     if has_only_hard_calls(run):
-        return np.ones(len(table), bool)
-    places = [pd.MultiIndex.from_arrays([each["chrom"].astype(str), each["bp"]]) for each in (table, markers)]
-    return places[0].isin(places[1])
+        return None
+    markers = run.snps.markers if run.snps else run.markers.loci if run.markers else run.local.loci[:0]
+    return {name: np.sort(own) for name, own in markers.groupby("chrom", observed=True)["bp"]}
+
+
+def _among(bp: Integers, places: Integers | None) -> Mask | bool:
+    return places is not None and places.take(places.searchsorted(bp), mode="clip") == bp

@@ -1,15 +1,14 @@
 """Phase is used only if it is that of the run's haplotypes. Any other would misplace half the alleles."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from admixlab.core.study import Study
-from admixlab.io.export.sites import Sites, as_variants, phase_agrees, turned_over
-from admixlab.io.genotypes.file import GenotypeFile
-from admixlab.runtime.arrays import Array, Floats, Integers, spread
-from admixlab.variants.alleles import AlleleBlock, Variants
+from admixlab.core.run import Run
+from admixlab.io.export.naming import Naming
+from admixlab.io.export.sites import Sites, phase_agrees
+from admixlab.runtime.arrays import Floats, spread
+from admixlab.variants.alleles import PLACE, AlleleBlock, Variants
 from admixlab.variants.along import has_only_hard_calls
 
 SAMPLED_VARIANTS = 300
@@ -17,30 +16,40 @@ LEAST_CONCORDANCE, ALLOWED_ERRORS = 0.9, 3
 EXPECTED_COUNTS = "so each heterozygote's ALT allele is shared between its ancestries, by their frequencies."
 
 
-def with_phase(variants: Variants, file: Study | GenotypeFile, sites: Sites) -> Variants:
+def with_phase(variants: Variants) -> Variants:
     """With the file's phase or none, and a note that says which."""
-    run, turned = variants.run, as_variants(file.markers)[1]
+    run, has_phase = variants.run, variants.source.genotypes.phased
     if not (run.haplotypes or (has_only_hard_calls(run) and run.calls and run.calls.phased)):
         return _noting(variants, f"The run has no ancestry by haplotype, {EXPECTED_COUNTS}")
-    if run.snps and run.snps.phased:
-        # That phase is one guess, whose errors would draw the ancestries' frequencies and effects together.
+    if phase_was_guessed(run):
         return _noting(variants, f"The cohort came without phase, {EXPECTED_COUNTS}")
-    if file.genotypes.phased:
-
-        def haplotypes(rows: Integers) -> Array:
-            alleles = file.genotypes.haplotypes(rows)
-            return turned_over(alleles, turned[rows]) if turned[rows].any() else alleles
-
-        phased = _reading(variants, haplotypes)
-        agrees = phase_agrees(run.snps, sites) if run.snps else None
+    if has_phase:
+        phased = replace(variants, source=replace(variants.source, phased=True))
+        agrees = _as_recorded(phased)
         if agrees or (agrees is None and _concordant(phased)):
             return _noting(phased, "Each allele has the ancestry of its haplotype.")
-    cause = "another phase than the run's" if file.genotypes.phased else "no phase"
+    cause = "another phase than the run's" if has_phase else "no phase"
     return _noting(variants, f"The genotypes have {cause}, {EXPECTED_COUNTS}")
 
 
-def _reading(variants: Variants, haplotypes: Callable[[Integers], Array] | None) -> Variants:
-    return replace(variants, source=replace(variants.source, haplotypes=haplotypes))
+def phase_was_guessed(run: Run) -> bool:
+    """That phase is one guess, whose errors would draw the ancestries' frequencies and effects together."""
+    return bool(run.snps and run.snps.phased)
+
+
+def _as_recorded(phased: Variants) -> bool | None:
+    """None if the run has no record of its phase at these variants."""
+    snps, source = phased.run.snps, phased.source
+    if snps is None or snps.sampled is None:
+        return None
+    places = snps.markers["bp"].to_numpy()[snps.sampled]
+    sample = phased.where(lambda block: block["bp"].isin(places)).listed.whole([*PLACE, "row"])
+    if sample.empty:
+        return None
+    rows, naming = sample.pop("row").to_numpy(), replace(Naming.of(phased.run), people=phased.people)
+    return phase_agrees(
+        snps, Sites(naming, sample, lambda own: source.haplotypes(rows[own]).take(source.columns, axis=1))
+    )
 
 
 def _noting(variants: Variants, note: str) -> Variants:
@@ -53,9 +62,10 @@ def _concordant(phased: Variants) -> bool:
     The slope of what phase gives each ancestry on what is expected without it, both less an even share, is 1
     for the right phase and 0 for an unrelated one.
     """
-    sample = phased.subset(spread(len(phased.table), SAMPLED_VARIANTS))
+    sample = phased.subset(spread(len(phased), SAMPLED_VARIANTS))
+    unphased = replace(sample, source=replace(sample.source, phased=False))
     sums = np.zeros((2, len(phased.people)))
-    for given, expected in zip(sample.blocks(), _reading(sample, None).blocks(), strict=True):
+    for given, expected in zip(sample.blocks(), unphased.blocks(), strict=True):
         without = _beyond_even_share(expected)
         sums += [np.einsum("vkp,vkp->p", each, without) for each in (_beyond_even_share(given), without)]
     shortfall = LEAST_CONCORDANCE * sums[1] - sums[0]

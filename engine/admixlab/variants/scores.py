@@ -23,7 +23,7 @@ from admixlab.runtime.arrays import Floats, Mask
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath, Writers, write_together
-from admixlab.variants.alleles import AlleleBlock
+from admixlab.variants.alleles import AlleleBlock, Variants
 from admixlab.variants.opening import open_variants
 
 
@@ -133,6 +133,7 @@ def score(
                 "weights",
             )
         variants = open_variants(run, genotypes, None, chosen.min_imputation_r2, chosen.keep_filtered)
+        variants = _near_weights(variants, given.variants)
         pairs = match_weights(given, variants.table, chosen.ambiguous, summary)
         _require_enough(len(pairs), len(given.values), chosen.min_matched, summary)
         values = given.values[pairs["weight"].to_numpy(int)]
@@ -150,6 +151,14 @@ def score(
     return PolygenicScore(table.iloc[order], given.name, summary.counts, chosen.as_dict(), notes)
 
 
+def _near_weights(variants: Variants, weights: pd.DataFrame) -> Variants:
+    """Those that might be matched, by position or else by id."""
+    places, ids = (pd.Index(own.unique()) for own in (weights["bp"], weights["id"][weights["bp"] == 0]))
+    return variants.where(
+        lambda own: (places.get_indexer(own["bp"]) >= 0) | (ids.get_indexer(own["id"]) >= 0)
+    )
+
+
 def _require_enough(used: int, read: int, fraction: float, summary: Summary) -> None:
     if used < max(fraction * read, 1):
         cause = f"Only {used:,} of {read:,} weights can be used: {summary.losses()}. Check the genome build"
@@ -157,7 +166,7 @@ def _require_enough(used: int, read: int, fraction: float, summary: Summary) -> 
         raise InputError([cause, *(remedy if used else ["."])], "weights")
 
 
-def _add_up(weights: Floats, of_alt: Mask, blocks: Iterator[AlleleBlock]) -> Floats:
+def _add_up(weights: Floats, of_alt: Mask, _: pd.DataFrame, blocks: Iterator[AlleleBlock]) -> Floats:
     """[ancestry, person]. A man's X counts twice, as in PLINK 2."""
     parts = np.zeros(1)
     for block in blocks:

@@ -12,6 +12,12 @@ LEAST_MINOR_COUNT = 5
 
 class GwasSettings(Settings):
     region = param.String(None, doc="Test only this chromosome or stretch, as in 8:120Mb-130Mb.")
+    condition = param.List(
+        [],
+        item_type=str,
+        precedence=ADVANCED,
+        doc="Variants to take as covariates, by id or place (rs123, 8:128413305 or 8:128413305:G:T).",
+    )
     min_mac = param.Number(
         LEAST_MINOR_COUNT,
         bounds=(1, None),

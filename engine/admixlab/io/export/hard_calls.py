@@ -38,6 +38,15 @@ class CallRuns:
     stops: Integers
     labels: Array
 
+    def at(self, bp: Integers) -> "CallRuns":
+        """From base pairs to rows of the sorted positions `bp`."""
+        return replace(self, firsts=np.searchsorted(bp, self.firsts), stops=np.searchsorted(bp, self.stops))
+
+    def between(self, first: int, last: int) -> "CallRuns":
+        """Only those that hold one of these places."""
+        own = np.flatnonzero((self.firsts <= last) & (self.stops > first))
+        return CallRuns(self.haplotypes, self.rows[own], self.firsts[own], self.stops[own], self.labels[own])
+
     def painted(self, block: slice) -> Array:
         """int8 [place, haplotype]."""
         inside = np.flatnonzero((self.firsts < block.stop) & (self.stops > block.start))
@@ -81,10 +90,15 @@ def call_runs(run: Run, naming: Naming, chrom: str, tracts: pd.DataFrame) -> Cal
 
 def runs_at(run: Run, naming: Naming, chrom: str, bp: Integers) -> CallRuns:
     """In rows of the sorted positions `bp`."""
+    return reaching_runs(run, naming, chrom).at(bp)
+
+
+def reaching_runs(run: Run, naming: Naming, chrom: str) -> CallRuns:
+    """In base pairs, carried past the chromosome's called ends."""
     runs = call_runs(run, naming, chrom, chromosome_tracts(run, chrom))
     firsts = runs.firsts - REACH_BP * (np.diff(runs.rows, prepend=-1) != 0)
     stops = runs.stops + REACH_BP * (np.diff(runs.rows, append=-1) != 0)
-    return replace(runs, firsts=np.searchsorted(bp, firsts), stops=np.searchsorted(bp, stops))
+    return replace(runs, firsts=firsts, stops=stops)
 
 
 def likeliest_pair(one: Floats, two: Floats) -> Array:

@@ -23,6 +23,7 @@ from admixlab.runtime.errors import InputError
 log = logging.getLogger(__name__)
 MOST_DISCORDANT, MOST_IN_A_PERSON = 0.01, 2  # of the sampled heterozygotes; imputing again changes a few
 SAMPLED_SNPS = 2000
+NOTHING_SHARED = "The genotypes share no person or no chromosome with the run. Check the file."
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,25 +110,28 @@ def own_sites(run: Run) -> Sites | None:
     return Sites(naming, markers, alleles, phased_here=True)
 
 
-def given_sites(run: Run, file: Study | GenotypeFile) -> Sites:
-    given = AsGiven.of(file.people)
-    table = pd.DataFrame({"family": given.families, "input_id": given.ids}, file.people.index).iloc[
-        given.order
-    ]
+def matched_people(run: Run, of_file: pd.DataFrame) -> tuple[Integers, pd.DataFrame, Integers]:
+    """In the input's order: positions in the run or -1, the table of `Naming`, and the genotypes' columns."""
+    given = AsGiven.of(of_file)
+    table = pd.DataFrame({"family": given.families, "input_id": given.ids}, of_file.index).iloc[given.order]
     people = match_ids(run.cohort.index, table.index, table["family"] if table["family"].any() else None)
-    markers, turned = as_variants(file.markers)
-    if not (people >= 0).any() or not markers["chrom"].isin(run.local.loci["chrom"]).any():
-        raise InputError(
-            "The genotypes share no person or no chromosome with the run. Check the file.", "genotypes"
-        )
+    if not (people >= 0).any():
+        raise InputError(NOTHING_SHARED, "genotypes")
     log.info(f"{(people >= 0).sum():,} of the run's {len(run.cohort):,} people have genotypes.")
+    return people, table, given.order
+
+
+def given_sites(run: Run, file: Study | GenotypeFile) -> Sites:
+    markers, turned = as_variants(file.markers)
+    if not markers["chrom"].isin(run.local.loci["chrom"]).any():
+        raise InputError(NOTHING_SHARED, "genotypes")
+    people, table, order = matched_people(run, file.people)
     spelt = (
         file.chromosome_names
         if isinstance(file, Study)
         else file.markers.groupby("chrom")["input_chrom"].first()
     )
     naming = Naming(people, table, {name: spelt.get(name, name) for name in markers["chrom"].unique()})
-    order = given.order
 
     def alleles(rows: Integers) -> Array:
         return turned_over(file.genotypes.haplotypes(rows).take(order, axis=1), turned[rows])

@@ -56,18 +56,13 @@ def open_genotypes(paths: GenotypePaths, choice: Choice = DEFAULT) -> GenotypeFi
     if isinstance(paths, EigenstratFiles):
         file = read_eigenstrat(paths.genotypes, paths.markers, paths.people).chosen(choice)
     else:
-        paths = _checked(paths)
-        file = _read(paths[0], choice) if len(paths) == 1 else _joined(paths, choice)
-    if file.markers.empty and not choice.region:
-        file.account(summary := Summary())
-        remedy: list[str | Setting] = [
-            "See ",
-            Setting("keep_filtered"),
-            " and ",
-            Setting("min_imputation_r2"),
-            ".",
-        ]
-        raise InputError([f"No record of {file.path} is left ({summary.losses()}). ", *remedy])
+        paths = checked_paths(paths)
+        read = partial(read_file, choice=choice)
+        if len(paths) == 1:
+            file = read(paths[0])
+        else:
+            file = joined_files(list(parallel.imap(read, paths, label="Reading genotypes", local=True)))
+    require_markers(file, len(file.markers), choice)
     chromosomes = normalise_chromosomes(
         file.markers["chrom"], file.markers["bp"].to_numpy(), choice.autosomes
     )
@@ -78,11 +73,18 @@ def open_genotypes(paths: GenotypePaths, choice: Choice = DEFAULT) -> GenotypeFi
     return replace(file, markers=markers, genotypes=genotypes)
 
 
+def require_markers(file: GenotypeFile, count: int, choice: Choice) -> None:
+    if not count and not choice.region:
+        file.account(summary := Summary())
+        cause = f"No record of {file.path} is left ({summary.losses()}). See "
+        raise InputError([cause, Setting("keep_filtered"), " and ", Setting("min_imputation_r2"), "."])
+
+
 def read_people(paths: GenotypePaths) -> pd.DataFrame:
     """`GenotypeFile.people`, without reading any genotype."""
     if isinstance(paths, EigenstratFiles):
         return read_ind(paths.people)
-    path = _checked(paths)[0]
+    path = checked_paths(paths)[0]
     if is_vcf(path):
         return read_vcf_people(path)
     if file_kind(path) == "bgen":
@@ -92,7 +94,7 @@ def read_people(paths: GenotypePaths) -> pd.DataFrame:
 
 def main_path(paths: GenotypePaths) -> Path:
     """The file to name in messages."""
-    return paths.genotypes if isinstance(paths, EigenstratFiles) else _checked(paths)[0]
+    return paths.genotypes if isinstance(paths, EigenstratFiles) else checked_paths(paths)[0]
 
 
 def is_vcf(paths: GenotypePaths) -> bool:
@@ -100,19 +102,19 @@ def is_vcf(paths: GenotypePaths) -> bool:
 
 
 def is_eigenstrat(paths: GenotypePaths) -> bool:
-    return isinstance(paths, EigenstratFiles) or file_kind(_checked(paths)[0]) not in _READERS
+    return isinstance(paths, EigenstratFiles) or file_kind(checked_paths(paths)[0]) not in _READERS
 
 
 def is_genotype_file(path: Path) -> bool:
     return file_kind(path) in (*_READERS, *EIGENSTRAT)
 
 
-def _read(path: Path, choice: Choice) -> GenotypeFile:
+def read_file(path: Path, choice: Choice) -> GenotypeFile:
     reader = _READERS.get(file_kind(path))
     return reader(path, choice) if reader else read_eigenstrat(path).chosen(choice)
 
 
-def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
+def checked_paths(given: FilePath | Iterable[FilePath]) -> list[Path]:
     paths = as_paths(given)
     if not paths:
         raise InputError(
@@ -141,8 +143,7 @@ def _checked(given: FilePath | Iterable[FilePath]) -> list[Path]:
     return paths
 
 
-def _joined(paths: list[Path], choice: Choice) -> GenotypeFile:
-    files = list(parallel.imap(partial(_read, choice=choice), paths, label="Reading genotypes", local=True))
+def joined_files(files: list[GenotypeFile]) -> GenotypeFile:
     first = files[0]
     people, parts, readers = first.people.copy(), [], []
     for file in files:

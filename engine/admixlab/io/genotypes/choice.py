@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from admixlab.core.chromosomes import HUMAN_AUTOSOMES, numbered_chromosomes, pla
 from admixlab.core.settings.study import LEAST_IMPUTATION_R2
 from admixlab.runtime.arrays import Array, Floats, Mask
 
+LISTED_AT_ONCE = 16_384
 _PASSING = {"PASS", ".", "", "GENOTYPED", "GENOTYPED_ONLY"}  # Minimac3 marks typed sites in FILTER
 R2_KEYS = ("R2", "DR2", "INFO", "INFO_SCORE")  # of Minimac, Beagle, IMPUTE and GLIMPSE
 _R2 = re.compile(rf"(?:^|;)(?:{'|'.join(R2_KEYS)})=(-?\d*\.?\d+(?:[eE][+-]?\d+)?)")
@@ -32,6 +33,8 @@ class Choice:
     """`dosages` says that they will be asked for, so that a file that is read in one pass keeps them.
 
     `split` gives each ALT allele of a record its own row, as `bcftools norm -m-` does.
+    `shelve` takes the chosen markers, a block at a time and indexed by row. The file's table then keeps none
+    of their columns.
     """
 
     autosomes: int | None = None
@@ -40,6 +43,7 @@ class Choice:
     region: Region | None = None
     dosages: bool = False
     split: bool = False
+    shelve: Callable[[pd.DataFrame], None] | None = None
 
     def spellings(self, chrom: str, names: Iterable[str]) -> list[str]:
         """Those of a file's chromosome names that mean `chrom`."""

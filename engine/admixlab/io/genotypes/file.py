@@ -107,6 +107,11 @@ def marker_table(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(markers)
 
 
+def unlisted(rows: int) -> pd.DataFrame:
+    """`GenotypeFile.markers`, once `Choice.shelve` has had them."""
+    return pd.DataFrame(index=pd.RangeIndex(rows))
+
+
 def no_markers(path: Path) -> InputError:
     return InputError(f"{path} lists no markers. Check the step that made it.")
 

@@ -2,8 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +15,20 @@ from admixlab.core.study import MISSING, as_dosages
 from admixlab.io.companions import FAMILIES, file_kind
 from admixlab.io.frequencies import marker_blocks
 from admixlab.io.genotypes.choice import Choice, estimated_r2
-from admixlab.io.genotypes.file import GenotypeFile, mismatch
+from admixlab.io.genotypes.file import GenotypeFile, mismatch, no_markers, unlisted
 from admixlab.io.genotypes.packed import PackedGenotypes
 from admixlab.io.genotypes.phase import PhaseTally
-from admixlab.io.genotypes.plink_tables import marker_file, people_file, read_plink_markers, read_plink_people
+from admixlab.io.genotypes.plink_tables import (
+    marker_file,
+    people_file,
+    plink_marker_blocks,
+    read_plink_markers,
+    read_plink_people,
+)
 from admixlab.io.text import open_bytes
-from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.arrays import Array, Integers, Mask
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.long_table import LongTable
 
 BED_MAGIC = b"\x6c\x1b\x01"
 SAMPLE_MARKERS = 300
@@ -26,18 +36,54 @@ SAMPLE_MARKERS = 300
 
 def read_plink(path: Path, choice: Choice) -> GenotypeFile:
     is_bed = path.suffix.lower() == ".bed"
-    file = _read_bed(path) if is_bed else _read_pgen(path, choice)
     own, twin = FAMILIES["bed" if is_bed else "pgen"], path.with_suffix(".pgen" if is_bed else ".bed")
     lists = [marker_file(path), people_file(path)]
-    if (borrowed := [each for each in lists if f".{file_kind(each)}" not in own]) and twin.exists():
-        # These lists describe the twin, whose alleles PLINK 1.9 may have reordered.
-        other = _read_pgen(twin, choice) if is_bed else _read_bed(twin)
-        if not _same(file, other):
-            raise InputError(
-                f"{path} needs its own {' and '.join(own)} beside it. {borrowed[0]} belongs to {twin}, whose"
-                " genotypes differ. Copy the files again, together."
-            )
-    return file.chosen(choice)
+    borrowed = [each for each in lists if f".{file_kind(each)}" not in own]
+    # Borrowed lists describe the twin, whose alleles PLINK 1.9 may have reordered.
+    if borrowed and twin.exists() and not _same(_whole(path, choice), _whole(twin, choice)):
+        raise InputError(
+            f"{path} needs its own {' and '.join(own)} beside it. {borrowed[0]} belongs to {twin}, whose"
+            " genotypes differ. Copy the files again, together."
+        )
+    if not choice.shelve:
+        return _whole(path, choice).chosen(choice)
+    table = LongTable()
+    file = _opened(path, choice, plink_marker_blocks(path), table.append)
+    for markers in table.blocks():
+        markers = _with_r2(markers, file, choice)
+        choice.shelve(markers[choice.kept(markers, file.left_out, {})])
+    return file
+
+
+def _whole(path: Path, choice: Choice) -> GenotypeFile:
+    tables: list[pd.DataFrame] = []
+    file = _opened(path, choice, [read_plink_markers(path)], tables.append)
+    return replace(file, markers=_with_r2(tables[0], file, choice))
+
+
+def _opened(
+    path: Path, choice: Choice, blocks: Iterable[pd.DataFrame], take: Callable[[pd.DataFrame], None]
+) -> GenotypeFile:
+    """The genotypes of the records in `blocks`, whose markers go to `take`."""
+    people, is_bed = read_plink_people(path), path.suffix.lower() == ".bed"
+    each_block, chromosomes = [], []
+    for markers in blocks:
+        alleles = np.array([0 if is_bed else alt.count(",") for alt in markers["counted"].tolist()]) + 2
+        markers = _split(markers, alleles - 1) if choice.split else markers
+        each_block.append(alleles.astype(np.uint16))
+        chromosomes += [(name, len(list(rows))) for name, rows in groupby(markers["chrom"].tolist())]
+        take(markers)
+    if not chromosomes:
+        raise no_markers(marker_file(path))
+    names, lengths = zip(*chromosomes, strict=True)
+    if is_bed:
+        return GenotypeFile(
+            path, people, unlisted(sum(lengths)), _checked_bed(path, len(people), sum(lengths))
+        )
+    genotypes = PgenGenotypes(path, len(people), np.concatenate(each_block), choice.split)
+    sample = _spread(sum(lengths))
+    genotypes.find_phase(sample, np.array(names)[np.searchsorted(np.cumsum(lengths), sample, side="right")])
+    return GenotypeFile(path, people, unlisted(sum(lengths)), genotypes, read_dosages=genotypes.dosages)
 
 
 def _same(file: GenotypeFile, other: GenotypeFile) -> bool:
@@ -48,7 +94,7 @@ def _same(file: GenotypeFile, other: GenotypeFile) -> bool:
     )
 
 
-def _read_bed(path: Path) -> GenotypeFile:
+def _checked_bed(path: Path, people: int, markers: int) -> PackedGenotypes:
     with open_bytes(path) as handle:
         magic = handle.read(3)
     if magic != BED_MAGIC:
@@ -56,59 +102,56 @@ def _read_bed(path: Path) -> GenotypeFile:
             f"{path} does not start as a marker-major PLINK .bed file does. Check that it is the file you"
             " meant; if it is from an old PLINK, rewrite it with plink --make-bed."
         )
-    people, markers = read_plink_people(path), read_plink_markers(path)
-    row_bytes = (len(people) + 3) // 4
-    size, expected = path.stat().st_size, len(BED_MAGIC) + len(markers) * row_bytes
+    row_bytes = (people + 3) // 4
+    size, expected = path.stat().st_size, len(BED_MAGIC) + markers * row_bytes
     if size != expected:
         raise mismatch(path, f"{size:,} bytes", f"{expected:,}", [marker_file(path), people_file(path)])
-    padded = _bed_genotypes(path, 4 * row_bytes, row_bytes).counts(_spread(len(markers)))
+    padded = BedGenotypes(path, 4 * row_bytes).counts(_spread(markers))
     constant = (padded == padded[0]).all(axis=0)
     # A row's size shows its people only to within four; the padding, which never varies, shows the rest.
-    padding_listed = len(padded) >= 50 and (padded[:, len(people) - 1] == 2).all()
-    if not constant[len(people) :].all() or (padding_listed and not constant[: 4 * row_bytes - 3].any()):
-        raise mismatch(path, "another number of people", f"{len(people):,}", [people_file(path)])
-    return GenotypeFile(path, people, markers, _bed_genotypes(path, len(people), row_bytes))
+    padding_listed = len(padded) >= 50 and (padded[:, people - 1] == 2).all()
+    if not constant[people:].all() or (padding_listed and not constant[: 4 * row_bytes - 3].any()):
+        raise mismatch(path, "another number of people", f"{people:,}", [people_file(path)])
+    return BedGenotypes(path, people)
 
 
-def _bed_genotypes(path: Path, people: int, row_bytes: int) -> PackedGenotypes:
-    return PackedGenotypes(path.open("rb"), people, row_bytes, len(BED_MAGIC), values=(2, MISSING, 1, 0))
+class BedGenotypes(PackedGenotypes):
+    """Another process opens the file itself, as it does for `PgenGenotypes`."""
+
+    def __init__(self, path: Path, people: int) -> None:
+        super().__init__(path.open("rb"), people, (people + 3) // 4, len(BED_MAGIC), (2, MISSING, 1, 0))
+        self._path = path.absolute()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BedGenotypes, (self._path, self._people)
 
 
 def _spread(markers: int) -> Integers:
     return np.arange(0, markers, markers // SAMPLE_MARKERS + 1)
 
 
-def _read_pgen(path: Path, choice: Choice) -> GenotypeFile:
-    people, markers = read_plink_people(path), read_plink_markers(path)
-    alleles = np.array([allele.count(",") + 2 for allele in markers["counted"].tolist()])
-    markers, rows = _split(markers, np.where(choice.split, alleles - 1, 1))
-    genotypes = PgenGenotypes(path, len(people), alleles, rows, markers["chrom"].to_numpy())
-    unstated = np.flatnonzero(markers["r2"].isna() & choice.inside(markers))
-    if choice.min_imputation_r2 and (genotypes.dosages(unstated[_spread(len(unstated))]) % 1 > 0).any():
-        blocks = (unstated[block] for block in marker_blocks(genotypes, len(unstated)))
-        markers.loc[unstated, "r2"] = np.concatenate(
-            [estimated_r2(genotypes.dosages(rows)) for rows in blocks]
-        )
-    return GenotypeFile(path, people, markers, genotypes, read_dosages=genotypes.dosages)
+def _with_r2(markers: pd.DataFrame, file: GenotypeFile, choice: Choice) -> pd.DataFrame:
+    """It is estimated where the file has dosages and states none. `markers` are indexed by row."""
+    unstated = markers.index[markers["r2"].isna() & choice.inside(markers)].to_numpy()
+    wanted = file.read_dosages and choice.min_imputation_r2
+    if wanted and (file.dosages(unstated[_spread(len(unstated))]) % 1 > 0).any():
+        blocks = (unstated[block] for block in marker_blocks(file.genotypes, len(unstated)))
+        markers.loc[unstated, "r2"] = np.concatenate([estimated_r2(file.dosages(rows)) for rows in blocks])
+    return markers
 
 
-def _split(markers: pd.DataFrame, parts: Integers) -> tuple[pd.DataFrame, tuple[Integers, Integers]]:
-    """A marker for each part of a record, and the `rows` of `PgenGenotypes`."""
-    records = np.repeat(np.arange(len(parts)), parts)
-    wanted = (np.arange(1, len(records) + 1) - (parts.cumsum() - parts)[records]) * (parts[records] > 1)
-    if wanted.any():
-        markers = markers.iloc[records].reset_index(drop=True)
-        own = zip(markers["counted"][wanted > 0], wanted[wanted > 0], strict=True)
-        markers.loc[wanted > 0, "counted"] = [alts.split(",")[allele - 1] for alts, allele in own]
-    return markers, (records, wanted)
+def _split(markers: pd.DataFrame, alts: Integers) -> pd.DataFrame:
+    """A marker for each of a record's `alts`."""
+    if alts.max() == 1:
+        return markers
+    counted = [alt for each in markers["counted"].tolist() for alt in each.split(",")]
+    return markers.iloc[np.repeat(np.arange(len(alts)), alts)].reset_index(drop=True).assign(counted=counted)
 
 
 class PgenGenotypes:
-    """`alleles` is the number that each record has. `rows`: each marker's record, and its ALT (0 for all)."""
+    """`alleles` is the number that each record has. With `split`, each ALT allele is a marker."""
 
-    def __init__(
-        self, path: Path, people: int, alleles: Integers, rows: tuple[Integers, Integers], chromosomes: Array
-    ) -> None:
+    def __init__(self, path: Path, people: int, alleles: Integers, split: bool, phased: bool = False) -> None:
         try:
             import pgenlib
         except ImportError:
@@ -117,20 +160,28 @@ class PgenGenotypes:
                 " Convert the file with plink2 --make-bed."
             ) from None
         self._path, self._people, self._lock = path, people, threading.Lock()
-        self._records, self._wanted = rows[0].astype(np.uint32), rows[1]
-        self._multiallelic = alleles[self._records] > 2
-        offsets = np.concatenate([[0], np.cumsum(alleles)]).astype(np.uintp)
+        self._arguments, self.phased = (path.absolute(), people, alleles, split), phased
+        self._alleles_of, self._split = alleles, split
+        several, offsets = np.flatnonzero(alleles > 2), None
+        if len(several):
+            offsets = np.concatenate([np.zeros(1, np.uintp), np.cumsum(alleles, dtype=np.uintp)])
+        # The markers that are a further ALT of the record before them.
+        records = np.repeat(several, (alleles[several] - 2) * split)
+        self._further = records + np.arange(1, len(records) + 1)
         try:
             self._reader = pgenlib.PgenReader(os.fsencode(path), people, len(alleles), None, offsets)
         except RuntimeError as error:
             raise self._damaged(error) from None
-        self.counts(np.array([len(self._records) - 1]))  # a truncated file fails here, before any long work
-        self.phased = self._reader.hardcall_phase_present() and self._mostly_phased(chromosomes)
+        # A truncated file fails here, before any long work.
+        self.counts(np.array([len(alleles) + len(records) - 1]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PgenGenotypes, (*self._arguments, self.phased)
 
     def counts(self, markers: Integers) -> Array:
         counts = np.empty((len(markers), self._people), np.int8)
         self._read(self._reader.read_list, markers, counts)
-        if (several := self._multiallelic[markers]).any():  # pgenlib would count their first ALT alone
+        if (several := self._multiallelic(markers)).any():  # pgenlib would count their first ALT alone
             counts[several] = np.minimum(self._alleles(markers[several])[0].sum(axis=2), MISSING)
         return counts & MISSING  # pgenlib writes -9, whose low bits are both set
 
@@ -144,7 +195,7 @@ class PgenGenotypes:
         self._read(self._reader.read_dosages_list, markers, dosages)
         if dosages.min(initial=0) < 0:
             dosages[dosages < 0] = np.nan
-        if (several := self._multiallelic[markers]).any():
+        if (several := self._multiallelic(markers)).any():
             dosages[several] = as_dosages(self.counts(markers[several]))
         return dosages
 
@@ -153,26 +204,36 @@ class PgenGenotypes:
         codes = np.empty((len(markers), 2 * self._people), np.int32)
         known = np.empty((len(markers), self._people), np.uint8)
         self._read(self._reader.read_alleles_and_phasepresent_list, markers, codes, known)
-        if (several := self._multiallelic[markers]).any():
-            own, wanted = codes[several], self._wanted[markers[several], None]
+        if (several := self._multiallelic(markers)).any():
+            own, wanted = codes[several], self._alt(markers[several])[:, None] * self._split
             codes[several] = np.where(own < 0, own, np.where(wanted, own == wanted, own > 0))
         alleles = codes.astype(np.int8).reshape(len(markers), self._people, 2)
         alleles &= MISSING
         return alleles, known
 
-    def _mostly_phased(self, chromosomes: Array) -> bool:
-        sample, tally = _spread(len(chromosomes)), PhaseTally(self._people)
-        heterozygous = self.counts(sample) == 1
-        tally.add(
-            chromosomes[sample], heterozygous, heterozygous & (self.haplotypes(sample)[..., 0] == MISSING)
-        )
-        return tally.phased
+    def find_phase(self, sample: Integers, chromosomes: Array) -> None:
+        """From a `sample` of markers, which lie on these `chromosomes`."""
+        if self._reader.hardcall_phase_present():
+            heterozygous, tally = self.counts(sample) == 1, PhaseTally(self._people)
+            tally.add(chromosomes, heterozygous, heterozygous & (self.haplotypes(sample)[..., 0] == MISSING))
+            self.phased = tally.phased
+
+    def _records(self, markers: Integers) -> Integers:
+        return (markers - np.searchsorted(self._further, markers, side="right")).astype(np.uint32)
+
+    def _multiallelic(self, markers: Integers) -> Mask:
+        return self._alleles_of[self._records(markers)] > 2
+
+    def _alt(self, markers: Integers) -> Integers:
+        """Which ALT of its record each is, from 1."""
+        back = markers[:, None] - np.arange(self._alleles_of[self._records(markers)].max())
+        return ((self._records(back.clip(0)) == self._records(markers)[:, None]) & (back >= 0)).sum(axis=1)
 
     def _read(self, method: Callable[..., None], markers: Integers, *outputs: Array) -> None:
         try:
             with self._lock:
                 if len(markers):
-                    method(self._records[markers], *outputs)
+                    method(self._records(markers), *outputs)
         except RuntimeError as error:
             raise self._damaged(error) from None
 

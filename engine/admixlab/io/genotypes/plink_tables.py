@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 
 from admixlab.core.numbers import parse_numbers
 from admixlab.io.companions import companion
+from admixlab.io.genotypes.choice import LISTED_AT_ONCE
 from admixlab.io.genotypes.file import marker_table, people_table
 from admixlab.io.tables import require_filled, uneven_table
-from admixlab.io.text import read_text
+from admixlab.io.text import read_text, text_blocks
 from admixlab.io.writing import unguarded
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError
@@ -37,12 +39,26 @@ def people_file(path: Path) -> Path:
 
 def read_plink_markers(genotypes: Path) -> pd.DataFrame:
     path = marker_file(genotypes)
-    return marker_table(path, _read(path, _MARKERS, BIM_COLUMNS, BIM_COLUMNS[5]))
+    return marker_table(path, _read(path, read_text(path), _MARKERS, BIM_COLUMNS, BIM_COLUMNS[5]))
+
+
+def plink_marker_blocks(genotypes: Path) -> Iterator[pd.DataFrame]:
+    """The same, some lines at a time. Each block is read under the file's first line, which sets its form."""
+    path, top = marker_file(genotypes), None
+    lines: Iterator[str] = (line for text in text_blocks(path) for line in io.StringIO(text))
+    done, first = next(((at, line) for at, line in enumerate(lines) if not line.startswith("##")), (0, ""))
+    lines = chain([first], lines)
+    while text := "".join(islice(lines, LISTED_AT_ONCE)):
+        cells = _read(path, (top or "") + text, _MARKERS, BIM_COLUMNS, BIM_COLUMNS[5], done - bool(top))
+        cells = cells[cells.index > done]
+        top, done = top or next(_TOP.finditer(text))[2] + "\n", done + text.count("\n")
+        if len(cells):
+            yield marker_table(path, cells)
 
 
 def read_plink_people(genotypes: Path) -> pd.DataFrame:
     path = people_file(genotypes)
-    table = _read(path, _PEOPLE, FAM_COLUMNS, ["IID"])
+    table = _read(path, read_text(path), _PEOPLE, FAM_COLUMNS, ["IID"])
     family = table["family"].map(unguarded) if "family" in table else None
     status = _status(table["status"]) if "status" in table else None
     ids = table["ids"].map(unguarded)
@@ -51,13 +67,18 @@ def read_plink_people(genotypes: Path) -> pd.DataFrame:
 
 
 def _read(
-    path: Path, ours: dict[str, str], by_width: Mapping[int, Sequence[str]], needed: list[str]
+    path: Path,
+    text: str,
+    ours: dict[str, str],
+    by_width: Mapping[int, Sequence[str]],
+    needed: list[str],
+    lines_before: int = 0,
 ) -> pd.DataFrame:
     """The columns that `ours` renames, indexed by line. Without a header, the first line's width names them.
 
     Positions are left to pandas, which makes them numbers unless a cell is none; the rest is text.
     """
-    text = plain_text(read_text(path)).rstrip()
+    text = plain_text(text).rstrip()
     comments, first, headed = next(_TOP.finditer(text)).groups()
     cells = first.strip().split("\t")
     spaced_ids = 6 <= len(cells) < len(first.split())  # cutting these would shift sex into the status
@@ -83,8 +104,8 @@ def _read(
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        raise uneven_table(path, error, 1) from None
-    table = table.set_axis(table.index + skipped + 1 + bool(headed))
+        raise uneven_table(path, error, 1 + lines_before) from None
+    table = table.set_axis(table.index + lines_before + skipped + 1 + bool(headed))
     if (empty := table.eq("")).any(axis=None):
         table = table[~empty.all(axis=1)]
         require_filled(table[[places[ours[name]] for name in needed]] if separator else table, path)

@@ -23,7 +23,7 @@ from admixlab.io.genotypes.codes import (
     UNPHASED,
     UNPHASED_HET,
 )
-from admixlab.io.genotypes.file import GenotypeFile, marker_table, no_markers
+from admixlab.io.genotypes.file import GenotypeFile, marker_table, no_markers, unlisted
 from admixlab.io.genotypes.packed import DosageSpool, PhasedGenotypes, Spool
 from admixlab.io.genotypes.phase import PhaseTally
 from admixlab.io.text import BLOCK_BYTES
@@ -105,7 +105,7 @@ def coded_blocks(path: Path, records: Iterator[Record], people: int) -> Iterator
 def gathered(path: Path, people: pd.DataFrame, blocks: Iterable[RecordBlock], choice: Choice) -> GenotypeFile:
     counts, first, dosages = Spool(len(people)), Spool(len(people)), DosageSpool(len(people))
     phase, on_x = PhaseTally(len(people)), np.zeros((3, len(people)), int)
-    tables, rows, left_out = [], 0, Counter[str]()
+    tables, rows, left_out, empty = [], 0, Counter[str](), True
     for block in blocks:
         markers = marker_table(path, pd.DataFrame(block.columns, block.numbers, COLUMNS, dtype=object))
         if block.dosages is not None and (unstated := markers["r2"].isna().to_numpy()).any():
@@ -113,11 +113,15 @@ def gathered(path: Path, people: pd.DataFrame, blocks: Iterable[RecordBlock], ch
         chromosomes = np.array([row[0] for row in block.columns], object)
         x = np.isin(chromosomes, choice.spellings(X, chromosomes))
         kept = choice.kept(markers, left_out, _faults(block, x))
-        tables.append(markers if kept.all() else markers[kept])
+        markers, empty = markers if kept.all() else markers[kept], False
+        if choice.shelve:
+            choice.shelve(markers.set_axis(pd.RangeIndex(rows, rows + len(markers))))
+        else:
+            tables.append(markers)
+            require_memory(BYTES_PER_ROW * rows, f"Reading {path}", "Keep only its common SNPs.")
         if choice.dosages and block.dosages is not None:
             dosages.write(rows, block.dosages[kept])
-        rows += int(kept.sum())
-        require_memory(BYTES_PER_ROW * rows, f"Reading {path}", "Keep only its common SNPs.")
+        rows += len(markers)
         calls = block.calls
         if sets := [row for row, layout in enumerate(block.layouts) if layout.phase_sets]:
             calls[sets] = np.where(calls[sets] & MISSING == 1, UNPHASED_HET, calls[sets])
@@ -128,9 +132,10 @@ def gathered(path: Path, people: pd.DataFrame, blocks: Iterable[RecordBlock], ch
         phase.add(chromosomes[sample], calls[sample] & MISSING == 1, calls[sample] & UNPHASED > 0)
         if len(calls := calls[snps & x]):
             on_x += np.sum([calls & MISSING != MISSING, calls & HAPLOID > 0, calls & MISSING == 1], axis=1)
-    if not (tables or choice.region):
+    if empty and not choice.region:
         raise no_markers(path)
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*COLUMNS[:5], "r2"])
+    table = unlisted(rows) if choice.shelve else table
     genotypes = PhasedGenotypes(counts.finish(), first.finish()) if phase.phased else counts.finish()
     people = people.assign(sex=people["sex"].where(people["sex"] != "U", _sexes(*on_x)))
     return GenotypeFile(path, people, table, genotypes, None, dosages.over(genotypes), left_out)
