@@ -6,6 +6,7 @@ from admixlab import cli
 
 COMMANDS = cli.COMMANDS | {
     "serve": "admixlab_dashboard.commands.serve",
+    "plot": "admixlab_dashboard.commands.plot",
     "report": "admixlab_dashboard.commands.report",
 }
 

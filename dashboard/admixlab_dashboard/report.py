@@ -8,17 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from bokeh.embed import components
-from bokeh.models import SaveTool
-from bokeh.resources import Resources
 
+from admixlab.core.settings.figures import PaperSettings
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
 from admixlab.runtime.wording import shareable
 from admixlab_dashboard.formatting import as_text, bare_names, message_of, setting_text
 from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
-from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, Listing, title_and_help
+from admixlab_dashboard.plots.figure import DRAWING, Figure, Listing, title_and_help
 from admixlab_dashboard.state import recipe
 from admixlab_dashboard.state.summaries import chosen_locus
 from admixlab_dashboard.state.workbench import Workbench
@@ -43,10 +41,6 @@ def write_report(bench: Workbench, path: FilePath) -> None:
         progress.report("Writing the report", done, len(makers))
         sections[title] = [_block(part) for part in _or_reason(maker, bench) if part]
     progress.report("Writing the report", len(makers), len(makers))
-    drawn = [block for blocks in sections.values() for block in blocks if "figure" in block]
-    script, places = components([block["figure"] for block in drawn], theme=PAPER)
-    for block, place in zip(drawn, places, strict=True):
-        block["place"] = place
     settings = {name: setting_text(value) for name, value in bench.choices().items()}
     if bench.trait_name("scan_trait") is None:
         settings = {name: value for name, value in settings.items() if ":" not in name}
@@ -58,8 +52,6 @@ def write_report(bench: Workbench, path: FilePath) -> None:
         settings=settings,
         command=recipe.as_command(bench, with_ids=False),
         versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
-        bokeh=Resources(mode="inline", components=["bokeh"]).js_raw,
-        script=script,
     )
     with replacing(path) as (draft,):
         draft.write_text(page, encoding="utf-8")
@@ -84,10 +76,9 @@ def _block(part: Part) -> dict[str, Any]:
         block = {"title": title, "help": re.split(r" Click ", help_line)[0], "caption": content.caption}
         if isinstance(content, Listing):
             return block | {"table": as_text(content.shown)}
-        figure = content.for_paper()
-    figure.toolbar.update(tools=[*figure.toolbar.tools, SaveTool()], logo=None)
-    figure.toolbar_location = "right"
-    return block | {"figure": figure}
+        from admixlab_dashboard.paper.sheet import Sheet
+
+        return block | {"figure": Sheet(content, PaperSettings())._repr_svg_()}
 
 
 def _data(bench: Any) -> Iterator[Part]:

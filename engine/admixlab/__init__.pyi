@@ -54,5 +54,6 @@ from admixlab.variants.gwas import gwas as gwas
 from admixlab.variants.gwas_result import Gwas as Gwas
 from admixlab.variants.scores import PolygenicScore as PolygenicScore
 from admixlab.variants.scores import score as score
+from admixlab_dashboard.paper.plotting import plot as plot
 
 __version__: str

@@ -111,7 +111,7 @@ def test_the_example_from_run_to_a_persons_track(server, visit):
     assert float(browser.fact("Total h²").inner_text()) > 10 * float(before)
 
 
-def test_zoom_lasts_until_the_chromosome_changes_and_a_figure_leaves_nothing_behind(server, visit):
+def test_zoom_lasts_until_the_chromosome_changes_and_a_download_is_what_is_on_screen(server, visit):
     browser = visit(server.with_token)
     browser.button("Saved run").click()
     browser.fill("Folder on the server", ".")
@@ -132,14 +132,15 @@ def test_zoom_lasts_until_the_chromosome_changes_and_a_figure_leaves_nothing_beh
     browser.card("People").get_by_role("row").nth(5).click()
     page.wait_for_function(f"{plot}.y_range.end < 2")  # one track in place of three
     assert page.evaluate(zoomed) == "x_range"
+    tracks.get_by_text("No copy").click()
+    figure = browser.download(tracks.get_by_role("button", name="SVG"))[1].decode()
+    assert "1 copy" in figure and "No copy" not in figure
+    start, end = page.evaluate(f"[{plot}.x_range.start, {plot}.x_range.end]")
+    ticks = [float(text) for text in re.findall(r"middle[^>]*>([\d.]+)</text>", figure)]
+    assert len(ticks) > 2 and start <= min(ticks) and max(ticks) <= end
+
     browser.choose("Chromosome", "3")
     page.wait_for_function(f"{zoomed} == ''")
-
-    views = page.evaluate("Bokeh.index.roots.length")
-    tracks.get_by_text("No copy").click()
-    _, figure = browser.download(tracks.get_by_role("button", name="SVG"))
-    assert b"1 copy" in figure and b"No copy" not in figure
-    assert page.evaluate("Bokeh.index.roots.length") == views
 
 
 def test_stop_continue_reload_and_a_second_browser(server, visit, cohort):
@@ -198,7 +199,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     assert len(drawing.findall(".//{*}path")) > 10 and not drawing.findall(".//{*}image")
     picture = Image.open(io.BytesIO(browser.download(card.get_by_role("button", name="PNG"))[1]))
     middle = picture.convert("RGB").crop((600, picture.height // 3, 2400, 2 * picture.height // 3))
-    assert picture.width == 2700
+    assert picture.width == 4322  # 183 mm at 600 dpi
     assert ImageColor.getrgb(ANCESTRY_PALETTE[0]) in [colour for _, colour in middle.getcolors(10**6)]
 
     browser.tab("Export")

@@ -21,6 +21,7 @@ from bokeh.models import ColorBar
 from panel.util import edit_readonly
 
 import admixlab as al
+from admixlab.core.settings.figures import PaperSettings
 from admixlab.core.study import GenotypeArray
 from admixlab.simulation.files import write_simulation
 from admixlab_dashboard import (
@@ -33,6 +34,7 @@ from admixlab_dashboard import (
     ScanView,
     Workbench,
 )
+from admixlab_dashboard.paper.sheet import Sheet
 from admixlab_dashboard.plots import cohort, person, sampler
 from admixlab_dashboard.plots.style import ancestry_colours
 from admixlab_dashboard.state.workbench import TABS
@@ -271,7 +273,7 @@ def test_plots_that_are_done_with_are_freed(run):
     before = plots_alive()
     for figure in figures * 3:
         Drawing(figure().plot)
-        figure().for_paper()
+        Sheet(figure(), PaperSettings())
     Drawing(person.karyogram(run, run.people.index[0]).plot)  # the last options looked up stay in a cache
     assert plots_alive() <= before
 

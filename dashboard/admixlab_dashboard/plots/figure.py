@@ -1,4 +1,4 @@
-"""What a plot function returns, and how it is drawn for paper."""
+"""What a plot function returns, and how Bokeh draws it."""
 
 import json
 import threading
@@ -17,25 +17,31 @@ from admixlab_dashboard.formatting import as_text
 # HoloViews keeps every plot's options in one global store, which two threads must not write at once.
 DRAWING = threading.RLock()
 
-
-def _theme(ground: str | None, ink: str, lines: str) -> Theme:
-    text = {"axis_label_text_font_style": "normal", "axis_label_text_color": ink}
-    ticks = {"major_tick_line_color": lines, "minor_tick_line_color": None, "major_tick_in": 0}
-    legend = {"background_fill_alpha": 0, "inactive_fill_color": lines, "inactive_fill_alpha": 0.35}
-    return Theme(
-        json={
-            "attrs": {
-                "Plot": {"background_fill_color": ground, "border_fill_color": ground},
-                "Axis": text | ticks | {"axis_line_color": lines},
-                "Legend": legend | {"label_text_font_size": "12px", "spacing": 14},
-                "BaseColorBar": {"title_text_font_style": "normal", "background_fill_alpha": 0},
-            }
+LINES = "#858B98"
+# The browser gives text the colour of the page's.
+THEME = Theme(
+    json={
+        "attrs": {
+            "Plot": {"background_fill_color": None, "border_fill_color": None},
+            "Axis": {
+                "axis_label_text_font_style": "normal",
+                "axis_label_text_color": "grey",
+                "axis_line_color": LINES,
+                "major_tick_line_color": LINES,
+                "minor_tick_line_color": None,
+                "major_tick_in": 0,
+            },
+            "Legend": {
+                "background_fill_alpha": 0,
+                "inactive_fill_color": LINES,
+                "inactive_fill_alpha": 0.35,
+                "label_text_font_size": "12px",
+                "spacing": 14,
+            },
+            "BaseColorBar": {"title_text_font_style": "normal", "background_fill_alpha": 0},
         }
-    )
-
-
-PAPER = _theme("white", "black", "black")
-SCREEN = _theme(None, "grey", "#858B98")  # the browser gives text the colour of the page's
+    }
+)
 
 
 def rendered(plot: Any) -> Any:
@@ -45,27 +51,21 @@ def rendered(plot: Any) -> Any:
     return drawn
 
 
-def as_json(figure: Any, theme: Theme) -> str:
-    return json.dumps(json_item(figure, theme=theme))
+def as_json(figure: Any) -> str:
+    return json.dumps(json_item(figure, theme=THEME))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Figure:
-    """A HoloViews `plot`, the `table` of its numbers, and a `caption` about these data."""
+    """A HoloViews `plot`, the `table` of its numbers, and a `caption` about these data.
+
+    The `title` is drawn on paper, where there is no card to say whose figure it is.
+    """
 
     plot: Any
     table: pd.DataFrame
     caption: str = ""
-
-    def for_paper(self, width: int = 900) -> Any:
-        """A Bokeh figure of fixed size, drawn as vectors. Give its document the `PAPER` theme."""
-        sized = self.plot.opts(responsive=False, width=width, toolbar=None, clone=True, backend="bokeh")
-        drawn = rendered(sized).state
-        drawn.update(output_backend="svg", min_border_right=30)
-        for legend in drawn.legend:
-            # Bokeh measures a legend before it has sized these symbols, and would leave the plot no room.
-            legend.stylesheets = ["svg { max-width: 20px; max-height: 20px; }"]
-        return drawn
+    title: str = ""
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         from admixlab_dashboard.notebook import shown

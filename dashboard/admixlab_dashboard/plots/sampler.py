@@ -61,8 +61,8 @@ class ChainLines(NamedTuple):
     def framed(self, under: list[Any], **options: Any) -> Any:
         colours = zip(self.lines, cycle(SERIES))
         layers = [line(self.steps, chain, colour, line_width=1.1, alpha=0.85) for chain, colour in colours]
-        limits = {"xlim": self.x_limits, "ylim": self.y_limits}
-        return framed([*under, *layers], self.x_label, self.y_label, self.height, **limits, **options)
+        options |= {"xlim": self.x_limits, "ylim": self.y_limits}
+        return framed([*under, *layers], self.x_label, self.y_label, self.height, **options)
 
 
 def trace_outline(

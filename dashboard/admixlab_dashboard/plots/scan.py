@@ -123,11 +123,12 @@ def _risk_loci(truth: Any, scan: Any) -> pd.DataFrame | None:
     return truth.risk_loci if truth and len(truth.risk_loci) and scan.trait == "status" else None
 
 
-def best_locus(scan: Any) -> tuple[str, float]:
-    if len(scan.peaks):
-        best = scan.peaks.iloc[0]
-    else:
-        best = scan.table.iloc[np.nanargmax(_scores(scan.table, _main_score(scan)))]
+def best_locus(scan: Any, chrom: str | None = None) -> tuple[str, float]:
+    """In the genome, or on one chromosome."""
+    peaks, table = (
+        each if chrom is None else each[each["chrom"] == chrom] for each in (scan.peaks, scan.table)
+    )
+    best = peaks.iloc[0] if len(peaks) else _summit(table, _main_score(scan, table))
     return str(best["chrom"]), float(best["cm"])
 
 
@@ -136,13 +137,16 @@ def nearest_summit(scan: Any, chrom: str, cm: float, reach: float) -> tuple[str,
     table = scan.table[scan.table["chrom"] == chrom]
     distances = (table["cm"] - cm).abs().to_numpy()
     near = table[distances <= distances.min() + reach]
-    return chrom, float(
-        near["cm"].iloc[np.nan_to_num(_scores(near, _main_score(scan)), nan=-np.inf).argmax()]
-    )
+    return chrom, float(_summit(near, _main_score(scan, table))["cm"])
 
 
-def _main_score(scan: Any) -> str:
-    return "lod" if has(scan, "lod") else scan.leading_p
+def _summit(table: pd.DataFrame, column: str) -> pd.Series:
+    return table.iloc[np.nan_to_num(_scores(table, column), nan=-np.inf).argmax()]
+
+
+def _main_score(scan: Any, table: pd.DataFrame) -> str:
+    """For these rows of its table. A chromosome that was conditioned on has no LOD."""
+    return "lod" if table["lod"].notna().any() or not has(scan, scan.leading_p) else scan.leading_p
 
 
 def along_genome(scan: Any) -> list[Any]:
@@ -158,7 +162,8 @@ def colour_of(scan: Any, ancestries: Any) -> str:
 
 def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = None) -> Figure:
     """Region: one chromosome's scores, with the 95% interval of any peak. Click to move the chosen locus."""
-    table, column = scan.table[scan.table["chrom"] == chrom], _main_score(scan)
+    table = scan.table[scan.table["chrom"] == chrom]
+    column = _main_score(scan, table)
     threshold = scan.lod_threshold if column == "lod" else -np.log10(scan.leading_threshold)
     scores, span = _scores(table, column), padded(table["cm"], margin=0)
     limits = _limits(column, threshold, scores)
@@ -178,7 +183,17 @@ def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = 
     plot = framed(layers, f"Position on chromosome {chrom} (cM)", label, 320, xlim=span, ylim=limits)
     here = table.iloc[(table["cm"] - cm).abs().argmin()]
     place = f"Chromosome {chrom}, {here['cm']:.0f} cM ({here['bp'] / 1e6:.1f} Mb)"
-    return Figure(plot, table, f"{place}: LOD {fixed(here['lod'])}, p {number(here[scan.leading_p], 2)}")
+    found = {"LOD": fixed(here["lod"]), "p": number(here[scan.leading_p], 2)}
+    scored = ", ".join(f"{name} {value}" for name, value in found.items() if value != ABSENT)
+    return Figure(plot, table, f"{place}: {scored or 'no score'}.{_given(scan, column, table)}")
+
+
+def _given(scan: Any, column: str, table: pd.DataFrame) -> str:
+    conditions = scan.settings.get("condition")
+    if conditions and column != "lod":
+        return f" The curve is the regression, given {listed(conditions)}."
+    unscored = conditions and table["lod"].isna().all()
+    return " A LOD cannot be conditioned, and cases alone allow no regression." if unscored else ""
 
 
 def qq(scan: Any, colour: str = ACCENT) -> Figure:
@@ -242,6 +257,8 @@ def driver_table(drivers: pd.DataFrame) -> Listing:
     """People who drive it: those who add most to the score at the chosen locus. Click one for their track."""
     names = {"id": "Id", "trait": "Trait", "share": "Proportion", "dosage": "Copies", "lod": "LOD", "z": "z"}
     table = drivers.rename_axis("id").reset_index()
+    if table[["lod", "z"]].isna().all(axis=None):
+        return Listing(table.iloc[:0], pd.DataFrame(), "This locus has no score, so nobody drives it.")
     shown = table.set_index(drivers.index).head(DRIVERS_SHOWN)[list(names)].rename(columns=names)
     if drivers["trait"].isin([0, 1]).all():
         shown["Trait"] = shown["Trait"].map({0: "control", 1: "case"})

@@ -36,7 +36,7 @@ def ancestry_colours(names: Sequence[str]) -> dict[str, str]:
 
 
 def framed(
-    layers: Iterable[Any], x: str, y: str, height: int = 280, zoom_y: bool = True, **options: Any
+    layers: Iterable[Any], x: str, y: str, height: int = 280, *, zoom_y: bool = True, **options: Any
 ) -> Any:
     """The layers on one pair of axes."""
     tools = TOOLS if zoom_y else SIDEWAYS_TOOLS

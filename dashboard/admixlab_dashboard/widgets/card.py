@@ -6,6 +6,7 @@ from typing import Any
 
 import panel as pn
 
+from admixlab.core.settings.figures import PaperSettings
 from admixlab.io.writing import table_text
 from admixlab_dashboard.plots.figure import DRAWING, Plotter, title_and_help
 from admixlab_dashboard.state.result import same
@@ -109,8 +110,8 @@ class Card:
     def _draw(self, arguments: tuple[Any, ...]) -> bool:
         raise NotImplementedError
 
-    def _file_name(self, suffix: str) -> str:
-        return re.sub(r"\W+", "-", self.heading.title.lower()).strip("-") + suffix
+    def _file_name(self, suffix: str, whose: str = "") -> str:
+        return re.sub(r"\W+", "-", f"{self.heading.title.lower()} {whose}").strip("-") + suffix
 
     def _download(self, label: str) -> None:
         self.heading.send_file(self._file_name(".tsv"), table_text(self.result().table).encode())
@@ -148,10 +149,10 @@ class PlotCard(Card):
         wide: bool = True,
         on_tap: Callable[[float, float], None] | None = None,
     ) -> None:
-        self.plot = Plot(on_tap)
+        self.plot = Plot(on_tap, self._send_picture)
         super().__init__(function, controls, self.plot, wide)
-        self.heading.downloads = ["SVG", "PNG", "Table"]
-        self._width = 900 if wide else 560
+        self.heading.downloads = ["SVG", "PNG", "PDF", "Table"]
+        self._column = "double" if wide else "single"
 
     def _draw(self, arguments: tuple[Any, ...]) -> bool:
         figure = self._function(*arguments)
@@ -162,7 +163,14 @@ class PlotCard(Card):
         if label == "Table":
             super()._download(label)
         else:
-            self.plot.download(self._file_name(f".{label.lower()}"), self.result(), self._width)
+            self.plot.ask_for_report(label.lower())
+
+    def _send_picture(self, purpose: str, **seen: Any) -> None:
+        from admixlab_dashboard.paper.sheet import OnScreen, Sheet  # a page starts sooner without matplotlib
+
+        figure = self.result()
+        sheet = Sheet(figure, PaperSettings(column=self._column), OnScreen(**seen))
+        self.heading.send_file(self._file_name(f".{purpose}", figure.title), sheet.content(purpose))
 
 
 class Deck:

@@ -7,7 +7,7 @@ import holoviews as hv
 from bokeh.core.serialization import Serializer
 from bokeh.models import FixedTicker
 
-from admixlab_dashboard.plots.figure import SCREEN, as_json, rendered
+from admixlab_dashboard.plots.figure import as_json, rendered
 from admixlab_dashboard.state.result import same
 
 PLAIN_LAYERS = (hv.Curve, hv.Area, hv.Scatter, hv.Segments, hv.Labels)
@@ -20,7 +20,7 @@ class Drawing:
     def __init__(self, plot: Any) -> None:
         self._drawn, self._look = rendered(plot), _look(plot)
         self.figure = self._drawn.state
-        self.json = as_json(self.figure, SCREEN)
+        self.json = as_json(self.figure)
 
     def changes_for(self, plot: Any) -> Changes | None:
         """What turns this into the overlay `plot`. None if they differ in more than data and `MOVABLE`."""

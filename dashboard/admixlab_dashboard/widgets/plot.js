@@ -1,4 +1,3 @@
-const PNG_SCALE = 3
 const INKED = {axis_label_text_color: 1, label_text_color: 1, title_text_color: 1, major_label_text_color: 0.75}
 
 async function embed(figure, target) {
@@ -14,11 +13,9 @@ function discard(view) {
 }
 
 // The zoom, and which series a click on the legend has hidden.
-function imitate(plot, shown) {
-  for (const axis of ["x_range", "y_range"]) plot[axis].setv({start: shown[axis].start, end: shown[axis].end})
-  plot.renderers.forEach((layer, index) => (layer.visible = shown.renderers[index]?.visible ?? true))
-  for (const part of plot.references())
-    if (part.type === "LegendItem") part.visible = part.renderers.some((layer) => layer.visible)
+function seen(plot) {
+  const [x, y] = [plot.x_range, plot.y_range].map(({start, end}) => [start, end])
+  return {x, y, hidden: plot.renderers.flatMap((layer, index) => (layer.visible ? [] : [index]))}
 }
 
 // An axis keeps its zoom until its limits move. New limits for x mean another place, so then neither does.
@@ -28,38 +25,6 @@ function zoomsKept(plot, changes) {
     return start === range.reset_start && end === range.reset_end
   }
   return still(plot.x_range) ? [plot.x_range, plot.y_range].filter(still).map((range) => range.id) : []
-}
-
-// Draw a figure off screen, like `shown` if there is one, and export it as vectors.
-async function drawn(figure, shown) {
-  const stage = make("div", {style: "position: fixed; left: -9999px; top: 0"})
-  document.body.append(stage)
-  const view = await embed(figure, stage)
-  if (shown) imitate(view.model, shown)
-  // A legend is measured by the browser, so the layout takes a few frames to settle.
-  for (let calm = 0, last = ""; calm < 4; ) {
-    await new Promise(requestAnimationFrame)
-    await view.ready
-    const layout = String(view.frame.bbox)
-    calm = view.is_idle && layout === last ? calm + 1 : 0
-    last = layout
-  }
-  const layer = view.export("svg")
-  // No seam shows through at the frame, and a heat map's rows do not blend.
-  layer.ctx.get_svg().style.cssText = "background: white; image-rendering: pixelated"
-  const blob = await layer.to_blob()
-  discard(view)
-  stage.remove()
-  return blob
-}
-
-async function rasterised(svg) {
-  const image = make("img", {src: URL.createObjectURL(svg)})
-  await image.decode()
-  const canvas = make("canvas", {width: image.width * PNG_SCALE, height: image.height * PNG_SCALE})
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height)
-  URL.revokeObjectURL(image.src)
-  return new Promise((resolve) => canvas.toBlob(resolve))
 }
 
 export function render({model}) {
@@ -102,10 +67,6 @@ export function render({model}) {
   model.on(["figure", "changes"], () => inTurn(update))
   model.on("after_render", () => inTurn(update))
   model.on("remove", () => inTurn(() => view && discard(view)))
-  model.on("msg:custom", ({name, paper}) =>
-    inTurn(async () => {
-      const svg = await drawn(paper, view?.model)
-      save(name.endsWith(".png") ? await rasterised(svg) : svg, name)
-    }))
+  model.on("msg:custom", (purpose) => inTurn(() => model.send_msg({purpose, ...(view && seen(view.model))})))
   return root
 }

@@ -5,7 +5,6 @@ from typing import Any
 
 import param
 
-from admixlab_dashboard.plots.figure import DRAWING, PAPER, Figure, as_json
 from admixlab_dashboard.widgets.drawing import Drawing, encoded
 from admixlab_dashboard.widgets.parts import PlainComponent, source
 
@@ -21,9 +20,9 @@ class Plot(PlainComponent):
     pixels = param.Integer(doc="The height.")
     _esm = source("shared.js", "plot.js")
 
-    def __init__(self, on_tap: Callable[[float, float], None] | None = None) -> None:
+    def __init__(self, on_tap: Callable[[float, float], None] | None, on_report: Callable[..., None]) -> None:
         super().__init__()
-        self._on_tap = on_tap
+        self._on_tap, self._on_report = on_tap, on_report
         self.drawing: Any = None
 
     def show(self, plot: Any) -> bool:
@@ -39,11 +38,12 @@ class Plot(PlainComponent):
         self.drawing = None
         self.param.update(figure="", changes={}, pixels=0)
 
-    def download(self, name: str, figure: Figure, width: int) -> None:
-        """The browser draws it on white at the zoom on screen, and saves SVG or PNG, as `name` says."""
-        with DRAWING:
-            self._send_msg({"name": name, "paper": as_json(figure.for_paper(width), PAPER)})
+    def ask_for_report(self, purpose: str) -> None:
+        """The browser then calls `on_report` with `purpose`, its limits `x` and `y`, and what is `hidden`."""
+        self._send_msg(purpose)
 
-    def _handle_msg(self, point: list[float]) -> None:
-        if self._on_tap:
-            self._on_tap(*map(float, point))
+    def _handle_msg(self, message: list[float] | dict[str, Any]) -> None:
+        if isinstance(message, dict):
+            self._on_report(**message)
+        elif self._on_tap:
+            self._on_tap(*map(float, message))

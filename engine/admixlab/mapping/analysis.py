@@ -99,14 +99,15 @@ class Analysis:
         run, people = self.excess.run, self.trait.positions
         locus = locate(table, chrom, cm, "cm", "cm")
         at = slice(locus, locus + 1)
-        name = self._finder.driver(table.iloc[locus], by_lod=pd.notna(table["lod"].iloc[locus]))
+        has_lod, has_p = table[["lod", "p"]].iloc[locus].notna()  # conditioning can take either away
+        name = self._finder.driver(table.iloc[locus], by_lod=has_lod)
         ancestry = self._names.index(name)
         excess = self.excess.at(ancestry, people, at)[:, 0]
         lod, z = np.full((2, len(people)), np.nan)
-        if cases := self._cases.get(name):
+        if has_lod and (cases := self._cases.get(name)):
             risks = multiplicative(np.log([cases.risk_at(locus)[0]]))
             lod[self.trait.y == 1] = person_log_factors(run, cases.cases, ancestry, risks, locus)[:, 0] / LN10
-        if self.regression:
+        if has_p and self.regression:
             z = self.regression.models[self.excess.on_x[locus]].contributions(excess)
         columns = {
             "trait": self.trait.y,
@@ -116,7 +117,7 @@ class Analysis:
             "lod": lod,
             "z": z,
         }
-        strength = z * np.sign(z.sum()) if self.regression else lod
+        strength = z * np.sign(z.sum()) if has_p else lod
         return pd.DataFrame(columns, run.people.index[people]).iloc[np.argsort(-strength, kind="stable")]
 
     @property
