@@ -15,11 +15,12 @@ from tests.support.spoilt_references import clean_and_spoilt
 from validation.rows import SHORT_CHAIN
 
 AFR_EUR = {name: keys.KG3_THREE[name] for name in ("AFR", "EUR")}
+LIKE_CLOSE = {"people": 200, "references": 66, "shares": [0.2, 0.5, 0.3], "generations": 12}
 
 
 def measure():
     if data := data_folder():
-        for table in (noticed, learnt, stated):
+        for table in (noticed, noticed_at_random, learnt, stated):
             yield from table(data)
 
 
@@ -33,8 +34,10 @@ def noticed(data):
         "20% East Asian, with no such reference": without_reference(asian(data).study, "C"),
         "... 10%": without_reference(asian(data, 0.1).study, "C"),
         "... 20%, in 40 people": without_reference(asian(data, people=40).study, "C"),
+        "... 5%": without_reference(asian(data, 0.05).study, "C"),
         "20% GIH, with no such reference": without_reference(close, "A"),
         **{f"{name}, with AFR and EUR": keys.read_kg3(data, name, AFR_EUR) for name in ("PUR", "MXL", "PEL")},
+        "PUR, with EUR and PEL": keys.read_kg3(data, "PUR", {"EUR": AFR_EUR["EUR"], "NAT": ["PEL"]}),
         "ASW, with AFR and EUR": keys.read_kg3(data, "ASW", keys.KG3_TWO),
         **{
             f"{name}, and CHB too": keys.read_kg3(data, name, keys.KG3_THREE)
@@ -53,10 +56,34 @@ def noticed(data):
         distant = "".join(f"{each} is distant" for each in np.array(study.ancestries)[found.stand_ins])
         yield {
             "cohort": name,
-            "found": distant if found.taken_for is None else "an ancestry is missing",
+            "found": _verdict(found) or distant,
             "`check`: markers flagged": flags["freqcheck"] + flags["mapcheck"],
             "misfits": flags["misfit"],
         }
+
+
+def _verdict(found):
+    return "an ancestry is missing" if found.missing else "" if found.taken_for is None else "faint signs"
+
+
+def noticed_at_random(data):
+    """Cohorts of any size, age and density, whose seeds played no part in setting the thresholds."""
+    rng, three = np.random.default_rng(31), hapmap(data, "continental")
+    two = without_reference(three, "C")
+    rank = two.references.people.groupby("ancestry").cumcount()
+    kinds = [(f"none missing, {n} donors an ancestry", keeping(two, rank < 60 + n), 0) for n in (55, 10)]
+    kinds += [(f"{part:.0%} East Asian missing", three, part) for part in (0.05, 0.1, 0.2)]
+    for name, source, part in kinds:
+        verdicts = []
+        for seed in rng.integers(1000, 10_000, 15 if part else 40).tolist():
+            first = float(rng.choice([0.2, 0.5, 0.7]))
+            shares = [first, 1 - first - part, part] if part else [first, 1 - first]
+            generations, people = int(rng.choice([5, 10, 20])), int(rng.choice([60, 150, 400]))
+            study = mosaics(source, 60, generations, people, shares=shares, share_sd=0.05, seed=seed).study
+            study = keys.thinned(without_reference(study, "C"), rng.choice([1, 5]))
+            verdicts.append(_verdict(survey(study)))
+        counts = {"stopped": "an ancestry is missing", "noted as faint": "faint signs", "nothing": ""}
+        yield {"cohorts": name} | {column: verdicts.count(each) for column, each in counts.items()}
 
 
 def _tuscan(data):
@@ -98,12 +125,17 @@ def learnt(data):
     ]:
         lacking = without_reference(study, "C")
         yield _row(f"East Asian learnt, {name}", phased, lacking, evidence=evidence, missing_ancestry="learn")
+    yield _row("... markers, with every reference", phased, unphased, evidence="markers")
+    rare = asian(data, 0.1)
+    yield _row("10% East Asian learnt", rare, without_reference(rare.study, "C"), missing_ancestry="learn")
     yield _row("10 East Asians against 60", phased, with_small_reference(phased.study, "C", 10))
     yield _row("10 Europeans against 60, unphased", phased, with_small_reference(unphased, "B", 10))
     close, tuscan = mosaics(hapmap(data, "close"), 66), _tuscan(data)
     yield _row("GIH, Europeans and East Asians", close, close.study)
     yield _row("... unphased", close, without_phase(close).study)
     yield _row("... markers", close, close.study, evidence="markers")
+    alike = al.simulate(design="unselected", fst=0.03, markers=3000, chromosomes=2, **LIKE_CLOSE)
+    yield _row("... markers, simulated with F_ST 0.03 and no shared donors", alike, alike.study)
     yield _row("... CEU standing in for TSI", tuscan, tuscan.study)
 
 

@@ -10,9 +10,10 @@ from admixlab.ancestry.from_cohort.learning import called_by_markers
 from admixlab.ancestry.from_cohort.noticing import survey
 from admixlab.ancestry.from_cohort.tracts import spliced_references
 from admixlab.ancestry.references.targets import Targets
+from admixlab.ancestry.training import trained
 from admixlab.cli import main
 from admixlab.runtime.errors import InputError
-from tests.support.dense_keys import all_haplotypes
+from tests.support.dense_keys import KG3_THREE, read_kg3
 from tests.support.poor_references import keeping, true_r2, with_small_reference, without_reference
 
 SHORT = {"chains": 1, "burn_in": 10, "draws": 10}
@@ -46,10 +47,27 @@ def test_complete_references_trip_nothing(panel, dense):
         assert not found.stand_ins.any()
 
 
-def test_mosaics_of_a_few_real_donors_trip_nothing(data):
-    pool = all_haplotypes(data)
-    mosaics = al.simulate(pool, design="mosaic", references=60, shares=[0.8, 0.2], people=128, seed=1008)
-    assert survey(mosaics.study).taken_for is None
+def test_a_rare_one_is_found_across_a_genome_and_a_rarer_one_is_noted():
+    def lacking(proportion):
+        shares = [0.5, 0.5 - proportion, proportion]
+        settings = {"people": 128, "markers": 12_000, "chromosomes": 6, "references": 60}
+        return without_reference(al.simulate(design="unselected", shares=shares, **settings).study, "C")
+
+    assert survey(lacking(0.1)).missing
+    run = al.infer(lacking(0.06), **SHORT)
+    assert any("a rare or close ancestry has no reference" in note for note in run.notes)
+
+
+def test_a_few_founders_are_no_missing_ancestry():
+    source = al.simulate(design="dense", people=2, markers=8000, chromosomes=1, references=50).study
+    cohort = al.simulate(source, design="mosaic", references=40, people=200, generations=3).study
+    assert survey(cohort).taken_for is None
+
+
+def test_puerto_ricans_need_all_three_references(data):
+    study = trained(read_kg3(data, "PUR", KG3_THREE | {"NAT": ["PEL"]}))
+    assert survey(study).taken_for is None
+    assert survey(without_reference(study, "AFR")).missing
 
 
 def test_it_is_learnt_from_a_panel_of_markers(panel, tmp_path):

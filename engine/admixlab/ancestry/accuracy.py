@@ -72,6 +72,6 @@ def _cause(run: Run, k: int) -> str:
     if (proportion := run.shares[names[k]].mean()) < RARE:
         return f"{names[k]} is only {proportion:.1%} of this cohort, so its few tracts are hard to find."
     return (
-        f"Tracts of {names[k]}, {run.mean_generations.mean:.0f} generations old, hold too few markers to be "
-        "called well. More markers or reference people would help."
+        f"Tracts that are {run.mean_generations.mean:.0f} generations old hold too few markers to be called "
+        "well. More markers or reference people would help."
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from admixlab.ancestry.from_cohort.learning import with_learnt_ancestry
 from admixlab.ancestry.from_cohort.noticing import survey
-from admixlab.ancestry.from_cohort.suiting import distant_notes, missing_note
+from admixlab.ancestry.from_cohort.suiting import distant_notes, faint_notes, missing_note
 from admixlab.ancestry.markers import choose_markers, information, marker_frequencies
 from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.starting import unlinked_proportions
@@ -148,8 +148,8 @@ def _as_inferred(found: _Findings, given: Study) -> tuple[Study, Mask]:
     if changes := study.notes[len(given.notes) :]:
         found.notes += [CLEANING, *changes]
     cohort = survey(study)
-    if cohort.taken_for is None:
-        found.notes += distant_notes(study, cohort)
+    if not cohort.missing:
+        found.notes += distant_notes(study, cohort) + faint_notes(study, cohort)
         return study, cohort.stand_ins
     found.notes.append(f"{missing_note(study, cohort)} {LEARNT_HERE}")
     return with_learnt_ancestry(study)[0], np.append(cohort.stand_ins, True)

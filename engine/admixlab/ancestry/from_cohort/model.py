@@ -31,13 +31,11 @@ class CohortModel:
     """The `evidence` of the study's `people`, and a grid of `cells`. An ancestry that is learnt is last.
 
     frequencies: [marker, ancestry]. proportions: [person, ancestry].
-    unexplained: [marker], the cohort's frequency less that of the nearest mixture of the references.
     """
 
     evidence: MarkerEvidence
     cells: pd.DataFrame
     people: Integers
-    unexplained: Floats
     frequencies: Floats
     proportions: Floats
     generations: float = FIRST_GENERATIONS
@@ -51,8 +49,7 @@ class CohortModel:
         cohort = GenotypeSubset(study.genotypes, rows, people)
         genotypes = np.concatenate([cohort.counts(np.arange(len(rows))[s]) for s in slices(len(rows), 4096)])
         frequencies = reference_frequencies(study.reference_counts[rows])
-        unexplained = _unexplained(genotypes, frequencies)
-        score = information(_with_another(frequencies, genotypes, unexplained))
+        score = information(_with_another(frequencies, genotypes))
         best = pd.Series(score).groupby(stretches(study, most_markers)[rows]).idxmax().to_numpy()
         if references := study.references:
             labels = pd.factorize(references.people["ancestry"])[0]
@@ -70,14 +67,13 @@ class CohortModel:
             evidence,
             even_grid(evidence.loci, CELL_CM),
             people,
-            _unexplained(genotypes, frequencies),
             frequencies,
             proportions,
         )
 
     def with_another_ancestry(self) -> "CohortModel":
         counts = self.evidence.reference_counts
-        frequencies = _with_another(reference_frequencies(counts), self.evidence.genotypes, self.unexplained)
+        frequencies = _with_another(reference_frequencies(counts), self.evidence.genotypes)
         others = self.proportions * (1 - FIRST_PROPORTION)
         return replace(
             self,
@@ -142,7 +138,8 @@ def cohort_frequencies(genotypes: Array) -> Floats:
     return (counted + 0.5) / (2 * (genotypes.shape[1] - missing) + 1)
 
 
-def _unexplained(genotypes: Array, frequencies: Floats) -> Floats:
+def unexplained(genotypes: Array, frequencies: Floats) -> Floats:
+    """[marker]: these people's frequency, less that of the nearest mixture of the references."""
     contrasts, left = (
         frequencies[:, 1:] - frequencies[:, :1],
         cohort_frequencies(genotypes) - frequencies[:, 0],
@@ -152,8 +149,9 @@ def _unexplained(genotypes: Array, frequencies: Floats) -> Floats:
     return left.clip(*np.array([-6, 6]) * np.median(np.abs(left)))
 
 
-def _with_another(frequencies: Floats, genotypes: Array, unexplained: Floats) -> Floats:
-    return np.column_stack([frequencies, (cohort_frequencies(genotypes) + 3 * unexplained).clip(0.02, 0.98)])
+def _with_another(frequencies: Floats, genotypes: Array) -> Floats:
+    beyond = cohort_frequencies(genotypes) + 3 * unexplained(genotypes, frequencies)
+    return np.column_stack([frequencies, beyond.clip(0.02, 0.98)])
 
 
 def _prior(evidence: MarkerEvidence) -> Floats:

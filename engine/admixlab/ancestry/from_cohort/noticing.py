@@ -1,28 +1,30 @@
 """Noticing that the cohort has an ancestry that the references lack.
 
 A distant stand-in and a missing ancestry both leave the cohort's frequencies unexplained. Only a missing
-ancestry carries those alleles in tracts of their own, which the references' local ancestry does not predict.
+ancestry carries those alleles in tracts of their own.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
-from admixlab.ancestry.from_cohort.model import CohortModel, cohort_frequencies
-from admixlab.core.genome import X, nearest_loci
-from admixlab.core.study import MISSING, Study
+from admixlab.ancestry.from_cohort.model import CohortModel
+from admixlab.ancestry.from_cohort.own_tracts import tract_signal
+from admixlab.core.genome import X
+from admixlab.core.study import Study
 from admixlab.io.frequencies import hudson_fst
 from admixlab.runtime.arrays import Floats, Mask
 
-LAGS = range(2, 8)  # in cells: beyond LD within an ancestry, and within a tract
-# Mosaics of a few real donors reach 0.017 with no ancestry missing; Puerto Ricans without one give 0.026.
-LEAST_CORRELATION, LEVEL = 0.02, 1e-4
+# A tenth of the cohort gives these signals at an F_ST of about 0.035 and 0.06. Between them lie both a close
+# ancestry that is missing, and the structure within a real ancestry, as in Puerto Ricans.
+FAINT_SIGNAL, CLEAR_SIGNAL = 0.8e-5, 2.5e-5
+FAINT_P, CLEAR_P = 1e-4, 1e-5
 LEAST_PROPORTION, ODD_PEOPLE = 0.05, 0.05  # a few odd people are flagged one by one
 STAND_IN_KEEPS = 1 / 3, 0.1  # less than this part of its proportion, and of the cohort
 DISTANT, NEAR = 0.07, 0.02  # F_ST at the markers chosen, after a fit and before one
 FEWEST_PEOPLE, FEWEST_CELLS, MOST_ANCESTRIES = 12, 20, 7
 PEOPLE, MARKERS = 128, 3000
+SHORT_CM = 1000  # on less genome, twice the people are surveyed
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +32,14 @@ class Survey:
     """
     proportions: [ancestry], the cohort's mean. distances: [ancestry], F_ST of each reference from the
         cohort's tracts of that ancestry.
-    taken_for: if an ancestry is missing, the one that would be given most of its tracts.
+    taken_for: if an ancestry is missing, or may be, the one that would be given most of its tracts.
+    missing: whether the signs of it are clear.
     """
 
     proportions: Floats
     distances: Floats
     taken_for: int | None = None
+    missing: bool = False
 
     @property
     def stand_ins(self) -> Mask:
@@ -48,16 +52,19 @@ def survey(study: Study) -> Survey:
     typed = study.reference_counts.sum(axis=2).all(axis=1) & (study.markers["chrom"] != X).to_numpy()
     if len(study.people) < FEWEST_PEOPLE or k > MOST_ANCESTRIES or typed.sum() < FEWEST_CELLS:
         return Survey(np.zeros(k), np.zeros(k))
-    model = CohortModel.of(study, PEOPLE, MARKERS)
+    length = study.markers.groupby("chrom", observed=True)["cm"].agg(np.ptp).sum()
+    model = CohortModel.of(study, PEOPLE * (2 if length < SHORT_CM else 1), MARKERS)
     if len(model.cells) < FEWEST_CELLS:
         return Survey(np.zeros(k), np.zeros(k))
-    if not _has_own_tracts(model) and (distances := _distances(model)).max() < NEAR:
+    signal = tract_signal(study, model)
+    own_tracts = signal.size > FAINT_SIGNAL and signal.p < FAINT_P
+    if not own_tracts and (distances := _distances(model)).max() < NEAR:
         return Survey(model.proportions.mean(axis=0), distances)
     model = model.fitted(5)
-    proportions = model.proportions.mean(axis=0)
-    if _has_own_tracts(model) and (taken_for := _taken_for(model)) is not None:
-        return Survey(proportions, np.zeros(k), taken_for)
-    return Survey(proportions, _distances(model))
+    proportions, taken_for = model.proportions.mean(axis=0), _taken_for(model) if own_tracts else None
+    if taken_for is not None and signal.size > CLEAR_SIGNAL and signal.p < CLEAR_P:
+        return Survey(proportions, np.zeros(k), taken_for, missing=True)
+    return Survey(proportions, _distances(model), taken_for)
 
 
 def _taken_for(model: CohortModel) -> int | None:
@@ -72,30 +79,3 @@ def _taken_for(model: CohortModel) -> int | None:
 def _distances(model: CohortModel) -> Floats:
     pairs = np.stack([model.evidence.reference_counts, model.alleles(np.random.default_rng(0))], axis=2)
     return np.array([hudson_fst(pair) for pair in pairs.swapaxes(0, 1)]).clip(0)
-
-
-def _has_own_tracts(model: CohortModel) -> bool:
-    correlation, t = tract_signal(model)
-    return bool(correlation > LEAST_CORRELATION and t > stdtrit(len(model.people) - 1, 1 - LEVEL))
-
-
-def tract_signal(model: CohortModel) -> tuple[float, float]:
-    """How far unexplained alleles go together along a person's chromosomes: a correlation, and its t."""
-    genotypes, pooled = model.evidence.genotypes, cohort_frequencies(model.evidence.genotypes)
-    weights = (model.unexplained / (pooled * (1 - pooled) + 0.02)).astype(np.float32)
-    centred = (genotypes - 2 * pooled[:, None].astype(np.float32)) * (genotypes != MISSING)
-    cells = nearest_loci(model.cells, model.evidence.loci)
-    starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    scores = np.zeros((len(model.cells), genotypes.shape[1]))
-    scores[cells[starts]] = np.add.reduceat(centred * weights[:, None], starts)
-    dosage = model.dosage.transpose(2, 1, 0).astype(float)
-    normal = dosage.mT @ dosage + 1e-3 * np.eye(dosage.shape[2])
-    scores -= (dosage @ np.linalg.solve(normal, dosage.mT @ scores[..., None]))[..., 0]
-    chrom = model.cells["chrom"].to_numpy()
-    scores[chrom == X] = 0
-    sd, products, most = scores.std(axis=1), np.zeros(scores.shape[1]), 1e-12
-    for lag in LAGS:
-        together = chrom[lag:] == chrom[:-lag]
-        products += together @ (scores[lag:] * scores[:-lag])
-        most += together @ (sd[lag:] * sd[:-lag])
-    return products.mean() / most, products.mean() / (products.std() + 1e-12) * np.sqrt(len(products))

@@ -20,17 +20,18 @@ FEWEST_SPLICED = 15
 def suited_to_cohort(study: Study, settings: InferSettings, kind: str) -> tuple[Study, str, bool]:
     """The study to fit, the kind of evidence to read, and whether every ancestry now has a reference."""
     found, called, wanted = survey(study), None, []
-    if found.taken_for is not None and settings.missing_ancestry != "learn":
+    learns = found.taken_for is not None and settings.missing_ancestry == "learn"
+    if found.missing and not learns:
         if settings.missing_ancestry == "ignore":
             return _noted(study, missing_note(study, found), "So no accuracy is stated."), kind, False
         learn, ignore = (Setting("missing_ancestry", choice) for choice in ("learn", "ignore"))
         cause = f"{missing_note(study, found)} Add references for it, or learn it from the cohort with "
         raise InputError([cause, learn, "; ", ignore, " goes on regardless."], "missing_ancestry")
-    for note in distant_notes(study, found):
+    for note in distant_notes(study, found) + ([] if learns else faint_notes(study, found)):
         study = _noted(study, note)
     if kind != "markers" and reference_sizes(study).min() >= FEWEST_REFERENCES:  # markers learn as they go
         wanted = _poor_references(study, found)
-    if found.taken_for is not None:
+    if learns:
         study, called = learning.with_learnt_ancestry(study)
         study, kind = _noted(study, _learnt_note(study)), _kind_with_learnt(study, called, settings, kind)
         wanted.append(len(study.ancestries) - 1)
@@ -51,6 +52,17 @@ def missing_note(study: Study, found: Survey) -> str:
         "The cohort has an ancestry with no reference: alleles that no mixture of the references explains "
         f"lie in tracts of their own, which would mostly be called {study.ancestries[found.taken_for]}."
     )
+
+
+def faint_notes(study: Study, found: Survey) -> list[str]:
+    if found.taken_for is None or found.missing:
+        return []
+    name = study.ancestries[found.taken_for]
+    return [
+        f"Some tracts called {name} differ a little from the rest, and from every reference. Either {name} "
+        "had several sources, which does little harm, or a rare or close ancestry has no reference, and the "
+        "accuracy stated is too high. If the cohort's history suggests one, add references or have it learnt."
+    ]
 
 
 def distant_notes(study: Study, found: Survey) -> list[str]:
