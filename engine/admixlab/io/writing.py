@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 from isal import igzip
 
 from admixlab.core.study import MISSING
+from admixlab.io.number_text import number_lines
 from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.long_table import LongTable
 from admixlab.runtime.outputs import FilePath, Writers, replacing, write_together
@@ -21,6 +23,7 @@ CELLS_PER_BLOCK = 1_000_000
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _BGZF_BYTES = 48_000  # so that a member stays under 64 KiB even if its text does not shrink
 _FORMULA = re.compile(r"\s*[=+\-@]")
+_MAY_BE_UNSAFE = re.compile(r'[=+\-@"\t\r\n]')
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
@@ -75,7 +78,10 @@ def write_phased_pgen(path: Path, people: int, markers: int, blocks: Iterable[Ar
 def table_text(frame: pd.DataFrame, header: bool = True) -> str:
     """Tab-separated lines, with NA for what is missing."""
     lines = ["\t".join(safe_text(str(name)) for name in frame.columns)] if header else []
-    lines += map("\t".join, zip(*(_cells(column) for _, column in frame.items()), strict=True))
+    parts: list[list[str]] = []
+    for numbers, columns in groupby((column for _, column in frame.items()), _holds_floats):
+        parts += [number_lines([each.to_numpy() for each in columns])] if numbers else map(_cells, columns)
+    lines += map("\t".join, zip(*parts, strict=True))
     return "\n".join([*lines, ""])
 
 
@@ -102,18 +108,22 @@ def json_text(value: Any) -> str:
     return json.dumps(_plain(value), indent=2, allow_nan=False) + "\n"
 
 
+def _holds_floats(column: pd.Series) -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"
+
+
 def _cells(column: pd.Series) -> list[str]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, names = pd.factorize(column)
         return list(np.array([*_cells(pd.Series(names, dtype=object)), "NA"], object)[codes])
     kind = column.dtype.kind if isinstance(column.dtype, np.dtype) else "O"
-    if kind == "f":
-        cells = list(map(("%.6g" if column.dtype.itemsize < 8 else "%.8g").__mod__, column.tolist()))
-    elif kind in "iub":
+    if kind in "iub":
         cells = list(map(str, column.tolist()))
     else:
-        safe = cache(safe_text)  # ids and names repeat
-        cells = [safe(value) if isinstance(value, str) else _cell(value) for value in column.tolist()]
+        cells = column.tolist()
+        if set(map(type, cells)) != {str} or _MAY_BE_UNSAFE.search("".join(cells)):
+            safe = cache(safe_text)  # ids and names repeat
+            cells = [safe(value) if isinstance(value, str) else _cell(value) for value in cells]
     for row in np.flatnonzero(column.isna()):
         cells[row] = "NA"
     return cells
