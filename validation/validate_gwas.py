@@ -19,6 +19,7 @@ import admixlab as al
 from admixlab.core.global_ancestry import Admixture
 from admixlab.core.local_ancestry import CERTAIN, DIMENSIONS, HAPLOTYPE_DIMENSIONS
 from admixlab.core.study import GenotypeArray
+from admixlab.runtime.arrays import slices
 from admixlab.variants.opening import open_variants
 from benchmarks.tables import data_folder
 from tests.support.realistic import ANCESTRIES, UNTYPED, realistic, unphased
@@ -98,20 +99,24 @@ def null(count=100):
     normal = elsewhere.traits(count, h2=0.5, household=0.1, site=0.05)
     cases = (normal > normal.quantile(0.98)).astype(float)
     kinds = [
-        ("polygenic", normal, cohort.study),
         ("2% cases", cases, cohort.study),
         ("log-normal", np.exp(normal / normal.std()), cohort.study),
+        ("polygenic", normal, cohort.study),
         ("polygenic, unphased", normal, unphased(cohort).study),
     ]
     for name, traits, study in kinds:
-        results = al.gwas(run, study, traits, cohort.sites, region="1")
-        p = pd.concat(result.table[TESTS] for result in results.values())
+        p = pd.concat(
+            result.select(columns=TESTS)
+            for some in slices(count, 50)
+            for result in al.gwas(run, study, traits.iloc[:, some], cohort.sites, region="1").values()
+        )
         inflation = special.chdtri(1, p.median()) / special.chdtri(1, 0.5)
         cells = {
-            test: f"{inflation[test]:.3f}; {(p[test] < 1e-4).sum()} ({p[test].count() / 1e4:.0f})"
+            test: f"{inflation[test]:.3f}; {(p[test] < 1e-3).sum() / p[test].count() * 1e3:.2f}; "
+            f"{(p[test] < 1e-4).sum()} ({p[test].count() / 1e4:.0f})"
             for test in TESTS
         }
-        yield {"null trait: inflation; p under 1e-4 (expected)": name, **cells}
+        yield {"null trait: inflation; p under 1e-3, in 1,000; under 1e-4 (expected)": name, **cells}
 
 
 def bias():

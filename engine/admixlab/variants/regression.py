@@ -8,6 +8,7 @@ from scipy import special
 
 from admixlab.runtime import simd
 from admixlab.runtime.arrays import Floats, Integers, Mask
+from admixlab.stats.central_scores import LARGEST_Z, CentralScores
 from admixlab.stats.glm import NullModel
 from admixlab.stats.normal import TINY
 from admixlab.stats.permutation import permutation_z
@@ -66,9 +67,29 @@ class _Regression:
         return padded(everyone)
 
     def blank(self, variants: int) -> Found:
-        tests = np.zeros((variants, len(self.models), self.count + 3, kernels.FIELDS))
+        tests = np.zeros((variants, len(self.models), 3 * self.count, kernels.FIELDS))
         pairs = np.empty((variants, self.count, self.count))
         return Found(np.empty((variants, 2, self.count)), np.empty(variants, int), tests, pairs)
+
+    @property
+    def firsts(self) -> list[int]:
+        """Where the steps of each test that is reported begin, among the kernels' tests."""
+        return [*range(self.count + 2), 2 * self.count + 1]
+
+    def added_up(self, steps: Floats) -> Floats:
+        """[variant, test]"""
+        return np.add.reduceat(steps, self.firsts, axis=1)
+
+    def degrees(self, tests: Floats) -> Floats:
+        df = self.added_up(tests[DF])
+        return np.where(df > 0, df, np.nan)
+
+    def estimates(self, found: Found, tests: Floats, scale: Floats | float, p: Floats) -> Estimates:
+        """`scale` is that of the variances."""
+        effect, variance, separated = tests[[EFFECT, VARIANCE, SEPARATED]][..., self.firsts]
+        columns = np.stack([effect, np.sqrt((variance * scale).clip(0)), p.clip(TINY), separated], axis=2)
+        columns[np.isnan(p), :2] = np.nan
+        return Estimates(found.totals, found.people, found.correlations, columns)
 
 
 class Linear(_Regression):
@@ -78,39 +99,50 @@ class Linear(_Regression):
         super().__init__(models, positions, ploidy, count, least)
         self.known = self.rows(np.vstack([models[0].basis.T, *(model.residual for model in models)]))
         self.squares = np.array([model.residual @ model.residual for model in models])
-        self.shapes = np.array([(0.0, 0.0) if model.normal else model.shape for model in models])
+        self.central = [None if model.normal else CentralScores.of(model.residual) for model in models]
+        self.tails = np.array([LARGEST_Z**2 / models[0].df if each else np.inf for each in self.central])
 
     def test(self, block: AlleleBlock) -> tuple[Found, Floats]:
-        """And, where a trait is too far from normal for F, the chi-square with the right tail."""
+        """And [variant, trait, test, 3]: the predictor's two moments, and any deviate from a saddlepoint."""
         found, rows = self.blank(len(block.totals)), simd.empty(2 * self.count, block.padded.shape[3])
         shape, given = found.tests.shape[:3], (block.padded, block.genotyped, self.people, self.known)
-        moments, weights = (
-            np.zeros((*shape, 2)),
-            np.empty((*shape, len(rows) + self.models[0].basis.shape[1])),
-        )
-        kernels.linear_tests(*given, self.squares, self.shapes, rows, found, moments, weights)
-        corrected = np.full(shape, np.inf)
-        for trait in np.flatnonzero(moments[..., 1].any(axis=(0, 2))).tolist():
-            tests, model = found.tests[:, trait], self.models[trait]
-            z = np.sqrt(tests[..., CHI_SQUARE] / tests[..., SQUARES] * (model.df - tests[..., GIVEN]))
-            third, fourth = np.moveaxis(moments[:, trait] * self.shapes[trait], 2, 0)
-            far = np.nonzero((third * z**3) ** 2 / 72 + fourth * z**4 / 24 > NEGLIGIBLE_LOG_P)  # Edgeworth's
-            if len(far[0]):
+        tails, weights = np.zeros((*shape, 3)), np.empty((*shape, len(rows) + self.models[0].basis.shape[1]))
+        kernels.linear_tests(*given, self.squares, self.tails, rows, found, tails, weights)
+        r2 = found.tests[..., CHI_SQUARE] / found.tests[..., SQUARES]
+        for trait in np.flatnonzero((r2.max(axis=(0, 2)) > self.tails)).tolist():
+            model = self.models[trait]
+            z = _score_z(np.moveaxis(found.tests[:, trait], 2, 0), model)
+            third, fourth = np.moveaxis(tails[:, trait, :, :2] * model.shape, 2, 0)
+            error = (third * z**3) ** 2 / 72 + fourth * z**4 / 24  # Edgeworth's
+            if len((far := np.nonzero((z > LARGEST_Z) & (error > NEGLIGIBLE_LOG_P)))[0]):
                 values = kernels.adjusted_predictors(*given, rows, far[0].copy(), weights[:, trait][far])
                 deviates = permutation_z(values.take(self.places, axis=1).T, model.residual, z[far])
-                corrected[:, trait][far] = deviates**2
-        return found, corrected
+                tails[:, trait, :, 2][far] = deviates
+        return found, tails
 
-    def finish(self, found: Found, corrected: Floats) -> Iterator[Estimates]:
-        for trait, model in enumerate(self.models):
+    def finish(self, found: Found, tails: Floats) -> Iterator[Estimates]:
+        for trait, (model, central) in enumerate(zip(self.models, self.central, strict=True)):
             tests = np.moveaxis(found.tests[:, trait], 2, 0)
-            df = np.where(tests[DF] > 0, tests[DF], np.nan)
-            left = model.df - tests[GIVEN] - df
-            noise = np.maximum(tests[SQUARES] - tests[CHI_SQUARE], 1e-9 * tests[SQUARES]) / left
-            p = special.fdtrc(df, left, tests[CHI_SQUARE] / df / noise)
-            far = np.isfinite(corrected[:, trait])
-            p[far] = np.maximum(p[far], special.chdtrc(df[far], corrected[:, trait][far]))
-            yield _estimates(found, tests, tests[VARIANCE] * noise, p)
+            # The log of the factor by which the residual squares shrink. It adds up over steps.
+            gains = -np.log1p(-(tests[CHI_SQUARE] / tests[SQUARES]).clip(max=1 - 1e-9))
+            df = self.degrees(tests)
+            left = model.df - tests[GIVEN][:, self.firsts] - df
+            noise = (tests[SQUARES] * np.exp(-gains))[:, self.firsts] / left
+            if central:
+                z, (third, fourth, deviates) = _score_z(tests, model), np.moveaxis(tails[:, trait], 2, 0)
+                gains *= np.where(
+                    z > LARGEST_Z, 1, central.ratio(z, third, fourth - 3 / len(model.people)) ** 2
+                )
+                gains = np.where(
+                    deviates, np.minimum(gains, deviates**2 / (model.df - tests[GIVEN] - 1.5)), gains
+                )
+            p = special.fdtrc(df, left, np.expm1(self.added_up(gains)) * left / df)
+            yield self.estimates(found, tests, noise, p)
+
+
+def _score_z(tests: Floats, model: NullModel) -> Floats:
+    """With the variance under the null, which no pairing of alleles and people changes."""
+    return np.sqrt(tests[CHI_SQUARE] / tests[SQUARES] * (model.df - tests[GIVEN]))
 
 
 class Logistic(_Regression):
@@ -131,7 +163,7 @@ class Logistic(_Regression):
         found, size = self.blank(len(block.totals)), len(self.design) + 2 * self.count
         rows, room = (simd.empty(each, block.padded.shape[3]) for each in (size, size + 4))
         rows[: len(self.design)] = self.design
-        histograms = np.zeros((len(block.totals), self.count + 3, 3, kernels.BINS))
+        histograms = np.zeros((len(block.totals), 3 * self.count, 3, kernels.BINS))
         kernels.logistic_tests(
             block.padded, block.genotyped, self.people, self.trait, self.state, rows, room, found, histograms
         )
@@ -146,16 +178,9 @@ class Logistic(_Regression):
             probability = (1 - variance / (cases + TINY)).clip(1e-9, 1 - 1e-9)
             values, z = weighted / (variance + TINY), np.sqrt(chi_square[far])
             chi_square[far] = saddlepoint(values, probability, z, cases / probability)[0] ** 2
-        p = special.chdtrc(np.where(tests[DF] > 0, tests[DF], np.nan), chi_square)
-        yield _estimates(found, tests, tests[VARIANCE], p)
+        yield self.estimates(found, tests, 1, special.chdtrc(self.degrees(tests), self.added_up(chi_square)))
 
 
 def _in_the_tail(found: Found) -> Mask:
     tests = found.tests[:, 0]
-    return (tests[..., DF] > 0) & (tests[..., CHI_SQUARE] > tests[..., DF] + kernels.TAIL_CHI_SQUARE)
-
-
-def _estimates(found: Found, tests: Floats, variance: Floats, p: Floats) -> Estimates:
-    columns = np.stack([tests[EFFECT], np.sqrt(variance.clip(0)), p.clip(TINY), tests[SEPARATED]], axis=2)
-    columns[np.isnan(p), :2] = np.nan
-    return Estimates(found.totals, found.people, found.correlations, columns)
+    return (tests[..., DF] > 0) & (tests[..., CHI_SQUARE] > kernels.TAIL_CHI_SQUARE)

@@ -1,7 +1,9 @@
 """Tractor's model at each variant of a block.
 
 With K ancestries a variant has 2K rows of predictors: K - 1 of local ancestry, K of ALT alleles, and the sum
-of those. Its K + 3 tests are of each ancestry, the shared effect, all jointly, and heterogeneity.
+of those. It has 3K tests of one degree of freedom: of each ancestry; of the shared effect; K steps that add up
+to the joint test; and K - 1 that add up to that of heterogeneity. Steps are nearly independent, so each can
+have its own tail corrected. They take the ancestries in turn, from that with the fewest minor alleles.
 """
 
 from typing import NamedTuple
@@ -27,7 +29,7 @@ CHI_SQUARE, DF, EFFECT, VARIANCE, SQUARES, GIVEN, SEPARATED, FIELDS = range(8)
 LEAST_SQUARES = 0.5  # of a row of alleles; one certain carrier gives about 1
 REFIT_CHI_SQUARE = 20.0  # of what a test is given; a weaker effect is allowed for to first order
 SEPARATED_VARIANCE = 100.0  # times that under the null
-TAIL_CHI_SQUARE = 3.0  # beyond the degrees of freedom
+TAIL_CHI_SQUARE = 4.0
 BINS = 48
 
 
@@ -89,7 +91,7 @@ def _predictors(
             )
             if k < count - 1:
                 store(rows, (k, group), copies * scale)
-        minor = min(totals[0, k], totals[1, k] - totals[0, k]) + 1e-3
+        minor = _minor(totals, k)
         varies[row], minor_in_all = added_up(squares) >= LEAST_SQUARES, minor_in_all + minor
         enough[row] = varies[row] and minor >= people.least_minor
         varies[-1] = varies[row] or (k > 0 and varies[-1])
@@ -99,26 +101,34 @@ def _predictors(
 
 
 @njit(cache=True, nogil=True)
-def _hypothesis(test: int, varies: Mask, enough: Mask, covariates: int) -> tuple[Mask, Mask]:
-    """The rows that a test is given, and those that it tests. Both begin with the covariates'."""
-    count, size = len(varies) // 2, covariates + len(varies)
-    given, tested = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-    given[: covariates + count - 1] = True
+def _hypothesis(test: int, varies: Mask, enough: Mask, totals: Floats, given: Mask, tested: Mask) -> None:
+    """Mark the rows that a test is `given`, and any that it tests. Both begin with the covariates'."""
+    count, first = len(varies) // 2, len(given) - len(varies) // 2 - 1
+    for row in range(len(given)):
+        given[row], tested[row] = row < first, False
     if test == count:
         tested[-1] = enough[-1]
-        return given, tested
-    testable = 0
-    for row in range(count - 1, 2 * count - 1):
-        tested[covariates + row] = enough[row] and (test > count or row == count - 1 + test)
-        given[covariates + row] = varies[row] and not tested[covariates + row]
-        testable += enough[row]
-    if test == count + 2:
-        given[-1] = True
-        for row in range(size - 1, 0, -1):  # the shared effect stands for one of them
-            if tested[row]:
-                tested[row] = False
-                break
-    return given, tested
+        return
+    given[-1] = test > 2 * count
+    step = (test - count - 1) % count
+    for k in range(count):
+        if not enough[count - 1 + k]:
+            given[first + k] = varies[count - 1 + k]
+        elif test < count:
+            tested[first + k], given[first + k] = k == test, k != test
+        else:
+            earlier = later = 0
+            for j in range(count):
+                if j != k and enough[count - 1 + j]:
+                    rarer = (_minor(totals, j), j) < (_minor(totals, k), k)
+                    earlier, later = earlier + rarer, later + (not rarer)
+            if later or not given[-1]:  # the shared effect stands for the last
+                tested[first + k], given[first + k] = earlier == step, earlier < step
+
+
+@njit(cache=True, nogil=True)
+def _minor(totals: Floats, k: int) -> float:
+    return min(totals[0, k], totals[1, k] - totals[0, k]) + 1e-3
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -155,7 +165,7 @@ def linear_tests(
     people: People,
     known: Floats,
     squares: Floats,
-    shapes: Floats,
+    tails: Floats,
     rows: Floats,
     found: Found,
     moments: Floats,
@@ -163,13 +173,15 @@ def linear_tests(
 ) -> None:
     """`known` holds the covariates' orthonormal basis, and then each trait's residual, with `squares`.
 
-    Far in the tail of a trait whose `shapes` [trait, 2] are not a normal one's, a test gets the third and
-    fourth `moments` of its standardised predictor, whose `weights` are over `rows` and then the basis.
+    A trait that is not normal has a finite r2 at which its `tails` [trait] begin. Its tests get the
+    third and fourth `moments` of their standardised predictors, whose `weights` are over `rows` and then the
+    basis. Short of the tail the moments are those of the alleles alone, which serve every trait.
     """
     size, traits = len(rows), len(squares)
     covariates = len(known) - traits
     crossed, own, sums = np.empty((size, len(known))), np.empty((size, size)), np.empty((size + 1, size + 1))
     reach, nothing, combined = np.ones(size), np.zeros(size, np.bool_), np.empty_like(rows[0])
+    given, tested = nothing.copy(), nothing.copy()
     for variant in range(len(genotyped)):
         alt, local = values[0, variant], values[1, variant]
         varies, enough = _predictors(
@@ -186,21 +198,30 @@ def linear_tests(
                     own[i, j] -= crossed[i, column] * crossed[j, column]
                 sums[i, j] = own[i, j]
         for test in range(found.tests.shape[2]):
-            given, tested = _hypothesis(test, varies, enough, 0)
+            _hypothesis(test, varies, enough, found.totals[variant], given, tested)
+            third = fourth = 0.0
             for trait in range(traits):
                 for i in range(size):
                     sums[i, size] = sums[size, i] = crossed[i, covariates + trait]
                 sums[size, size] = squares[trait]
                 result, weight = found.tests[variant, trait, test], weights[variant, trait, test]
                 score_test(sums, raw, nothing, given, tested, weight, result)
-                scaled = result[CHI_SQUARE] / result[SQUARES] * found.people[variant]
-                if (shapes[trait, 0] or shapes[trait, 1]) and scaled > result[DF] + TAIL_CHI_SQUARE:
+                if not result[DF] or tails[trait] == np.inf:
+                    continue
+                if result[CHI_SQUARE] / result[SQUARES] < tails[trait]:
+                    if not fourth:
+                        third, fourth = _moments(
+                            rows[size // 2 - 1 : -1], weight[size // 2 - 1 : size - 1] + weight[size - 1]
+                        )
+                    moments[variant, trait, test, 0], moments[variant, trait, test, 1] = third, fourth
+                else:
                     for column in range(covariates):
                         weight[size + column] = 0
                         for i in range(size):
                             weight[size + column] -= weight[i] * crossed[i, column]
                     _adjusted(rows, known, weight, combined)
-                    _moments(combined, result[CHI_SQUARE], moments[variant, trait, test])
+                    own_moments = _moments(combined.reshape(1, *combined.shape), np.ones(1))
+                    moments[variant, trait, test, 0], moments[variant, trait, test, 1] = own_moments
         _correlate(sums, varies, 0, found.correlations[variant])
 
 
@@ -212,12 +233,20 @@ def _adjusted(rows: Floats, known: Floats, weights: Floats, combined: Floats) ->
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _moments(row: Floats, squares: float, moments: Floats) -> None:
-    third = fourth = floats(0)
-    for group in range(len(row)):
-        value = load(row, (group,)) * squares**-0.5
-        third, fourth = third + value * value * value, fourth + value * value * value * value
-    moments[0], moments[1] = added_up(third), added_up(fourth)
+def _moments(rows: Floats, weights: Floats) -> tuple[float, float]:
+    """The sums of cubes and of fourth powers of a combination of rows, for a sum of squares of 1."""
+    largest = 1e-300
+    for weight in weights:
+        largest = max(largest, abs(weight))
+    second = third = fourth = floats(0)
+    for group in range(rows.shape[1]):
+        value = floats(0)
+        for row in range(len(rows)):
+            value = value + load(rows, (row, group)) * (weights[row] * (1 / largest))
+        square = value * value
+        second, third, fourth = second + square, third + square * value, fourth + square * square
+    squares = np.float64(added_up(second)) + 1e-100
+    return added_up(third) / squares**1.5, added_up(fourth) / squares**2
 
 
 @njit(cache=True, nogil=True)
@@ -261,6 +290,7 @@ def logistic_tests(
     reach, weights, combined = np.ones(size), np.empty(size), np.empty_like(rows[0])
     reach[:covariates] = 0
     every, nothing = np.ones(size, np.bool_), np.zeros(size, np.bool_)
+    given, tested = nothing.copy(), nothing.copy()
     for variant in range(len(genotyped)):
         alt, local, totals = values[0, variant], values[1, variant], found.totals[variant]
         varies, enough = _predictors(
@@ -270,9 +300,10 @@ def logistic_tests(
         null, tests = logistic_sums(rows, every, null_state, families, room), found.tests[variant, 0]
         _correlate(null, varies, covariates, found.correlations[variant])
         base, swept, squares = null.copy(), nothing.copy(), diagonal(null)
-        sweep(base, _hypothesis(count, varies, enough, covariates)[0], squares, swept)
+        _hypothesis(count, varies, enough, totals, given, tested)
+        sweep(base, given, squares, swept)
         for test in range(len(tests)):
-            given, tested = _hypothesis(test, varies, enough, covariates)
+            _hypothesis(test, varies, enough, totals, given, tested)
             result, probability = tests[test], null_state[0]
             score_test(base, squares, swept, given, tested, weights, result)
             if result[DF] and null[size, size] - result[SQUARES] > REFIT_CHI_SQUARE:
@@ -280,7 +311,7 @@ def logistic_tests(
                 logistic_state(rows, effects, trait, state)
                 sums, probability = logistic_sums(rows, every, state, families, room), state[0]
                 score_test(sums, diagonal(sums), nothing, given, tested, weights, result)
-            if result[DF] and result[CHI_SQUARE] > result[DF] + TAIL_CHI_SQUARE:
+            if result[DF] and result[CHI_SQUARE] > TAIL_CHI_SQUARE:
                 combined[:] = 0
                 combine(rows, weights, combined)
                 _histogram(combined.reshape(-1), probability.reshape(-1), histograms[variant, test])
