@@ -54,7 +54,7 @@ def _cells(values: Floats) -> Array:
 
 @cache
 def _layouts(precision: int, exponent: int) -> Array:
-    """[2, count of digits and sign, WIDTH]: the text with 0 for each digit, and 3 plus that digit's number."""
+    """[2, count of digits and sign, WIDTH]: the text with 0 for each digit, and 3 plus its number."""
     layouts = np.zeros((2, MOST_DIGITS, 2, WIDTH), np.uint8)
     fixed = -4 <= exponent < precision
     for count in range(1, precision + 1):

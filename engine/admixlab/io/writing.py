@@ -79,7 +79,8 @@ def table_text(frame: pd.DataFrame, header: bool = True) -> str:
     """Tab-separated lines, with NA for what is missing."""
     lines = ["\t".join(safe_text(str(name)) for name in frame.columns)] if header else []
     parts: list[list[str]] = []
-    for numbers, columns in groupby((column for _, column in frame.items()), _holds_floats):
+    for numbers, group in groupby((column for _, column in frame.items()), _holds_floats):
+        columns = list(group)
         parts += [number_lines([each.to_numpy() for each in columns])] if numbers else map(_cells, columns)
     lines += map("\t".join, zip(*parts, strict=True))
     return "\n".join([*lines, ""])

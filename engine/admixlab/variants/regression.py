@@ -109,7 +109,7 @@ class Linear(_Regression):
         tails, weights = np.zeros((*shape, 3)), np.empty((*shape, len(rows) + self.models[0].basis.shape[1]))
         kernels.linear_tests(*given, self.squares, self.tails, rows, found, tails, weights)
         r2 = found.tests[..., CHI_SQUARE] / found.tests[..., SQUARES]
-        for trait in np.flatnonzero((r2.max(axis=(0, 2)) > self.tails)).tolist():
+        for trait in np.flatnonzero(r2.max(axis=(0, 2)) > self.tails).tolist():
             model = self.models[trait]
             z = _score_z(np.moveaxis(found.tests[:, trait], 2, 0), model)
             third, fourth = np.moveaxis(tails[:, trait, :, :2] * model.shape, 2, 0)

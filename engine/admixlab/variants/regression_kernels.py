@@ -1,7 +1,7 @@
 """Tractor's model at each variant of a block.
 
 With K ancestries a variant has 2K rows of predictors: K - 1 of local ancestry, K of ALT alleles, and the sum
-of those. It has 3K tests of one degree of freedom: of each ancestry; of the shared effect; K steps that add up
+of those. It has 3K tests of one degree of freedom: of each ancestry; the shared effect; K steps that add up
 to the joint test; and K - 1 that add up to that of heterogeneity. Steps are nearly independent, so each can
 have its own tail corrected. They take the ancestries in turn, from that with the fewest minor alleles.
 """
