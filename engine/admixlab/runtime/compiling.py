@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 MESSAGE = "Compiling for this processor. This takes a few seconds, the first time only."
 UNCACHED_MESSAGE = (
@@ -14,18 +15,29 @@ UNCACHED_MESSAGE = (
 )
 
 
-def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def njit(cache: bool = False, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     """numba's, but it says when it compiles, and does without a cache where none can be written."""
 
     def compiled(function: Callable[..., Any]) -> Any:
         announcer = announce_compiling()
+        kernel = numba.njit(no_cfunc_wrapper=True, **options)(function)  # noqa: TID251
         try:
-            return numba.njit(**options)(function)  # noqa: TID251
+            if cache:
+                kernel._cache = _Cache(function)
         except RuntimeError:
             announcer.message = UNCACHED_MESSAGE
-            return numba.njit(**options | {"cache": False})(function)  # noqa: TID251
+        return kernel
 
     return compiled
+
+
+class _Cache(caching.FunctionCache):
+    """Loads machine code without first loading the compiler, which takes a fifth of a command's start-up."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _Announcer(event.Listener):
@@ -41,7 +53,7 @@ class _Announcer(event.Listener):
         pass
 
 
-@cache
+@lru_cache
 def announce_compiling() -> _Announcer:
     event.register("numba:compile", announcer := _Announcer())
     return announcer
