@@ -25,7 +25,10 @@ RAREST_ALLELE = 1e-4  # also what tolerates a wrong genotype at a fixed allele
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """`people` (positions in the cohort) at the evidence's `rows`, all with the same ploidy."""
+    """`people` (positions in the cohort) at the evidence's `rows`, all with the same ploidy.
+
+    code_rows: the kernels' `table` for evidence that is fixed.
+    """
 
     ancestries: int
     people: Integers
@@ -34,6 +37,7 @@ class Block:
     haploid: bool
     codes: Array
     track: forward_backward.Track
+    code_rows: Array
 
     @property
     def has_markers(self) -> bool:
@@ -45,10 +49,8 @@ class Block:
 
     def table(self, frequencies: Floats | None) -> Array:
         """The kernels' `table`, given the frequencies [marker, ancestry] of all the evidence's markers."""
-        if frequencies is None and self.codes.shape[2] == self.ancestries**2:
-            return np.arange(self.ancestries**2, dtype=np.int32)
         if frequencies is None:
-            return pair_of_state(self.ancestries, self.haploid)
+            return self.code_rows
         return marker_table(frequencies[self.rows], self.haploid)
 
     def log_likelihood(self, table: Array, parents: Floats) -> Floats:
@@ -74,9 +76,8 @@ class Block:
 
         `events` [event, state] are the sets of states whose probabilities are wanted.
         """
-        return Posteriors(
-            self, tables, [self._packed(draw) for draw in parents], events.astype(np.float32), self._room()
-        )
+        members = np.flatnonzero(events) % events.shape[1], np.r_[0, events.sum(axis=1).cumsum()]
+        return Posteriors(self, tables, [self._packed(draw) for draw in parents], members, self._room())
 
     def copies(self, wanted: list[int]) -> Mask:
         """The events of 1 copy and of 2 copies of each wanted ancestry."""
@@ -105,7 +106,7 @@ class Posteriors:
     block: Block
     tables: list[Array]
     parents: list[Array]
-    weights: Array
+    events: tuple[Integers, Integers]
     room: Array
 
     def add(self, draw: int, group: int, out: Array) -> None:
@@ -113,7 +114,7 @@ class Posteriors:
         block = self.block
         evidence = block.track, block.codes, self.tables[draw]
         forward_backward.add_posteriors(
-            block._ancestries, *evidence, self.parents[draw], group, self.room, self.weights, out
+            block._ancestries, *evidence, self.parents[draw], group, self.room, self.events, out
         )
 
 
@@ -147,19 +148,10 @@ def make_blocks(
         if not len(track[1]):
             continue
         for haploid, members in [(False, people[~male]), (True, people[male])] if on_x else [(False, people)]:
+            shared = _paced(track, evidence, haploid), _code_rows(evidence, ancestries, haploid)
             for part in slices(len(members), BLOCK):
                 codes = _pack(evidence, rows, members[part], haploid)
-                blocks.append(
-                    kind(
-                        ancestries,
-                        members[part],
-                        rows,
-                        on_x,
-                        haploid,
-                        codes,
-                        _paced(track, evidence, haploid),
-                    )
-                )
+                blocks.append(kind(ancestries, members[part], rows, on_x, haploid, codes, *shared))
     return blocks
 
 
@@ -220,7 +212,7 @@ def _pack(evidence: Evidence | TractCounts, rows: slice, people: Integers, haplo
             [evidence.tracts[own], evidence.changes[own], evidence.morgans[own] * evidence.visibility]
         )
     if isinstance(evidence, HaplotypeEvidence):
-        return to_lanes(_ordered_pairs(evidence, rows, people, haploid), np.uint8)
+        return to_lanes(_by_haplotype(evidence, rows, people, haploid), np.uint8)
     if isinstance(evidence, WindowEvidence):
         return to_lanes(evidence.codes[rows].take(people, axis=2), np.uint8)
     genotypes = evidence.genotypes[rows].take(people, axis=1)
@@ -230,16 +222,24 @@ def _pack(evidence: Evidence | TractCounts, rows: slice, people: Integers, haplo
     return np.ascontiguousarray(np.stack([_bits(genotypes & 1).T, _bits(genotypes & 2).T], axis=2))
 
 
-def _ordered_pairs(evidence: HaplotypeEvidence, rows: slice, people: Integers, haploid: bool) -> Array:
-    """[locus, state, person]. The codes are roots of likelihoods, so they multiply as those do."""
-    first, second = evidence.codes[rows].take(people, axis=3).swapaxes(0, 1) * np.float32(1 / 255)
-    roots = (first[:, :, None] * (np.ones_like(second) if haploid else second)[:, None]).reshape(
-        len(first), -1, len(people)
-    )
-    if evidence.windows is not None:
-        roots *= evidence.windows[rows].take(people, axis=2)[:, pair_of_state(first.shape[1], haploid)]
-        roots /= roots.max(axis=1, keepdims=True)
-    return np.maximum(roots * 255 + 0.5, 1).astype(np.uint8)
+def _by_haplotype(evidence: HaplotypeEvidence, rows: slice, people: Integers, haploid: bool) -> Array:
+    """[locus, row, person]: any windows' pairs, then each haplotype's ancestries."""
+    codes = evidence.codes[rows].take(people, axis=3)
+    if haploid:
+        codes[:, 1] = 255
+    codes = codes.reshape(len(codes), -1, len(people))
+    if evidence.windows is None:
+        return codes
+    return np.concatenate([evidence.windows[rows].take(people, axis=2), codes], axis=1)
+
+
+def _code_rows(evidence: Evidence | TractCounts, k: int, haploid: bool) -> Array:
+    rows, pairs = np.full(k * k + 2 * k, -1, np.int32), 0
+    if not isinstance(evidence, HaplotypeEvidence) or evidence.windows is not None:
+        rows[: k * k], pairs = pair_of_state(k, haploid), k * (k + 1) // 2
+    if isinstance(evidence, HaplotypeEvidence):
+        rows[k * k :] = pairs + np.arange(2 * k)
+    return rows
 
 
 def _bits(lanes: Array) -> Array:

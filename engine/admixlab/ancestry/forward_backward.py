@@ -9,10 +9,11 @@ Arguments shared by the kernels (`blocks.py` makes them):
     track       (chromosome edges, morgans from the step before, evidence row or -1, output row or -1,
                 the probability of a phase error since the step before)
     codes       marker evidence: uint32 [group, marker, 2], the low and high bit of each lane's genotype;
-                fixed evidence: uint8 [group, locus, pair, lane]
+                fixed evidence: uint8 [group, locus, row, lane], fourth roots of likelihoods
     table       marker evidence: float32 [marker, state, 4], the likelihood of genotypes 0, 1 and 2, and the
                 chance that a heterozygote has the counted allele from the first parent;
-                fixed evidence: int32 [state], the pair of each state
+                fixed evidence: int32 [K * K + 2 * K], the row of each state's pair of ancestries, then those of
+                each haplotype's ancestries; -1 where there is no evidence of that kind
     people      float32 [group, parent, K + 1, lane]: proportions (M), then generations; one stands for both
     kept        float32 [step, K * K + 2, lane]: room for a chromosome's forward states and odds
 """
@@ -31,6 +32,7 @@ from admixlab.runtime.simd import (
     count_bits,
     floats,
     from_bits,
+    larger,
     load,
     product,
     registers,
@@ -51,6 +53,7 @@ _inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _
 
 LN2 = math.log(2)
 UNLINKED = 20.0  # odds of 2 ** 20 are as good as certain, and cannot overflow
+LEAST_LIKELIHOOD = 255.0**-4  # of a pair of haplotypes, as of a pair of ancestries
 ROUNDER = 1.5 * 2**23  # adding this leaves a float32 with no fraction
 
 
@@ -115,8 +118,18 @@ def _trade(k: int, state: Any, probability: float) -> None:
 
 
 @_inline
-def _observe(k: int, state: Any, scale: Lanes, codes: Array, table: Array, group: int, row: int) -> Lanes:
+def _likelihood(codes: Array, group: int, row: int, which: int) -> Lanes:
+    root = load(codes, (group, row, which)) * (1 / 255)
+    root *= root
+    return root * root
+
+
+@_inline
+def _observe(
+    ancestries: Ancestries, state: Any, scale: Lanes, codes: Array, table: Array, group: int, row: int
+) -> Lanes:
     """Multiply each state by its likelihood and by `scale`. Returns the total."""
+    k = len(ancestries)
     if row < 0:
         for s in range(k * k):
             state[s] *= scale
@@ -126,10 +139,18 @@ def _observe(k: int, state: Any, scale: Lanes, codes: Array, table: Array, group
             odd, even = where(high, 1.0, table[row, s, 1]), where(high, table[row, s, 2], table[row, s, 0])
             state[s] *= where(low, odd, even) * scale
     else:
-        for s in range(k * k):
-            root = load(codes, (group, row, table[s])) * (1 / 255)
-            root *= root
-            state[s] *= root * root * scale
+        if table[0] >= 0:
+            for s in range(k * k):
+                state[s] *= _likelihood(codes, group, row, table[s]) * scale
+            scale = floats(1.0)
+        if table[k * k] >= 0:
+            second = registers(ancestries, scale)
+            for b in range(k):
+                second[b] = _likelihood(codes, group, row, table[k * k + k + b])
+            for a in range(k):
+                first = _likelihood(codes, group, row, table[k * k + a])
+                for b in range(k):
+                    state[a * k + b] *= larger(first * second[b], LEAST_LIKELIHOOD) * scale
     total = state[0]
     for s in range(1, k * k):
         total += state[s]
@@ -175,7 +196,7 @@ def _forward(
         _recombine(k, state, k, 1, odds1, first)
         _recombine(k, state, 1, k, odds2, second)
         _trade(k, state, phase_errors[step])
-        total = _observe(k, state, _power_of_a_half(exponent), codes, table, group, rows[step])
+        total = _observe(ancestries, state, _power_of_a_half(exponent), codes, table, group, rows[step])
         if kept is not None:
             for s in range(k * k):
                 store(kept, (step - start, s), state[s])
@@ -292,11 +313,14 @@ def add_posteriors(
     people: Array,
     group: int,
     kept: Array,
-    weights: Array,
+    events: tuple[Array, Array],
     out: Array,
 ) -> None:
-    """Add to `out` [locus, sum, lane] one group's gamma, summed over states with `weights` [sum, state]."""
-    k = len(ancestries)
+    """Add to `out` [locus, event, lane] one group's gamma, summed over each event's states.
+
+    events: all their states in a row, and where each event's begin and the last one's end.
+    """
+    k, (members, bounds) = len(ancestries), events
     edges, _, rows, outputs, phase_errors = track
     zero = floats(0.0)
     first, second = registers(ancestries, zero), registers(ancestries, zero)
@@ -315,13 +339,13 @@ def add_posteriors(
                     gamma[s] = load(kept, (at, s)) * beta[s]
                     evidence += gamma[s]
                 inverse = 1.0 / evidence
-                for which in range(len(weights)):
+                for which in range(len(bounds) - 1):
                     summed = zero
-                    for s in range(k * k):
-                        summed += gamma[s] * weights[which, s]
+                    for member in range(bounds[which], bounds[which + 1]):
+                        summed += gamma[members[member]]
                     place = (outputs[step], which)
                     store(out, place, load(out, place) + summed * inverse)
-            total = _observe(k, beta, scale, codes, table, group, rows[step])
+            total = _observe(ancestries, beta, scale, codes, table, group, rows[step])
             _trade(k, beta, phase_errors[step])
             _recombine_backward(k, beta, k, 1, load(kept, (at, k * k)), first)
             _recombine_backward(k, beta, 1, k, load(kept, (at, k * k + 1)), second)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from admixlab.ancestry.dense.learning import BALANCED, FIRST_SCALE, DenseEvidence, Judge, Reader, Trial, learn
-from admixlab.ancestry.haplotypes.sampled import for_sampler
+from admixlab.ancestry.haplotypes.sampled import counts_tracts, for_sampler
 from admixlab.ancestry.pilot import (
     GENERATIONS,
     likeliest_generations,
@@ -69,13 +70,11 @@ def calibrate(
 
 def balanced_for_sampler(evidence: DenseEvidence, judge: Judge) -> DenseEvidence:
     """With offsets under which the sampler, too, sees each ancestry as often as it is there (by secants)."""
-    if not isinstance(evidence, HaplotypeEvidence):
+    if not isinstance(evidence, HaplotypeEvidence) or counts_tracts(evidence):
         return evidence
     offsets, length, last = np.zeros(evidence.codes.shape[2]), _FIRST_LENGTH, None
     for _ in range(_SECANTS):
-        if not isinstance(sampled := for_sampler(evidence), WindowEvidence):
-            break
-        shortfall, direction = judge.shortfall(sampled)
+        shortfall, direction = judge.shortfall(cast(WindowEvidence, for_sampler(evidence)))
         if np.abs(shortfall).max() < BALANCED:
             break
         if last is not None:

@@ -31,8 +31,11 @@ def for_sampler(evidence: Evidence) -> SampledEvidence:
     if not isinstance(evidence, HaplotypeEvidence):
         return evidence
     cell_cm = min(WIDEST_CELL_CM, 100 / evidence.generations / CELLS_PER_TRACT)
-    many = evidence.codes.shape[2] > MOST_ANCESTRIES_FOR_HMM
-    return _tract_counts(evidence, cell_cm) if many else _without_phase(evidence, cell_cm)
+    return (_tract_counts if counts_tracts(evidence) else _without_phase)(evidence, cell_cm)
+
+
+def counts_tracts(evidence: HaplotypeEvidence) -> bool:
+    return evidence.codes.shape[2] > MOST_ANCESTRIES_FOR_HMM
 
 
 def _without_phase(evidence: HaplotypeEvidence, cell_cm: float) -> WindowEvidence:

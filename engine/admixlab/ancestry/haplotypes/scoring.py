@@ -21,7 +21,8 @@ from admixlab.runtime.arrays import Array, Floats, Integers
 # The copying model changes ancestry at this rate whatever the cohort's, which only the HMM knows.
 CHANGES_PER_MORGAN = 10.0
 TASK_PEOPLE = 8
-LONGEST_WORD_CM = 0.04
+# More references give longer matches, so words grow with the root of their number beyond these.
+LONGEST_WORD_CM, FEW_REFERENCES = 0.04, 200
 WORDS_PER_TRACT = 80
 
 
@@ -37,13 +38,14 @@ class Copying:
     cell_cm: float
     jumps: float = 300
 
-    LADDERS: ClassVar = {"jumps": (30, 100, 300, 1000, 3000, 10_000)}
+    LADDERS: ClassVar = {"jumps": (10, 30, 100, 300, 1000, 3000, 10_000)}
 
     @cached_property
     def width(self) -> int:
         """SNPs in a word: enough to be quick, and few enough to place the ends of short tracts."""
         fine = 100 / self.generations / WORDS_PER_TRACT
-        snps = min(LONGEST_WORD_CM, fine) / self.panel.spacing_cm
+        growth = np.sqrt(max(np.bincount(self.panel.ancestry).mean() / FEW_REFERENCES, 1))
+        snps = min(LONGEST_WORD_CM * growth, fine) / self.panel.spacing_cm
         return int(np.clip(2 ** np.rint(np.log2(snps)), 8 if fine > LONGEST_WORD_CM else 4, 32))
 
     @property
