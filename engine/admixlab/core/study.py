@@ -71,7 +71,9 @@ class GenotypeSubset(GenotypeView):
         return self.source.counts(self.markers[markers]).take(self.people, axis=1)
 
     def haplotypes(self, markers: Integers) -> Array:
-        return self.source.haplotypes(self.markers[markers]).take(self.people, axis=1)
+        # As one number each, pairs are picked several times faster.
+        pairs = np.ascontiguousarray(self.source.haplotypes(self.markers[markers])).view(np.uint16)
+        return pairs[..., 0].take(self.people, axis=1)[..., None].view(np.int8)
 
 
 @dataclass(frozen=True)

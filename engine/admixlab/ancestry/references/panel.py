@@ -16,7 +16,7 @@ from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
 from admixlab.stats.centring import standardised
 
 _LOOK_BACK, _LOOK_BACK_CM, _LD_PEOPLE = 12, 0.1, 240
-_BLOCK = 8192
+_BLOCK, _BLOCK_CELLS = 8192, 2**22
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,8 @@ def make_panel(
         for key in (ancestry + len(members) * fold, ancestry)
         for each in np.unique(key)
     ]
-    blocks = [rows[block] for rows in usable_markers(study, thinning) for block in slices(len(rows), _BLOCK)]
+    size = min(_BLOCK, _BLOCK_CELLS // len(people) + 1) if genotypes.phased else _BLOCK
+    blocks = [rows[block] for rows in usable_markers(study, thinning) for block in slices(len(rows), size)]
     read = partial(_read_block, genotypes, study.markers["cm"].to_numpy(), thinning.redundant_r2)
     parts = parallel.imap(
         partial(_phase_block, groups), blocks, label="Reference haplotypes", local=genotypes.phased, read=read

@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import IO
 
 import numpy as np
@@ -27,18 +28,22 @@ class PackedGenotypes:
         values: Sequence[int] = (0, 1, 2, MISSING),
         shifts: Sequence[int] = FIRST_LOWEST,
     ) -> None:
-        self._handle, self._people, self._row_bytes, self._offset = handle, people, row_bytes, offset
+        self._handle, self.people, self._row_bytes, self._offset = handle, people, row_bytes, offset
         self._values, self._shifts = values, shifts
         weakref.finalize(self, handle.close)
 
     def counts(self, markers: Integers) -> Array:
+        return unpack_codes(self.rows(markers), self.people, self._values, self._shifts)
+
+    def rows(self, markers: Integers) -> Array:
+        """The bytes, as they are stored."""
         if not len(markers):
-            return np.empty((0, self._people), np.int8)
+            return np.empty((0, self._row_bytes), np.uint8)
         first, last = int(np.min(markers)), int(np.max(markers))
         # Mapped afresh each time, so that pages already read do not pile up in this process.
         start, shape = self._offset + first * self._row_bytes, (last - first + 1, self._row_bytes)
         rows = np.memmap(self._handle, np.uint8, "r", start, shape).view(np.ndarray)
-        return unpack_codes(rows[np.asarray(markers) - first], self._people, self._values, self._shifts)
+        return rows[np.asarray(markers) - first]
 
     def haplotypes(self, markers: Integers) -> Array:
         raise TypeError("These genotypes are not phased.")
@@ -48,13 +53,13 @@ class TransposedGenotypes(PackedGenotypes):
     """A row per person, whose first marker takes the highest bits."""
 
     def counts(self, markers: Integers) -> Array:
-        rows = np.memmap(self._handle, np.uint8, "r", self._offset, (self._people, self._row_bytes))
+        rows = np.memmap(self._handle, np.uint8, "r", self._offset, (self.people, self._row_bytes))
         packed = np.ascontiguousarray(rows.view(np.ndarray).take(markers // 4, axis=1).T)
         return (packed >> (6 - 2 * (markers % 4)).astype(np.uint8)[:, None] & MISSING).view(np.int8)
 
 
 class PhasedGenotypes:
-    """Counts, with the allele on each first haplotype (MISSING where the phase is unknown)."""
+    """Two spools: counts, and the allele on each first haplotype (MISSING where the phase is unknown)."""
 
     phased = True
 
@@ -65,9 +70,18 @@ class PhasedGenotypes:
         return self._counts.counts(markers)
 
     def haplotypes(self, markers: Integers) -> Array:
-        first = self._first.counts(markers)
-        second = (self.counts(markers) - first) | (first == MISSING) * np.int8(MISSING)
-        return np.stack([first, second & MISSING], axis=2)
+        both = self._first.rows(markers).astype(np.uint16) << 8 | self._counts.rows(markers)
+        alleles = _alleles_of_four_people().take(both, mode="clip").view(np.int8)
+        return alleles.reshape(len(both), 4 * both.shape[1], 2)[:, : self._counts.people]
+
+
+@cache
+def _alleles_of_four_people() -> Array:
+    """Eight alleles as one word, for each byte of first alleles and each byte of counts."""
+    codes = unpack_codes(np.arange(256, dtype=np.uint8)[:, None], 4)
+    first, counts = np.broadcast_arrays(codes[:, None], codes)
+    second = np.where(first == MISSING, first, (counts - first) & MISSING)
+    return np.stack([first, second], axis=3).ravel().view(np.uint64)
 
 
 class Spool:
