@@ -7,7 +7,7 @@ serve: .venv/app
 	$(BIN)/admixlab serve
 
 test: .venv/test
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/test
 	$(BIN)/ruff check .
@@ -32,5 +32,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/test .venv/benchmark: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[$(@F)]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[$(@F)]"
 	touch $@ .venv/app
