@@ -123,7 +123,7 @@ class BedGenotypes(PackedGenotypes):
         self._path = path.absolute()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BedGenotypes, (self._path, self._people)
+        return BedGenotypes, (self._path, self.people)
 
 
 def _spread(markers: int) -> Integers:
