@@ -3,22 +3,27 @@
 import inspect
 import pkgutil
 import re
+from dataclasses import replace
 from importlib import import_module
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import xarray as xr
 from PIL import Image, ImageColor
 
 import admixlab as al
+from admixlab.core.local_ancestry import HAPLOTYPE_DIMENSIONS
 from admixlab_dashboard import plots
 from admixlab_dashboard.cli import main
 from admixlab_dashboard.paper.registry import FIGURES
 from admixlab_dashboard.paper.subject import Subject
+from admixlab_dashboard.plots import person, sampler
 from admixlab_dashboard.plots import scan as scan_plots
 from admixlab_dashboard.plots.figure import Figure
-from admixlab_dashboard.plots.style import ancestry_colours
+from admixlab_dashboard.plots.style import GREY, ancestry_colours
 
 HOSTILE = r"$\frac{1$ <b>&_x"
 
@@ -115,7 +120,7 @@ def test_the_command_writes_each_format_at_a_journals_size(run, tmp_path):
 def test_a_users_text_stays_text(three, tmp_path):
     trait = three.traits["trait"].rename(HOSTILE)
     al.plot("scan", three.true_run(), trait, simulations=0, out=tmp_path / "scan.svg")
-    assert HOSTILE in texts((tmp_path / "scan.svg").read_bytes())
+    assert f"{HOSTILE}, all ancestries" in texts((tmp_path / "scan.svg").read_bytes())
 
 
 @pytest.mark.parametrize(
@@ -149,3 +154,89 @@ def test_a_conditioned_region_shows_the_conditional_regression(run, scan):
     np.testing.assert_allclose(axes.lines[0].get_ydata(), -np.log10(p))
     assert scan_plots.driver_table(given.drivers(chrom, cm)).shown.empty
     assert not scan_plots.driver_table(given.drivers(chrom, cm + 30)).shown.empty
+
+
+@pytest.mark.parametrize(
+    ("options", "label"),
+    [
+        ({"fstc": 0.2, "prevalence": 0.4}, "Total, liability scale"),
+        ({"fstc": 0.2}, "Total, observed scale"),
+        ({}, "Explained by local ancestry, observed scale"),
+    ],
+)
+def test_a_forest_of_cohorts_has_their_names_scale_numbers_and_heterogeneity(options, label, three, tmp_path):
+    run, status = three.true_run(), three.traits["status"]
+    run = replace(run, references=al.ReferenceSummary())  # so F_STC is unknown
+    for name, half in {"north": status[::2], "south": status[1::2]}.items():
+        al.heritability(run, half, **options).save(tmp_path / name)
+    meta = al.meta([tmp_path / "north.h2.json", tmp_path / "south.h2.json"])
+
+    axes = al.plot("forest", results=meta.save(tmp_path / "both")[0]).axes[0]
+
+    north, south, combined, heterogeneity = (tick.get_text() for tick in axes.get_yticklabels())
+    pooled = meta.combined.iloc[1 if "prevalence" in options else 0]
+    assert north.startswith(f"status, north: {label} ") and south.startswith("status, south: ")
+    assert combined.endswith(f"{pooled.value:.3f} ({pooled.low:.3f} to {pooled.high:.3f})")
+    assert heterogeneity.endswith(f"{pooled.i2:.0%}, p {pooled.p_heterogeneity:.2f}")
+
+
+def colours_at(axes, x, y):
+    """The labels of the paints that cover a point of a figure, in which each paint is one layer."""
+    labels = [text.get_text() for text in axes.figure.legends[0].get_texts()]
+    layers = zip(labels, axes.collections, strict=False)
+    return [
+        label for label, layer in layers if any(path.contains_point((x, y)) for path in layer.get_paths())
+    ]
+
+
+@pytest.mark.parametrize("probabilities", [False, True])
+def test_haplotypes_are_painted_with_their_true_ancestries(probabilities):
+    made = al.simulate(people=4, markers=900, chromosomes=2, shares=[0.3, 0.3, 0.4], phased=True, cases=0)
+    run = made.true_run()
+    if probabilities:  # as infer gives, in place of hard calls
+        called = made.truth.haplotype_ancestry(run.local.loci).transpose(1, 0, 2)
+        codes = np.uint8(255) * (called[:, None] == np.arange(3)[:, None, None])
+        haplotypes = al.HaplotypeAncestry(run.local.loci, xr.Variable(HAPLOTYPE_DIMENSIONS, codes))
+        run = replace(run, calls=None, haplotypes=haplotypes)
+    loci = run.local.loci[run.local.loci["chrom"] == "2"].iloc[5:-5:3]
+    truth = np.array(run.ancestries)[made.truth.haplotype_ancestry(loci)[2]]
+    options = {"person": run.people.index[2], "chromosome": "chr2", "unit": "Mb"}
+
+    for figure, heights in [("tracks", (0.75, 0.25)), ("karyogram", (-0.8, -1.2))]:
+        axes = al.plot(figure, run, **options).axes[0]
+        painted = [["".join(colours_at(axes, bp / 1e6, y)) for bp in loci["bp"]] for y in heights]
+        assert np.mean(painted == truth) > 0.95 and np.mean(painted == truth[::-1]) < 0.8
+
+
+def test_all_ancestries_are_shown_at_once_and_haplotypes_only_with_phase(three):
+    run = three.true_run()
+    table = person.tracks(run, run.people.index[:1], "3").table
+    for name in run.ancestries:
+        np.testing.assert_allclose(table[f"copies_{name}"], three.truth.copies(table, name, [0])[0])
+    with pytest.raises(al.InputError, match="no calls by haplotype"):
+        al.plot("tracks", run, painting="haplotypes")
+
+
+def test_pinned_results_are_grey_and_leave_a_trace_its_scale(run):
+    layers = person.tracks(run, run.people.index[:1], "1", pinned=run).plot
+    assert {layer.opts.get("style").kwargs["color"] for layer in layers if "pinned" in layer.label} == {GREY}
+    values = sampler.series(run.trace)["Log-likelihood"]
+    far = sampler.trace(values, "", pinned=2 * float(values.mean())).plot
+    assert far.opts.get("plot").kwargs["ylim"] == sampler.trace_outline(values, "").y_limits
+    assert any("off the scale" in layer.label for layer in far)
+
+
+def test_no_two_names_of_chromosomes_overlap():
+    made = al.simulate(people=200, markers=220, cases=0)
+    given = {"run": made.true_run(spacing=5), "pheno": made.traits["trait"], "simulations": 0}
+    scan, h2 = al.plot("scan", column="single", **given), al.plot("h2", **given)
+    for names, fewest in [(scan.axes[0].get_xticklabels(), 10), (h2.axes[0].texts, 22)]:
+        boxes = [name.get_window_extent() for name in names]
+        assert len(boxes) >= fewest and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_the_joint_test_leads_a_scan_of_cases_and_controls(three):
+    scan = al.scan(three.true_run(), simulations=0)
+    assert scan_plots.along_genome(scan) == [scan_plots.joint_test, scan_plots.lod_scores]
+    curve = al.plot("region", results=scan, chromosome="1").axes[0].lines[0].get_ydata()
+    np.testing.assert_allclose(curve, -np.log10(scan.table.loc[scan.table["chrom"] == "1", "p_joint"]))

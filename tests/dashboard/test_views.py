@@ -142,9 +142,8 @@ def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tm
     shown = settle(view)
 
     forest = shown["Forest plot"].result().table.set_index("name")["value"]
-    assert {"trait: Total", "trait: Explained by SNPs", "status: Total", "trait, combined"} <= set(
-        forest.index
-    )
+    of_cohorts = {f"trait, {name}: Total" for name in ("this cohort", "other", "combined")}
+    assert {"trait: Explained by SNPs", "status: Total, observed scale", *of_cohorts} <= set(forest.index)
     assert forest["trait: Total"] == pytest.approx(view.state.heritability.h2)
     assert "Heritability by region" in shown
     status_notes = view.state.converted(view.state.results["every trait"].get())["status"].notes

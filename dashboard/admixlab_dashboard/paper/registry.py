@@ -13,7 +13,7 @@ from admixlab.core.settings.design import PowerSettings, PrecisionSettings
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, loosely, shown
 from admixlab_dashboard.paper.subject import Subject
-from admixlab_dashboard.plots import cohort, design, heritability, person, sampler, scan
+from admixlab_dashboard.plots import cohort, design, forest, heritability, person, sampler, scan
 from admixlab_dashboard.plots.figure import Figure, Plotter
 
 
@@ -125,7 +125,7 @@ def _h2_truth(of: Subject) -> al.Truth | None:
 def _forest(of: Subject) -> "partial[Figure]":
     meta, every = of.given(al.Meta), of.given(al.Heritabilities)
     own = of.given(al.Heritability) if meta or every else of.heritability
-    return partial(heritability.forest, heritability.forest_rows(own, every, meta=meta))
+    return partial(forest.forest, forest.forest_rows(own, every, meta=meta))
 
 
 def _power(function: Plotter) -> Entry:

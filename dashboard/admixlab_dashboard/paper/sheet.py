@@ -152,4 +152,4 @@ def _thin_labels(axes: Axes) -> None:
     for label in axes.get_xticklabels():
         box = label.get_window_extent()
         label.set_visible(bool(box.x0 > edge))
-        edge = box.x1 + box.height / 5 if label.get_visible() else edge
+        edge = box.x1 + box.height / 3 if label.get_visible() else edge

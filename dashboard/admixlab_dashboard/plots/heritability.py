@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.h2.result import PAPER_FSTC, Heritability
+from admixlab.runtime.arrays import Floats
 from admixlab_dashboard.formatting import fixed, interval, number
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import (
@@ -24,6 +25,7 @@ from admixlab_dashboard.plots.style import (
 )
 
 H2 = "h\N{SUPERSCRIPT TWO}"
+LABEL = (0.022, 0.065)  # the room for a chromosome's name, as parts of the plot's width and height
 
 
 def chromosomes_by_length(
@@ -47,16 +49,33 @@ def chromosomes_by_length(
         layers.append(rule(span, truth.h2 * np.array(span) / cm.sum(), f"True {H2}, spread by length", TRUTH))
     points = {"x": cm, "y": values, "chrom": table["chrom"].to_numpy(str)}
     tips = hover(("Chromosome", "@chrom"), ("Length (cM)", "@x{0}"), (H2, "@y{0.000}"))
+    heights = _label_heights(cm, high, LABEL[0] * span[1], LABEL[1] * np.ptp(padded(*extent)))
     layers += [
         strokes(cm, low, cm, high, ACCENT, alpha=0.6, line_width=1.5),
-        dots(points, ACCENT, "Chromosome", ["chrom"], size=17, line_color="white", line_width=0.5, **tips),
-        hv.Labels(points, ["x", "y"], "chrom").opts(
-            text_color="white", text_font_size="10px", backend="bokeh"
+        dots(points, ACCENT, "Chromosome", ["chrom"], size=8, **tips),
+        hv.Labels(points | {"y": heights}, ["x", "y"], "chrom").opts(
+            text_color=ACCENT, text_font_size="11px", backend="bokeh"
         ),
     ]
-    label = H2 if key == "h2" else f"{H2} of local ancestry"
-    plot = framed(layers, "Chromosome length (cM)", label, 340, xlim=span, ylim=padded(*extent))
+    label = (H2 if key == "h2" else f"{H2} of local ancestry") + _scale(result)
+    plot = framed(layers, "Chromosome length (cM)", label, 340, xlim=span, ylim=padded(*extent, heights))
     return Figure(plot, table, caption)
+
+
+def _label_heights(x: Floats, tops: Floats, width: float, height: float) -> Floats:
+    """Above each bar, and then up until clear of the other labels and bars."""
+    heights = np.full(len(x), np.nan)
+    for index in np.argsort(tops):
+        apart = np.abs(x - x[index])
+        level = np.fmax.reduce(tops[apart < width / 2]) + height / 2
+        for taken in np.sort(heights[apart < width]):
+            level = taken + height if abs(level - taken) < height else level
+        heights[index] = level
+    return heights
+
+
+def _scale(result: Heritability) -> str:
+    return ", observed scale" if result.case_share else ""
 
 
 def sensitivity(result: Heritability, truth: Any = None) -> Figure:
@@ -67,12 +86,15 @@ def sensitivity(result: Heritability, truth: Any = None) -> Figure:
     layers = [
         band([(fstc, table["h2_low"], table["h2_high"])], ACCENT, "95% interval", alpha=0.18),
         line(fstc, table["h2"], ACCENT),
-        dots(pd.DataFrame({"x": [result.fstc], "y": [result.h2]}, dtype=float), ACCENT, "In use", size=9),
     ]
+    if result.fstc:
+        layers.append(dots({"x": [result.fstc], "y": [result.h2]}, ACCENT, "In use", size=9))
     if truth:
         layers.append(dots({"x": [truth.fstc], "y": [truth.h2]}, TRUTH, "Truth", size=11, marker="triangle"))
     limits = padded(0, table["h2_low"], table["h2_high"])
-    return Figure(framed(layers, "F_STC", H2, xlim=padded(fstc, margin=0), ylim=limits), table)
+    return Figure(
+        framed(layers, "F_STC", H2 + _scale(result), xlim=padded(fstc, margin=0), ylim=limits), table
+    )
 
 
 def haseman_elston(bins: pd.DataFrame, h2_local: float) -> Figure:
@@ -89,47 +111,6 @@ def haseman_elston(bins: pd.DataFrame, h2_local: float) -> Figure:
     return Figure(
         framed(layers, "Local-ancestry kinship", "Mean product of traits", xlim=span, ylim=limits), bins
     )
-
-
-def forest_rows(
-    result: Heritability, every: Any = None, pinned: Any = None, meta: Any = None
-) -> pd.DataFrame:
-    """This trait's estimates, then the pinned one's, other traits' and other cohorts'."""
-    own = result.forest()
-    parts = [own.assign(name=own["trait"] + ": " + own["label"])]
-    key = "h2" if result.fstc else "h2_local"
-    if pinned:
-        parts.append(_named(pinned.forest(), key, "{trait}, pinned: {label}"))
-    if every:
-        others = every.forest()
-        parts.append(_named(others[others["trait"] != result.trait], key, "{trait}: {label}"))
-    if meta:
-        parts.append(_named(meta.forest(), "h2", "{trait}, {cohort}"))
-    return pd.concat(parts, ignore_index=True)[["name", "value", "se", "low", "high"]]
-
-
-def _named(rows: pd.DataFrame, key: str, pattern: str) -> pd.DataFrame:
-    rows = rows[rows["key"] == key]
-    return rows.assign(name=[pattern.format(**row) for row in rows.to_dict("records")])
-
-
-def forest(table: pd.DataFrame) -> Figure:
-    """Forest plot: estimates with 95% intervals, over traits and cohorts."""
-    rows, span = -np.arange(len(table)), padded(0, table["low"], table["high"])
-    points = {"x": table["value"].to_numpy(), "y": rows, "name": table["name"].to_numpy(str)}
-    limits = (0.4 - len(table), 0.6)
-    layers = [
-        rule(0, limits, dash="solid"),
-        strokes(table["low"], rows, table["high"], rows, ACCENT, line_width=2),
-        dots(
-            points, ACCENT, "", ["name"], size=9, marker="square", **hover(("", "@name"), (H2, "@x{0.000}"))
-        ),
-    ]
-    ticks = [(int(row), name[-60:]) for row, name in zip(rows, table["name"], strict=True)]
-    plot = framed(
-        layers, f"Heritability ({H2})", "", 80 + 26 * len(table), yticks=ticks, xlim=span, ylim=limits
-    )
-    return Figure(plot, table)
 
 
 def region_table(result: Heritability) -> Listing:

@@ -40,7 +40,7 @@ def tracks(
     painting: str = "auto",
     unit: str = "cM",
 ) -> Figure:
-    """Ancestry tracks: each person along one chromosome. Where colours share a height, the call is unsure."""
+    """Ancestry tracks: each person along one chromosome, in stacked probabilities or proportions."""
     name, painting = run.ancestries[run.ancestry_index(ancestry)], chosen_painting(run, painting)
     sources = [("", run, painting, Canvas(run, painting, name))]
     if pinned and name in pinned.ancestries and chrom in chromosome_slices(pinned.local.loci):

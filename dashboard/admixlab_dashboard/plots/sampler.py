@@ -10,12 +10,13 @@ from bokeh.models import NumeralTickFormatter
 
 from admixlab.ancestry.diagnostics import autocorrelation
 from admixlab.runtime.arrays import Floats
-from admixlab_dashboard.formatting import fixed, sentence
+from admixlab_dashboard.formatting import fixed, number, sentence
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.style import GREY, SERIES, band, framed, line, padded, rule
 
 MOST_POINTS = 500
 MOST_CHAINS = 8
+PINNED_REACH = 2  # times the traces' range; a pinned mean that is further off would flatten them
 LABELS = {
     "log_likelihood": "Log-likelihood",
     "genome_lod": "Genome-wide LOD",
@@ -73,7 +74,9 @@ def trace_outline(
     steps = np.flatnonzero(np.isfinite(drawn).all(axis=0))
     steps = steps[:: len(steps) // MOST_POINTS + 1]
     lines = drawn[:, steps].astype(float)
-    limits = padded(lines[:, min(len(steps) // 10, 5) :], pinned, margin=0.08)
+    limits = padded(lines[:, min(len(steps) // 10, 5) :], margin=0.08)
+    if pinned is not None and abs(pinned - np.mean(limits)) < PINNED_REACH * np.ptp(limits):
+        limits = padded(limits, pinned, margin=0.03)
     span = (0, max(length, values.shape[1], 2))
     return ChainLines(steps + 1.0, lines, sentence(str(values.dims[1])), label, span, limits, burn_in)
 
@@ -85,7 +88,8 @@ def trace(
     chains = trace_outline(values, label, burn_in, length, pinned)
     under = [band([([0, burn_in], *chains.y_limits)], GREY, alpha=0.13)]
     if pinned is not None:
-        under.append(rule(chains.x_limits, pinned, "Pinned run's mean"))
+        off = "" if chains.y_limits[0] < pinned < chains.y_limits[1] else f": {number(pinned)}, off the scale"
+        under.append(rule(chains.x_limits, pinned, f"Pinned run's mean{off}"))
     table = _by_chain(str(values.dims[1]), np.arange(values.shape[1]) + 1, values.to_numpy())
     plain = NumeralTickFormatter(format="0,0.[0000]")
     return Figure(chains.framed(under, yformatter=plain, yticks=4), table.dropna())

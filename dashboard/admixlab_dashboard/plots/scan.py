@@ -101,7 +101,7 @@ def _along_genome(
         layers.append(axis.curve(shared, extent[1], GREY, behind, alpha=0.8))
     limits = _limits(column, threshold, *extent)
     layers.append(
-        axis.curve(table, scores, colour, scan.trait if of_all else f"{scan.trait}, {scan.ancestry}")
+        axis.curve(table, scores, colour, f"{scan.trait}, {'all ancestries' if of_all else scan.ancestry}")
     )
     levels = [threshold, threshold, np.nan, -threshold, -threshold]
     count = 5 if column == "case_control_t" else 2
@@ -146,13 +146,14 @@ def _summit(table: pd.DataFrame, column: str) -> pd.Series:
 
 def _main_score(scan: Any, table: pd.DataFrame) -> str:
     """For these rows of its table. A chromosome that was conditioned on has no LOD."""
-    return "lod" if table["lod"].notna().any() or not has(scan, scan.leading_p) else scan.leading_p
+    by_p = has(scan, scan.leading_p) and (scan.joint or table["lod"].isna().all())
+    return scan.leading_p if by_p else "lod"
 
 
 def along_genome(scan: Any) -> list[Any]:
     """The figures of the whole genome that apply, the leading one first."""
     figures = {"lod": lod_scores, "case_control_t": case_control, "p": associations, "p_joint": joint_test}
-    order = ["lod", "p_joint"] if scan.joint else ["lod", "case_control_t", "p", "p_joint"]
+    order = ["p_joint", "lod"] if scan.joint else ["lod", "case_control_t", "p", "p_joint"]
     return [figures[column] for column in order if has(scan, column)]
 
 
@@ -173,7 +174,7 @@ def region(scan: Any, chrom: str, cm: float, colour: str = ACCENT, truth: Any = 
         band(intervals or [([cm, cm], *limits)], colour, "95% interval" if intervals else "", alpha=0.18),
         line(table["cm"], scores, colour, line_width=2),
         rule(span, threshold),
-        rule(cm, limits, "Chosen", dash="solid"),
+        rule(cm, limits, "This locus", dash="solid"),
     ]
     if (risk_loci := _risk_loci(truth, scan)) is not None:
         true = risk_loci.loc[risk_loci["chrom"] == chrom, "cm"].to_numpy(float)

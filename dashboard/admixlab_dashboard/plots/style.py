@@ -7,7 +7,7 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import HoverTool
+from bokeh.models import HoverTool, NoOverlap
 
 import admixlab_dashboard.plots.figure  # noqa: F401  (registers the backend that options are checked against)
 from admixlab.core.genome import chromosome_slices
@@ -63,11 +63,17 @@ def framed(
             "plot.output_backend": "canvas",  # plots are small, and WebGL is very slow without a GPU
         },
         "default_tools": tools,
+        "hooks": [_space_labels],
     }
     overlay = hv.Overlay(
         [layer.opts(framewise=True, default_tools=tools, backend="bokeh") for layer in layers]
     )
     return overlay.opts(xlabel=x, ylabel=y, height=height, backend="bokeh", **defaults | options)
+
+
+def _space_labels(drawn: Any, _: Any) -> None:
+    """Leave out a label that would touch the one before, as those of short chromosomes do."""
+    drawn.state.xaxis.major_label_policy = NoOverlap(min_distance=3)
 
 
 def hover(*rows: tuple[str, str], **options: Any) -> dict[str, Any]:

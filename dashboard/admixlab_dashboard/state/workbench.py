@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,13 @@ import param
 import admixlab as al
 from admixlab.ancestry.fit import LENGTH
 from admixlab.core.run import Run
+from admixlab.core.settings.figures import TrackSettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.io.writing import table_text
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, shown
 from admixlab_dashboard.formatting import duration
+from admixlab_dashboard.plots.painting import paintings_of
 from admixlab_dashboard.state.analysis import OWN_STATUS, AnalysisState, is_path, is_status, read_table
 from admixlab_dashboard.state.belongings import Belongings
 from admixlab_dashboard.state.files import Files
@@ -51,6 +54,8 @@ class Workbench(Summaries):
     design_section = param.Selector(objects=["Theory", "A simulated cohort", "Simulated power", "Markers"])
     people = param.List(doc="The ids whose tracks are shown.")
     chromosome = param.String(None, doc="The chromosome of the tracks.")
+    painting = copy(TrackSettings.param.painting)
+    unit = copy(TrackSettings.param.unit)
     parameter = param.String(None, doc="Any quantity that the sampler draws.")
     show_truth = param.Boolean(True, doc="Overlay what was simulated.")
     pinned = param.ClassSelector(class_=AnalysisState, doc="An earlier analysis, overlaid for comparison.")
@@ -210,6 +215,12 @@ class Workbench(Summaries):
     def shown_chromosome(self) -> str:
         chromosomes = self.chromosomes
         return self.chromosome if self.chromosome in chromosomes else chromosomes[0]
+
+    @property
+    def shown_painting(self) -> str:
+        """The chosen one if this run allows it, else the one that tells most."""
+        allowed = paintings_of(self.run) if self.run else ["auto"]
+        return self.painting if self.painting in allowed else allowed[0]
 
     @property
     def shown_people(self) -> list[str]:

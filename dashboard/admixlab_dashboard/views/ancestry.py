@@ -6,6 +6,7 @@ from typing import Any
 import panel_material_ui as ui
 
 from admixlab_dashboard.plots import cohort, person
+from admixlab_dashboard.plots.painting import paintings_of
 from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import Deck, PlotCard, TableCard, grid
@@ -19,10 +20,13 @@ class AncestryView(View):
     def build(self) -> list[Any]:
         self._section = Switcher(self.state, "section", width=220)
         self._chromosome = Dropdown(self.state, "chromosome", width=130, helper_text="")
+        self._painting = Dropdown(self.state, "painting", width=220, helper_text="", label="Tracks of")
+        self._unit = Switcher(self.state, "unit", width=110)
         self._deck = Deck({"People": self._build_people, "Cohort": self._build_cohort})
         self._page = 0
         self._deck.show(self.state.section)
-        return [row(self._section.widget, self._chromosome.widget), self._deck.layout]
+        fields = self._section, self._chromosome, self._painting, self._unit
+        return [row(*(field.widget for field in fields)), self._deck.layout]
 
     def refresh(self) -> None:
         if self.is_empty(self.missing()):
@@ -32,7 +36,12 @@ class AncestryView(View):
         self._chromosome.refresh(
             choices={name: name for name in state.chromosomes}, shown=state.shown_chromosome
         )
-        self._chromosome.widget.disabled = state.section != "People"
+        labels = {"haplotypes": "Each haplotype", "ancestries": "All ancestries", "copies": "Copies of one"}
+        choices = {labels[name]: name for name in paintings_of(self.run)}
+        self._painting.refresh(choices=choices, shown=state.shown_painting)
+        self._unit.refresh()
+        for field in (self._chromosome, self._painting, self._unit):
+            field.widget.disabled = state.section != "People"
         self._deck.show(state.section)
         pinned = state.pinned.run if state.pinned and state.pinned.run is not state.run else None
         (self._show_people if state.section == "People" else self._show_cohort)(pinned)
@@ -52,9 +61,10 @@ class AncestryView(View):
 
     def _show_people(self, pinned: Any) -> None:
         state, people = self.state, self.state.shown_people
-        self._tracks.show(state.run, people, state.shown_chromosome, state.ancestry_name, state.truth, pinned)
+        chrom, manner = state.shown_chromosome, (state.shown_painting, state.unit)
+        self._tracks.show(state.run, people, chrom, state.ancestry_name, state.truth, pinned, *manner)
         self._people.show(state.run, self._search.value_input, people, self._page)
-        self._karyogram.show(state.run, people[-1] if state.people else people[0])
+        self._karyogram.show(state.run, people[-1] if state.people else people[0], *manner)
 
     def _build_cohort(self) -> Any:
         self._reading = Note()

@@ -8,6 +8,7 @@ import panel_material_ui as ui
 from admixlab.h2.result import PAPER_FSTC
 from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.plots import heritability as plots
+from admixlab_dashboard.plots.forest import forest, forest_rows
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
@@ -49,7 +50,7 @@ class HeritabilityView(View):
         self._pairs = self.card(PlotCard(plots.haseman_elston, wide=False))
         self._forest = self.card(
             PlotCard(
-                plots.forest,
+                forest,
                 row(self._every.widget, self._cohorts.widget, self._same_trait.widget),
                 self._combining,
             )
@@ -75,7 +76,7 @@ class HeritabilityView(View):
             return
         state, fitting = self.state, self.state.results["fit"]
         fit, stale = fitting.request(), fitting.stale
-        result, pinned, forest = self._results(fit)
+        result, pinned, rows = self._results(fit)
         self._refresh_controls(fit, result)
         unknown = result is not None and result.fstc is None
         advice = f"These data cannot tell F_STC, so set it below. African Americans have about {PAPER_FSTC}."
@@ -88,7 +89,7 @@ class HeritabilityView(View):
         pairs = state.results["pairs"]
         bins = pairs.request()
         self._pairs.show(bins, fit and fit.h2_local, when=bool(fit), stale=pairs.stale)
-        self._forest.show(forest, stale=stale)
+        self._forest.show(rows, stale=stale)
         self._by_region.show(result, when=bool(result and len(result.regions)), stale=stale)
 
     def _refresh_controls(self, fit: Any, result: Any) -> None:
@@ -121,10 +122,8 @@ class HeritabilityView(View):
         if not same(inputs, self._converted[0]):
             result, before = state.converted(fit), state.pinned.converted(pinned) if pinned else None
             before = None if pinned is fit and before and result and before.fstc == result.fstc else before
-            forest: pd.DataFrame | None = result and plots.forest_rows(
-                result, state.converted(every), before, meta
-            )
-            self._converted = inputs, result, before, forest
+            rows: pd.DataFrame | None = result and forest_rows(result, state.converted(every), before, meta)
+            self._converted = inputs, result, before, rows
         return self._converted[1:]
 
 

@@ -67,12 +67,14 @@ class ScanView(View):
         colour = plots.colour_of(scan, self.run.ancestries)
         pinned = state.pinned.results["scan"].request() if state.pinned else None
         overlays = state.trait_truth, None if pinned is scan else pinned
-        # A trait without cases has regression as its main result, in the LOD's place at the top.
+        # The joint test, or the regression of a trait without cases, takes the LOD's place at the top.
         leading, *others = plots.along_genome(scan) or [plots.associations]
         self._lod.use(leading)
         self._lod.show(scan, colour, *overlays, stale=stale)
+        second = plots.lod_scores if scan.joint else plots.case_control
+        self._case_control.use(second)
         for card, figure in [
-            (self._case_control, plots.case_control),
+            (self._case_control, second),
             (self._regression, plots.associations),
             (self._joint, plots.joint_test),
         ]:
@@ -118,6 +120,6 @@ class ScanView(View):
         self.state.show_track(person, chosen_locus(self.state, self._scan)[0])
 
     def _condition(self) -> None:
-        chrom, cm = chosen_locus(self.state, self._scan)
+        chrom, cm = self.state.locus = chosen_locus(self.state, self._scan)  # Region then stays here
         settings = self.state.scan_settings
         settings.condition = list(dict.fromkeys([*settings.condition, f"{chrom}:{cm:g}cM"]))

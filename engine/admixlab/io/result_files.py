@@ -14,7 +14,7 @@ from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 
 TEXT = {"chrom", "name", "trait", "key", "cohort", "found_by", "ancestry", "left_out_marker", "genes"}
-TEXT |= {"id", "ref", "alt", "gene"}
+TEXT |= {"id", "ref", "alt", "gene", "scale"}
 WHOLE = {"bp", "start_bp", "end_bp", "pairs", "cohorts"}
 REQUIRED = {"bp", "cm"}
 REMEDY = "Give a result's JSON file, such as PREFIX.scan.json or PREFIX.h2.json, as admixlab wrote it."

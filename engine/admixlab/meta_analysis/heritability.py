@@ -1,6 +1,6 @@
 """Meta-analysis of heritability over cohorts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,8 +36,17 @@ def meta_heritability(sources: Sequence[object], names: Sequence[str], same_trai
     table["weight"] /= table.groupby(by)["weight"].transform("sum")
     combined = table.groupby(by, sort=False)[["value", "se"]].apply(_pooled).reset_index()
     caveats = dict.fromkeys(f"{row['cohort']}: {text}" for row in rows for text in row.get("caveats", ()))
-    return Meta(
-        table, _with_intervals(combined).astype({"cohorts": int}), (*caveats, *trait_notes, *key_notes)
+    statuses = {trait for trait, row in zip(traits, rows, strict=True) if row.get("case_share")}
+    tables = table, _with_intervals(combined).astype({"cohorts": int})
+    table, combined = (with_scale(each, statuses) for each in tables)
+    return Meta(table, combined, (*caveats, *trait_notes, *key_notes))
+
+
+def with_scale(estimates: pd.DataFrame, statuses: Collection[str]) -> pd.DataFrame:
+    """Adds each row's `scale`, by its trait and key: liability, observed (a status), or the trait's own."""
+    unconverted = np.where(estimates["trait"].isin(statuses), "observed", "trait")
+    return estimates.assign(
+        scale=np.where(estimates["key"].str.endswith("liability"), "liability", unconverted)
     )
 
 
@@ -53,7 +62,8 @@ def _rows(source: object, name: str, number: int) -> list[dict[str, Any]]:
     """The summaries in one source, each with a `cohort` and a `trait`."""
     if isinstance(source, Heritability | Heritabilities):
         each = source.values() if isinstance(source, Heritabilities) else [source]
-        rows = [{"trait": one.trait, "caveats": one.caveats} | one.estimate_keys() for one in each]
+        about = ("trait", "caveats", "case_share")
+        rows = [{key: getattr(one, key) for key in about} | one.estimate_keys() for one in each]
     elif isinstance(source, Meta):
         rows = [source.summary()]
     elif isinstance(source, pd.DataFrame):

@@ -40,8 +40,8 @@ def open_estimates(path: FilePath, with_tables: bool = True) -> Result:
 
 
 def _open_meta(summary: dict[str, Any], prefix: str) -> Meta:
-    columns = ["trait", "key", "cohort", "value", "se", "low", "high", "weight"]
+    columns = ["trait", "key", "cohort", "value", "se", "low", "high", "weight", "scale"]
     path = Path(f"{prefix}.meta.tsv")
     rows = read_result_table(path) if path.exists() else pd.DataFrame(columns=columns)
-    cohorts = rows.loc[rows["weight"].notna(), columns].reset_index(drop=True)
+    cohorts = rows[rows["weight"].notna()].filter(columns).reset_index(drop=True)
     return Meta(cohorts, typed(pd.DataFrame(summary["combined"])), tuple(summary["notes"]))

@@ -17,9 +17,10 @@ class Meta:
     Attributes
     ----------
     cohorts : pandas.DataFrame
-        trait, key (such as h2), cohort, value, se, low, high, and weight (its proportion of the total).
+        trait, key (such as h2), cohort, value, se, low, high, weight (its proportion of the total), and
+        scale: liability, observed (of cases and controls), or trait.
     combined : pandas.DataFrame
-        trait, key, value, se, low, high and cohorts; Cochran's q, p_heterogeneity and i2; and
+        trait, key, value, se, low, high, scale and cohorts; Cochran's q, p_heterogeneity and i2; and
         DerSimonian and Laird's tau2, random_value and random_se.
     notes : tuple of str
         What casts doubt on a cohort's run, and what was assumed in combining them.
