@@ -1,28 +1,99 @@
-"""A whole genome of dense genotypes, from files to a run. It takes several minutes."""
+"""Whole phased genomes from files to a run, on threads and Dask. It takes half an hour and 15 GB of disk."""
 
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import psutil
+from distributed import LocalCluster
+
 import admixlab as al
-from admixlab.cli.words import study_words
-from admixlab.simulation.files import write_simulation
-from tests.support import dense_keys as keys
+from admixlab.core.genome import chromosome_slices
+from admixlab.simulation.files import ENDINGS, write_simulation
+from admixlab.simulation.formats import Genotyped, write_pgen
 from tests.support.timing import ADMIXLAB, time_command
 
+SIMULATED, MARKERS, SIZES, ON_DASK = 2000, 500_000, (2000, 20_000), 8000
+DESIGN = {"design": "dense", "phased": True, "shares": [0.2, 0.5, 0.3], "references": 300, "cases": 0}
+REFERENCES = ["--ref", "n2000.ref.pgen", "--labels", "n2000.labels.tsv", *(f"--ancestry={k}" for k in "ABC")]
 
-def measure(people=2000, markers=500_000):
+
+def measure():
     with tempfile.TemporaryDirectory() as folder:
-        simulation = al.simulate(design="dense", people=people, markers=markers)
-        words, out = study_words(write_simulation(simulation, Path(folder, "genome"))), Path(folder, "run.nc")
-        loci = simulation.study.markers.iloc[::100]
-        copies = simulation.truth.copies(loci, "A")
-        del simulation  # a child process starts with its parent's memory as its peak
-        timing = time_command(ADMIXLAB, "infer", *words, "--threads", 2, "--out", out)
-        yield {
-            "job, on 22 chromosomes": f"{people:,} people x {markers:,} SNPs",
-            "wall s": f"{timing.wall:.0f}",
-            "CPU s": f"{timing.cpu:.0f}",
-            "peak GB": f"{timing.peak_gb:.2f}",
-            "run file MB": f"{out.stat().st_size / 1e6:.0f}",
-            "r2": f"{keys.r2(keys.dosage_at(al.open_run(out), loci, 'A'), copies)[0]:.3f}",
-        }
+        with ProcessPoolExecutor(1) as pool:  # a command would start with this process's memory as its peak
+            pool.submit(_write_cohorts, Path(folder)).result()
+        for people in SIZES:
+            timing = _infer(folder, people, "--threads", 2)
+            yield {
+                "people": f"{people:,}",
+                "wall s": f"{timing.wall:.0f}",
+                "CPU ms a person": f"{1000 * timing.cpu / people:.0f}",
+                "peak GB": f"{timing.peak_gb:.2f}",
+                "run file GB": f"{Path(folder, 'run.nc').stat().st_size / 1e9:.2f}",
+            }
+        for workers in (1, 2):
+            yield on_dask(folder, ON_DASK, workers)
+
+
+def on_dask(folder, people, workers):
+    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=workers, **options) as cluster:
+        processes = [psutil.Process(), *(psutil.Process(nanny.pid) for nanny in cluster.workers.values())]
+        before = _cpu(processes)
+        timing = _infer(folder, people, "--scheduler", cluster.scheduler_address)
+        scheduler, *each = _cpu(processes) - before
+    return {
+        f"one-thread workers, {people:,} people": workers,
+        "wall s": f"{timing.wall:.0f}",
+        "CPU s: the workers": f"{sum(each):.0f}",
+        "the command": f"{timing.cpu:.0f}",
+        "the scheduler": f"{scheduler:.0f}",
+    }
+
+
+def _cpu(processes):
+    return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
+
+def _infer(folder, people, *options):
+    return time_command(
+        ADMIXLAB, "infer", f"n{people}.pgen", *REFERENCES, *options, "--out", "run.nc", cwd=folder
+    )
+
+
+def _write_cohorts(folder):
+    simulation = al.simulate(people=SIMULATED, markers=MARKERS, **DESIGN)
+    write_simulation(simulation, folder / f"n{SIMULATED}", tracts=False)
+    for people in {*SIZES, ON_DASK} - {SIMULATED}:
+        write_reshuffled(simulation.study, simulation.truth.shares["A"], people, folder)
+
+
+def write_reshuffled(study, proportions, people, folder):
+    """More people than can be simulated in memory. Each chromosome comes from someone of like ancestry."""
+    rng, ranked = np.random.default_rng(1), np.argsort(proportions.to_numpy())
+    starts = [rows.start for rows in chromosome_slices(study.markers).values()]
+    half = len(ranked) // 2
+    ranks = rng.integers(half, size=(people, 1)) + rng.integers(half, size=(len(starts), people, 2))
+    donors = 2 * ranked[ranks] + rng.integers(2, size=ranks.shape)
+    ids = pd.Index([f"P{number:06}" for number in range(people)], name="id")
+    table = pd.DataFrame({"sex": "F", "status": np.nan}, ids)
+    cohort = Genotyped(table, study.markers, _Reshuffled(study.genotypes, starts, donors))
+    write_pgen(cohort, *(folder / f"n{people}{ending}" for ending in ENDINGS["pgen"]))
+
+
+@dataclass
+class _Reshuffled:
+    source: object
+    starts: list
+    donors: np.ndarray
+    phased = True
+
+    def haplotypes(self, rows):
+        alleles = self.source.haplotypes(rows).reshape(len(rows), -1)
+        chromosomes = np.searchsorted(self.starts, rows, side="right") - 1
+        return np.concatenate(
+            [alleles[chromosomes == each].take(self.donors[each], axis=1) for each in np.unique(chromosomes)]
+        )

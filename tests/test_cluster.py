@@ -13,9 +13,11 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import admixlab as al
+from admixlab.ancestry.calling import sample
 from admixlab.core.study import GenotypeArray
 from admixlab.h2 import analysis
 from admixlab.runtime import netcdf, parallel, progress
+from tests.support.batches import on_one_evidence
 from tests.support.runs import with_genotypes, write_pgen
 
 SHORT = {"chains": 2, "burn_in": 6, "draws": 10}
@@ -28,26 +30,41 @@ def client():
         yield client
 
 
-@pytest.fixture(scope="module")
-def cohort():
-    return al.simulate(people=700, markers=200, chromosomes=3, x=True, seed=3)
-
-
-def test_the_same_run_though_a_worker_is_killed(client, cohort):
+@pytest.mark.parametrize("files_seen", [True, False])
+def test_blocks_give_the_same_run_though_a_worker_is_killed(client, blocks, files_seen, monkeypatch):
+    infer, threaded = blocks
     killed = []
 
     def kill_a_worker(label, done, total):
-        if label == "Sampling" and not killed:
-            holding = max(client.has_what().items(), key=lambda pair: len(pair[1]))[0]
-            killed.append(client.run(os.getpid)[holding])
+        if label == "Calling ancestry" and done > 20 and files_seen and not killed:
+            killed.append(min(client.run(os.getpid).values()))
             os.kill(killed[0], signal.SIGKILL)
 
-    with progress.listening(kill_a_worker):
-        spread_out = al.infer(cohort.study, scheduler=client, **SHORT)
-    assert killed
-    threaded = al.infer(cohort.study, **SHORT)
-    xr.testing.assert_equal(spread_out.posterior, threaded.posterior)
+    if not files_seen:
+        monkeypatch.setattr(parallel, "workers_see", lambda path: False)
+    with progress.listening(kill_a_worker), tasks_done(client) as done:
+        spread_out = infer(scheduler=client)
+    assert bool(killed) == files_seen
+    assert done["call_block"] >= 4
+    assert_same_table(spread_out.people, threaded.people)
+    assert_same_table(spread_out.tracts, threaded.tracts)
     np.testing.assert_array_equal(spread_out.local.codes, threaded.local.codes)
+
+
+@pytest.fixture(scope="module")
+def blocks():
+    """A fit of a sample and four blocks, which wait on disk, and its run on one thread."""
+    sizes = {"people": 60, "markers": 1500, "chromosomes": 1, "references": 20}
+    study = al.simulate(design="dense", phased=True, **sizes).study
+    learnt_once = on_one_evidence(study)
+
+    def infer(**workers):
+        with pytest.MonkeyPatch.context() as patch, learnt_once:
+            patch.setattr(sample, "BLOCK_PEOPLE", 10)
+            patch.setattr(netcdf, "LARGEST_IN_MEMORY", 0)
+            return al.infer(study, evidence="haplotypes", max_sampled=20, **SHORT, **workers)
+
+    return infer, infer(threads=1)
 
 
 @contextmanager
@@ -91,7 +108,7 @@ def test_windows_are_phased_and_scored_on_the_workers(client):
     with tasks_done(client) as done:
         spread_out = al.infer(study, evidence="windows", scheduler=client, **SHORT)
     assert done["phase_block"] == 3
-    assert min(done["score_windows"], done["move"], done["encoded_mean"]) >= 3
+    assert done["score_windows"] >= 3
     threaded = al.infer(study, evidence="windows", **SHORT)
     np.testing.assert_array_equal(spread_out.inference.evidence.codes, threaded.inference.evidence.codes)
     np.testing.assert_array_equal(spread_out.local.codes, threaded.local.codes)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import xarray as xr
 
-from admixlab.core.snps import PhasedHere
+from admixlab.core.snps import PHASE_DIMENSIONS, PhasedHere
 from admixlab.io.writing import write_phased_pgen, write_table
 from admixlab.runtime.two_bits import pack_codes
 
@@ -19,8 +20,8 @@ def with_genotypes(run, genotypes):
 
 
 def phased_here(haplotypes):
-    first, second = (pack_codes(haplotypes[..., side]) for side in range(2))
-    return PhasedHere(np.arange(len(haplotypes)), first, second, haplotypes.shape[1])
+    sides = np.stack([pack_codes(haplotypes[..., side]) for side in range(2)])
+    return PhasedHere(np.arange(len(haplotypes)), xr.Variable(PHASE_DIMENSIONS, sides), haplotypes.shape[1])
 
 
 def write_pgen(path, ids, markers, haplotypes):

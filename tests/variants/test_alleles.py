@@ -8,10 +8,10 @@ import xarray as xr
 
 import admixlab as al
 from admixlab.core.local_ancestry import HAPLOTYPE_DIMENSIONS, HaplotypeAncestry
-from admixlab.core.snps import CalledSnps, PhasedHere
+from admixlab.core.snps import CalledSnps
 from admixlab.core.study import MISSING, GenotypeArray
-from admixlab.runtime.two_bits import pack_codes
 from admixlab.variants.opening import open_variants, parse_region
+from tests.support.runs import phased_here
 
 
 @pytest.fixture(scope="module")
@@ -116,10 +116,9 @@ def test_without_phase_two_haplotypes_that_are_known_to_differ_are_kept_apart(co
 
 def test_a_phase_that_was_only_guessed_with_the_run_is_not_used(cohort):
     rows, study = np.arange(300), cohort.study
-    sides = [
-        pack_codes(np.ascontiguousarray(side)) for side in np.moveaxis(study.genotypes.haplotypes(rows), 2, 0)
-    ]
-    run = replace(cohort.true_run(), snps=CalledSnps(study.markers, PhasedHere(rows, *sides, 700)))
+    run = replace(
+        cohort.true_run(), snps=CalledSnps(study.markers, phased_here(study.genotypes.haplotypes(rows)))
+    )
     assert not open_variants(run, study).source.phased
 
 

@@ -185,7 +185,8 @@ class Workbench(Summaries):
 
     @property
     def can_resume(self) -> bool:
-        return not self.running and self.run is not None and self.run.inference is not None
+        inference = self.run.inference if self.run else None
+        return not self.running and inference is not None and inference.of_everyone
 
     @property
     def error(self) -> InputError | None:

@@ -92,7 +92,7 @@ class SamplerView(View):
             return
         finished = None if fit else self.run.inference
         judged = finished.convergence if finished else Convergence.judging(convergence.table)
-        good, advice = judged.converged, "" if fit else " Press Continue."
+        good, advice = judged.converged, " Press Continue." if finished and finished.of_everyone else ""
         tone = "good" if good else "info" if fit else "warning"
         self._verdict.say(judged.verdict + ("" if good else advice), tone)
         self._table.show(convergence.table)

@@ -33,7 +33,8 @@ def log_bayes_factors(
     """Natural logs [draw, locus of `run.grid`, model] for `people` as cases; 0 off the `chromosomes`.
 
     risks: [model, 3], for 0, 1 and 2 copies. A male's one X counts as one copy.
-    Calls by haplotype are made once, or imported: their stored probabilities count as one draw.
+    Calls by haplotype, imported calls and those of a cohort that was sampled are made once: their stored
+    probabilities count as one draw.
     """
     loci = run.grid.loci
     rows = np.arange(len(loci)) if chromosomes is None else np.flatnonzero(loci["chrom"].isin(chromosomes))
@@ -56,8 +57,9 @@ def log_bayes_factors(
 
 def _replayable(run: Run) -> tuple[Evidence, Parameters] | None:
     """A merged run has no draws, so its markers are replayed once, at the means."""
-    if run.inference and not run.haplotypes:
-        return run.inference.evidence, replayed(run.inference.chains)
+    if run.inference and run.inference.of_everyone and not run.haplotypes:
+        chains = run.inference.chains
+        return run.inference.evidence, replayed(chains.posterior, chains.frequencies)
     if not run.markers:
         return None
     return run.markers, Parameters.of_means(run.global_ancestry, run.marker_frequencies)

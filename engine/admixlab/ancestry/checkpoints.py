@@ -37,7 +37,7 @@ class Checkpoints:
     @uninterrupted()
     def save(self, history: History) -> None:
         started = time.monotonic()
-        chains = history.stored(self._subject.ancestries, self._subject.cohort.index)
+        chains = history.stored(self._subject.ancestries, self._subject.sampled_ids)
         try:
             records.save(chains, self.path, {}, fingerprint=self._fingerprint())
         except InputError as error:

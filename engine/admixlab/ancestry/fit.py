@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,11 @@ import xarray as xr
 
 from admixlab.ancestry.checkpoints import Checkpoints
 from admixlab.ancestry.diagnostics import diagnose
-from admixlab.ancestry.genotype_findings import with_genotype_findings
+from admixlab.ancestry.genotype_findings import with_flags, with_genotype_findings
 from admixlab.ancestry.mcmc.history import History
 from admixlab.ancestry.mcmc.sampler import Sampler
 from admixlab.ancestry.preparation import Subject, check_feasible, subject_of_run, subject_of_study
-from admixlab.ancestry.results import make_run
+from admixlab.ancestry.results import CALLING, make_run
 from admixlab.ancestry.stopping import Plan
 from admixlab.ancestry.watching import GenomeScore
 from admixlab.core.convergence import Convergence
@@ -25,7 +26,7 @@ from admixlab.core.run import Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Study
 from admixlab.runtime import parallel, progress
-from admixlab.runtime.errors import InputError
+from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.interrupts import uninterrupted
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath
@@ -43,12 +44,15 @@ def infer(
     Ancestry along a chromosome is redrawn from the person's proportions M at a rate of lambda per Morgan, so
     P(b | a) = exp(-lambda d) [a = b] + (1 - exp(-lambda d)) M_b over d Morgans (their appendices A and B).
 
+    With dense data the chains run on at most `max_sampled` people. The rest are then called in blocks, given
+    what people share, so memory hardly grows with the cohort and a cluster can take the blocks.
+
     Parameters
     ----------
     source : Study or Run
         A study to fit, or a run to continue: for `draws` more draws, or else until it converges.
     checkpoint : str or Path, optional
-        A file to save progress in.
+        A file to save progress in. A large cohort's arrays wait in its folder, or else in TMPDIR.
     resume : bool, default False
         Go on from `checkpoint`.
 
@@ -89,7 +93,7 @@ def start(
     trait : Series, optional
         Cases (1) and controls (0) by id, for a trace of the genome-wide LOD. It does not affect the fit.
     checkpoint : str or Path, optional
-        A file to save progress in.
+        A file to save progress in. A large cohort's arrays wait in its folder, or else in TMPDIR.
     resume : bool, default False
         Go on from `checkpoint`.
 
@@ -136,6 +140,8 @@ class Fit:
         self.seconds_left: float | None = None
         self._source, self._trait = source, trait
         self._workers, self._checkpoint, self._resume = (threads, scheduler), checkpoint, resume
+        self._folder = Path(checkpoint).parent if checkpoint else None
+        self._called, self._calling_since = 0.0, 0.0
         self._stopping, self._recording = threading.Event(), threading.Lock()
         self._result: Future[Run] = Future()
 
@@ -147,7 +153,10 @@ class Fit:
     @property
     def progress(self) -> float:
         """From 0 to 1."""
-        return self._history.done / self.iterations if self._history else 0.0
+        if not (self._history and self._subject):
+            return 0.0
+        sampled = len(self._subject.places) / len(self._subject.cohort)
+        return sampled * self._history.done / self.iterations + max(self._called - sampled, 0)
 
     @property
     def running(self) -> bool:
@@ -162,7 +171,7 @@ class Fit:
         if not (self._history and self._subject):
             return None
         with self._recording:
-            return self._history.posterior(self._subject.ancestries, self._subject.cohort.index)
+            return self._history.posterior(self._subject.ancestries, self._subject.sampled_ids)
 
     def diagnostics(self) -> pd.DataFrame | None:
         """R-hat and ESS so far; None before sampling starts."""
@@ -170,7 +179,10 @@ class Fit:
         return None if draws is None else diagnose(draws)
 
     def stop(self) -> None:
-        """End sampling after this iteration. `result` then holds the draws so far."""
+        """End sampling after this iteration. `result` then holds the draws so far.
+
+        While people outside a large cohort's sample are being called, this abandons the fit.
+        """
         self._stopping.set()
 
     def result(self, timeout: float | None = None) -> Run:
@@ -189,11 +201,14 @@ class Fit:
         with parallel.workers(*self._workers), self._saving_if_interrupted():
             if self._subject is None:
                 assert isinstance(self._source, Study)
-                self._subject = subject_of_study(self._source, self.settings)
-            history = self._sample(self._subject)
-            self.status, self.seconds_left = "Averaging local ancestry", None
-            settings = self.settings.as_dict() | {"draws": history.done - history.burn_in}
-            run = make_run(self._subject, history, settings, self._notes(history))
+                self._subject = subject_of_study(self._source, self.settings, self._folder)
+            subject, history = self._subject, self._sample(self._subject)
+            self.status, self.seconds_left = CALLING, None
+            if subject.others:
+                self._stopping.clear()  # a stop so far was meant for the chains
+            self._calling_since = time.monotonic()
+            run = make_run(subject, history, self.settings, self._notes(history), self._folder)
+            run = with_flags(run, subject.study) if subject.study else run
             run = with_genotype_findings(run, self._source)
         self.status = "Done" if history.done == self.iterations else "Stopped"
         self._result.set_result(run)
@@ -211,6 +226,9 @@ class Fit:
     def _continue(self, run: Run, settings: dict[str, Any]) -> None:
         if run.inference is None:
             raise InputError("This run was imported or merged, so it has no chains to continue.")
+        if not run.inference.of_everyone:
+            cause = "This run's chains ran on a sample of its people, so it cannot go on. Start from the "
+            raise InputError([cause, "genotypes, with more ", Setting("draws"), "."], "draws")
         self._subject = subject_of_run(run, run.inference)
         own = {name: value for name, value in run.settings.items() if name in InferSettings.names()}
         if fixed := [
@@ -260,7 +278,7 @@ class Fit:
     def _goes_on(self, history: History, subject: Subject) -> bool:
         """At the end of what was planned, plan more if the chains disagree and the limit allows."""
         if history.done == self.iterations and self._planned_draws < self._plan.most:
-            posterior = history.posterior(subject.ancestries, subject.cohort.index)
+            posterior = history.posterior(subject.ancestries, subject.sampled_ids)
             if not Convergence.of(posterior, history.trace_data(subject.ancestries)).converged:
                 self._planned_draws = self._plan.next_look(self._planned_draws + 1)
                 with self._recording:
@@ -289,6 +307,12 @@ class Fit:
             self.status = label
             if self._stopping.is_set():
                 raise InputError("The fit was stopped before it had drawn anything.")
+        elif label == CALLING and self._subject and self._subject.others:
+            self._called = done / total
+            if (others := done - len(self._subject.places)) > 0:
+                self.seconds_left = (time.monotonic() - self._calling_since) / others * (total - done)
+            if self._stopping.is_set() and done < total:
+                raise InputError("The fit was stopped before everyone was called.")
 
     def _notes(self, history: History) -> tuple[str, ...]:
         if history.burn_in < self.settings.burn_in:

@@ -2,11 +2,13 @@
 
 import logging
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.accuracy import without_accuracy
+from admixlab.ancestry.calling.sample import BLOCK_PEOPLE, Split, sample_size, split, whole
 from admixlab.ancestry.dense.density import is_dense
 from admixlab.ancestry.dense.prepare import dense_evidence
 from admixlab.ancestry.dense.resolution import bytes_per_locus
@@ -15,8 +17,8 @@ from admixlab.ancestry.haplotypes.sampled import for_sampler
 from admixlab.ancestry.held_out import held_out_summary, require_told_apart
 from admixlab.ancestry.markers import marker_evidence
 from admixlab.ancestry.mcmc.history import MOST_VALUES
-from admixlab.ancestry.misfit import FLAG, misfit
 from admixlab.ancestry.pilot import likeliest_generations
+from admixlab.ancestry.prepared import Read
 from admixlab.ancestry.starting import starting_values
 from admixlab.ancestry.training import trained
 from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence, SampledEvidence, Tuning
@@ -30,7 +32,8 @@ from admixlab.core.study import INPUT_COLUMNS, Study
 from admixlab.io.frequencies import require_distinct
 from admixlab.io.populations import MOST_ANCESTRIES
 from admixlab.io.relatives import search_bytes
-from admixlab.runtime.arrays import Array, Floats, slices, spread
+from admixlab.runtime import netcdf, parallel
+from admixlab.runtime.arrays import Array, Integers, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import KERNEL_BYTES, require_memory
 
@@ -45,8 +48,20 @@ NO_REFERENCES = (
 
 
 @dataclass(frozen=True)
+class Others:
+    """The people outside the sample, and how to `read` their evidence."""
+
+    split: Split
+    read: Read
+
+
+@dataclass(frozen=True)
 class Subject:
-    """What is being fitted: all that a Run takes from its Study."""
+    """What is being fitted: all that a Run takes from its Study.
+
+    The evidence and starting values are those of the sample, which is everyone unless there are `others`.
+    study: the whole cohort, with the references as they were used.
+    """
 
     cohort: pd.DataFrame
     ancestries: tuple[str, ...]
@@ -58,6 +73,17 @@ class Subject:
     tuning: Tuning | None
     snps: CalledSnps | None
     starting_values: tuple[Array, Array | None] | None = None
+    study: Study | None = None
+    others: Others | None = None
+
+    @property
+    def places(self) -> Integers:
+        """The sample's, in the cohort."""
+        return self.others.split.places if self.others else np.arange(len(self.cohort))
+
+    @property
+    def sampled_ids(self) -> pd.Index:
+        return self.cohort.index[self.places]
 
 
 def evidence_kind(study: Study, settings: InferSettings) -> str:
@@ -101,29 +127,34 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
         evidence = 3 * loci * k * (k + 1) / 2
         if kind == "haplotypes":
             evidence = loci * (bytes_per_locus(k) + 10) + len(study.markers) / 2
-    people = len(study.people)
+    people, sampled = len(study.people), sample_size(study, settings, kind)
     draws = min(
         4.0 * MOST_VALUES,
-        4.0 * (people + len(study.markers)) * (k + 1) * settings.chains * settings.most_draws,
+        4.0 * (sampled + len(study.markers)) * (k + 1) * settings.chains * settings.most_draws,
     )
-    size = people * (evidence + loci * 2 * (k if k > 2 else 1)) + draws + 2000 * loci * k * k
+    local = min(people * loci * 2 * (k if k > 2 else 1), netcdf.LARGEST_IN_MEMORY)
+    size = sampled * evidence + local + draws + 2000 * loci * k * k
+    size += min(parallel.threads() * BLOCK_PEOPLE, people - sampled) * 3 * evidence
     size += 100.0 * settings.chains * (settings.burn_in + settings.most_draws)
     size += KERNEL_BYTES + search_bytes(people, lengths.sum() / GRID_CM, k, len(study.markers))
     work = f"Fitting {people:,} people over {lengths.sum():,.0f} cM"
     require_memory(size, work, "Fit part of the cohort at a time, or use a larger machine.")
 
 
-def subject_of_study(study: Study, settings: InferSettings) -> Subject:
+def subject_of_study(study: Study, settings: InferSettings, folder: Path | None = None) -> Subject:
+    """Genotypes that are too many for memory wait in `folder`."""
     study = trained(study)
     kind = evidence_kind(study, settings)
     if kind == "markers" and study.references:  # frequencies are all that the marker model sees
         require_distinct(study.reference_counts, study.ancestries, "the study")
-    study, kind, complete = suited_to_cohort(study, settings, kind)
-    prepared = (
-        marker_evidence(study, settings)
-        if kind == "markers"
-        else dense_evidence(study, settings, kind == "haplotypes")
-    )
+    parts = split(study, sample_size(study, settings, kind), settings.seed, folder)
+    sample, kind, complete = suited_to_cohort(parts.sample, settings, kind)
+    study = replace(sample, people=study.people, genotypes=study.genotypes)
+    if kind == "markers":
+        parts, prepared = whole(study), marker_evidence(study, settings)
+    else:
+        others = len(study.people) - len(sample.people)
+        prepared = dense_evidence(sample, settings, kind == "haplotypes", others)
     if kind != "markers" and prepared.held_out:
         require_told_apart(prepared.held_out, study.ancestries)
     sampled, held_out = for_sampler(prepared.cohort), None
@@ -134,18 +165,15 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
         held_out = held_out_summary(
             prepared.held_out, proportions.mean(axis=0), generations, loci.iloc[thinned_rows(loci, GRID_CM)]
         )
-    fit = misfit(study, proportions)
-    missing = _missing(prepared.cohort)
-    flags = np.select([missing == 1, fit.flagged], ["no genotypes", FLAG], "")
-    cohort = study.people.drop(columns=INPUT_COLUMNS, errors="ignore").assign(missing=missing, flag=flags)
-    notes = prepared.notes + fit.notes
+    cohort, notes = study.people.drop(columns=INPUT_COLUMNS, errors="ignore"), prepared.notes
+    summary = prepared.summary | (
+        {"people sampled for the chains": len(parts.places)} if parts.blocks else {}
+    )
     if not study.reference_counts.any():
         notes += (NO_REFERENCES.format(*study.ancestries),)
-    for line in [*(f"{count:>10,}  {what}" for what, count in prepared.summary.items()), *notes]:
+    for line in [*(f"{count:>10,}  {what}" for what, count in summary.items()), *notes]:
         logging.getLogger(__name__).info(line)
-    provenance = replace(
-        Provenance.of(study), summary=study.summary | prepared.summary, notes=study.notes + notes
-    )
+    provenance = replace(Provenance.of(study), summary=study.summary | summary, notes=study.notes + notes)
     autosomal = study.reference_counts[(study.markers["chrom"] != X).to_numpy()]
     references = ReferenceSummary(
         autosomal[spread(len(autosomal), REFERENCE_SAMPLE)] if autosomal.any() else None,
@@ -164,14 +192,11 @@ def subject_of_study(study: Study, settings: InferSettings) -> Subject:
         prepared.tuning if complete else without_accuracy(prepared.tuning),
         prepared.snps,
         (proportions, frequencies),
+        study,
+        Others(parts, prepared.read) if parts.blocks and prepared.read else None,
     )
 
 
 def subject_of_run(run: Run, inference: Inference) -> Subject:
     parts = run.cohort, run.ancestries, run.as_given, run.provenance, run.references
     return Subject(*parts, inference.evidence, for_sampler(inference.evidence), inference.tuning, run.snps)
-
-
-def _missing(evidence: Evidence) -> Floats:
-    loci = len(evidence.loci)
-    return np.sum([evidence.blank(rows).sum(axis=0) for rows in slices(loci, 256)], axis=0) / loci

@@ -1,10 +1,15 @@
 """What making the evidence yields."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from admixlab.core.evidence import Evidence, HaplotypeEvidence, Tuning, WindowEvidence
-from admixlab.core.snps import CalledSnps
+from admixlab.core.snps import CalledSnps, PhasedHere
+from admixlab.core.study import Genotypes
 from admixlab.runtime.arrays import Array
+
+# From further people's genotypes and copies of X: their evidence, and their phase if it was found here.
+Read = Callable[[Genotypes, Array], tuple[WindowEvidence | HaplotypeEvidence, PhasedHere | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +30,4 @@ class PreparedEvidence:
     snps: CalledSnps | None = None
     summary: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    read: Read | None = None

@@ -1,77 +1,118 @@
-"""Turning the chains' draws into a Run."""
+"""Turning the chains' draws into a Run: calling the people that they ran on, and then any others."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import chain, repeat
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
 from admixlab import __version__
 from admixlab.ancestry.accuracy import with_accuracy
-from admixlab.ancestry.haplotypes.calls import call_haplotypes
-from admixlab.ancestry.mcmc.history import REPLAYED, History, moments, replayed
-from admixlab.ancestry.preparation import Subject, local_grid
-from admixlab.ancestry.smoothing import mean_local_ancestry
+from admixlab.ancestry.blocks import BLOCK
+from admixlab.ancestry.calling.called import Called, Grid, called
+from admixlab.ancestry.calling.gathering import Gathering
+from admixlab.ancestry.calling.others import Given, call_block
+from admixlab.ancestry.calling.recentring import recentred
+from admixlab.ancestry.calling.sample import Part
+from admixlab.ancestry.mcmc.history import History
+from admixlab.ancestry.preparation import Others, Subject, local_grid
 from admixlab.core.convergence import Convergence
-from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence
-from admixlab.core.global_ancestry import Admixture, GlobalAncestry, Parents
+from admixlab.core.evidence import HaplotypeEvidence, x_ploidy
+from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.inference import Chains, Inference
-from admixlab.core.local_ancestry import DIMENSIONS, LocalAncestry
 from admixlab.core.run import Run
+from admixlab.core.settings.infer import InferSettings
+from admixlab.core.snps import CalledSnps
+from admixlab.runtime import parallel, progress
+from admixlab.runtime.arrays import Array, Integers, slices
+from admixlab.runtime.simd import LANES
 
-UNADMIXED = 0.1  # an unadmixed parent has under this fraction of the cohort's proportion of other ancestries
+CALLING = "Calling ancestry"
 
 
-def make_run(subject: Subject, history: History, settings: dict[str, Any], stopped: tuple[str, ...]) -> Run:
-    evidence, chains = subject.evidence, history.stored(subject.ancestries, subject.cohort.index)
-    ancestry, loci = _global_ancestry(subject, chains.posterior), local_grid(evidence)
-    if isinstance(evidence, HaplotypeEvidence) and subject.snps:
-        local, haplotypes, calls = call_haplotypes(
-            evidence, ancestry, loci, subject.snps.markers, subject.cohort.index
-        )
-    else:
-        local, haplotypes, calls = _local_ancestry(evidence, chains, loci), None, None
+def make_run(
+    subject: Subject, history: History, settings: InferSettings, stopped: tuple[str, ...], folder: Path | None
+) -> Run:
+    """Arrays that are too large for memory wait in `folder`."""
+    ids, chains = subject.cohort.index, history.stored(subject.ancestries, subject.sampled_ids)
+    ends = (
+        subject.snps.markers.groupby("chrom", observed=True)["bp"].agg(["min", "max"])
+        if subject.snps
+        else None
+    )
+    grid, gathering, done = (
+        Grid(local_grid(subject.evidence), ends),
+        Gathering(ids, subject.ancestries, folder),
+        0,
+    )
+    blocks = _of_sample(subject, chains, grid)
+    if others := subject.others:
+        mean = chains.posterior["mean_share"].mean(["chain", "draw"])
+        given = Given(others.read, history.shared(), mean, grid, len(ids), settings)
+        gathering.x_centre[subject.places] = history.chains[0].x_centre()
+        blocks = chain(blocks, _of_others(others, given, x_ploidy(subject.cohort)))
+        chains = replace(chains, trace=chains.trace.assign_attrs(sampled=len(subject.places) / len(ids)))
+    for people, block in blocks:
+        gathering.add(people, block)
+        progress.report(CALLING, done := done + len(people), len(ids))
+    convergence = Convergence.of(chains.posterior, chains.trace)
+    used = settings.as_dict() | {"draws": history.done - history.burn_in}
     run = Run(
-        subject.cohort,
-        ancestry,
-        local,
+        subject.cohort.assign(missing=gathering.missing),
+        _global_ancestry(subject, gathering),
+        gathering.local(grid.loci, x_ploidy(subject.cohort) if others else subject.evidence.x_ploidy),
         subject.as_given,
-        replace(subject.provenance, settings=settings, command=(), version=__version__),
+        replace(subject.provenance, settings=used, command=(), version=__version__),
         subject.references,
-        Inference(evidence, chains, Convergence.of(chains.posterior, chains.trace), subject.tuning, stopped),
-        calls,
-        haplotypes,
-        snps=subject.snps,
+        Inference(subject.evidence, chains, convergence, subject.tuning, stopped, of_everyone=not others),
+        gathering.calls(),
+        gathering.haplotypes(grid.loci),
+        snps=_snps(subject, gathering),
     )
     return with_accuracy(run)
 
 
-def _local_ancestry(evidence: Evidence, chains: Chains, loci: pd.DataFrame) -> LocalAncestry:
-    # With fixed evidence only each person's own parameters vary, and they barely move local ancestry.
-    draws = REPLAYED if isinstance(evidence, MarkerEvidence) else REPLAYED // 4
-    codes = mean_local_ancestry(evidence, replayed(chains, draws), loci)
-    return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), evidence.x_ploidy)
+def _of_sample(subject: Subject, chains: Chains, grid: Grid) -> Iterator[tuple[Integers, Called]]:
+    def call(people: slice) -> tuple[Integers, Called]:
+        own = subject.evidence.of(people), chains.posterior.isel(person=people)
+        return subject.places[people], called(*own, chains.frequencies, grid)
+
+    size = LANES if isinstance(subject.evidence, HaplotypeEvidence) else BLOCK
+    return parallel.imap(call, slices(len(subject.places), size), local=True)
 
 
-def _global_ancestry(subject: Subject, posterior: xr.Dataset) -> GlobalAncestry:
-    ancestries, (autosomes, sd) = subject.ancestries, _mean_and_sd(posterior)
-    if subject.tuning:
-        shared = autosomes.generations * subject.tuning.generations_error
-        sd = replace(sd, generations=np.hypot(sd.generations, shared))
-    x = _mean_and_sd(posterior, "x_")[0] if "x_share" in posterior else None
-    parents = _parents(ancestries, posterior) if "parent_share" in posterior else None
-    return GlobalAncestry(ancestries, autosomes, sd, x, parents)
+def _of_others(others: Others, given: Given, ploidy: Array) -> Iterator[tuple[Integers, Called]]:
+    """Each task reads its own genotypes, unless the workers cannot see them."""
+    blocks, scratch = others.split.blocks, others.split.scratch
+    seen = not (scratch and scratch.path) or parallel.workers_see(scratch.path)
+    results = parallel.imap(
+        call_block,
+        repeat(parallel.share(given), len(blocks)),
+        range(len(blocks)),
+        blocks,
+        [ploidy[block.people] for block in blocks],
+        read=None if seen else _with_genotypes,
+    )
+    yield from zip((block.people for block in blocks), results, strict=True)
 
 
-def _mean_and_sd(posterior: xr.Dataset, prefix: str = "") -> list[Admixture]:
-    return list(map(Admixture, *(moments(posterior[prefix + name]) for name in ("share", "generations"))))
+def _with_genotypes(given: Given, number: int, part: Part, ploidy: Array) -> tuple[Given, int, Part, Array]:
+    return given, number, part.loaded(), ploidy
 
 
-def _parents(ancestries: tuple[str, ...], posterior: xr.Dataset) -> Parents:
-    first, second = (_mean_and_sd(posterior.isel(parent=index), "parent_")[0] for index in range(2))
-    others = 1 - posterior["mean_share"].mean(["chain", "draw"])
-    unadmixed = 1 - posterior["parent_share"] < UNADMIXED * others
-    probability = unadmixed.any("parent").mean(["chain", "draw"]).to_numpy()
-    likeliest = np.array(ancestries, object)[probability.argmax(axis=1)]
-    return Parents(first, second, np.where(probability.max(axis=1) > 0.5, likeliest, ""))
+def _global_ancestry(subject: Subject, gathering: Gathering) -> GlobalAncestry:
+    ancestry, x_sd = gathering.ancestry()
+    if subject.others:
+        ancestry = recentred(ancestry, x_sd, gathering.x_centre, subject.places)
+    shared = ancestry.autosomes.generations * (subject.tuning.generations_error if subject.tuning else 0)
+    return replace(ancestry, sd=replace(ancestry.sd, generations=np.hypot(ancestry.sd.generations, shared)))
+
+
+def _snps(subject: Subject, gathering: Gathering) -> CalledSnps | None:
+    snps = subject.snps
+    if not (snps and subject.others and subject.study):
+        return snps
+    if snps.phased:
+        return replace(snps, phased=gathering.phase(subject.places, snps.phased))
+    return CalledSnps.of_phased(subject.study)

@@ -98,7 +98,7 @@ def mean_local_ancestry(evidence: Evidence, parameters: Parameters, at: pd.DataF
     _, people, _, columns = parameters.autosomes.shape
     blocks = make_blocks(evidence, columns - 1, at=at)
     codes = np.empty((len(_stored(columns - 1)), 2, people, len(at)), np.uint8)
-    means = parallel.imap(_encoded_mean, blocks, map(parameters.of, blocks), label="Local ancestry")
+    means = parallel.imap(_encoded_mean, blocks, map(parameters.of, blocks), local=True)
     for block, mean in zip(blocks, means, strict=True):
         codes[:, :, block.people, reported(block)] = mean
     return codes

@@ -19,10 +19,10 @@ SPACING_CM = 2.0
 
 
 class GenomeScore:
-    """The paper's score with the default risks, for the rarest ancestry."""
+    """The paper's score with the default risks, for the rarest ancestry, in the cases that are sampled."""
 
     def __init__(self, subject: Subject, trait: pd.Series) -> None:
-        values = trait[~trait.index.duplicated()].reindex(subject.cohort.index)
+        values = trait[~trait.index.duplicated()].reindex(subject.sampled_ids)
         cases = np.flatnonzero(values == 1) if values.dropna().isin([0, 1]).all() else np.empty(0, int)
         evidence = subject.sampled
         self._loci = even_grid(evidence.loci, SPACING_CM)

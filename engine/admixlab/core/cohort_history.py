@@ -32,7 +32,7 @@ def mean_generations(
         margin = float(stdtrit(each.count() - 1, 0.975) * each.sem())
         return CohortMean(mean, mean - margin, mean + margin)
     draws = _draws(trace, "mean_generations")
-    logs = np.log(np.quantile(draws, [0.025, 0.975]) / draws.mean())
+    logs = np.log(np.quantile(draws, [0.025, 0.975]) / draws.mean()) * np.sqrt(_sampled(trace))
     low, high = mean * np.exp(np.hypot(logs, 1.96 * error) * [-1, 1])
     return CohortMean(mean, float(low), float(high))
 
@@ -50,12 +50,17 @@ def sex_bias(ancestry: GlobalAncestry, trace: xr.Dataset | None, seen: Mask) -> 
         variance = (of_autosomes * autosomes + of_x * x).var(axis=0) / max(people - 1, 1)
         if trace is not None and "x_mean_share" in trace:
             drawn = of_autosomes * _draws(trace, "mean_share") + of_x * _draws(trace, "x_mean_share")
-            variance += drawn.var(axis=0)
+            variance += drawn.var(axis=0) * _sampled(trace)
         mean = of_autosomes * table["autosomes"] + of_x * table["x"]
         margin = stdtrit(people - 1, 0.975) * np.sqrt(variance)
         for ending, column in {"": mean, "_low": mean - margin, "_high": mean + margin}.items():
             table[name + ending] = column.clip(-1 if name == "contrast" else 0, 1)
     return pd.DataFrame(table, pd.Index(ancestry.ancestries, name="ancestry"))
+
+
+def _sampled(trace: xr.Dataset) -> float:
+    """The fraction of the cohort that the chains ran on. The means are of everyone, and so much surer."""
+    return float(trace.attrs.get("sampled", 1))
 
 
 def _draws(trace: xr.Dataset, name: str) -> Floats:

@@ -29,6 +29,9 @@ class MarkerEvidence:
         """[locus, person]: where there is no evidence."""
         return self.genotypes[rows] == MISSING
 
+    def of(self, people: slice) -> "MarkerEvidence":
+        return replace(self, genotypes=self.genotypes[:, people], x_ploidy=self.x_ploidy[people])
+
 
 @dataclass(frozen=True, eq=False)
 class WindowEvidence:
@@ -41,12 +44,15 @@ class WindowEvidence:
     """
 
     loci: Annotated[pd.DataFrame, "window"]
-    codes: Annotated[Array, "window", "pair", "person"]
-    x_ploidy: Annotated[Array, "person"]
+    codes: Annotated[Array, "window", "pair", "sampled_person"]
+    x_ploidy: Annotated[Array, "sampled_person"]
     visibility: float = 1.0
 
     def blank(self, rows: slice) -> Mask:
         return self.codes[rows].min(axis=1) == 255
+
+    def of(self, people: slice) -> "WindowEvidence":
+        return replace(self, codes=self.codes[..., people], x_ploidy=self.x_ploidy[people])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +67,12 @@ class HaplotypeEvidence:
     """
 
     loci: Annotated[pd.DataFrame, "cell"]
-    codes: Annotated[Array, "cell", "haplotype", "ancestry", "person"]
-    x_ploidy: Annotated[Array, "person"]
+    codes: Annotated[Array, "cell", "haplotype", "ancestry", "sampled_person"]
+    x_ploidy: Annotated[Array, "sampled_person"]
     cell_cm: float
     generations: float
     phase_errors: float
-    windows: Annotated[Array | None, "cell", "pair", "person"] = None
+    windows: Annotated[Array | None, "cell", "pair", "sampled_person"] = None
     visibility: float = 1.0
     sampler_offsets: tuple[float, ...] = ()
 

@@ -1,11 +1,12 @@
 """Each person's ancestry proportions (Patterson's M) and generations since admixture (lambda)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
-from admixlab.runtime.arrays import Array, Floats
+from admixlab.runtime.arrays import Array, Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,3 +58,31 @@ class GlobalAncestry:
             columns |= self.parents.second.columns("parent2_", self.ancestries)
             columns["unadmixed_parent"] = self.parents.unadmixed
         return columns
+
+
+def stacked(parts: Sequence[Admixture], order: Integers) -> Admixture:
+    proportions = np.concatenate([own.proportions for own in parts])
+    return Admixture(proportions[order], np.concatenate([own.generations for own in parts])[order])
+
+
+def of_all_people(parts: Sequence[GlobalAncestry], order: Integers) -> GlobalAncestry:
+    """Each person's own, in this `order`. In a part that did not tell parents apart, both are alike."""
+    x, parents = None, None
+    if any(part.x for part in parts):
+        x = stacked([part.on(on_x=True) for part in parts], order)
+    if any(part.parents for part in parts):
+        both = [
+            part.parents
+            or Parents(part.autosomes, part.autosomes, np.full(len(part.sd.generations), "", object))
+            for part in parts
+        ]
+        first, second = (
+            stacked([own.first for own in both], order),
+            stacked([own.second for own in both], order),
+        )
+        parents = Parents(first, second, np.concatenate([own.unadmixed for own in both])[order])
+    autosomes, sd = (
+        stacked([part.autosomes for part in parts], order),
+        stacked([part.sd for part in parts], order),
+    )
+    return GlobalAncestry(parts[0].ancestries, autosomes, sd, x, parents)

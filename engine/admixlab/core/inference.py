@@ -30,6 +30,7 @@ class Inference:
     """
     evidence: what the HMM saw. tuning: how it was made, and how good it is.
     stopped: what to tell users of a fit that was stopped early. accuracy: what to tell them of that.
+    of_everyone: False if the evidence and the chains are those of a sample of the cohort.
     """
 
     evidence: Evidence
@@ -38,6 +39,7 @@ class Inference:
     tuning: Tuning | None = None
     stopped: tuple[str, ...] = ()
     accuracy: tuple[str, ...] = ()
+    of_everyone: bool = True
 
     @property
     def caveats(self) -> tuple[str, ...]:

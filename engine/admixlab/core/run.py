@@ -213,7 +213,7 @@ class Run:
 
     @property
     def posterior(self) -> xr.Dataset | None:
-        """The MCMC's draws [chain, draw, ...], laid out as ArviZ expects."""
+        """The MCMC's draws [chain, draw, ...], laid out as ArviZ expects; in a large cohort, of a sample."""
         return self.inference.chains.posterior if self.inference else None
 
     @property

@@ -1,38 +1,61 @@
 """The SNPs that calls by haplotype were made at, and the phase that those calls belong to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.study import MISSING, Study
-from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.arrays import Array, Integers, slices
+from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.records import FOUR_PEOPLE
-from admixlab.runtime.two_bits import unpack_codes
+from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 SAMPLED_PER_CHROMOSOME = 64
+PHASE_DIMENSIONS = ("side", "marker", FOUR_PEOPLE)
+BLOCK_CELLS = 2**23
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PhasedHere:
-    """`Genotypes` at some `rows` of a study's markers, with each haplotype's alleles packed at two bits."""
+    """`Genotypes` at some `rows` of a study's markers. They may still be on disk.
+
+    `codes` are [side, marker, four_people]: each haplotype's alleles, at two bits.
+    """
 
     rows: Annotated[Integers, "snp"]
-    first: Annotated[Array, "snp", "four_alleles"]
-    second: Annotated[Array, "snp", "four_alleles"]
+    codes: xr.Variable
     people: int
+
+    @classmethod
+    def gathered(cls, read: Callable[[int, Integers], Array], markers: int, people: int) -> "PhasedHere":
+        """`read` gives one side's alleles [marker, person]. Nothing is read until it is asked for."""
+
+        def packed(sides: Integers, rows: Integers, columns: Integers) -> Array:
+            out = np.empty((len(sides), len(rows), len(columns)), np.uint8)
+            for place, block in product(range(len(sides)), slices(len(rows), BLOCK_CELLS // people + 1)):
+                out[place, block] = pack_codes(read(sides[place], rows[block]))[:, columns]
+            return out
+
+        sizes = dict(zip(PHASE_DIMENSIONS, (2, markers, -(-people // 4)), strict=True))
+        return cls(np.arange(markers), lazy_variable(sizes, np.uint8, packed), people)
 
     @property
     def phased(self) -> bool:
         return True
 
+    def alleles(self, side: int, places: Integers) -> Array:
+        """int8 [marker, person], at these places among the `rows`."""
+        return unpack_codes(self.codes[side, places].to_numpy(), self.people)
+
     def haplotypes(self, markers: Integers) -> Array:
         places = np.searchsorted(self.rows, markers)
-        return np.stack(
-            [unpack_codes(side[places], self.people) for side in (self.first, self.second)], axis=2
-        )
+        return np.stack([self.alleles(side, places) for side in range(2)], axis=2)
 
     def counts(self, markers: Integers) -> Array:
         return np.minimum(self.haplotypes(markers).sum(axis=2, dtype=np.int8), MISSING)
@@ -56,7 +79,10 @@ class CalledSnps:
     def of_phased(cls, study: Study) -> "CalledSnps":
         """For calls along the study's own haplotypes."""
         rows = _commonest(study)
-        return cls(study.markers, sampled=rows, sampled_phase=phase_of(study.genotypes.haplotypes(rows)))
+        phase = np.empty((len(rows), len(study.people)), np.int8)
+        for block in slices(len(rows), BLOCK_CELLS // len(study.people) + 1):
+            phase[block] = phase_of(study.genotypes.haplotypes(rows[block]))
+        return cls(study.markers, sampled=rows, sampled_phase=phase)
 
 
 def phase_of(haplotypes: Array) -> Array:

@@ -68,7 +68,7 @@ def workers(threads: int | None = None, scheduler: Any = None) -> Iterator[None]
         stack.enter_context(_serial_blas)
         executor = stack.enter_context(ThreadPoolExecutor(threads)) if threads > 1 else None
         client = None if scheduler is None else stack.enter_context(_cluster(scheduler))
-        drivers = stack.enter_context(ThreadPoolExecutor(MOST_DRIVERS)) if executor or client else None
+        drivers = stack.enter_context(ThreadPoolExecutor(MOST_DRIVERS)) if executor else None
         stack.callback(_pool.reset, _pool.set(_Pool(threads, executor, client, drivers)))
         yield
 
@@ -80,6 +80,14 @@ def threads() -> int:
 
 def on_cluster() -> bool:
     return (_pool.get() or _default_pool()).client is not None
+
+
+def workers_see(path: str) -> bool:
+    """Whether every worker can read this file."""
+    if (client := (_pool.get() or _default_pool()).client) is None:
+        return True
+    client.wait_for_workers(1)
+    return all(client.run(os.access, path, os.R_OK).values())
 
 
 def share(data: Any) -> Any:
@@ -143,11 +151,11 @@ def farm_out(
 
 
 def side_by_side(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
-    """Like `map`, for a few equal jobs that hand their heavy work to `imap`."""
+    """Like `map`, for a few equal jobs that hand their heavy work to `imap`, on this process's threads."""
     jobs, pool = list(zip(*arguments, strict=True)), _pool.get() or _default_pool()
     if pool.drivers is None or len(jobs) == 1:
         return [function(*job) for job in jobs]
-    if pool.client is None and len(jobs) % pool.threads == 0:
+    if len(jobs) % pool.threads == 0:
         # Whole jobs fill the threads, with no handovers.
         return list(_results(pool, function, jobs, local=True))
     futures = [pool.drivers.submit(copy_context().run, function, *job) for job in jobs]

@@ -24,16 +24,18 @@ from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 Record = TypeVar("Record")
+Labels = Mapping[str, Sequence[str]]
 FOUR_PEOPLE = "four_people"  # as the last axis of genotypes, this keeps each in two bits
 ROW_IDS = "row ids"
+SOME = "sampled_"
 
 
-def save(record: Any, path: FilePath, labels: Mapping[str, Sequence[str]], **attributes: Any) -> None:
+def save(record: Any, path: FilePath, labels: Labels, **attributes: Any) -> None:
     """`labels` are those of the axes that all groups share."""
     with netcdf.writing(path) as root:
         coordinates = {axis: np.array(names, object) for axis, names in labels.items()}
         netcdf.write_dataset(root, xr.Dataset(coords=coordinates, attrs=attributes))
-        _write(root, root, record)
+        _write(root, root, record, labels)
 
 
 def read(file: netcdf.File, kind: type[Record], path: str = "") -> Record:
@@ -89,20 +91,20 @@ def _deferring(kind: Any) -> type:
     return type(kind.__name__, (kind,), {**members, **inherited, "__reduce__": pickled})
 
 
-def _write(root: h5netcdf.Group, group: h5netcdf.Group, record: Any) -> None:
+def _write(root: h5netcdf.Group, group: h5netcdf.Group, record: Any, labels: Labels) -> None:
     hints, arrays = get_type_hints(type(record), include_extras=True), {}
     about: dict[str, Any] = {}
     for name, value in ((each.name, getattr(record, each.name)) for each in fields(record)):
         axes = getattr(hints[name], "__metadata__", ("row",))
         if is_dataclass(value):
             about[name] = type(value).__name__
-            _write(root, group.create_group(name), value)
+            _write(root, group.create_group(name), value, labels)
         elif isinstance(value, pd.DataFrame):
             about[name] = [quote(str(column), safe="") for column in value.columns]
             netcdf.write_dataset(group.create_group(name), _columns(value, about[name], *axes))
         elif isinstance(value, xr.Dataset):
             about[name] = "Dataset"
-            netcdf.write_dataset(root.create_group(name), value)
+            netcdf.write_dataset(root.create_group(name), _by_place(value, labels))
         elif isinstance(value, xr.Variable):
             about[name] = "Variable"
             netcdf.write_by_people(group, name, value)
@@ -113,6 +115,23 @@ def _write(root: h5netcdf.Group, group: h5netcdf.Group, record: Any) -> None:
             about[name] = value
     text = np.frombuffer(json.dumps(about, default=np.generic.item).encode(), np.uint8)
     netcdf.write_dataset(group, xr.Dataset({**arrays, "about": (f"about_{len(text)}", text)}))
+
+
+def _by_place(dataset: xr.Dataset, labels: Labels) -> xr.Dataset:
+    """xarray wants a shared axis whole in every group. A part of one takes another name, and positions."""
+    for axis, names in labels.items():
+        if dataset.sizes.get(axis, len(names)) != len(names):
+            places = pd.Index(names).get_indexer(dataset[axis].to_numpy())
+            dataset = dataset.assign_coords({axis: places}).rename({axis: SOME + axis})
+    return dataset
+
+
+def _by_label(dataset: xr.Dataset, file: netcdf.File) -> xr.Dataset:
+    for some in [str(axis) for axis in dataset.sizes if str(axis).startswith(SOME)]:
+        axis = some.removeprefix(SOME)
+        names = file.array("", axis)[dataset[some].to_numpy()]
+        dataset = dataset.rename({some: axis}).assign_coords({axis: names})
+    return dataset
 
 
 def _columns(table: pd.DataFrame, names: list[str], axis: str) -> xr.Dataset:
@@ -141,7 +160,7 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
     hint = get_type_hints(owner)[name]
     kinds, inner = get_args(hint) or [hint], f"{path}/{name}"
     if xr.Dataset in kinds:
-        return about[name] and file.dataset(name)
+        return about[name] and _by_label(file.dataset(name), file)
     if name in file.node(path).groups:
         if pd.DataFrame in kinds:
             stored = file.dataset(inner)

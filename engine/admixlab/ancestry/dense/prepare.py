@@ -29,8 +29,8 @@ from admixlab.core.evidence import HaplotypeEvidence, Tuning, x_ploidy
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.snps import CalledSnps, PhasedHere
-from admixlab.core.study import GenotypeSubset, References, Study
-from admixlab.runtime.arrays import Integers, spread
+from admixlab.core.study import Genotypes, GenotypeSubset, References, Study
+from admixlab.runtime.arrays import Array, Integers, spread
 from admixlab.runtime.errors import InputError, Setting
 
 HELD_OUT = (40, 100)  # of each ancestry; the larger the cohort, the more a small bias matters
@@ -57,9 +57,19 @@ class _Reading:
             **more,
         )
 
+    def of_others(self, genotypes: Genotypes, x_ploidy: Array) -> tuple[DenseEvidence, PhasedHere | None]:
+        targets = self.main[0].prepared(Targets.of_cohort(genotypes, x_ploidy))
+        here = targets.genotypes
+        return self.evidence(targets, ""), here if isinstance(here, PhasedHere) else None
 
-def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) -> PreparedEvidence:
-    """Learn from the references how to read the SNPs, then read the cohort and the held-out references."""
+
+def dense_evidence(
+    study: Study, settings: InferSettings, by_haplotype: bool, others: int = 0
+) -> PreparedEvidence:
+    """Learn from the references how to read the SNPs, then read the cohort and the held-out references.
+
+    others: the people who are not in this study, and will be read in the same way.
+    """
     references, rng = _checked(study, by_haplotype), np.random.default_rng(settings.seed)
     labels = references.people["ancestry"].to_numpy()
     members = [dealt(references.people, name, rng) for name in study.ancestries]
@@ -67,7 +77,7 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
     folds = [np.concatenate([each[fold:most:FOLDS] for each in members]) for fold in range(FOLDS)]
     panel = make_panel(study, references, members, FOR_HAPLOTYPES if by_haplotype else FOR_WINDOWS, folds)
     stop = _end_of_sample(panel)
-    calibration = _calibrated(study, panel.before(stop), folds, by_haplotype, rng)
+    calibration = _calibrated(study, panel.before(stop), folds, by_haplotype, others, rng)
     trial, judge, like = calibration.trial, calibration.judge, calibration.like
     reader, weighting, evidence, windows = _on(panel, trial.reader), trial.weighting, trial.evidence, None
     if by_haplotype and not study.genotypes.phased and _has_common_markers(study, stop):
@@ -94,17 +104,25 @@ def dense_evidence(study: Study, settings: InferSettings, by_haplotype: bool) ->
         _snps(study, cohort) if by_haplotype else None,
         _summary(study, reader),
         lost_chromosomes(study, panel),
+        reading.of_others,
     )
 
 
 def _calibrated(
-    study: Study, sample: Panel, folds: list[Integers], by_haplotype: bool, rng: np.random.Generator
+    study: Study,
+    sample: Panel,
+    folds: list[Integers],
+    by_haplotype: bool,
+    others: int,
+    rng: np.random.Generator,
 ) -> Calibration:
     def suited(reader: Any, generations: float) -> Reader:
         if not by_haplotype:
             return reader
         return replace(
-            reader, generations=generations, cell_cm=call_spacing(study, sample.spacing_cm, generations)
+            reader,
+            generations=generations,
+            cell_cm=call_spacing(study, sample.spacing_cm, generations, others),
         )
 
     pilot = Targets.of_study(study, spread(len(study.people), PILOT_PEOPLE))

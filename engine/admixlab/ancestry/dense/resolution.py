@@ -10,11 +10,11 @@ GRID_BYTES = 4e8
 FINE, COARSE = 250, 20
 
 
-def call_spacing(study: Study, marker_cm: float, generations: float) -> float:
+def call_spacing(study: Study, marker_cm: float, generations: float, others: int = 0) -> float:
     """As fine as the tracts and the markers warrant, while the run stays small. It ignores the machine."""
     tract_cm = 100 / generations
     length = study.markers.groupby("chrom", observed=True)["cm"].agg(np.ptp).sum()
-    affordable = bytes_per_locus(len(study.ancestries)) * len(study.people) * length / GRID_BYTES
+    affordable = bytes_per_locus(len(study.ancestries)) * (len(study.people) + others) * length / GRID_BYTES
     wanted = min(max(tract_cm / FINE, 2 * marker_cm, 2 * affordable), tract_cm / COARSE)
     return float(SPACINGS_CM[max(np.searchsorted(SPACINGS_CM, wanted, side="right") - 1, 0)])
 

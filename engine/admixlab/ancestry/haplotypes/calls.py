@@ -1,10 +1,7 @@
 """Calls by haplotype: one forward-backward pass, in which the two haplotypes may trade ancestries."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.smoothing import Parameters, reported
@@ -13,59 +10,38 @@ from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.local_ancestry import (
     CERTAIN,
-    DIMENSIONS,
-    HAPLOTYPE_DIMENSIONS,
-    HaplotypeAncestry,
-    LocalAncestry,
     encode,
-    stored_ancestries,
 )
-from admixlab.core.run import Calls
 from admixlab.io.calls.tracts import (
     UNCALLED,
     Columns,
     cells_around,
     joined,
-    named_tracts,
     tracts_from_switches,
 )
 from admixlab.io.export.hard_calls import likeliest_pair
-from admixlab.runtime import parallel, simd
+from admixlab.runtime import simd
 from admixlab.runtime.arrays import Array, Floats, Mask, slices
 from admixlab.runtime.simd import LANES
 
 
 def call_haplotypes(
-    evidence: HaplotypeEvidence,
-    ancestry: GlobalAncestry,
-    loci: pd.DataFrame,
-    snps: pd.DataFrame,
-    ids: pd.Index,
-) -> tuple[LocalAncestry, HaplotypeAncestry, Calls]:
-    """At `loci`, given everyone's mean proportions and generations. Tracts reach the outermost `snps`."""
-    k, blocks = len(ancestry.ancestries), slices(len(ids), LANES)
-    copies = np.empty((stored_ancestries(k), 2, len(ids), len(loci)), np.uint8)
-    haplotypes = np.empty((2, k, len(ids), len(loci)), np.uint8)
-    ends = snps.groupby("chrom", observed=True)["bp"].agg(["min", "max"])
+    evidence: HaplotypeEvidence, ancestry: GlobalAncestry, loci: pd.DataFrame, ends: pd.DataFrame
+) -> tuple[Array, Array, dict[str, Columns]]:
+    """The codes of `LocalAncestry` and `HaplotypeAncestry`, and each chromosome's numbered tracts.
+
+    They are at `loci`, given everyone's mean proportions and generations. Tracts reach the `ends`.
+    """
+    blocks = slices(len(evidence.x_ploidy), LANES)
     parts = ancestry.on(on_x=False), ancestry.on(on_x=True)
     parents = [Parameters.fixed(part.proportions, part.generations).autosomes for part in parts]
-    own = (
-        [evidence.of(people) for people in blocks],
-        [[each[:, people] for each in parents] for people in blocks],
-    )
-    tracts: dict[str, list[Columns]] = {chrom: [] for chrom in chromosome_slices(loci)}
-    results = parallel.imap(partial(_call, loci, ends), blocks, *own, label="Local ancestry")
-    for people, (pairs, each, called) in zip(blocks, results, strict=True):
-        copies[:, :, people], haplotypes[:, :, people] = pairs, each
-        for chrom, columns in called.items():
-            tracts[chrom].append(columns)
-    sizes = {chrom: sum(len(part["row"]) for part in each) for chrom, each in tracts.items()}
-    table = pd.DataFrame(joined([part for each in tracts.values() for part in each]))
-    return (
-        LocalAncestry(loci, xr.Variable(DIMENSIONS, copies), evidence.x_ploidy),
-        HaplotypeAncestry(loci, xr.Variable(HAPLOTYPE_DIMENSIONS, haplotypes)),
-        Calls(named_tracts(table, ids, ancestry.ancestries, sizes)),
-    )
+    results = [
+        _call(loci, ends, people, evidence.of(people), [each[:, people] for each in parents])
+        for people in blocks
+    ]
+    copies, haplotypes, tracts = zip(*results, strict=True)
+    by_chromosome = {chrom: joined([each[chrom] for each in tracts]) for chrom in tracts[0]}
+    return np.concatenate(copies, axis=2), np.concatenate(haplotypes, axis=2), by_chromosome
 
 
 def _call(

@@ -3,13 +3,14 @@
 from functools import partial
 
 import numpy as np
+import xarray as xr
 
 from admixlab.ancestry.haplotypes.phasing import WIDTH, sweep
 from admixlab.ancestry.haplotypes.words import Words
 from admixlab.ancestry.references.panel import Panel
 from admixlab.ancestry.references.targets import Targets
 from admixlab.core.genome import X, chromosome_slices
-from admixlab.core.snps import PhasedHere
+from admixlab.core.snps import PHASE_DIMENSIONS, PhasedHere
 from admixlab.core.study import MISSING
 from admixlab.runtime import parallel, progress, simd
 from admixlab.runtime.arrays import Array, Floats, slices
@@ -23,7 +24,7 @@ _BLOCK_WORDS = 256
 
 def phased(panel: Panel, targets: Targets) -> PhasedHere:
     rows, people = panel.markers["row"].to_numpy(), len(targets.x_ploidy)
-    first, second = np.empty((2, len(rows), -(-people // 4)), np.uint8)
+    sides = np.empty((2, len(rows), -(-people // 4)), np.uint8)
     stretch = max(STRETCH_WORDS, int(STRETCH_CM / WIDTH / panel.spacing_cm))
 
     def any_phase(markers: slice) -> Array:
@@ -46,10 +47,10 @@ def phased(panel: Panel, targets: Targets) -> PhasedHere:
         for part in slices(len(words.references), _BLOCK_WORDS):
             edges = words.edges[part.start : part.stop + 1]
             missing = _unpacked(~called[:, 0, part], edges) * np.uint8(MISSING)
-            for side, packed in enumerate((first, second)):
+            for side, packed in enumerate(sides):
                 packed[edges[0] : edges[-1]] = pack_codes(_unpacked(alleles[:, side, part], edges) | missing)
         progress.report("Phasing", done, len(chromosomes))
-    return PhasedHere(rows, first, second, people)
+    return PhasedHere(rows, xr.Variable(PHASE_DIMENSIONS, sides), people)
 
 
 def _phase(stretch: int, words: Words, prior: Floats, alleles: Array, called: Array) -> Array:

@@ -60,6 +60,21 @@ class People:
 
 
 @dataclass(frozen=True)
+class Shared:
+    """What people have in common: the `gamma` and `concentration` of the autosomes, and of any X.
+
+    parents: 2 if everyone's two are told apart. unlike: otherwise, the fraction of people whose are.
+    """
+
+    gamma: Floats
+    concentration: Floats
+    x_gamma: Floats
+    x_concentration: Floats
+    parents: int
+    unlike: float
+
+
+@dataclass(frozen=True)
 class Chain:
     """On the autosomes, the few people whose parents are `unlike` are kept apart from the rest."""
 
@@ -87,6 +102,24 @@ class Chain:
         for part in (self.autosomes, self.unlike):
             parents[part.members] = part.parents()
         return parents
+
+    def x_centre(self) -> Floats:
+        """The prior's mean proportions on X: [person or 1, ancestry]."""
+        concentration = (self.x or self.autosomes).prior().concentration
+        return concentration / concentration.sum(axis=1, keepdims=True)
+
+    def priors(self) -> Floats:
+        """The hyperparameters, end to end."""
+        parts = [part for part in (self.autosomes, self.x) if part]
+        return np.concatenate([values for part in parts for values in (part.gamma, part.concentration)])
+
+    def sharing(self, priors: Floats) -> Shared:
+        """With other `priors`."""
+        people, unlike = self.autosomes, len(self.unlike.members) if self.unlike else 0
+        k = people.ancestries
+        gamma, concentration, x_gamma, x_concentration = np.split(priors, [2, k + 2, k + 4])
+        parents, fraction = people.position.shape[1] // k, unlike / (unlike + len(people.members))
+        return Shared(gamma, concentration, x_gamma, x_concentration, parents, fraction)
 
     def with_part(self, name: str, **fields: Any) -> "Chain":
         return replace(self, **{name: replace(getattr(self, name), **fields)})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from admixlab.ancestry.mcmc.chain import Chain, People
+from admixlab.ancestry.mcmc.chain import Chain, People, Shared
 from admixlab.ancestry.mcmc.earlier_runs import upgraded
 from admixlab.ancestry.mcmc.frequencies import Frequencies
 from admixlab.ancestry.smoothing import Parameters
@@ -37,13 +37,15 @@ Values = dict[str, Array]
 class History:
     """`trace` [chain, iteration, ...] has every iteration's summaries. `kept` [chain, draw, ...] has people
     and frequencies at every `stride`-th iteration after `burn_in`. Both have room for what is planned.
-    `outliers` [marker] counts over every chain and iteration after `burn_in`.
+    `outliers` [marker] counts, and `priors` adds up `Chain.priors`, over every chain and iteration after
+    `burn_in`.
     """
 
     chains: list[Chain]
     trace: Values
     kept: Values
     outliers: Array
+    priors: Array
     burn_in: int
     stride: int
     done: int = 0
@@ -53,7 +55,9 @@ class History:
         kept = _stacked([_details(chain) for chain in chains])
         trace = _stacked([_summaries(chain) for chain in chains])
         outliers = np.zeros(len(chains[0].frequencies.outlier) if chains[0].frequencies else 0)
-        history = cls(chains, _none_of(trace), _none_of(kept), outliers, burn_in, stride=1)
+        history = cls(
+            chains, _none_of(trace), _none_of(kept), outliers, 0 * chains[0].priors(), burn_in, stride=1
+        )
         history.make_room(burn_in + draws)
         return history
 
@@ -69,6 +73,7 @@ class History:
     def burn_in_until(self, iteration: int) -> None:
         """Move the end of burn-in, and forget any draws."""
         self.burn_in, self.kept, self.outliers = iteration, _lengthened(self.kept, 0), 0 * self.outliers
+        self.priors = 0 * self.priors
 
     def record(self, chains: list[Chain]) -> None:
         # Thinning only when full, whatever was planned, keeps the same draws however the fit is split up.
@@ -82,10 +87,15 @@ class History:
             if keep:
                 for name, value in _details(chain).items():
                     self.kept[name][index, self.draws] = value
-            if chain.frequencies and self.done >= self.burn_in:
-                self.outliers += chain.frequencies.outlier
+            if self.done >= self.burn_in:
+                self.priors += chain.priors()
+                self.outliers += chain.frequencies.outlier if chain.frequencies else 0
         self.chains = chains
         self.done += 1
+
+    def shared(self) -> Shared:
+        """The mean of the draws."""
+        return self.chains[0].sharing(self.priors / ((self.done - self.burn_in) * len(self.chains)))
 
     def trace_data(self, ancestries: Sequence[str]) -> xr.Dataset:
         trace = _dataset(self.trace, "iteration", slice(self.done), ancestry=list(ancestries))
@@ -124,7 +134,7 @@ class History:
             if getattr(self.chains[0], part)
             for field in fields(kind)
         }
-        arrays["outliers"] = self.outliers / self.stride
+        arrays["outliers"], arrays["priors"] = self.outliers / self.stride, self.priors
         named = {name: ([f"{name}_{axis}" for axis in range(a.ndim)], a) for name, a in arrays.items()}
         return xr.Dataset(named, attrs={"stride": self.stride})
 
@@ -151,7 +161,8 @@ class History:
         summaries = {str(name): values.to_numpy() for name, values in trace.items()}
         burn_in, stride = int(trace.attrs["burn_in"]), int(state.attrs["stride"])
         outliers = state["outliers"].to_numpy() * stride
-        return cls(chains, summaries, kept, outliers, burn_in, stride, trace.sizes["iteration"])
+        priors = state["priors"].to_numpy().copy() if "priors" in state else 0 * chains[0].priors()
+        return cls(chains, summaries, kept, outliers, priors, burn_in, stride, trace.sizes["iteration"])
 
     @property
     def _most_draws(self) -> int:
@@ -168,9 +179,8 @@ def moments(draws: xr.DataArray) -> tuple[Array, Array]:
     return values.mean(axis=0, dtype=np.float64), values.std(axis=0).astype(np.float64)
 
 
-def replayed(chains: Chains, count: int = REPLAYED) -> Parameters:
+def replayed(posterior: xr.Dataset, frequencies: xr.Dataset | None, count: int = REPLAYED) -> Parameters:
     """A fixed subset of the draws, spread over all chains."""
-    posterior, frequencies = chains.posterior, chains.frequencies
     draw, chain = np.divmod(
         np.arange(posterior.sizes["chain"] * posterior.sizes["draw"]), posterior.sizes["chain"]
     )

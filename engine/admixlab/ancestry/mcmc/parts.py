@@ -19,13 +19,12 @@ Key = tuple[int, ...]
 
 
 class ChainPart:
-    """Use it inside the `parallel.workers` that it was made in."""
+    """A task lasts milliseconds, so none goes to a cluster."""
 
     def __init__(self, blocks: list[Block], members: Integers) -> None:
         self.blocks = blocks
         self._rows = [np.searchsorted(members, block.people) for block in blocks]
         self._order = np.argsort(np.concatenate(self._rows))
-        self._handles = [parallel.share(block) for block in blocks]
 
     def tables(self, frequencies: Floats | None) -> list[Array]:
         kinds = {block.haploid: block for block in self.blocks}
@@ -60,7 +59,7 @@ class ChainPart:
         return list(map(people.prior, self._rows)), list(map(people.quadratic, self._rows))
 
     def _map(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        return list(parallel.imap(function, self._handles, *arguments))
+        return list(parallel.imap(function, self.blocks, *arguments, local=True))
 
     def _split(self, values: Array) -> list[Array]:
         return [values.take(rows, axis=0) for rows in self._rows]

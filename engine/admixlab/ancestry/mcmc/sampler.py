@@ -1,7 +1,7 @@
 """The hierarchical sampler of Patterson's appendix B. Chains advance in step.
 
 An iteration moves each part's people and hyperparameters, then the frequencies. Every random stream is keyed
-by seed, chain, iteration and block, so the result is the same on one thread, many, or a cluster.
+by seed, chain, iteration and block, so the result is the same on any number of threads.
 """
 
 from dataclasses import replace
@@ -12,7 +12,7 @@ import numpy as np
 from admixlab.ancestry.blocks import Block, make_blocks
 from admixlab.ancestry.mcmc import hyperparameters as hyper
 from admixlab.ancestry.mcmc import unlike_parents
-from admixlab.ancestry.mcmc.chain import PARTS, Chain, People
+from admixlab.ancestry.mcmc.chain import PARTS, Chain, People, Shared
 from admixlab.ancestry.mcmc.frequencies import Frequencies, update_frequencies
 from admixlab.ancestry.mcmc.non_centred import needed_lengths, non_centred_update
 from admixlab.ancestry.mcmc.parts import ChainPart, Key
@@ -20,15 +20,13 @@ from admixlab.ancestry.mcmc.positions import to_parents, to_position
 from admixlab.core.evidence import MarkerEvidence, SampledEvidence
 from admixlab.core.settings.infer import InferSettings
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Floats, Integers
+from admixlab.runtime.arrays import Floats, Integers, Mask
 
 STARTING_GENERATIONS = 3.0 * 2 ** np.arange(7)  # the cohort starts at the likeliest of these
 STARTING_SHAPE, STARTING_TIE = 3.0, 30.0
 
 
 class Sampler:
-    """Use it inside the `parallel.workers` that it was made in."""
-
     def __init__(self, evidence: SampledEvidence, ancestries: int, settings: InferSettings) -> None:
         self.ancestries, self.settings, self._evidence = ancestries, settings, evidence
         self._blocks = make_blocks(evidence, ancestries)
@@ -54,6 +52,36 @@ class Sampler:
             chain = replace(chain, x=People.at(everyone, position, np.repeat([1, STARTING_TIE], k), gamma, k))
         chain = self._refit([chain], rounds=3 if chain.parents().shape[1] == 2 else 1)[0]
         return [self._scatter(chain, index) for index in range(self.settings.chains)]
+
+    def start_given(self, shared: Shared, proportions: Floats, cohort: int) -> Chain:
+        """Each person at their mode, under what a `cohort` of so many people shares."""
+        k, everyone = self.ancestries, np.arange(len(proportions))
+        position = to_position(np.insert(proportions, k, shared.gamma[1], axis=1)[:, None])
+        chain = Chain(People.at(everyone, position, shared.concentration, shared.gamma, k))
+        chain = self._refit([chain], rounds=3)[0]
+        position = chain.autosomes.centre
+        if self.settings.parents != "same":
+            parents, gain = self._best_split(chain)
+            if shared.parents == 2:
+                chain = Chain(
+                    People.at(everyone, to_position(parents), shared.concentration, shared.gamma, k)
+                )
+            else:
+                chain = _split(chain, parents, gain > unlike_parents.least_gain(shared.unlike, cohort))
+        if self._blocks[-1].on_x:
+            chain = replace(chain, x=People.at(everyone, position, shared.x_concentration, shared.x_gamma, k))
+        chain = self._refit([chain], rounds=3 if chain.parents().shape[1] == 2 else 1)[0]
+        for name, people in chain.parts.items():
+            chain = chain.with_part(name, position=people.centre)
+        return chain
+
+    def advance_people(self, chain: Chain, key: Key) -> Chain:
+        """An iteration in which nothing that people share moves."""
+        moved = {
+            name: part.moved(chain.parts[name], part.tables(None), (*key, PARTS.index(name) + 1))[0]
+            for name, part in self._parts.items()
+        }
+        return Chain(**moved, frequencies=None)
 
     def advance(self, chains: list[Chain], iteration: int) -> list[Chain]:
         if not self._parts:
@@ -108,9 +136,12 @@ class Sampler:
         blocks = self._blocks if everyone else make_blocks(self._evidence, self.ancestries, members)
         return [block for block in blocks if block.on_x == on_x]
 
+    def _best_split(self, chain: Chain) -> tuple[Floats, Floats]:
+        part = self._parts["autosomes"]
+        return part.best_split(chain.autosomes, part.tables(chain.ancestral))
+
     def _with_unlike_parents(self, chain: Chain) -> Chain:
-        people, part, k = chain.autosomes, self._parts["autosomes"], self.ancestries
-        parents, gain = part.best_split(people, part.tables(chain.ancestral))
+        people, (parents, gain), k = chain.autosomes, self._best_split(chain), self.ancestries
         unlike = unlike_parents.are_unlike(gain)
         if self.settings.parents == "separate" or unlike.mean() > unlike_parents.MANY:
             concentration = hyper.matching_concentration(parents[..., :-1].reshape(-1, k))
@@ -118,14 +149,7 @@ class Sampler:
                 chain,
                 autosomes=People.at(people.members, to_position(parents), concentration, people.gamma, k),
             )
-        if not unlike.any():
-            return chain
-        rest = People.at(
-            people.members[~unlike], people.centre[~unlike], people.concentration, people.gamma, k
-        )
-        concentration = np.full(k, unlike_parents.CONCENTRATION)
-        few = People.at(people.members[unlike], to_position(parents[unlike]), concentration, people.gamma, k)
-        return replace(chain, autosomes=rest, unlike=few)
+        return _split(chain, parents, unlike)
 
     def _refit(self, chains: list[Chain], rounds: int) -> list[Chain]:
         """Fit each person's quadratic, which all chains share, under the first chain's parameters."""
@@ -154,6 +178,19 @@ class Sampler:
             hyper.matching_gamma(parents[:, -1]),
         )
         return chain.with_part("autosomes", concentration=concentration, gamma=gamma)
+
+
+def _split(chain: Chain, parents: Floats, unlike: Mask) -> Chain:
+    """With the people whose `parents` are `unlike` kept apart from the rest."""
+    if not unlike.any():
+        return chain
+    people, k = chain.autosomes, chain.autosomes.ancestries
+    concentration = np.full(k, unlike_parents.CONCENTRATION)
+    few = People.at(people.members[unlike], to_position(parents[unlike]), concentration, people.gamma, k)
+    if unlike.all():
+        return replace(chain, autosomes=few)
+    rest = People.at(people.members[~unlike], people.centre[~unlike], people.concentration, people.gamma, k)
+    return replace(chain, autosomes=rest, unlike=few)
 
 
 def _likeliest_generations(block: Block, proportions: Floats, frequencies: Floats | None) -> float:

@@ -44,6 +44,9 @@ def _splits(proportions: Floats) -> Iterator[tuple[Floats, Floats]]:
 
 
 def are_unlike(gain: Floats) -> Mask:
-    """The first must be clear, lest a cohort with none get some. Those found raise the odds of more."""
-    found = gain > math.log(len(gain)) + 2
-    return gain > math.log(len(gain) / found.sum()) + 1 if found.any() else found
+    return gain > least_gain(float(np.mean(gain > least_gain(0, len(gain)))), len(gain))
+
+
+def least_gain(found: float, people: int) -> float:
+    """The first must be clear, lest a cohort with none get some. A fraction `found` raises the odds."""
+    return 1 - math.log(found) if found else math.log(people) + 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,9 @@ from admixlab.core.snps import CalledSnps, PhasedHere, phase_of
 from admixlab.core.study import MISSING
 from admixlab.io.calls.tracts import named_tracts
 from admixlab.io.harmonise import counts_other_allele
-from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices, spread
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, spread
 from admixlab.runtime.memory import require_memory
-from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
-BLOCK_CELLS = 2**25
 # What each value becomes when the other allele is counted.
 GENOTYPE, ALLELE = np.array([[2, 1, 0, MISSING], [1, 0, 2, MISSING]], np.int8)
 
@@ -62,16 +60,26 @@ class Layout:
             len(ids),
         )
 
+    @cached_property
+    def _own_rows(self) -> list[Integers]:
+        """By run: the row that it has for each locus, or -1."""
+        own = np.full((len(self.rows), len(self.loci)), -1, np.int32)
+        for each, rows in zip(own, self.rows, strict=True):
+            each[rows] = np.arange(len(rows))
+        return list(own)
+
     def filled(self, readers: Sequence[Callable[[Integers], Array]], swap: Array, kept: Integers) -> Array:
         """int8 [marker, person] at the `kept` loci, read from each run's rows. What no run has is MISSING."""
         require_memory(len(kept) * self.people, "Joining the runs' genotypes", "Use a larger machine.")
-        out, places = np.full((len(kept), self.people), MISSING, np.int8), np.full(len(self.loci), -1)
-        places[kept] = np.arange(len(kept))
-        for read, rows, swapped, columns in zip(readers, self.rows, self.swapped, self.columns, strict=True):
-            own = np.flatnonzero(places[rows] >= 0)
-            block = read(own)
-            block[swapped[own]] = swap[block[swapped[own]]]
-            out[np.ix_(places[rows[own]], columns)] = block
+        out = np.full((len(kept), self.people), MISSING, np.int8)
+        for read, own_rows, swapped, columns in zip(
+            readers, self._own_rows, self.swapped, self.columns, strict=True
+        ):
+            own = own_rows[kept]
+            held = np.flatnonzero(own >= 0)
+            block, turned = read(own[held]), swapped[own[held]]
+            block[turned] = swap[block[turned]]
+            out[np.ix_(held, columns)] = block
         return out
 
 
@@ -130,21 +138,17 @@ def joined_snps(runs: Sequence[Run], ids: pd.Index) -> CalledSnps | None:
     if not len(kept):
         return None
     if len(here := [part.phased for part in parts if part.phased]) == len(parts):
-        first, second = (_packed_side(layout, here, side, kept) for side in range(2))
-        return CalledSnps(markers, PhasedHere(np.arange(len(kept)), first, second, len(ids)))
+        return CalledSnps(
+            markers, PhasedHere.gathered(partial(_side, layout, here, kept), len(kept), len(ids))
+        )
     known = [rows[part.sampled] for part, rows in zip(parts, layout.rows, strict=True) if not part.phased]
     sampled = np.intersect1d(np.concatenate(known), kept)
     phase = layout.filled([partial(_phase, part) for part in parts], ALLELE, sampled)
     return CalledSnps(markers, sampled=np.searchsorted(kept, sampled), sampled_phase=phase)
 
 
-def _packed_side(layout: Layout, parts: list[PhasedHere], side: int, kept: Integers) -> Array:
-    def alleles(part: PhasedHere, rows: Integers) -> Array:
-        return unpack_codes((part.first, part.second)[side][rows], part.people)
-
-    readers = [partial(alleles, part) for part in parts]
-    blocks = slices(len(kept), BLOCK_CELLS // layout.people + 1)
-    return np.concatenate([pack_codes(layout.filled(readers, ALLELE, kept[block])) for block in blocks])
+def _side(layout: Layout, parts: list[PhasedHere], kept: Integers, side: int, rows: Integers) -> Array:
+    return layout.filled([partial(part.alleles, side) for part in parts], ALLELE, kept[rows])
 
 
 def _phase(snps: CalledSnps, rows: Integers) -> Array:

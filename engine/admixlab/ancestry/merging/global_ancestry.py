@@ -6,38 +6,14 @@ from itertools import product
 import numpy as np
 
 from admixlab.core.genome import X
-from admixlab.core.global_ancestry import Admixture, GlobalAncestry, Parents
+from admixlab.core.global_ancestry import Admixture, GlobalAncestry
 from admixlab.core.run import Run
 from admixlab.io.calls.admixture import admixture_of, proportions_sd, switches_behind
-from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.runtime.arrays import Floats, slices
 
 BLOCK_PEOPLE = 1024
 LEAST_VARIANCE = 0.02  # of generations over people, relative to their mean
 LEAST_DISPERSION = 0.5  # of switches, relative to Poisson's
-
-
-def of_all_people(parts: Sequence[GlobalAncestry], order: Integers) -> GlobalAncestry:
-    """Each person's own, in this `order`. In a run that did not tell parents apart, both are alike."""
-
-    def stacked(each: Sequence[Admixture]) -> Admixture:
-        proportions = np.concatenate([own.proportions for own in each])
-        return Admixture(proportions[order], np.concatenate([own.generations for own in each])[order])
-
-    x, parents = None, None
-    if any(part.x for part in parts):
-        x = stacked([part.on(on_x=True) for part in parts])
-    if any(part.parents for part in parts):
-        both = [
-            part.parents
-            or Parents(part.autosomes, part.autosomes, np.full(len(part.sd.generations), "", object))
-            for part in parts
-        ]
-        unadmixed = np.concatenate([own.unadmixed for own in both])[order]
-        parents = Parents(
-            stacked([own.first for own in both]), stacked([own.second for own in both]), unadmixed
-        )
-    autosomes, sd = stacked([part.autosomes for part in parts]), stacked([part.sd for part in parts])
-    return GlobalAncestry(parts[0].ancestries, autosomes, sd, x, parents)
 
 
 def of_whole_genome(runs: Sequence[Run]) -> GlobalAncestry:

@@ -10,12 +10,12 @@ import pandas as pd
 from admixlab.ancestry.fit import infer
 from admixlab.ancestry.merging.batches import Batch
 from admixlab.ancestry.merging.genotypes import joined_calls, joined_markers, joined_snps, joined_typed
-from admixlab.ancestry.merging.global_ancestry import autosomal_cm, of_all_people, of_whole_genome
+from admixlab.ancestry.merging.global_ancestry import autosomal_cm, of_whole_genome
 from admixlab.ancestry.merging.grids import joined_ancestry, joined_held_out, shared_grid
 from admixlab.ancestry.preparation import REFERENCE_SAMPLE
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import X, chromosome_order
-from admixlab.core.global_ancestry import GlobalAncestry
+from admixlab.core.global_ancestry import GlobalAncestry, of_all_people
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import Merged, ReferenceSummary, Run, TypedSnps
 from admixlab.core.settings.infer import InferSettings

@@ -22,6 +22,13 @@ class InferSettings(Settings):
         objects=["stop", "learn", "ignore"],
         doc="If the cohort has an ancestry with no reference: stop, learn it from the cohort, or ignore it.",
     )
+    max_sampled = param.Integer(
+        None,
+        bounds=(20, None),
+        precedence=ADVANCED,
+        doc="With dense data, run the chains on a sample of this many people, and call the rest in blocks "
+        "(default: 1,000 for a whole genome, and more for less).",
+    )
     evidence = param.Selector(
         objects=["auto", "markers", "windows", "haplotypes"],
         precedence=ADVANCED,
