@@ -12,8 +12,8 @@ Arguments shared by the kernels (`blocks.py` makes them):
                 fixed evidence: uint8 [group, locus, row, lane], fourth roots of likelihoods
     table       marker evidence: float32 [marker, state, 4], the likelihood of genotypes 0, 1 and 2, and the
                 chance that a heterozygote has the counted allele from the first parent;
-                fixed evidence: int32 [K * K + 2 * K], the row of each state's pair of ancestries, then those of
-                each haplotype's ancestries; -1 where there is no evidence of that kind
+                fixed evidence: int32 [K * K + 2 * K], the row of each state's pair of ancestries, then
+                those of each haplotype's ancestries; -1 where there is no evidence of that kind
     people      float32 [group, parent, K + 1, lane]: proportions (M), then generations; one stands for both
     kept        float32 [step, K * K + 2, lane]: room for a chromosome's forward states and odds
 """
