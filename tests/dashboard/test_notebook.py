@@ -7,9 +7,10 @@ from pathlib import Path
 from tests.support.browser import expect, serving
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.ipynb"
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
-def test_the_tutorial_runs_and_its_dashboard_shows_live_traces(visit, tmp_path):
+def test_the_tutorial_is_small_shows_live_traces_and_outlives_a_reload(visit, tmp_path):
     cells = [cell for cell in json.loads(TUTORIAL.read_text())["cells"] if cell["cell_type"] == "code"]
     assert not any(cell["outputs"] for cell in cells)
     shutil.copy(TUTORIAL, tmp_path)
@@ -30,9 +31,7 @@ def test_the_tutorial_runs_and_its_dashboard_shows_live_traces(visit, tmp_path):
     ) as server:
         browser = visit(server.with_token)
         page = browser.page
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
-        )
+        page.wait_for_function(f"{KERNEL}?.status == 'idle'")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         expect(page.locator(".jp-InputPrompt").get_by_text(f"[{len(cells)}]:")).to_be_attached()
         expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
@@ -42,8 +41,16 @@ def test_the_tutorial_runs_and_its_dashboard_shows_live_traces(visit, tmp_path):
         expect(page.get_by_role("textbox", name="Draws")).to_have_value("60")
         browser.fill("Draws", 100_000)
         browser.text("Continue adds 100,000 more").wait_for()
-        browser.button("Run").click()
-        browser.tab("Sampler")
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        assert (tmp_path / TUTORIAL.name).stat().st_size < 15e6
+
+        page.reload()
+        expect(page.get_by_role("textbox", name="Draws")).to_have_value("100000")
+        browser.tab("Data")
+        browser.button("Run on these data").wait_for()
+        page.evaluate(f"void {KERNEL}.requestExecute({{code: 'state.start(); state.wait()'}})")
+        browser.text("A cell is waiting").wait_for()
+        page.evaluate(f"{KERNEL}.interrupt()")
         browser.wait_for_growing_traces()
         browser.button("Stop").click()
         browser.text("Ready:").wait_for()

@@ -1,5 +1,6 @@
 """One person's ancestry along the genome."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -122,8 +123,8 @@ def people_found(run: Run, search: str = "", chosen: Sequence[str] = (), page: i
     """People: click a row to see that person, or Shift-click to add them to the tracks."""
     everyone = run.people.index
     rows = np.arange(len(everyone))
-    if search:
-        rows = rows[everyone.str.contains(search, case=False, regex=False)]
+    if words := search.split():  # a pasted id may bring spaces, or be a family's and a person's
+        rows = rows[everyone.str.contains(r"[\s_]+".join(map(re.escape, words)), case=False)]
     start = page % max(-(-len(rows) // LISTED), 1) * LISTED
     listed = rows[start : start + LISTED]
     shown = run.shares.iloc[listed].map("{:.0%}".format)

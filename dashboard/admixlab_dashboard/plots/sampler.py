@@ -9,6 +9,7 @@ import xarray as xr
 from bokeh.models import NumeralTickFormatter
 
 from admixlab.ancestry.diagnostics import autocorrelation
+from admixlab.core.convergence import in_words
 from admixlab.runtime.arrays import Floats
 from admixlab_dashboard.formatting import fixed, number, sentence
 from admixlab_dashboard.plots.figure import Figure, Listing
@@ -116,7 +117,7 @@ def diagnostics_table(table: pd.DataFrame) -> Listing:
     """R-hat and ESS: agreement between chains (aim under 1.05), and effective draws (aim over 100)."""
     shown = pd.DataFrame(
         {
-            "Parameter": [sentence(name.replace("_", " ")) for name in table.index],
+            "Parameter": [sentence(in_words(name)) for name in table.index],
             "R-hat": [fixed(value, 3) for value in table["r_hat"]],
             "ESS": pd.array(table["ess"].round(), "Int64"),
         }

@@ -17,6 +17,10 @@ from admixlab_dashboard.state.workbench import Workbench
 MOST_GUESTS = 16
 GUESTS_MEMORY = 2e9  # bytes of runs, over all guests
 GUEST_LIMITS = {"iterations": 100_000, "genotypes": 50_000_000}
+FORGOTTEN = (
+    "The server no longer holds this browser's earlier work. If it was restarted, open the new address that "
+    "it printed."
+)
 
 
 @dataclass(eq=False)
@@ -48,7 +52,9 @@ class Visitors:
         trusted = secrets.compare_digest(token.encode(), self.token.encode())
         visitor = self._known.get(cookie)
         if visitor is None or (trusted and not visitor.trusted):
+            forgotten = cookie and not token
             visitor = self._new_owner() if trusted else self._new_guest()
+            visitor.bench.notice = FORGOTTEN if forgotten else ""
             self._known[visitor.key] = visitor
         visitor.last_seen = time.monotonic()
         return visitor

@@ -15,6 +15,7 @@ from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.io.person_tables import read_values
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.settings import Checked
 from admixlab_dashboard.formatting import FROM_PYTHON
 from admixlab_dashboard.state.jobs import ANALYSES, Queue
 from admixlab_dashboard.state.record import Record, record_of
@@ -25,7 +26,7 @@ CONVERSION_SETTINGS = ("fstc", "fstc_se")  # these rescale a fit, and never repe
 OWN_STATUS = "status (the data's own)"  # a choice of trait, beside those of a table
 
 
-class AnalysisState(param.Parameterized):
+class AnalysisState(Checked):
     """Results are lazy: `scan` and `heritability` wait for them, and views ask through `results`."""
 
     data = param.ClassSelector(class_=Data, doc="The run on show, and where it came from.")
@@ -268,7 +269,7 @@ def is_status(trait: pd.Series) -> bool:
     return bool(trait.dropna().isin([0, 1]).all())
 
 
-def read_table(kind: str, table: Any, ids: pd.Index, choices: dict[str, Any]) -> pd.DataFrame:
+def read_table(kind: str, table: Any, ids: pd.Index | None, choices: dict[str, Any]) -> pd.DataFrame:
     return read_values(table, ids, kind, ColumnSettings(**choices))
 
 

@@ -1,9 +1,11 @@
 """The files that one visitor may use: their uploads and, with the token, a folder on the server."""
 
+import os
 import re
 import shutil
 import tempfile
 import weakref
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
@@ -13,7 +15,7 @@ from admixlab_dashboard.formatting import UPLOAD_PREFIX
 
 UPLOAD_LIMIT = 500_000_000  # bytes, over all of one visitor's files
 MOST_UPLOADS = 200
-MOST_LISTED = 500
+MOST_LISTED = 2000  # files, and as many folders
 
 
 class Files:
@@ -26,24 +28,45 @@ class Files:
         self.uploaded: dict[str, Path] = {}
         self.renamed: dict[str, str] = {}  # by path, the own names of uploads that could not keep them
         self.made: dict[str, str] = {}  # by path, the text of files that the page wrote
-        self._listed: dict[str, Path] = {}
+        self.unlisted = 0  # the folder's entries beyond `MOST_LISTED`
+        self._listed: list[Path] = []
+        self._named: list[Path] = []
+        self._listed_at = 0
 
     def choices(self) -> dict[str, str]:
         """Paths by the names to show."""
-        listed = {
-            f"(server) {name}" if name in self.uploaded else name: path for name, path in self._listed.items()
-        }
-        return {name: str(path) for name, path in (self.uploaded | listed).items()}
+        with suppress(OSError):
+            if self.folder and self.folder.stat().st_mtime_ns != self._listed_at:
+                self._list(self.folder)
+        choices = dict(self.uploaded)
+        for path in dict.fromkeys([*self._named, *self._listed]):
+            choices[f"(server) {path}" if path.name in choices else path.name] = path
+        return {name: str(path) for name, path in choices.items()}
 
-    def browse(self, folder: str) -> None:
-        path = self.on_server(folder)
+    def browse(self, typed: str) -> None:
+        """Open a folder. A file's path, or a pattern such as chr*.bed, lists those files first."""
+        path = self.on_server(typed.strip())
         try:
-            entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
-            self._listed = {entry.name: entry for entry in entries[:MOST_LISTED] if entry.is_file()}
-            self.subfolders = [entry.name for entry in entries[:MOST_LISTED] if entry.is_dir()]
-        except OSError as error:
-            raise InputError(f"Cannot list {path}: {error.strerror}. Give a folder.", "folder") from None
-        self.folder = path
+            found = [] if path.is_dir() else [path] if path.exists() else sorted(path.parent.glob(path.name))
+            self._list(path.parent if found else path)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise InputError(f"Cannot list {path}: {cause}. Give a folder or a file.", "folder") from None
+        self._named = [each for each in found if each.is_file()][:MOST_LISTED]
+
+    def offer(self, path: Path) -> None:
+        """Put a file that was just saved on the server first in the lists."""
+        self._named = [path, *self._named]
+
+    def _list(self, folder: Path) -> None:
+        listed_at = folder.stat().st_mtime_ns
+        with os.scandir(folder) as scanned:
+            entries = [entry for entry in scanned if not entry.name.startswith(".")]
+        files = sorted(entry.name for entry in entries if entry.is_file())
+        folders = sorted(entry.name for entry in entries if entry.is_dir())
+        self._listed, self.subfolders = [folder / name for name in files[:MOST_LISTED]], folders[:MOST_LISTED]
+        self.unlisted = len(files[MOST_LISTED:]) + len(folders[MOST_LISTED:])
+        self.folder, self._listed_at = folder, listed_at
 
     def on_server(self, path: str) -> Path:
         if not self.trusted:

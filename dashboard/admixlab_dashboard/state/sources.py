@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from admixlab.core.settings.study import StudySettings
 from admixlab.core.study import Study
 from admixlab.io.genotypes import is_genotype_file
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.settings import Checked
 from admixlab_dashboard.state.record import Record, record_of
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.simulated import as_from_files
@@ -108,7 +109,7 @@ class Data:
         return size
 
 
-class Inputs(param.Parameterized):
+class Inputs(Checked):
     """The Data form. Its names are those of `admixlab.read_study`."""
 
     kind = param.Selector(objects=["example", "genotypes", "calls", "run", "simulation", "given"])
@@ -228,6 +229,7 @@ def fill(form: param.Parameterized, values: dict[str, Any], names: Iterable[str]
     form.param.update({name: values.get(name, copy(declared[name].default)) for name in names})
 
 
+@lru_cache(maxsize=2**16)  # each refresh asks for every field and file
 def suits(role: str, name: str) -> bool:
     """Whether a file of this name is worth offering for a field."""
     if role in ("genotypes", "snps"):

@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import param
 
@@ -29,6 +30,7 @@ from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.sources import Data, DataSource, fill, load
 from admixlab_dashboard.state.stamps import stamps
 from admixlab_dashboard.state.summaries import Summaries
+from admixlab_dashboard.state.table_checks import add_table_checks
 
 TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
 TICK = 1.0  # seconds between looks at a running fit; each redrawing takes a little from it
@@ -58,6 +60,7 @@ class Workbench(Summaries):
     unit = copy(TrackSettings.param.unit)
     parameter = param.String(None, doc="Any quantity that the sampler draws.")
     show_truth = param.Boolean(True, doc="Overlay what was simulated.")
+    dark = param.Boolean(None, doc="The theme, once it is chosen.")
     pinned = param.ClassSelector(class_=AnalysisState, doc="An earlier analysis, overlaid for comparison.")
 
     _ready = False
@@ -69,10 +72,13 @@ class Workbench(Summaries):
         self.earlier: deque[Data] = deque(maxlen=EARLIER_RUNS if trusted else 0)
         self.job: Job | None = None
         self.notice = ""  # what became of the last Run or Open, if not the obvious
+        self.waiting = False
+        self.while_waiting: list[Callable[[], None]] = []
         self._asked: Any = None  # the forms, when `job` was asked for
         self.admit: Callable[..., None] = lambda **size: None  # may refuse `iterations` or `genotypes`
         self.others: Callable[[], list[Data]] = list
         self.add_result("loaded", "Reading the data", self._load, self._chosen_source, of_run=False)
+        self.table_checks = add_table_checks(self)
         inputs = self.inputs
         plan = self.planning = Planning(self, inputs, lambda **size: self.admit(**size))
         inputs.param.watch(self._follow_parameter_file, "par")
@@ -91,9 +97,11 @@ class Workbench(Summaries):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A choice that the data do not offer is refused, since a view would show something else."""
-        offered = self._offered(name) if name in NAMING and value and self._ready and self.run else None
+        offered = (
+            self._offered(name) if name in NAMING and value is not None and self._ready and self.run else None
+        )
         if offered is not None:
-            names = value[:1] if name == "locus" else value if isinstance(value, list) else [value]
+            names = [value] if np.ndim(value) == 0 else list(value)[: 1 if name == "locus" else None]
             if unknown := [each for each in names if each not in offered]:
                 cause = f" cannot be {shown(unknown[0])}. Choose from: {listed(offered)}."
                 raise InputError([Setting(name), cause], name)
@@ -139,9 +147,15 @@ class Workbench(Summaries):
             self._submit(lambda job: self._fit(job, data, data.run, length))
 
     def wait(self) -> None:
-        """Block until the fit is done."""
-        if job := self.job:
-            job.finished.wait()
+        """Block until the fit is done. Views go on drawing, though a busy kernel takes no clicks."""
+        self.waiting = True
+        try:
+            while self.job and not self.job.finished.wait(TICK / 4):
+                for draw in self.while_waiting:
+                    draw()
+        finally:
+            self.waiting = False
+            self._notify()
         if error := self.error:
             raise error
 
@@ -167,7 +181,10 @@ class Workbench(Summaries):
 
     def exclude_flagged(self) -> None:
         """Leave out the people and markers that the checks flagged."""
-        flags = self.results["checks"].value.flags
+        self.leave_out(self.results["checks"].value.flags)
+
+    def leave_out(self, flags: pd.DataFrame) -> None:
+        """From the next run: people and markers, by `kind` and `id`."""
         self.inputs.exclude = self.files.make("flagged", table_text(flags[["kind", "id"]]))
 
     def choose_person(self, person: str, add: bool = False) -> None:

@@ -1,6 +1,7 @@
 """What every view shares: it follows the workbench, and redraws only what has changed."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from contextvars import copy_context
 from functools import cached_property, partial
@@ -20,6 +21,7 @@ from admixlab_dashboard.widgets.parts import Note, Ready
 
 AnyCard = TypeVar("AnyCard", bound=Card)
 NO_RUN = "There is no run yet. Choose data in the Data view, and press Run."
+UNFILLED = "This view fills once the kernel answers. If it stays empty, run its cell again."
 NO_TRAIT = "These data have no trait. Choose a table of traits in the Data view."
 
 
@@ -35,7 +37,7 @@ class View(pn.viewable.Viewer):
         self.state.param.update(choices)
         self.cards: list[Card] = []
         self.empty = Note(kind="empty")
-        self._following = self._scheduled = False
+        self._scheduled = False
         self._document: Any = None
         self._soon: Callable[..., Any] | None = None
 
@@ -85,27 +87,35 @@ class View(pn.viewable.Viewer):
         return any(card.due for card in self.cards)
 
     def __panel__(self) -> Any:
-        layout = self.layout
-        self.refresh()
-        if not self._following:
-            self._following = True
+        document = pn.state.curdoc
+        if document and document.session_context:
+            self._document = document
             unsubscribe = self.state.subscribe(self._schedule)
-            document = pn.state.curdoc
-            if document and document.session_context:
-                self._document = document
-                document.on_session_destroyed(lambda _: unsubscribe())
-                pn.state.onload(self._loaded)  # so that plots never delay the first paint
-            else:
-                self._attach(Ready(self._start_drawing))
-        while self._document is None and self.update():
-            pass
-        return layout
+            document.on_session_destroyed(lambda _: unsubscribe())
+            pn.state.onload(self._loaded)  # so that plots never delay the first paint
+            layout = self.layout
+            self.refresh()
+            return layout
+        # A notebook saves this frame alone. Each time that a browser draws it, it is filled from the state.
+        frame = stack(Note(text=UNFILLED, kind="info"), gap=0)
+        frame.append(Ready(partial(self._fill, frame)))
+        if not notebook.is_running():
+            frame[0] = self.layout
+            while self.update():
+                pass
+        return frame
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return notebook.shown(self.__panel__(), include, exclude)
 
-    def _attach(self, part: Any) -> None:
-        self.layout.append(part)
+    def _fill(self, frame: Any) -> None:
+        if self._soon is None:
+            self.state.subscribe(self._schedule)
+            self.state.while_waiting.append(partial(self._tick_if_on, threading.current_thread()))
+        self._start_drawing()
+        layout = self.layout
+        self.refresh()
+        frame[0] = stack(layout, gap=0)  # a new part, since a reloaded page has none of the last one's models
 
     async def _loaded(self) -> None:
         """A coroutine, since Bokeh may run other callbacks off the event loop."""
@@ -128,6 +138,11 @@ class View(pn.viewable.Viewer):
             self._document.add_next_tick_callback(self._tick_on_loop)
         else:  # a closed tab's session lingers for a while, and may yet reconnect
             self._scheduled = False
+
+    def _tick_if_on(self, thread: threading.Thread) -> None:
+        """A cell that waits holds up the event loop, and so must do its drawing."""
+        if self._scheduled and thread is threading.current_thread():
+            self._tick()
 
     async def _tick_on_loop(self) -> None:
         """Off the event loop, Panel ends a hold only later, and loses clicks that arrive in between."""

@@ -19,7 +19,7 @@ from admixlab_dashboard.views.sampler import SamplerView
 from admixlab_dashboard.views.scan import ScanView
 from admixlab_dashboard.views.sidebar import Sidebar
 from admixlab_dashboard.widgets.card import Deck, stack
-from admixlab_dashboard.widgets.parts import Heading
+from admixlab_dashboard.widgets.parts import Connection, Heading
 
 VIEWS = [DataView, SamplerView, AncestryView, ScanView, HeritabilityView, DesignView, ExportView]
 PAUSE = 0.4  # seconds
@@ -85,19 +85,27 @@ class Dashboard(View):
             site_url="",
             header=[self._tabs],
             sidebar=[stack(self._sidebar.layout, margin=(8, 14))],
-            main=[stack(self._top, self._deck.layout, gap=0, margin=(8, 16, 24, 16))],
+            main=[
+                stack(
+                    self._top,
+                    self._deck.layout,
+                    *([Connection()] if served else []),
+                    gap=0,
+                    margin=(8, 16, 24, 16),
+                )
+            ],
             sidebar_width=280,
             sidebar_resizable=False,
             theme_config=THEME,
             sx=PAGE_STYLE,
         )
+        if self.state.dark is not None:
+            page.dark_theme = self.state.dark
+        page.param.watch(lambda event: setattr(self.state, "dark", event.new), "dark_theme")
         # Otherwise each event, from any visitor, makes Panel 1.9 search this whole page twice.
         with edit_readonly(page):
             page.busy = False
         return page
-
-    def _attach(self, part: Any) -> None:
-        self.layout.main[0].append(part)
 
     def update(self) -> bool:
         """A new tab, or the end of a run, is shown before its plots."""

@@ -39,6 +39,7 @@ class DataView(View):
         self._ancestries: AncestryRows | None = None
         self._forms: dict[str, Any] = {}
         self._picker_slot, self._form_slot, self._status = stack(gap=0), stack(gap=0), Note()
+        self._table_notes = Note()
         self._go = button("Run", state.start, variant="contained")
         self._check = button("Check the data", self._ask_for_checks)
         self._check_run = button("Check the run", partial(self._ask_for_checks, of_run=True))
@@ -150,9 +151,8 @@ class DataView(View):
     def _build_traits(self) -> Any:
         self._show_picker()
         self.state.changed()
-        return grid(
-            *(self._field(self.state, name) for name in ("pheno", "covar", "snps", "genotypes", "kinship"))
-        )
+        names = ("pheno", "covar", "snps", "genotypes", "kinship")
+        return grid(*(self._field(self.state, name) for name in names), self._table_notes)
 
     def _field(self, owner: Any, name: str) -> Any:
         many = isinstance(getattr(owner, name), list)
@@ -167,13 +167,14 @@ class DataView(View):
         state, files = self.state, self.state.files.choices()
         counts = state.results["populations"].request() or {}
         populations = {f"{name} ({count:,})": name for name, count in counts.items()}
+        notes: list[str] = []
         for field in self._fields:
             fault = error if field.owner is state.inputs else None
-            if field.name in ("pheno", "covar"):
-                table = state.results["traits" if field.name == "pheno" else "covariates"]
-                table.request()
-                fault = table.error and InputError(table.error.parts, field.name)
+            if field.owner is state and (check := state.table_checks.get(field.name)):
+                notes += check.request() or []
+                fault = check.error and InputError(check.error.parts, field.name)
             field.refresh(fault, self._choices(field, files, populations))
+        self._table_notes.say("\n".join(notes), "info")
         for form in self._settings:
             form.refresh(error)
         if self._ancestries:
@@ -200,7 +201,7 @@ class DataView(View):
 
     def _show_earlier(self) -> None:
         self._listed = self._earlier_runs()
-        self._earlier.show(study.runs_table(self._listed))
+        self._earlier.show(study.runs_table(self._listed, self.state.data))
         reveal(self._earlier_box, self._listed)
 
     def _open_earlier(self, position: int, add: bool) -> None:

@@ -96,6 +96,7 @@ class ExportView(View):
             if path.exists():
                 raise InputError(f"{path} already exists. Give another name.")
             run.save(path)
+            self.state.files.offer(path)
             self._outcome = f"Saved {path}."
 
         self._begin("Saving the run", work)

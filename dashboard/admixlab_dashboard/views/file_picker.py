@@ -10,7 +10,9 @@ from admixlab_dashboard.widgets.card import box, grid
 from admixlab_dashboard.widgets.form import CELL, STYLE, button, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Upload
 
-FOLDER_HELP = "Type a path and press Enter. Its files join the lists below."
+FOLDER_HELP = (
+    "Type a folder, a file or a pattern such as chr*.bed, and press Enter. They join the lists below."
+)
 NO_TOKEN = (
     "To use the server's files and earlier runs, open the address with the token that the server printed."
 )
@@ -20,6 +22,7 @@ class FilePicker:
     def __init__(self, state: Workbench) -> None:
         self._state, self._files = state, state.files
         self._refusal, self._uploaded = Note(kind="error"), Note()
+        self._unlisted = Note(kind="warning")
         self._remove = button("Remove uploads", self._remove_uploads, variant="text")
         server: Any = Note(text=NO_TOKEN, kind="help")
         if self._files.trusted:
@@ -30,7 +33,7 @@ class FilePicker:
             self._inside = ui.Select(label="Go to", options={}, styles=CELL | {"flex": "0 1 220px"}, **STYLE)
             self._folder.param.watch(lambda event: self._browse(event.new), "value")
             self._inside.param.watch(lambda event: self._browse(event.new) if event.new else None, "value")
-            server = grid(self._folder, self._inside)
+            server = grid(self._folder, self._inside, self._unlisted)
         heading = Heading(title="Files", help="Upload companions too, such as the .bim and .fam of a .bed.")
         upload = Upload(self._files, self._received)
         self.layout = box(
@@ -42,6 +45,8 @@ class FilePicker:
         self._uploaded.text = "Uploaded: " + ", ".join(files.uploaded) if files.uploaded else ""
         self._remove.visible, self._remove.disabled = bool(files.uploaded), self._state.running
         if files.trusted:
+            more = f"This folder has {files.unlisted:,} more entries than the lists hold. Type what you want."
+            self._unlisted.text = more if files.unlisted else ""
             here = files.on_server(".")
             places = (
                 {"This folder": "", "Up": str(here.parent)}
@@ -60,9 +65,11 @@ class FilePicker:
     def _remove_uploads(self) -> None:
         self._state.remove_uploads()
 
-    def _browse(self, folder: str) -> None:
+    def _browse(self, typed: str) -> None:
+        if typed == str(self._files.folder) and not self._folder.error_state:
+            return  # the field has only been told where it is
         try:
-            self._files.browse(folder)
+            self._files.browse(typed)
         except InputError as error:
             self._folder.param.update(helper_text=str(error), error_state=True)
         else:

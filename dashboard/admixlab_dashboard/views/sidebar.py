@@ -14,6 +14,9 @@ from admixlab_dashboard.widgets.card import reveal, stack
 from admixlab_dashboard.widgets.form import Dropdown, Field, Form, button, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
+STOPPING = "Stop keeps the draws so far."
+WAITING = "A cell is waiting for this. To use the buttons, interrupt the kernel: the fit goes on."
+
 
 class Sidebar(View):
     def build(self) -> list[Any]:
@@ -46,11 +49,11 @@ class Sidebar(View):
         state, job = self.state, self.state.job
         self._run.label = "Open" if state.inputs.kind in FINISHED else "Run"
         self._run.disabled = state.running
-        self._stop.disabled = not state.running or bool(job and job.cancelled)
+        self._stop.disabled = not state.running or state.waiting or bool(job and job.cancelled)
         self._continue.disabled = not state.can_resume
         self._form.refresh(state.error)
         if job and state.running:
-            self._status.say(f"{job.status}\nStop keeps the draws so far.", "plain", job.fraction)
+            self._status.say(f"{job.status}\n{WAITING if state.waiting else STOPPING}", "plain", job.fraction)
         elif state.error:
             self._status.say(state.error, "error")
         else:

@@ -77,8 +77,6 @@ class Field:
             return
         try:
             value = self._from_widget(event.new)
-            if isinstance(self.owner, Settings):
-                type(self.owner)(**{self.name: value})
             setattr(self.owner, self.name, value)
             self._shown, self._fault = self._to_widget(value), ""
         except ValueError as error:

@@ -50,16 +50,27 @@ class Note(PlainComponent):
 
 
 class Ready(PlainComponent):
-    """Invisible. Calls `on_ready` once a browser has drawn it, and so can take updates."""
+    """Invisible. Calls `on_ready` each time that a browser draws it, and so can take updates."""
 
     _esm = source("ready.js")
 
     def __init__(self, on_ready: Callable[[], None]) -> None:
         super().__init__()
-        self._on_ready = on_ready
+        self._on_ready, self._drawings = on_ready, set[float]()
+
+    def _handle_msg(self, drawing: float) -> None:
+        if drawing not in self._drawings:
+            self._drawings.add(drawing)
+            self._on_ready()
+
+
+class Connection(PlainComponent):
+    """Invisible until the server is lost. It then says so, and loads the page again when it is back."""
+
+    _esm = source("shared.js", "connection.js")
 
     def _handle_msg(self, _: bool) -> None:
-        self._on_ready()
+        self._send_msg(True)
 
 
 class Facts(PlainComponent):

@@ -1,3 +1,5 @@
+const WHOLE = 16 // a longer table scrolls
+
 export function render({model}) {
   const cells = (tag, texts) =>
     texts.map((text, column) => make(tag, {className: model.numeric[column] ? "number" : ""}, text))
@@ -13,7 +15,7 @@ export function render({model}) {
   }
 
   const root = following(model, ["columns", "rows", "marked"], () => [
-    model.rows.length && make("table", {},
+    model.rows.length && make("table", {className: model.rows.length > WHOLE ? "long" : ""},
       make("thead", {}, make("tr", {}, ...cells("th", model.columns))),
       make("tbody", {}, ...model.rows.map(row))),
   ])

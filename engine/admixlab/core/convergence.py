@@ -13,7 +13,6 @@ LARGEST_R_HAT, LEAST_ESS = 1.05, 100
 FEWEST_DRAWS = 8
 PEOPLE = 31  # diagnosing every person would take longer than the fit
 DECISIVE = ("mean_share", "mean_generations", "x_mean_share", "median person")
-WORDS = {"x_mean_share": "mean proportion on X of", "mean_share": "mean proportion of", "share": "proportion"}
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,19 @@ class Convergence:
         if r_hat < LARGEST_R_HAT and ess >= LEAST_ESS:
             return cls(True, f"The chains agree on ancestry proportions and generations ({figures}).")
         worst = str(decisive["r_hat"].idxmax() if r_hat >= LARGEST_R_HAT else decisive["ess"].idxmin())
-        named = " ".join(WORDS.get(word, word) for word in worst.split(" ")).replace("mean_gen", "mean gen")
+        named = in_words(worst)
         figures = f"R-hat {decisive['r_hat'][worst]:.3f}, ESS {decisive['ess'][worst]:.0f}"
         aim = f"aim for under {LARGEST_R_HAT} and over {LEAST_ESS}"
         return cls(False, f"More draws are needed: the {named} has not converged ({figures}; {aim}).")
+
+
+def in_words(parameter: str) -> str:
+    """A row's name in the table of `diagnose`, whose last word may be an ancestry's own."""
+    name, _, rest = parameter.partition(" ")
+    if name == "median":
+        return parameter.replace("share", "proportion")
+    words = name.removeprefix("x_").replace("share", "proportion").replace("_", " ")
+    return words + " on X" * name.startswith("x_") + (f" of {rest}" if rest else "")
 
 
 def diagnose(posterior: xr.Dataset) -> pd.DataFrame:

@@ -60,31 +60,32 @@ def given_pairs(kinship: Kinship | None, ids: pd.Index) -> pd.DataFrame | None:
 
 def related_pairs(kinship: Kinship, ids: pd.Index) -> pd.DataFrame:
     """Pairs of `ids` and their relatedness (twice the kinship coefficient), from a file, matrix or table."""
+    pairs, source = read_pairs(kinship, ids)
+    codes, names = pd.factorize(pd.concat([pairs["first"], pairs["second"]]))
+    with blaming("kinship"):
+        first, second = match_ids(ids, names)[codes].reshape(2, -1)
+    known = (first >= 0) & (second >= 0)
+    if len(pairs) and not known.any():
+        cause = f"{source} has no pair of the run's people. Check that it uses the same ids."
+        raise InputError(cause, "kinship")
+    return pairs[known].assign(first=ids[first[known]], second=ids[second[known]])
+
+
+def read_pairs(kinship: Kinship, ids: pd.Index) -> tuple[pd.DataFrame, str]:
+    """Every pair, also of people who are not among `ids`; and what to call their source."""
     with blaming("kinship"):
         if isinstance(kinship, pd.DataFrame):
             source = "The kinship table"
-            square = kinship.index.equals(kinship.columns)
-            pairs = (
-                _from_triangle(
-                    kinship.to_numpy(float)[np.tri(len(kinship), dtype=bool)], kinship.index, source
-                )
-                if square
-                else _from_pairs(kinship.astype(str), source, ids)
-            )
-        else:
-            source = str(kinship)
-            if source.endswith(".grm.bin"):
-                pairs = _from_gcta(Path(source), ids)
-            elif source.endswith(".grm.sp"):
-                pairs = _from_sparse_gcta(Path(source), ids)
-            else:
-                pairs = _from_pairs(read_table(source), source, ids)
-        codes, names = pd.factorize(pd.concat([pairs["first"], pairs["second"]]))
-        first, second = match_ids(ids, names)[codes].reshape(2, -1)
-        known = (first >= 0) & (second >= 0)
-        if len(pairs) and not known.any():
-            raise InputError(f"{source} has no pair of the run's people. Check that it uses the same ids.")
-        return pairs[known].assign(first=ids[first[known]], second=ids[second[known]])
+            if not kinship.index.equals(kinship.columns):
+                return _from_pairs(kinship.astype(str), source, ids), source
+            lower = kinship.to_numpy(float)[np.tri(len(kinship), dtype=bool)]
+            return _from_triangle(lower, kinship.index, source), source
+        source = str(kinship)
+        if source.endswith(".grm.bin"):
+            return _from_gcta(Path(source), ids), source
+        if source.endswith(".grm.sp"):
+            return _from_sparse_gcta(Path(source), ids), source
+        return _from_pairs(read_table(source), source, ids), source
 
 
 def _names(ids: pd.Index, family: pd.Series, person: pd.Series) -> Array:

@@ -1,0 +1,178 @@
+"""What the page says must be true: cases that random actions would seldom reach."""
+
+import os
+import shlex
+import threading
+
+import pandas as pd
+import pytest
+
+import admixlab as al
+from admixlab.core.convergence import diagnose
+from admixlab_dashboard import DataView, Sidebar, Workbench
+from admixlab_dashboard.cli import main
+from admixlab_dashboard.plots import person, sampler, study
+from admixlab_dashboard.server import visitors
+from admixlab_dashboard.state import files, recipe
+from admixlab_dashboard.state.analysis import OWN_STATUS
+from admixlab_dashboard.views.sidebar import differences
+from tests.dashboard.test_recipes import with_genotypes
+from tests.dashboard.test_views import settle
+
+
+def ran(state, **settings):
+    state.settings.param.update({"chains": 1, "burn_in": 2, "draws": 2} | settings)
+    state.start()
+    state.wait()
+    return state
+
+
+def test_the_examples_commands_make_the_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    state = ran(Workbench(), burn_in=0, draws=1)
+    for line in recipe.as_command(state).splitlines()[:2]:
+        assert main(shlex.split(line)[1:]) == 0
+    pd.testing.assert_frame_equal(al.open_run("run.nc").shares, state.run.shares)
+
+
+def test_a_command_never_writes_over_a_file_that_it_reads(run, tmp_path):
+    run.save(tmp_path / "run.nc")
+    al.scan(run).save(tmp_path / "results")
+    state = Workbench(tmp_path / "run.nc", other_scans=[str(tmp_path / "results.scan.tsv")])
+    state.settings.draws = 1
+    state.resume()
+    state.wait()
+    outputs = {line.split()[-1] for line in recipe.as_command(state).splitlines()}
+    assert outputs == {"new_run.nc", "new_results", "combined_scan"}
+
+
+def test_more_draws_date_nothing_and_other_files_are_named(cohort):
+    state = ran(with_genotypes(cohort))
+    state.settings.draws = 5
+    assert state.out_of_date == []
+    state.pin()
+    state.inputs.param.update(map=["GRCh37"], ancestry={"first": ["A"], "second": ["B"]})
+    assert state.out_of_date == ["data"]
+    ran(state)
+
+    named = differences(state.pinned, state).set_index("Setting")
+    assert list(named.loc["Data: Genetic map"]) == ["default", "GRCh37"]
+    assert named.loc["Data: Ancestry", "Now"] == "first: A; second: B"
+    assert "Genetic map default" in study.runs_table(list(state.earlier), state.data)["Differs in"][0]
+
+
+def test_other_data_start_afresh_and_an_earlier_run_gets_its_choices_back(run, cohort):
+    state = Workbench(run, other_cohorts=["other.h2.json"], locus=("2", 5.0), people=run.people.index[3])
+    state.scan_settings.condition, state.h2_settings.fstc = "2:100cM", 0.3
+    assert state.settings.chains == 2 and state.out_of_date == []
+
+    state.open(cohort / "cohort.truth.nc")
+    assert not (state.scan_settings.changed() or state.h2_settings.changed())
+    assert not (state.other_cohorts or state.people or state.locus) and "set aside" in state.notice
+
+    state.open(state.earlier[0])
+    assert (state.scan_settings.condition, state.other_cohorts) == (["2:100cM"], ["other.h2.json"])
+
+
+def test_a_cancelled_or_refused_job_leaves_the_last_answer(cohort, monkeypatch):
+    state, gate, rate = with_genotypes(cohort), threading.Event(), al.information
+    plan, result = state.planning, state.results["panel"]
+    plan.ask("panel")
+    first = result.get()
+    monkeypatch.setitem(vars(al), "information", lambda *given, **options: gate.wait() and rate(*given))
+    plan.panel.markers = 20
+    plan.ask("panel")
+    assert result.request() is first and result.stale
+    plan.withdraw("panel")
+    result.request()
+    gate.set()
+    assert result.get() is first and plan.out_of_date("panel") and plan.answered("panel")[1] == {}
+
+    state.inputs.genotypes = ["absent.bed"]
+    plan.ask("panel")
+    with pytest.raises(al.InputError, match="absent"):
+        result.get()
+    assert result.value is first
+
+
+@pytest.mark.parametrize(
+    ("field", "good"),
+    [("pheno", "id,y\n{0},1\n{1},2\n"), ("covar", "id,x\n{0},5\n"), ("kinship", "a,b,r\n{0},{1},.5\n")],
+)
+def test_a_wrong_table_is_refused_beside_its_field_before_any_run(cohort, tmp_path, field, good):
+    state, table = with_genotypes(cohort), tmp_path / "table.csv"
+    table.write_text(good.format("nobody", "no one"))
+    state.param.update({"pheno": str(cohort / "cohort.pheno.tsv"), field: str(table)})
+    view = DataView(state)
+    view.__panel__()
+    settle(view)
+    [widget] = [each.widget for each in view._fields if each.name == field]
+    assert widget.error_state and "same ids" in widget.helper_text
+
+    table.write_text(good.format(*state.results["loaded"].value.people.index[:2]))
+    settle(view)
+    assert not widget.error_state and "match the 200 people" in view._table_notes.text
+
+
+def test_an_error_goes_once_its_cause_is_mended(cohort):
+    view = Sidebar(with_genotypes(cohort))
+    view.state.inputs.ref = ["absent.bed"]
+    with pytest.raises(al.InputError, match="absent"):
+        ran(view.state)
+    view.__panel__()
+    assert view._status.kind == "error"
+    view.state.inputs.ref = [str(cohort / "cohort.ref.bed")]
+    view.refresh()
+    assert view._status.kind == "help"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("people", ["nobody"]), ("chromosome", "77"), ("ancestry", "Z"), ("h2_trait", "Z"), ("tab", "Z")],
+)
+def test_a_wrong_choice_from_python_is_refused_in_plain_words(run, name, value):
+    state = Workbench(run)
+    with pytest.raises(al.InputError, match=f"`{name}` (cannot|must) be"):
+        setattr(state, name, value)
+    with pytest.raises(al.InputError, match="`chains` must be a whole number"):
+        state.settings.chains = 0
+
+
+def test_each_trait_keeps_its_own_locus_and_prevalence_beside_the_datas_status(run, simulation):
+    state = Workbench(run, pheno=simulation.traits[["trait"]], locus=("1", 5.0))
+    state.h2_settings.prevalence = 0.1
+    assert state.heritability.prevalence is None and state.trait_choices() == ["trait", OWN_STATUS]
+    state.scan_trait = state.h2_trait = OWN_STATUS
+    assert state.locus is None and state.heritability.prevalence == 0.1
+    assert state.scan.genome_lod == al.scan(run).genome_lod
+
+
+def test_a_folder_follows_the_disk_and_takes_a_path_or_a_pattern(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MOST_LISTED", 2)
+    own = files.Files(trusted=True)
+    own.browse(str(tmp_path))
+    for name in ("a.bed", "b.bed", "y1.bed", "y2.bed", "z.nc"):
+        (tmp_path / name).touch()
+    os.utime(tmp_path, (1, 1))  # the clock may not have ticked
+    assert list(own.choices()) == ["a.bed", "b.bed"] and own.unlisted == 3
+    for typed, first in [("z.nc", ["z.nc"]), (f" {tmp_path}/y*.bed", ["y1.bed", "y2.bed"])]:
+        own.browse(typed)
+        assert list(own.choices()) == [*first, "a.bed", "b.bed"]
+    with pytest.raises(al.InputError, match="Give a folder or a file"):
+        own.browse("x*.bed")
+
+
+def test_a_pasted_id_is_found_and_parameters_have_their_names(run):
+    who = run.people.index[-1]
+    assert list(person.people_found(run, f" {who}\t").shown.index) == [who]
+    names = sampler.diagnostics_table(diagnose(run.posterior)).shown["Parameter"]
+    assert "Mean proportion of A" in set(names) and not names.str.contains("share|_").any()
+
+
+def test_a_restarted_server_says_so():
+    server = visitors.Visitors()
+    assert "no longer holds" in server.receive("of the last server", "").bench.notice
+    assert (
+        not server.receive("of the last server", server.token).bench.notice
+        + server.receive("", "").bench.notice
+    )
