@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -114,12 +115,24 @@ def test_without_phase_two_haplotypes_that_are_known_to_differ_are_kept_apart(co
     np.testing.assert_array_equal(*(gathered(open_variants(each, study))[0] for each in (run, either)))
 
 
-def test_a_phase_that_was_only_guessed_with_the_run_is_not_used(cohort):
-    rows, study = np.arange(300), cohort.study
-    run = replace(
-        cohort.true_run(), snps=CalledSnps(study.markers, phased_here(study.genotypes.haplotypes(rows)))
-    )
+def test_a_phase_that_was_only_guessed_with_the_run_is_not_used(cohort, tmp_path):
+    """A quarter of its heterozygotes are the wrong way round."""
+    study = cohort.study
+    alleles = study.genotypes.haplotypes(np.arange(300))
+    wrong = np.random.default_rng(1).random(alleles.shape[:2]) < 0.25
+    guessed = phased_here(np.where(wrong[..., None], alleles[..., ::-1], alleles))
+    run = replace(cohort.true_run(0.1), snps=CalledSnps(study.markers, guessed))
     assert not open_variants(run, study).source.phased
+    *tractor, table = al.export(run, tmp_path / "x", format=["tractor", "frequencies"])
+    files = [pd.read_csv(path, sep="\t")[study.people.index].sum(axis=1) for path in tractor]
+    true_alt, true_local = truth(cohort)
+    true = true_alt.sum(axis=2) / true_local.sum(axis=2)
+    for found in (
+        np.divide(files[::2], files[1::2]).T,
+        pd.read_csv(table, sep="\t").filter(like="af_").to_numpy(),
+    ):
+        gaps = [each - each.mean(axis=1, keepdims=True) for each in (found, true)]
+        assert (gaps[0] * gaps[1]).sum() / (gaps[1] ** 2).sum() == pytest.approx(1, abs=0.02)
 
 
 def test_dosages_of_some_people_in_another_order_are_shared_out_whole(cohort, tmp_path):

@@ -97,6 +97,22 @@ def test_effects_and_tests_are_a_dense_regressions(cohort, run, people, alleles,
             assert np.log(row[key]) == pytest.approx(np.log(p), **tolerance)
 
 
+def test_under_a_strong_peak_neighbours_have_their_own_fits(cohort, run, people, alleles):
+    """Each of three places is there four times, so that a fit is both carried on and outdated."""
+    rows, study = np.repeat([3, 4, 12], 4), cohort.study
+    markers = study.markers.iloc[rows].reset_index(drop=True)
+    study = replace(study, markers=markers, genotypes=GenotypeArray(study.genotypes.haplotypes(rows)))
+    y = (people["weight"] + 1.5 * alleles[1][3, 0] > 1).astype(float)
+    table = al.gwas(run, study, y, people[["age"]], kinship="none").table
+    for variant, row in zip(rows, table.itertuples(), strict=True):
+        null = np.column_stack(
+            [np.ones(900), run.shares.iloc[:, 1:], people["age"], alleles[1][variant, 1:].T]
+        )
+        beta, se, _ = dense_fit(np.column_stack([null, alleles[0][variant].sum(axis=0)]), y.to_numpy(), True)
+        np.testing.assert_allclose([row.beta, row.se], [beta[-1], se[-1]], atol=5e-5)
+        assert row.p == pytest.approx(2 * stats.norm.sf(abs(beta[-1] / se[-1])), rel=0.1)
+
+
 def test_relatives_give_generalised_least_squares(cohort, run, people, alleles):
     ids = run.people.index
     pairs = pd.DataFrame({"first": ids[:400], "second": ids[400:800], "relatedness": 0.5})

@@ -3,6 +3,7 @@
 import numpy as np
 import pysam
 import pytest
+from bgen import BgenWriter
 from pgenlib import PgenWriter
 
 from admixlab.io.genotypes import open_genotypes
@@ -53,6 +54,23 @@ def write_pgen(path):
         for codes, alt in zip(CODES, ALTS, strict=True):
             writer.append_alleles(codes.ravel().astype(np.int32), True, alt.count(",") + 2)
     return path
+
+
+@pytest.mark.parametrize("phased", [True, False])
+def test_bgen_is_split_too(tmp_path, phased):
+    """The first person is haploid."""
+    with BgenWriter(path := tmp_path / "in.bgen", n_samples=9, samples=IDS) as writer:
+        for row, (codes, alt) in enumerate(zip(CODES, ALTS, strict=True)):
+            count, (low, high) = alt.count(",") + 2, np.sort(codes).T
+            values = np.eye(count * (count + 1) // 2)[high * (high + 1) // 2 + low]
+            values = np.eye(count)[codes].reshape(9, -1) if phased else values
+            values[0, :count], values[0, count:] = np.eye(count)[codes[0, 0]], np.nan
+            ploidy = np.array([1] + [2] * 8, np.uint8)
+            writer.add_variant(".", f"v{row}", "1", row + 1, ["A", *alt.split(",")], values, ploidy, phased)
+    file, expected = open_genotypes(path, Choice(dosages=True, split=True)), EXPECTED.copy()
+    expected[:, 0, 1] = expected[:, 0, 0]
+    assert file.markers["counted"].tolist() == ["C", "C", "GT", "T", "G", "T"]
+    np.testing.assert_allclose(file.dosages(np.arange(6)), expected.sum(axis=2), atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["vcf", "bcf", "pgen"])

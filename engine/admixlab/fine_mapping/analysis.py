@@ -23,6 +23,7 @@ from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource
 from admixlab.mapping.excess import Excess
 from admixlab.mapping.regression import Regression, regress
+from admixlab.mapping.result import ANALYSES
 from admixlab.mapping.scan import scan
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Integers
@@ -100,18 +101,17 @@ def finemap(
         matched = match_to_run(run, trait, covariates, genotyped=genotyped)
         variants, pairs = variants.of_people(matched.positions), pairs_to_use(run, kinship)
         if chosen.region:
-            places = _region(variants, chosen.region)
+            places, before = _region(variants, chosen.region), None
         else:
             found = scan(run, trait, covariates, kinship=kinship, ancestry=chosen.ancestry, simulations=0)
             places = found.peaks[["chrom", "start_bp", "end_bp", "bp", "ancestry"]].to_dict("records")
+            before = ANALYSES[found].regression if found.people == len(matched.y) else None
+        ancestry = run.ancestry_index(chosen.ancestry)
+        loci = np.unique(np.concatenate([[0], *(_loci(run, place) for place in places)]))
         scanning = partial(
-            regress,
-            Excess(run),
-            ancestry=run.ancestry_index(chosen.ancestry),
-            pairs=pairs,
-            polygenic="genome",
+            regress, Excess(run), ancestry=ancestry, pairs=pairs, polygenic="genome", wanted=loci
         )
-        work = _Regions(variants, matched, scanning, scanning([matched])[0], known, chosen)
+        work = _Regions(variants, matched, scanning, before or scanning([matched])[0], known, chosen)
         table, regions, sets = work.of(places)
     notes = [*run.caveats, *matched.notes, *variants.notes]
     notes += [f"Left out {number:,} variants: {reason}." for reason, number in variants.left_out.items()]
@@ -139,6 +139,14 @@ def _one_trait(run: Run, trait: pd.Series | pd.DataFrame | None) -> pd.Series:
             )
         return trait.iloc[:, 0]
     return status_trait(run.people) if trait is None else trait
+
+
+def _loci(run: Run, place: Row) -> Integers:
+    """The rows of the grid that span an interval."""
+    grid = run.grid.loci
+    rows = np.flatnonzero(grid["chrom"] == place["chrom"])
+    first, last = np.interp([place["start_bp"], place["end_bp"]], grid["bp"].to_numpy()[rows], rows)
+    return np.arange(int(first), int(np.ceil(last)) + 1)
 
 
 def _within(chrom: str, start: int, end: int, variants: pd.DataFrame) -> pd.Series:
@@ -170,7 +178,7 @@ class _Regions:
             chrom, start, end = place["chrom"], place["start_bp"], place["end_bp"]
             own, loci = (
                 self.variants.where(partial(_within, chrom, start, end)),
-                self._loci(chrom, start, end),
+                _loci(self.variants.run, place),
             )
             found = posterior(own, loci, self.before.models[chrom == X], self.settings)
             table = self._table(own).assign(pip=found.pip, region=number)
@@ -195,30 +203,20 @@ class _Regions:
             pip=0.0, credible_set=pd.Series(index=table.index, dtype="Int64"), gene=None, region=0
         )
 
-    def _loci(self, chrom: str, start: int, end: int) -> Integers:
-        """The rows of the grid that span an interval."""
-        grid = self.variants.run.grid.loci
-        rows = np.flatnonzero(grid["chrom"] == chrom)
-        first, last = np.interp([start, end], grid["bp"].to_numpy()[rows], rows)
-        return np.arange(int(first), int(np.ceil(last)) + 1)
-
     def _signal(self, place: Row, loci: Integers, sets: list[CredibleSet]) -> Row:
         """At a peak's top, or else at the region's best locus."""
         run, before = self.variants.run, self.before.table
         joint = self.settings.ancestry is None and len(run.ancestries) > 2
         names = run.ancestries if joint else [run.ancestries[run.ancestry_index(self.settings.ancestry)]]
-        strength = before[[f"z_{name}" for name in names]].abs().fillna(0).to_numpy()
+        strength = before.loc[loci, [f"z_{name}" for name in names]].abs().fillna(0).to_numpy()
         bp = run.grid.loci["bp"].to_numpy()
-        locus = loci[
-            np.abs(bp[loci] - place["bp"]).argmin() if "bp" in place else strength[loci].max(axis=1).argmax()
-        ]
-        ancestry, after = place.get("ancestry", names[strength[locus].argmax()]), before
+        best = np.abs(bp[loci] - place["bp"]).argmin() if "bp" in place else strength.max(axis=1).argmax()
+        locus, ancestry, after = loci[best], place.get("ancestry", names[strength[best].argmax()]), before
         if sets:
             leads = np.column_stack([each.copies for each in sets])
-            after = self.scanning([self.trait.adding(leads - leads.mean(axis=0), ["lead"] * len(sets))])[
-                0
-            ].table
-        found = signal(before.iloc[locus], after.iloc[locus], ancestry, joint)
+            conditioned = self.trait.adding(leads - leads.mean(axis=0), ["lead"] * len(sets))
+            after = self.scanning([conditioned])[0].table
+        found = signal(before.loc[locus], after.loc[locus], ancestry, joint)
         return {"bp": int(bp[locus]), "ancestry": ancestry} | found
 
 

@@ -45,21 +45,31 @@ class Regression:
 
 
 def regress(
-    excess: Excess, traits: list[Matched], ancestry: int, pairs: pd.DataFrame | None, polygenic: str
+    excess: Excess,
+    traits: list[Matched],
+    ancestry: int,
+    pairs: pd.DataFrame | None,
+    polygenic: str,
+    wanted: Selection = ALL,
 ) -> list[Regression]:
-    """Tests `ancestry`; with three or more, each against the rest and all jointly."""
+    """Tests `ancestry`; with three or more, each against the rest and all jointly.
+
+    The tables have the loci `wanted`, by row of the grid.
+    """
     certainty = Certainty(excess)
     prepared = [_null_models(certainty, trait, pairs) for trait in traits]
     models = [own for own, _ in prepared]
     groups = sharing_a_design([list(own.values()) for own in models])
     jobs = [[models[trait] for trait in group] for group in groups]
-    fit = partial(_regress_alike, ancestry=ancestry, polygenic=polygenic)
+    fit = partial(_regress_alike, ancestry=ancestry, polygenic=polygenic, wanted=wanted)
     results = parallel.farm_out(fit, excess, jobs, pack=lambda excess: Excess(portable(excess.run)))
     fits = dict(zip(chain(*groups), chain.from_iterable(results), strict=True))
     return [replace(fits[trait], mean_copies=means) for trait, (_, means) in enumerate(prepared)]
 
 
-def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygenic: str) -> list[Regression]:
+def _regress_alike(
+    excess: Excess, models: list[Models], ancestry: int, polygenic: str, wanted: Selection
+) -> list[Regression]:
     """Traits that share a design, in one pass over local ancestry."""
     grid = excess.run.grid.loci
     threshold = analytic_threshold(grid, excess.generations, len(excess.run.ancestries) - 1)
@@ -67,7 +77,11 @@ def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygeni
     tables: list[list[pd.DataFrame]] = [[] for _ in models]
     ratios: list[float | None] = [0 if polygenic == "none" else None for _ in models]
     effects: dict[int, tuple[float, float]] = {}
+    tested = np.zeros(len(grid), bool)
+    tested[wanted] = True
     for on_x, loci in _parts(excess).items():
+        if not tested[loci.start :].any():
+            break
         own = [model[on_x] for model in models]
         starts = NO_SEGMENTS if polygenic == "none" else segment_starts(excess, loci, len(own[0].people))
         read = partial(_read_part, excess, loci)
@@ -80,10 +94,10 @@ def _regress_alike(excess: Excess, models: list[Models], ancestry: int, polygeni
             effects.setdefault(trait, _polygenic_effects(ratio, products, scores, own[trait]))
             if own[trait].uneven_predictors:
                 scores = scores.inflated(Certainty(excess).inflation(own[trait], loci))
-            tests = ScoreTests(read, own[trait], products, scores)
+            tests = ScoreTests(read, own[trait], products, scores, tested[loci])
             tables[trait].append(_table(tests, excess.run.ancestries, ancestry))
     return [
-        Regression(pd.concat(table, ignore_index=True), model, *effects[trait])
+        Regression(pd.concat(table, ignore_index=True).iloc[wanted], model, *effects[trait])
         for trait, (table, model) in enumerate(zip(tables, models, strict=True))
     ]
 

@@ -14,6 +14,7 @@ from admixlab.io.writing import write_results
 from admixlab.mapping.columns import PEAK_COLUMNS, of_each
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
+from admixlab.mapping.regression import Regression
 from admixlab.mapping.thresholds import lod_threshold
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
@@ -30,6 +31,9 @@ _SUMMARY = [
 
 class Rescorer(Protocol):
     """The work behind a scan, which holds its run."""
+
+    @property
+    def regression(self) -> Regression | None: ...
 
     def with_risks(self, settings: dict[str, Any], changes: dict[str, Any]) -> "Scan": ...
 

@@ -3,7 +3,7 @@
 import logging
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from admixlab.io.export.sites import find_sites
 from admixlab.io.export.tract_files import write_bed, write_msp
 from admixlab.io.export.tractor import tractor_endings, write_tractor
 from admixlab.io.export.variant_files import write_lanc, write_vcf
+from admixlab.io.genotypes.file import GenotypeFile
 from admixlab.io.snps import GenotypeSource
 from admixlab.io.text import as_paths
 from admixlab.io.writing import write_table
@@ -24,6 +25,9 @@ from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath, Writers, file_words, sparing, write_together
 from admixlab.runtime.parallel import workers
+
+if TYPE_CHECKING:
+    from admixlab.variants.alleles import Variants
 
 log = logging.getLogger(__name__)
 BY_HAPLOTYPE = ("bed", "msp", "flare", "lanc", "tractor")
@@ -75,14 +79,21 @@ def export(
     formats = dict.fromkeys(name.lower() for name in chosen.format)
     with workers(threads), sparing(_inputs(run, out, genotypes)):
         by_haplotype = [name for name in formats if name in BY_HAPLOTYPE]
+        if "tractor" in formats and not _has_given_phase(run):
+            by_haplotype.remove("tractor")
         paired = _haplotype_writers(run, by_haplotype, genotypes, chosen.without_phase, out)
         writers: Writers = {}
         for name in formats:
-            writers |= paired if name in BY_HAPLOTYPE else _writers(run, name, chosen.ancestry, genotypes)
+            writers |= paired if name in by_haplotype else _writers(run, name, chosen.ancestry, genotypes)
         paths = write_together(out, writers, private=True)
     for path in paths:
         log.info(f"Wrote {path}")
     return paths
+
+
+def _has_given_phase(run: Run) -> bool:
+    """A phase that was only guessed would put some alleles on the wrong ancestry."""
+    return bool(run.calls and run.calls.phased and not (run.snps and run.snps.phased))
 
 
 def _inputs(run: Run, out: FilePath, genotypes: GenotypeSource | None) -> list[Path]:
@@ -153,13 +164,14 @@ def _writers(run: Run, name: str, ancestry: str | None, genotypes: GenotypeSourc
             return {(".Q", ".Q.ids"): partial(_write_q, run)}
         case "frequencies":
             from admixlab.variants.frequencies import write_frequencies
-            from admixlab.variants.opening import open_variants
 
-            if genotypes is None:
-                cause = "Frequencies are those of the variants of a file. Give the cohort's "
-                raise InputError([cause, Setting("genotypes"), "."], "genotypes")
-            variants, names = open_variants(run, genotypes), Naming.of(run).chromosomes
+            variants, names = _variants(run, genotypes), Naming.of(run).chromosomes
             return {(".frequencies.tsv.gz",): partial(write_frequencies, variants, names)}
+        case "tractor":
+            from admixlab.variants.tractor import write_expected_tractor
+
+            log.info(f"Tractor's ancestries, from anc0, are {', '.join(run.ancestries)}.")
+            return {tractor_endings(run): partial(write_expected_tractor, _variants(run, genotypes))}
         case "kinship":
             from admixlab.io.export.kinship import write_relatives
 
@@ -172,6 +184,27 @@ def _writers(run: Run, name: str, ancestry: str | None, genotypes: GenotypeSourc
             log.info(f"The kinship counts {run.ancestries[kinship.ancestry]} at {len(kinship.loci):,} loci.")
             return {(".grm.bin", ".grm.N.bin", ".grm.id", ".grm.qcovar"): partial(write_grm, kinship)}
     raise InputError(f"There is no format {name!r}. Choose from: {', '.join(EXPORT_FORMATS)}.", "format")
+
+
+def _variants(run: Run, genotypes: GenotypeSource | None) -> "Variants":
+    """Those of `genotypes`, or else the SNPs that the run phased."""
+    from admixlab.variants.opening import open_variants
+
+    if genotypes is not None:
+        variants = open_variants(run, genotypes)
+    elif run.snps and run.snps.phased:
+        markers = run.snps.markers.reset_index(drop=True)
+        variants = open_variants(run, GenotypeFile(Path(), run.cohort, markers, run.snps.phased))
+    else:
+        cause = "This run keeps no genotypes to write. Give the cohort's "
+        raise InputError([cause, Setting("genotypes"), "."], "genotypes")
+    for reason, count in variants.left_out.items():
+        log.info(f"Left out {count:,} variants: {reason}.")
+    for note in variants.notes:
+        log.info(note)
+    if not len(variants):
+        raise InputError("The genotypes have no variant where the run has ancestry. Check them.", "genotypes")
+    return variants
 
 
 def _write_q(run: Run, proportions: Path, ids: Path) -> None:

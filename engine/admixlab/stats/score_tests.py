@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Floats, Integers, slices
+from admixlab.runtime.arrays import Floats, Integers, Mask, slices
 from admixlab.stats.glm import NullModel
 from admixlab.stats.linear import residuals, span
 from admixlab.stats.normal import TINY, p_from_z
@@ -43,12 +43,16 @@ class Scores:
 
 @dataclass(frozen=True)
 class ScoreTests:
-    """One trait's tests. `read` is that of `products`; only the loci far in a tail are read again."""
+    """One trait's tests. `read` is that of `products`; only the loci far in a tail are read again.
+
+    Outside the loci `wanted`, tails are not corrected.
+    """
 
     read: Read
     model: NullModel
     products: Products
     scores: Scores
+    wanted: Mask | bool = True
 
     def of(self, weights: Floats) -> dict[str, Floats]:
         """`beta`, `se`, `z` and `p` of this combination of each locus's predictors; NaN if it is constant."""
@@ -88,7 +92,7 @@ class ScoreTests:
             return beta, np.where(np.abs(t) < np.abs(beta / se), beta / np.where(t, t, 1), se), t
         se = information**-0.5
         z = beta / se
-        far = np.flatnonzero(np.abs(z) > SADDLEPOINT_Z)
+        far = np.flatnonzero((np.abs(z) > SADDLEPOINT_Z) & self.wanted)
         z[far], factor = self._for_few_cases(far, weights, z)
         beta[far] *= factor
         se[far] = beta[far] / z[far]
@@ -105,7 +109,7 @@ class ScoreTests:
         leverage = largest / np.sqrt(information.clip(1e-12))
         skewness, kurtosis = model.shape
         error = (skewness * leverage * z**3) ** 2 / 72 + kurtosis * leverage**2 * z**4 / 24
-        far = np.flatnonzero((np.abs(z) > SADDLEPOINT_Z) & (error > NEGLIGIBLE_LOG_P))
+        far = np.flatnonzero((np.abs(z) > SADDLEPOINT_Z) & (error > NEGLIGIBLE_LOG_P) & self.wanted)
         parts = self._in_blocks(
             permutation_z,
             far,

@@ -55,6 +55,12 @@ class AlleleBlock:
         return np.bitwise_count(self.genotyped).sum(axis=1, dtype=int)
 
     @property
+    def has_genotype(self) -> Mask:
+        """[variant, person]"""
+        bits = np.unpackbits(self.genotyped.view(np.uint8), axis=1, count=len(self.ploidy), bitorder="little")
+        return bits.view(bool)
+
+    @property
     def alt(self) -> Floats:
         """float32 [variant, ancestry, person]: expected ALT alleles of each ancestry.
 
@@ -196,8 +202,11 @@ class Variants:
 
     def blocks(self) -> Iterator[AlleleBlock]:
         """In order, on this thread."""
-        for stretch in chain.from_iterable(self._spans()):
+        for stretch in self.stretches():
             yield from stretch.blocks(self.source)
+
+    def stretches(self) -> Iterator[Stretch]:
+        return chain.from_iterable(self._spans())
 
     def map(self, function: Callable[[AlleleBlock], Result], label: str = "") -> Iterator[Result]:
         """`function` of each block, on the threads. Results come in order, and should be small."""
@@ -205,7 +214,7 @@ class Variants:
 
     def map_stretches(self, function: Work[Result], label: str = "") -> Iterator[Result]:
         """`function` of the table and the blocks of each stretch, on the threads."""
-        tasks = (([each],) for each in chain.from_iterable(self._spans()))
+        tasks = (([each],) for each in self.stretches())
         return self._in_turn(parallel.stream(partial(_stretches, (function, self.source)), tasks), label)
 
     def spread_stretches(self, function: Work[Result], together: int, label: str = "") -> Iterator[Result]:

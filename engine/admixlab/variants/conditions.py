@@ -61,8 +61,8 @@ def _only(variants: Variants, name: str) -> Variants:
 
 def _columns(name: str, block: AlleleBlock, ancestries: Sequence[str]) -> dict[str, Floats]:
     """The variant's terms in the model, so that no ancestry's effect is left for its neighbours."""
-    called = np.unpackbits(block.genotyped[0].view(np.uint8), count=len(block.ploidy), bitorder="little")
-    alt, local = (each[0] * np.where(called, 2 / block.ploidy, np.nan) for each in (block.alt, block.local))
+    coding = np.where(block.has_genotype[0], 2 / block.ploidy, np.nan)
+    alt, local = block.alt[0] * coding, block.local[0] * coding
     carried, copies = block.totals[0]
     common = np.flatnonzero(np.minimum(carried, copies - carried) >= FEWEST_FOR_OWN_EFFECT)
     columns = {name: alt.sum(axis=0)}

@@ -1,6 +1,5 @@
 """Allele frequencies within each ancestry of the cohort itself."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,20 +8,11 @@ import numpy as np
 import pandas as pd
 
 from admixlab.io.writing import gzip_member, table_text
-from admixlab.runtime.errors import InputError
 from admixlab.variants.alleles import PLACE, AlleleBlock, Variants
-
-log = logging.getLogger(__name__)
 
 
 def write_frequencies(variants: Variants, chromosomes: dict[str, str], path: Path) -> None:
     """`chromosomes` maps our names to those that are written."""
-    for reason, count in variants.left_out.items():
-        log.info(f"Left out {count:,} variants: {reason}.")
-    for note in variants.notes:
-        log.info(note)
-    if not len(variants):
-        raise InputError("The genotypes have no variant where the run has ancestry. Check them.", "genotypes")
     with path.open("wb") as handle:
         handle.writelines(
             variants.map_stretches(partial(_lines, variants.run.ancestries, chromosomes), "Frequencies")

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from admixlab.core.run import Run
 from admixlab.io.export.naming import Naming
 from admixlab.io.export.sites import Sites, phase_agrees
 from admixlab.runtime.arrays import Floats, spread
@@ -21,7 +20,8 @@ def with_phase(variants: Variants) -> Variants:
     run, has_phase = variants.run, variants.source.genotypes.phased
     if not (run.haplotypes or (has_only_hard_calls(run) and run.calls and run.calls.phased)):
         return _noting(variants, f"The run has no ancestry by haplotype, {EXPECTED_COUNTS}")
-    if phase_was_guessed(run):
+    if run.snps and run.snps.phased:
+        # That phase is one guess, whose errors would draw the ancestries' frequencies and effects together.
         return _noting(variants, f"The cohort came without phase, {EXPECTED_COUNTS}")
     if has_phase:
         phased = replace(variants, source=replace(variants.source, phased=True))
@@ -30,11 +30,6 @@ def with_phase(variants: Variants) -> Variants:
             return _noting(phased, "Each allele has the ancestry of its haplotype.")
     cause = "another phase than the run's" if has_phase else "no phase"
     return _noting(variants, f"The genotypes have {cause}, {EXPECTED_COUNTS}")
-
-
-def phase_was_guessed(run: Run) -> bool:
-    """That phase is one guess, whose errors would draw the ancestries' frequencies and effects together."""
-    return bool(run.snps and run.snps.phased)
 
 
 def _as_recorded(phased: Variants) -> bool | None:

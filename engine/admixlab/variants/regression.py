@@ -164,8 +164,10 @@ class Logistic(_Regression):
         rows, room = (simd.empty(each, block.padded.shape[3]) for each in (size, size + 4))
         rows[: len(self.design)] = self.design
         histograms = np.zeros((len(block.totals), 3 * self.count, 3, kernels.BINS))
+        null = self.trait[2], *simd.empty(2, *self.trait.shape[:2])
+        null[1][:], null[2][:] = self.trait, self.state
         kernels.logistic_tests(
-            block.padded, block.genotyped, self.people, self.trait, self.state, rows, room, found, histograms
+            block.padded, block.genotyped, self.people, *null, rows, room, found, histograms
         )
         return found, histograms[_in_the_tail(found)]
 
@@ -177,7 +179,9 @@ class Logistic(_Regression):
             cases, variance, weighted = histograms.transpose(1, 2, 0)
             probability = (1 - variance / (cases + TINY)).clip(1e-9, 1 - 1e-9)
             values, z = weighted / (variance + TINY), np.sqrt(chi_square[far])
-            chi_square[far] = saddlepoint(values, probability, z, cases / probability)[0] ** 2
+            chi_square[far] = (
+                saddlepoint(values, probability, z, cases / probability, given_cases=True)[0] ** 2
+            )
         yield self.estimates(found, tests, 1, special.chdtrc(self.degrees(tests), self.added_up(chi_square)))
 
 

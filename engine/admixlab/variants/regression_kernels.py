@@ -28,6 +28,7 @@ from admixlab.stats.sweep import diagonal, score_test, sweep
 CHI_SQUARE, DF, EFFECT, VARIANCE, SQUARES, GIVEN, SEPARATED, FIELDS = range(8)
 LEAST_SQUARES = 0.5  # of a row of alleles; one certain carrier gives about 1
 REFIT_CHI_SQUARE = 20.0  # of what a test is given; a weaker effect is allowed for to first order
+FOLLOWING_CHI_SQUARE = 0.5  # the same for local ancestry, once a variant before has needed its fit
 SEPARATED_VARIANCE = 100.0  # times that under the null
 TAIL_CHI_SQUARE = 4.0
 BINS = 48
@@ -274,6 +275,7 @@ def logistic_tests(
     values: Floats,
     genotyped: Integers,
     people: People,
+    log_odds: Floats,
     trait: Floats,
     null_state: Floats,
     rows: Floats,
@@ -284,6 +286,8 @@ def logistic_tests(
     """Score tests, and effects by maximum likelihood. `rows` begin with the covariates.
 
     A test far in the tail gets `histograms` [variant, test, 3, bin] of its predictor, for the saddlepoint.
+    Under a peak, each variant starts from the effects of local ancestry at the one before, which nearly hold.
+    That moves `trait` and `null_state` away from the null model's `log_odds`.
     """
     count, size, families = values.shape[2], len(rows), people.families
     covariates, state, room = size - 2 * count, room[:3], room[3:]
@@ -291,17 +295,29 @@ def logistic_tests(
     reach[:covariates] = 0
     every, nothing = np.ones(size, np.bool_), np.zeros(size, np.bool_)
     given, tested = nothing.copy(), nothing.copy()
+    carried, under_a_peak = np.zeros(size), False
     for variant in range(len(genotyped)):
         alt, local, totals = values[0, variant], values[1, variant], found.totals[variant]
         varies, enough = _predictors(
             alt, local, genotyped[variant], people, rows[covariates:], totals, reach[covariates:]
         )
         found.people[variant] = _people_in(genotyped[variant], people.present)
-        null, tests = logistic_sums(rows, every, null_state, families, room), found.tests[variant, 0]
-        _correlate(null, varies, covariates, found.correlations[variant])
-        base, swept, squares = null.copy(), nothing.copy(), diagonal(null)
         _hypothesis(count, varies, enough, totals, given, tested)
-        sweep(base, given, squares, swept)
+        for attempt in range(2):
+            if under_a_peak:
+                _shift(rows, carried, log_odds, trait, null_state)
+            null = logistic_sums(rows, every, null_state, families, room)
+            base, swept, squares = null.copy(), nothing.copy(), diagonal(null)
+            sweep(base, given, squares, swept)
+            gain = null[size, size] - base[size, size]
+            if attempt or gain < (FOLLOWING_CHI_SQUARE if under_a_peak else REFIT_CHI_SQUARE):
+                break
+            effects, _ = fit_logistic(rows, reach, given, null, trait, families, state, room)
+            for row in range(size):
+                carried[row] += effects[row]
+            under_a_peak = True
+        tests = found.tests[variant, 0]
+        _correlate(null, varies, covariates, found.correlations[variant])
         for test in range(len(tests)):
             _hypothesis(test, varies, enough, totals, given, tested)
             result, probability = tests[test], null_state[0]
@@ -324,6 +340,15 @@ def logistic_tests(
             used[-1] = True
             effects, variances = fit_logistic(rows, reach, used, null, trait, families, state, room)
             _keep(effects[-1], variances[-1], tests[count])
+
+
+@njit(cache=True, nogil=True)
+def _shift(rows: Floats, effects: Floats, log_odds: Floats, trait: Floats, state: Floats) -> None:
+    """Make the null model of `trait` and `state` that of `log_odds` plus these effects."""
+    for group in range(len(log_odds)):
+        store(trait, (2, group), load(log_odds, (group,)))
+    combine(rows, effects, trait[2])
+    logistic_state(rows, effects[:0], trait, state)
 
 
 @njit(cache=True, nogil=True)

@@ -61,7 +61,7 @@ def find_sites(run: Run, genotypes: GenotypeSource | None) -> Sites | None:
     if snps and snps.phased:
         log.warning(
             "The cohort's phase was guessed, which shrinks differences between ancestries in programs that "
-            "take it as known. `gwas` does not rely on it."
+            "take it as known. Association, scores and the formats tractor and frequencies do not rely on it."
         )
     if genotypes is None:
         return own

@@ -1,8 +1,10 @@
 """Tractor's files: for each ancestry, the copies of ALT that lie on it, and its own copies."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -21,15 +23,21 @@ def tractor_endings(run: Run) -> tuple[str, ...]:
     return tuple(f".anc{k}.{kind}.txt" for k in range(len(run.ancestries)) for kind in ("dosage", "hapcount"))
 
 
+def begin_tractor(stack: ExitStack, paths: Sequence[Path], ids: pd.Index, variants: int) -> list[IO[bytes]]:
+    """The open files, with their headers."""
+    size = 2.0 * len(paths) * len(ids) * variants
+    require_disk(paths[0], size, "Tractor's text", "Give fewer variants, or use gwas, which needs no export.")
+    handles: list[IO[bytes]] = [stack.enter_context(path.open("wb")) for path in paths]
+    for handle in handles:
+        handle.write(header_line(["CHROM", "POS", "ID", "REF", "ALT", *ids]))
+    return handles
+
+
 def write_tractor(run: Run, sites: Sites, *paths: Path) -> None:
     sites = sites.for_variants(run)
     people = len(sites.naming.people)
-    size = 2.0 * len(paths) * people * len(sites.markers)
-    require_disk(paths[0], size, "Tractor's text", "Give fewer variants, or use gwas, which needs no export.")
     with ExitStack() as stack:
-        handles = [stack.enter_context(path.open("wb")) for path in paths]
-        for handle in handles:
-            handle.write(header_line(["CHROM", "POS", "ID", "REF", "ALT", *sites.naming.ids]))
+        handles = begin_tractor(stack, paths, sites.naming.ids, len(sites.markers))
         for chrom, name in sites.naming.chromosomes.items():
             markers = sites.on(chrom).assign(chrom=name)
             runs = runs_at(run, sites.naming, chrom, markers["bp"].to_numpy())

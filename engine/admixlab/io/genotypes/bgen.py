@@ -13,8 +13,16 @@ from admixlab.io.companions import companion, companions, fresh_index
 from admixlab.io.genotypes.choice import Choice
 from admixlab.io.genotypes.codes import GP, HDS
 from admixlab.io.genotypes.file import GenotypeFile, people_table
-from admixlab.io.genotypes.records import Record, RecordLayout, coded_blocks, gathered
+from admixlab.io.genotypes.records import (
+    Record,
+    RecordLayout,
+    alleles_to_count,
+    coded_blocks,
+    gathered,
+    of_allele,
+)
 from admixlab.io.tables import read_cells
+from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError
 
 
@@ -24,7 +32,8 @@ def read_bgen(path: Path, choice: Choice) -> GenotypeFile:
         if (region := choice.region) and fresh_index(path):
             names = choice.spellings(region.chrom, variants.chroms())
             variants = chain(*(variants.fetch(name, region.start, region.end) for name in names))
-        return gathered(path, people, coded_blocks(path, map(_record, variants), len(people)), choice)
+        records = (record for variant in variants for record in _records(variant, choice.split))
+        return gathered(path, people, coded_blocks(path, records, len(people)), choice)
 
 
 def read_bgen_people(path: Path) -> pd.DataFrame:
@@ -42,15 +51,37 @@ def read_bgen_people(path: Path) -> pd.DataFrame:
     return people_table(sample, ids, first if "id_2" in table else None, table.get("sex"))
 
 
-def _record(variant: Any) -> Record:
+def _records(variant: Any, split: bool) -> Iterator[Record]:
     ref, *alts = variant.alleles
     name = variant.rsid if variant.rsid not in ("", ".") else variant.varid or "."
     columns = [variant.chrom or ".", str(variant.pos), name, ref, ",".join(alts), ".", ".", "."]
-    if len(alts) != 1 or variant.ploidy.max() > 2:
-        return columns, RecordLayout(has_calls=True), None, None
-    if variant.is_phased:
-        return columns, RecordLayout(False, HDS), None, np.ascontiguousarray(variant.probabilities[:, 1::2])
-    return columns, RecordLayout(False, GP), None, variant.probabilities
+    if not alts or (len(alts) > 1 and not split) or variant.ploidy.max() > 2:
+        yield columns, RecordLayout(has_calls=True), None, None
+        return
+    probabilities = variant.probabilities
+    for allele in alleles_to_count(len(alts), split):
+        if variant.is_phased:
+            kind, values = HDS, np.ascontiguousarray(probabilities[:, max(allele, 1) :: len(alts) + 1])
+        else:
+            kind = GP
+            values = (
+                _of_copies(probabilities, variant.ploidy, len(alts) + 1, allele) if allele else probabilities
+            )
+        yield of_allele(columns, allele), RecordLayout(False, kind), None, values
+
+
+def _of_copies(probabilities: Floats, ploidy: Integers, alleles: int, wanted: int) -> Floats:
+    """[person, 3]: of 0, 1 and 2 copies of one allele, from those of genotypes, which are in VCF's order."""
+    values = np.full((len(ploidy), 3), np.nan, probabilities.dtype)
+    diploid = [
+        (first == wanted) + (second == wanted) for second in range(alleles) for first in range(second + 1)
+    ]
+    for own, copies in enumerate([np.arange(alleles) == wanted, np.array(diploid)], 1):
+        if (people := ploidy == own).any():
+            values[people, : own + 1] = (
+                probabilities[people, : len(copies)] @ np.eye(own + 1)[copies.astype(int)]
+            )
+    return values
 
 
 @contextmanager
