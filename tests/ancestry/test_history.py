@@ -40,7 +40,8 @@ def test_a_cohort_without_them_keeps_three_states(run):
 
 def test_sex_bias_is_recovered_with_three_ancestries():
     simulation = al.simulate(people=400, markers=1200, chromosomes=3, **BIASED)
-    run, truth = al.infer(simulation.study, **QUICK), simulation.true_run().sex_bias
+    # Intervals need the posterior's width, which a short chain understates.
+    run, truth = al.infer(simulation.study, chains=2, draws=200), simulation.true_run().sex_bias
     table = run.sex_bias
     np.testing.assert_allclose(table["x"], truth["x"], atol=0.015)
     for name, true in [("female", BIASED["female_shares"]), ("male", [0.08, 0.75, 0.17])]:

@@ -181,3 +181,20 @@ def test_without_genotypes_the_chains_draw_from_the_prior():
         assert abs(logs.mean()) < 0.35
         assert 0.75 < logs.std() < 1.25
     assert np.log10(run.posterior["share_concentration"]).mean() == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize(("k", "parents", "priors"), [(2, 1, 1), (3, 2, 40), (7, 1, 1)])
+def test_a_proposal_is_a_newton_step_on_the_posterior(k, parents, priors):
+    rng, size = np.random.default_rng(k), k * parents
+    roots = rng.normal(size=(40, size, size))
+    fit = Quadratic(*rng.normal(size=(2, 40, size)) / 2, roots @ roots.mT + 2000 * np.eye(size))
+    prior, unit = Prior(rng.uniform(1, 5, (priors, k)), 3.0, 2.0), np.eye(size) / 1000
+
+    def slope(at):
+        return np.column_stack([prior.at(at + step)[1] - prior.at(at - step)[1] for step in unit]) * 500
+
+    bend = np.stack([slope(fit.centre - step) - slope(fit.centre + step) for step in unit], axis=1) * 500
+    covariance, proposal = np.linalg.inv(fit.curvature + bend), fit.proposal(prior)
+    np.testing.assert_allclose(proposal.axes @ proposal.axes.mT, covariance, atol=1e-9)
+    step = np.einsum("pij,pj->pi", covariance, fit.slope + slope(fit.centre))
+    np.testing.assert_allclose(proposal.mode, fit.centre + step, atol=1e-6)

@@ -150,6 +150,11 @@ def square_root(builder: Any, value: Any) -> Any:
     return _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOAT_IR, value)
 
 
+@_operation(_FLOATS, _FLOATS)
+def exponential(builder: Any, value: Any) -> Any:
+    return _call(builder, f"llvm.exp.v{LANES}f32", _FLOAT_IR, value)
+
+
 @_operation(_WORDS, _WORDS, _WORDS)
 def bits_set(builder: Any, value: Any, most: Any) -> Any:
     """How many bits of each word are set, up to `most`."""

@@ -1,15 +1,27 @@
 """Each person's posterior, roughly: a quadratic fitted to their log-likelihood, plus the present prior."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from admixlab.ancestry.blocks import Block
 from admixlab.ancestry.mcmc.positions import Prior, kernel, to_parents
+from admixlab.runtime import simd
 from admixlab.runtime.arrays import Array, Floats
 from admixlab.runtime.compiling import njit
+from admixlab.runtime.simd import (
+    below,
+    exponential,
+    floats,
+    larger,
+    load,
+    square_root,
+    store,
+    to_lanes,
+    where,
+)
 
 WIDEST = 2.0  # the largest scale of a proposal
 LONGEST_STEP, MOST_STEPS = 1.0, 4  # of Newton's method
@@ -51,9 +63,21 @@ class Quadratic:
         return cls(centre, np.zeros_like(centre), np.tile(10 * np.eye(dimensions), (people, 1, 1)))
 
     def proposal(self, prior: Prior) -> Proposal:
-        mode, axes = self.centre.copy(), np.empty_like(self.curvature)
-        _find_modes(self.slope, self.curvature, prior.concentration, prior.shape, prior.mean, mode, axes)
-        return Proposal(mode, axes)
+        people, size = self.centre.shape
+        centre, slope, curvature = self._in_lanes
+        mode, axes = centre.copy(), simd.empty(len(centre), size, size)
+        hyperparameters = to_lanes(prior.concentration.T), prior.shape, prior.mean
+        _find_modes(slope, curvature, *hyperparameters, mode, axes, simd.empty(2 * size + 3, size))
+        return Proposal(*(_by_person(each, people) for each in (mode, axes)))
+
+    @cached_property
+    def _in_lanes(self) -> list[Array]:
+        return [to_lanes(each.T) for each in (self.centre, self.slope, self.curvature)]
+
+
+def _by_person(lanes: Array, people: int) -> Floats:
+    by_person = lanes.transpose(0, -1, *range(1, lanes.ndim - 1)).astype(float, order="C")
+    return by_person.reshape(-1, *lanes.shape[1:-1])[:people]
 
 
 def refit(block: Block, table: Array, proposal: Proposal) -> Quadratic:
@@ -83,90 +107,99 @@ def refit(block: Block, table: Array, proposal: Proposal) -> Quadratic:
 
 @kernel
 def _find_modes(
-    slope: Floats,
-    curvature: Floats,
-    concentration: Floats,
+    slope: Array,
+    curvature: Array,
+    concentration: Array,
     shape: float,
     mean: float,
-    mode: Floats,
-    axes: Floats,
+    mode: Array,
+    axes: Array,
+    room: Array,
 ) -> None:
-    """Move each `mode` from the quadratic's centre, until a step is under a standard deviation."""
+    """Move each `mode` from the quadratic's centre, until a step is under a standard deviation.
+
+    Arrays are [group, ..., lane], with a person in each lane.
+    """
     size = mode.shape[1]
-    left, uphill, standard, work = np.empty(size), np.empty(size), np.empty(size), np.empty((size, size))
-    for person in range(len(mode)):
+    left, uphill, standard, work, root = room[0], room[1], room[2], room[3 : 3 + size], room[3 + size :]
+    for group in range(len(mode)):
+        at, own, moving = mode[group], concentration[min(group, len(concentration) - 1)], ~np.uint32(0)
         for i in range(size):
-            left[i] = slope[person, i]
+            store(left, (i,), load(slope, (group, i)))
         for _ in range(MOST_STEPS):
             for i in range(size):
-                uphill[i] = left[i]
-                for j in range(size):
-                    work[i, j] = curvature[person, i, j]
-            own = concentration[min(person, len(concentration) - 1)]
-            _add_prior(mode[person], own, shape, mean, uphill, work, standard)
-            _inverse_root(work, axes[person])
-            distance = length = 0.0
+                store(uphill, (i,), load(left, (i,)))
+                for j in range(i + 1):
+                    store(work, (i, j), load(curvature, (group, i, j)))
+            _add_prior(at, own, shape, mean, uphill, work, standard)
+            _inverse_root(work, root)
+            distance = length = floats(0.0)
             for j in range(size):
-                standard[j] = 0.0
-                for i in range(j + 1):
-                    standard[j] += axes[person, i, j] * uphill[i]
-                distance += standard[j] ** 2
+                along = floats(0.0)
+                for i in range(size):
+                    along += load(root, (i, j)) * load(uphill, (i,))
+                    store(axes, (group, i, j), where(moving, load(root, (i, j)), load(axes, (group, i, j))))
+                store(standard, (j,), along)
+                distance += along * along
             for i in range(size):
-                uphill[i] = 0.0
+                step = floats(0.0)
                 for j in range(i, size):
-                    uphill[i] += axes[person, i, j] * standard[j]
-                length += uphill[i] ** 2
+                    step += load(root, (i, j)) * load(standard, (j,))
+                store(uphill, (i,), step)
+                length += step * step
+            part = where(moving, 1.0 / larger(square_root(length) / LONGEST_STEP, 1.0), 0.0)
             for i in range(size):
-                step = uphill[i] / max(math.sqrt(length) / LONGEST_STEP, 1.0)
-                mode[person, i] += step
+                step = load(uphill, (i,)) * part
+                store(at, (i,), load(at, (i,)) + step)
                 for j in range(size):
-                    left[j] -= curvature[person, j, i] * step
-            if distance < 1 and length < LONGEST_STEP**2:
+                    store(left, (j,), load(left, (j,)) - load(curvature, (group, i, j)) * step)
+            moving &= ~(below(distance, 1.0) & below(length, LONGEST_STEP**2))
+            if not moving:
                 break
 
 
 @_inline
 def _add_prior(
-    at: Floats,
-    concentration: Floats,
-    shape: float,
-    mean: float,
-    slope: Floats,
-    curvature: Floats,
-    odds: Floats,
+    at: Array, concentration: Array, shape: float, mean: float, slope: Array, curvature: Array, odds: Array
 ) -> None:
+    """To the slope, and to the curvature's lower triangle."""
     k = len(concentration)
     for first in range(0, len(at), k):
-        last, all_odds, total = first + k - 1, 1.0, concentration[k - 1]
+        last, all_odds, total = first + k - 1, floats(1.0), load(concentration, (k - 1,))
         for i in range(first, last):
-            odds[i] = math.exp(at[i])
-            all_odds += odds[i]
-            total += concentration[i - first]
+            store(odds, (i,), exponential(load(at, (i,))))
+            all_odds += load(odds, (i,))
+            total += load(concentration, (i - first,))
+        inverse = 1.0 / all_odds
         for i in range(first, last):
-            expected = total * odds[i] / all_odds
-            slope[i] += concentration[i - first] - expected
-            for j in range(first, last):
-                curvature[i, j] += expected * ((i == j) - odds[j] / all_odds)
-        ratio = math.exp(at[last]) / mean
-        slope[last] += shape * (1 - ratio)
-        curvature[last, last] += shape * ratio
+            expected = total * (load(odds, (i,)) * inverse)
+            store(slope, (i,), load(slope, (i,)) + load(concentration, (i - first,)) - expected)
+            for j in range(first, i + 1):
+                added = expected * ((i == j) - load(odds, (j,)) * inverse)
+                store(curvature, (i, j), load(curvature, (i, j)) + added)
+        ratio = exponential(load(at, (last,))) / mean
+        store(slope, (last,), load(slope, (last,)) + shape * (1.0 - ratio))
+        store(curvature, (last, last), load(curvature, (last, last)) + shape * ratio)
 
 
 @_inline
-def _inverse_root(precision: Floats, axes: Floats) -> None:
-    """Cholesky's factor, in place and with a floor on each pivot; `axes` is its inverse, transposed."""
+def _inverse_root(precision: Array, axes: Array) -> None:
+    """`axes` is the inverse of Cholesky's factor, transposed. Each pivot has a floor."""
     for i in range(len(axes)):
         for j in range(i + 1):
-            rest = precision[i, j]
+            rest = load(precision, (i, j))
             for m in range(j):
-                rest -= precision[i, m] * precision[j, m]
-            precision[i, j] = math.sqrt(max(abs(rest), WIDEST**-2)) if i == j else rest / precision[j, j]
+                rest -= load(precision, (i, m)) * load(precision, (j, m))
+            if i == j:  # kept as its inverse
+                store(precision, (i, i), 1.0 / square_root(larger(larger(rest, 0.0 - rest), WIDEST**-2)))
+            else:
+                store(precision, (i, j), rest * load(precision, (j, j)))
     for j in range(len(axes)):
         for i in range(len(axes) - 1, -1, -1):
-            rest = 1.0 if i == j else 0.0
+            rest = floats(1.0 if i == j else 0.0)
             for m in range(i + 1, j + 1):
-                rest -= precision[m, i] * axes[m, j]
-            axes[i, j] = rest / precision[i, i]
+                rest -= load(precision, (m, i)) * load(axes, (m, j))
+            store(axes, (i, j), rest * load(precision, (i, i)))
 
 
 @kernel
