@@ -11,10 +11,11 @@ import admixlab as al
 from admixlab.core.convergence import diagnose
 from admixlab_dashboard import DataView, Sidebar, Workbench
 from admixlab_dashboard.cli import main
-from admixlab_dashboard.plots import person, sampler, study
+from admixlab_dashboard.plots import heritability, person, sampler
 from admixlab_dashboard.server import visitors
 from admixlab_dashboard.state import files, recipe
 from admixlab_dashboard.state.analysis import OWN_STATUS
+from admixlab_dashboard.views.data import runs_table
 from admixlab_dashboard.views.sidebar import differences
 from tests.dashboard.test_recipes import with_genotypes
 from tests.dashboard.test_views import settle
@@ -58,7 +59,7 @@ def test_more_draws_date_nothing_and_other_files_are_named(cohort):
     named = differences(state.pinned, state).set_index("Setting")
     assert list(named.loc["Data: Genetic map"]) == ["default", "GRCh37"]
     assert named.loc["Data: Ancestry", "Now"] == "first: A; second: B"
-    assert "Genetic map default" in study.runs_table(list(state.earlier), state.data)["Differs in"][0]
+    assert "Genetic map default" in runs_table(list(state.earlier), state.data)["Differs in"][0]
 
 
 def test_other_data_start_afresh_and_an_earlier_run_gets_its_choices_back(run, cohort):
@@ -176,3 +177,10 @@ def test_a_restarted_server_says_so():
         not server.receive("of the last server", server.token).bench.notice
         + server.receive("", "").bench.notice
     )
+
+
+def test_a_simulated_liability_is_not_drawn_on_the_observed_scale():
+    simulation = al.simulate(people=200, markers=60, chromosomes=4, cases=0, prevalence=0.3)
+    result = al.heritability(simulation.true_run(), simulation.traits["trait"], fstc=0.2)
+    for plot in (heritability.sensitivity, heritability.chromosomes_by_length):
+        assert not [layer for layer in plot(result, simulation.truth).plot if layer.label.startswith("Tru")]

@@ -25,6 +25,16 @@ from admixlab_dashboard.plots.style import (
 )
 
 H2 = "h\N{SUPERSCRIPT TWO}"
+REGION_COLUMNS = {
+    "name": "Region",
+    "chrom": "Chromosome",
+    "cm": "Length (cM)",
+    "h2": H2,
+    "h2_se": f"s.e. of {H2}",
+    "h2_local": f"{H2} of local ancestry",
+    "h2_local_se": "Its s.e.",
+    "p": "p",
+}
 LABEL = (0.022, 0.065)  # the room for a chromosome's name, as parts of the plot's width and height
 
 
@@ -45,7 +55,7 @@ def chromosomes_by_length(
         layers.append(line(span, fit["intercept"] + fit["slope"] * np.array(span), ACCENT, "Weighted fit"))
         slope = f"{number(100 * fit['slope'], 2)} ± {number(100 * fit['slope_se'], 2)}"
         caption = f"Slope {slope} per 100 cM, p {number(fit['p'], 2)}"
-    if truth and key == "h2":
+    if key == "h2" and _comparable(truth, result):
         layers.append(rule(span, truth.h2 * np.array(span) / cm.sum(), f"True {H2}, spread by length", TRUTH))
     points = {"x": cm, "y": values, "chrom": table["chrom"].to_numpy(str)}
     tips = hover(("Chromosome", "@chrom"), ("Length (cM)", "@x{0}"), (H2, "@y{0.000}"))
@@ -89,12 +99,17 @@ def sensitivity(result: Heritability, truth: Any = None) -> Figure:
     ]
     if result.fstc:
         layers.append(dots({"x": [result.fstc], "y": [result.h2]}, ACCENT, "In use", size=9))
-    if truth:
+    if _comparable(truth, result):
         layers.append(dots({"x": [truth.fstc], "y": [truth.h2]}, TRUTH, "Truth", size=11, marker="triangle"))
     limits = padded(0, table["h2_low"], table["h2_high"])
     return Figure(
         framed(layers, "F_STC", H2 + _scale(result), xlim=padded(fstc, margin=0), ylim=limits), table
     )
+
+
+def _comparable(truth: Any, result: Heritability) -> bool:
+    """A simulated h2 is that of a quantity or a liability, and a status is drawn on the observed scale."""
+    return bool(truth) and not result.case_share
 
 
 def haseman_elston(bins: pd.DataFrame, h2_local: float) -> Figure:
@@ -116,7 +131,7 @@ def haseman_elston(bins: pd.DataFrame, h2_local: float) -> Figure:
 def region_table(result: Heritability) -> Listing:
     """Heritability by region: each region of the BED file, fitted by itself."""
     table = result.regions
-    shown = table.filter(["name", "chrom", "cm", "h2", "h2_se", "h2_local", "h2_local_se", "p"])
+    shown = table.filter(list(REGION_COLUMNS)).rename(columns=REGION_COLUMNS)
     return Listing(table, shown.dropna(axis=1, how="all"))
 
 

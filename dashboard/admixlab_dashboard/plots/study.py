@@ -4,9 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from admixlab_dashboard.formatting import bare_names, label_of, sentence
+from admixlab_dashboard.formatting import bare_names, sentence
 from admixlab_dashboard.plots.figure import Listing
-from admixlab_dashboard.state.record import differences
 
 CHECKS = {
     "freqcheck": "Allele frequencies (freqcheck)",
@@ -34,16 +33,3 @@ def check_counts(check: Any) -> Listing:
 def flags(check: Any) -> Listing:
     """Flagged: people and markers to look at, or to leave out."""
     return Listing(check.flags, check.flags.rename(columns=sentence))
-
-
-def runs_table(earlier: list[Any], on_show: Any) -> pd.DataFrame:
-    """Runs of one name are told from the first of them, which may be the run on show."""
-    rows = []
-    for data in earlier:
-        other = next((each for each in [on_show, *earlier] if each and each.label == data.label), data)
-        apart = [f"{label_of(name)} {own}" for name, _, own in differences(other.record(), data.record())]
-        facts = len(data.people), ", ".join(data.run.ancestries), data.run.settings.get("draws")
-        rows.append((data.label, *facts, "; ".join(apart)))
-    return pd.DataFrame(
-        rows, columns=["Data", "People", "Ancestries", "Draws", "Differs in"]
-    ).convert_dtypes()

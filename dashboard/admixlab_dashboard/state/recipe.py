@@ -49,7 +49,11 @@ class Outputs(NamedTuple):
     @classmethod
     def beside(cls, bench: Workbench) -> "Outputs":
         """None of them starts the name of a file that is read, which it would replace."""
-        read = [choice.value for choice in bench.record().values()], bench.other_scans, bench.other_cohorts
+        read = (
+            [choice.value for choice in bench.record().values() if choice.files],
+            bench.other_scans,
+            bench.other_cohorts,
+        )
         taken = {path.name.partition(".")[0] for path in named_files(read)}
 
         def free(stem: str) -> str:

@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from admixlab.cli.inputs import FILE_OPTIONS
 from admixlab_dashboard.formatting import setting_text
 from admixlab_dashboard.state.stamps import Stamps, stamps
+
+FILE_FIELDS = (*FILE_OPTIONS, "run_file", "panel")
 
 
 class Choice(NamedTuple):
@@ -27,7 +30,11 @@ Record = dict[str, Choice]
 
 
 def record_of(values: dict[str, Any]) -> Record:
-    return {name: Choice(value, stamps({name: value})) for name, value in values.items()}
+    """Only fields for files are looked up, or a guest could type a path and learn that it is there."""
+    return {
+        name: Choice(value, stamps({name: value}) if name.rpartition(": ")[2] in FILE_FIELDS else ())
+        for name, value in values.items()
+    }
 
 
 def differences(before: Record, after: Record) -> list[tuple[str, str, str]]:

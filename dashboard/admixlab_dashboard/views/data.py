@@ -3,10 +3,13 @@
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import panel_material_ui as ui
 
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.formatting import label_of
 from admixlab_dashboard.plots import study
+from admixlab_dashboard.state.record import differences
 from admixlab_dashboard.state.sources import BUILT_IN_MAPS, FINISHED, Data, suits
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.file_picker import FilePicker
@@ -201,8 +204,22 @@ class DataView(View):
 
     def _show_earlier(self) -> None:
         self._listed = self._earlier_runs()
-        self._earlier.show(study.runs_table(self._listed, self.state.data))
+        self._earlier.show(runs_table(self._listed, self.state.data))
         reveal(self._earlier_box, self._listed)
 
     def _open_earlier(self, position: int, add: bool) -> None:
         self.state.open(self._listed[position])
+
+
+def runs_table(earlier: list[Data], on_show: Data | None) -> pd.DataFrame:
+    """Runs of one name are told from the first of them, which may be the run on show."""
+    rows = []
+    for data in earlier:
+        assert data.run is not None
+        other = next((each for each in [on_show, *earlier] if each and each.label == data.label), data)
+        apart = [f"{label_of(name)} {own}" for name, _, own in differences(other.record(), data.record())]
+        facts = len(data.people), ", ".join(data.run.ancestries), data.run.settings.get("draws")
+        rows.append((data.label, *facts, "; ".join(apart)))
+    return pd.DataFrame(
+        rows, columns=["Data", "People", "Ancestries", "Draws", "Differs in"]
+    ).convert_dtypes()

@@ -83,7 +83,7 @@ class HeritabilityView(View):
         self._status.follow(fitting, advice if unknown else "", "warning")
         self._facts.facts = plots.heritability_facts(result) if result else []
         self._notes.say(result and bare_names("\n".join(result.notes)), "info")
-        truth = state.trait_truth if result and result.trait != "status" else None
+        truth = state.trait_truth
         self._chromosomes.show(result, truth, pinned, stale=stale)
         self._sensitivity.show(result, truth, stale=stale)
         pairs = state.results["pairs"]
