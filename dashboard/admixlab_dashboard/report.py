@@ -1,146 +1,171 @@
-"""One self-contained HTML file: figures, tables, settings, versions and citations."""
+"""One self-contained HTML file: figures, tables, notes, methods, settings, versions and citations."""
 
+import logging
 import platform
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+import admixlab as al
+from admixlab.ancestry.diagnostics import diagnose
+from admixlab.core.genome import chromosome_slices
 from admixlab.core.settings.figures import PaperSettings
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
 from admixlab.runtime.wording import shareable
-from admixlab_dashboard.formatting import as_text, bare_names, message_of, setting_text
-from admixlab_dashboard.plots import cohort, heritability, person, sampler, scan, study
-from admixlab_dashboard.plots.figure import DRAWING, Figure, Listing, title_and_help
-from admixlab_dashboard.state import recipe
-from admixlab_dashboard.state.summaries import chosen_locus
-from admixlab_dashboard.state.workbench import Workbench
+from admixlab_dashboard.formatting import as_text, bare_names, message_of
+from admixlab_dashboard.paper import methods
+from admixlab_dashboard.paper.citations import cited_in
+from admixlab_dashboard.paper.registry import FIGURES
+from admixlab_dashboard.paper.sheet import Sheet
+from admixlab_dashboard.paper.subject import Subject
+from admixlab_dashboard.plots import cohort, forest, heritability, person, sampler, scan, study
+from admixlab_dashboard.plots.figure import DRAWING, Listing, title_and_help
 
-PACKAGES = ["admixlab", "numpy", "scipy", "pandas", "xarray", "numba", "holoviews", "bokeh"]
-# A part of a section: a paragraph, a list of facts, or a plot or table function with its arguments.
-Part = str | list[tuple[str, str, str]] | tuple[Any, ...]
+PACKAGES = ["admixlab", "numpy", "scipy", "pandas", "xarray", "numba", "matplotlib"]
+Block = dict[str, Any]  # a piece of a section, as report.html reads it
+Blocks = Iterator[Block]
 
 
-def write_report(bench: Workbench, path: FilePath) -> None:
-    """The workbench's run, with a scan and heritability if it has a trait."""
-    assert bench.data is not None
-    makers = {
-        "Data": _data,
-        "Sampler": _sampler,
-        "Ancestry": _ancestry,
-        "Scan": _scan,
-        "Heritability": _heritability,
-    }
+def write_report(subjects: Sequence[Subject], path: FilePath, label: str, command: str) -> None:
+    """A run, with the analyses of each subject's trait."""
+    first = subjects[0]
+    of_run = {"Data": _data, "Sampler": _sampler, "Ancestry": _ancestry}
+    of_traits = {"Scan": _scan, "Heritability": _heritability}
+    makers = [(title, maker, first) for title, maker in of_run.items()]
+    for each in subjects:
+        trait = f": {each.scan_trait}" if len(subjects) > 1 else ""
+        makers += [(title + trait, maker, each) for title, maker in of_traits.items()]
+    makers.append(("Other cohorts", _combined, first))
     sections = {}
-    for done, (title, maker) in enumerate(makers.items()):
+    for done, (title, maker, subject) in enumerate(makers):
         progress.report("Writing the report", done, len(makers))
-        sections[title] = [_block(part) for part in _or_reason(maker, bench) if part]
+        sections[title] = list(_or_reason(title, maker, subject))
     progress.report("Writing the report", len(makers), len(makers))
-    settings = {name: setting_text(value) for name, value in bench.choices().items()}
-    if bench.trait_name("scan_trait") is None:
-        settings = {name: value for name, value in settings.items() if ":" not in name}
+    paragraphs = [block["methods"] for blocks in sections.values() for block in blocks if "methods" in block]
     page = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     ).render(
-        label=bench.data.label,
+        label=label,
         sections={title: blocks for title, blocks in sections.items() if blocks},
-        settings=settings,
-        command=recipe.as_command(bench, with_ids=False),
+        methods=paragraphs,
+        papers=cited_in(" ".join(paragraphs)),
+        settings=first.choices(),
+        command=command,
         versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
     )
     with replacing(path) as (draft,):
         draft.write_text(page, encoding="utf-8")
 
 
-def _or_reason(maker: Callable[[Any], Iterator[Part]], bench: Workbench) -> Iterator[Part]:
+def _or_reason(title: str, maker: Callable[[Subject], Blocks], of: Subject) -> Blocks:
     """An analysis that does not apply, such as heritability in cases alone, says why."""
     try:
-        yield from maker(bench)
+        yield from maker(of)
     except InputError as error:
-        yield f"This could not be done. {message_of(error)}"
+        if of.is_to_blame(error):
+            raise
+        logging.getLogger("admixlab").info(f"{title} is left out. {message_of(error)}")
+        yield {"text": f"This could not be done. {message_of(error)}"}
 
 
-def _block(part: Part) -> dict[str, Any]:
-    if not isinstance(part, tuple):
-        return {"text" if isinstance(part, str) else "facts": part}
-    function, *arguments = part
+def _shown(function: Callable[..., Any], *arguments: Any, column: str = "double") -> Block:
+    """What a function of plots/ makes of its arguments."""
     title, help_line = title_and_help(function)
     with DRAWING:
-        content: Figure | Listing = function(*arguments)
-        # What a click does in the dashboard means nothing here.
-        block = {"title": title, "help": re.split(r" Click ", help_line)[0], "caption": content.caption}
-        if isinstance(content, Listing):
-            return block | {"table": as_text(content.shown)}
-        from admixlab_dashboard.paper.sheet import Sheet
-
-        return block | {"figure": Sheet(content, PaperSettings())._repr_svg_()}
+        content = function(*arguments)
+    # What a click does in the dashboard means nothing here.
+    block = {"title": title, "help": re.split(r" Click ", help_line)[0], "caption": content.caption}
+    if isinstance(content, Listing):
+        return block | {"table": as_text(content.shown)}
+    return block | {"figure": Sheet(content, PaperSettings(column=column))._repr_svg_(), "column": column}
 
 
-def _data(bench: Any) -> Iterator[Part]:
-    run = bench.run
-    proportions = [
-        (name, f"{proportion:.1%}", "mean proportion") for name, proportion in run.shares.mean().items()
-    ]
-    yield [("People", f"{len(run.people):,}", f"{len(bench.chromosomes)} chromosomes"), *proportions]
+def _figures(of: Subject, *names: str) -> Blocks:
+    """Those that apply."""
+    for name in names:
+        call: partial[Any] | None = None
+        with suppress(InputError):
+            call = FIGURES[name].call(of)
+        if call:
+            yield _shown(call.func, *call.args, column=FIGURES[name].column)
+
+
+def _notes(notes: Iterable[str]) -> Block:
+    return {"notes": [bare_names(note) for note in shareable(notes)]}
+
+
+def _methods(sentences: Iterable[str]) -> Block:
+    return {"methods": " ".join(sentences)}
+
+
+def _data(of: Subject) -> Blocks:
+    run = of.run
+    proportions = [(name, f"{mean:.1%}", "mean proportion") for name, mean in run.shares.mean().items()]
+    chromosomes = len(chromosome_slices(run.local.loci))
+    people = "People", f"{len(run.people):,}", f"{chromosomes} chromosome{'s' * (chromosomes > 1)}"
+    yield {"facts": [people, *proportions]} | _methods(methods.of_ancestry(run))
     if run.summary or run.notes:
-        yield study.what_was_read, run
+        yield _shown(study.what_was_read, run)
 
 
-def _sampler(bench: Any) -> Iterator[Part]:
-    trace = bench.run.trace
-    if trace is not None:
-        table = bench.results["convergence"].get().table
-        yield bench.run.inference.convergence.verdict
-        traces = sampler.series(trace)
-        for label in ("Log-likelihood", f"Mean proportion, {bench.ancestry_name}", "Mean generations"):
-            yield sampler.trace, traces[label], label, int(trace.attrs["burn_in"])
-        yield sampler.diagnostics_table, table
+def _sampler(of: Subject) -> Blocks:
+    run = of.run
+    if run.inference and run.trace is not None and run.posterior is not None:
+        yield {"text": run.inference.convergence.verdict}
+        traces, burn_in = sampler.series(run.trace), int(run.trace.attrs["burn_in"])
+        for label in ("Log-likelihood", f"Mean proportion, {of.ancestry}", "Mean generations"):
+            yield _shown(sampler.trace, traces[label], label, burn_in, column="single")
+        yield _shown(sampler.diagnostics_table, diagnose(run.posterior)) | {"column": "single"}
 
 
-def _ancestry(bench: Any) -> Iterator[Part]:
-    run, ancestry, people = bench.run, bench.ancestry_name, bench.shown_people
-    yield cohort.proportion_bars, run, ancestry
-    if run.people["generations"].notna().any():
-        yield cohort.proportions_and_generations, run, ancestry
-    if run.sex_bias is not None:
-        yield cohort.sex_bias, run
-    yield person.tracks, run, people, bench.shown_chromosome, ancestry, bench.truth
-    yield person.karyogram, run, people[0]
-    profile = bench.results["profile"].get()
-    yield cohort.mean_ancestry, run, profile
-    yield cohort.information, profile
+def _ancestry(of: Subject) -> Blocks:
+    yield from _figures(of, "proportions", "generations")
+    if of.run.sex_bias is not None:
+        yield _shown(cohort.sex_bias, of.run)
+    yield from _figures(of, "tracks")
+    for each in of.people[:2]:
+        yield _shown(person.karyogram, of.run, each, of.shown.painting, of.shown.unit, column="single")
+    yield from _figures(of, "mean-ancestry", "information")
 
 
-def _scan(bench: Any) -> Iterator[Part]:
-    result = bench.scan
-    if result is None:
+def _scan(of: Subject) -> Blocks:
+    if not of.has("scan"):
         return
-    colour = scan.colour_of(result, bench.run.ancestries)
-    yield scan.scan_facts(result)
+    result = of.scan
+    yield {"facts": scan.scan_facts(result)} | _notes(result.notes)
+    yield _methods(methods.of_scan(result, of.adjusted_for(al.Scan)))
     for figure in scan.along_genome(result):
-        yield figure, result, colour, bench.trait_truth
-    yield scan.peak_table, result
-    yield scan.region, result, *chosen_locus(bench, result), colour, bench.trait_truth
-    if scan.has(result, "p"):
-        yield scan.qq, result, colour
-    yield bare_names("\n".join(shareable(result.notes)))
+        yield _shown(figure, result, of.colour, of.trait_truth)
+    yield _shown(scan.peak_table, result)
+    yield from _figures(of, "scan-region", "qq")
 
 
-def _heritability(bench: Any) -> Iterator[Part]:
-    result = bench.heritability
-    if result is None:
+def _heritability(of: Subject) -> Blocks:
+    if not of.has("heritability"):
         return
-    yield heritability.heritability_facts(result)
-    if result.too_small:
-        yield bare_names("\n".join(shareable(result.notes)))
-        return
-    truth = bench.trait_truth if result.trait != "status" else None
-    yield heritability.chromosomes_by_length, result, truth
-    yield heritability.sensitivity, result, truth
-    yield heritability.haseman_elston, bench.results["pairs"].get(), result.h2_local
-    yield bare_names("\n".join(shareable(result.notes)))
+    result = of.heritability
+    yield {"facts": heritability.heritability_facts(result)} | _notes(result.notes)
+    yield _methods(methods.of_heritability(result))
+    if not result.too_small:
+        yield from _figures(of, "h2", "sensitivity", "haseman-elston")
+        yield _shown(forest.forest, forest.forest_rows(result, of.given(al.Heritabilities)))
+    if len(result.regions):
+        yield _shown(heritability.region_table, result)
+
+
+def _combined(of: Subject) -> Blocks:
+    if meta := of.combined_scan:
+        yield _shown(scan.combined, meta, of.scan, of.colour)
+        yield _shown(scan.combined_peaks, meta)
+        yield _notes(meta.notes) | _methods(methods.of_scan(meta, ()))
+    if estimates := of.combined_heritability:
+        yield _shown(forest.forest, forest.forest_rows(None, meta=estimates))
+        yield _notes(estimates.notes) | _methods([methods.POOLED_HERITABILITY])

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import admixlab as al
 from admixlab.runtime.errors import InputError
-from admixlab_dashboard.report import write_report
+from admixlab_dashboard.paper.on_page import OnPage
+from admixlab_dashboard.state import recipe
 from admixlab_dashboard.state.workbench import Workbench
 
 LARGEST_DOWNLOAD = 200_000_000  # bytes; a download passes through the memory of the server and the browser
@@ -54,7 +55,10 @@ def _write(bench: Workbench, what: str, prefix: Path, genotypes: Sequence[str], 
     if what == "Run":
         bench.run.save(prefix.with_name("run.nc"))
     elif what == "Report":
-        write_report(bench, prefix.with_name("report.html"))
+        from admixlab_dashboard.report import write_report  # a page starts sooner without matplotlib
+
+        command = recipe.as_command(bench, with_ids=False)
+        write_report([OnPage(bench)], prefix.with_name("report.html"), bench.data.label, command)
     elif what in EXPORTS:
         study, snps = bench.data.study if bench.data else None, bench.run.snps
         own = study if EXPORTS[what] == "frequencies" or (snps and snps.phased is None) else None

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import admixlab as al
 from admixlab.runtime.errors import Setting
 from admixlab_dashboard import Workbench
-from admixlab_dashboard.cli import main
 from admixlab_dashboard.formatting import bare_names, message_of
 from admixlab_dashboard.server import visitors
 from admixlab_dashboard.state import files
@@ -175,23 +174,6 @@ def test_a_file_uploaded_again_dates_what_was_read_from_it(cohort):
         state.wait()
         upload(name)
         assert (state.out_of_date == ["data"]) == state.planning.out_of_date("panel") == dated
-
-
-def test_the_report_command(run, simulation, tmp_path, capsys):
-    run.save(tmp_path / "run.nc")
-    simulation.traits.to_csv(tmp_path / "traits.csv")
-    words = ["report", str(tmp_path / "run.nc"), "--pheno", str(tmp_path / "traits.csv")]
-    words += ["--out", str(tmp_path / "report.html")]
-
-    assert main([*words, "--trait", "height"]) == 1
-    assert "no trait 'height'" in capsys.readouterr().err and not (tmp_path / "report.html").exists()
-    assert main([*words, "--fstc", "0.2"]) == 0
-
-    page = (tmp_path / "report.html").read_text()
-    h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2)
-    assert h2.too_small
-    for expected in (f"{al.scan(run).genome_lod:.2f}", h2.headline, "Patterson", "Zaitlen", al.__version__):
-        assert expected in page
 
 
 def test_every_job_holds_blas_to_one_thread():

@@ -9,11 +9,9 @@ from admixlab.runtime.settings import Settings
 from admixlab_dashboard.paper.options import FILES
 
 
-def add_subject_options(parser: Any, groups: dict[str, type[Settings]], trait: str) -> None:
-    """`trait` is the help of that option."""
+def add_subject_options(parser: Any, groups: dict[str, type[Settings]]) -> None:
     parser.add_argument("--person", metavar="ID", nargs="+", help="Whose tracks or karyogram to draw.")
     parser.add_argument("--pheno", metavar="FILE", help="Traits by id (default: the status in the run).")
-    parser.add_argument("--trait", metavar="NAME", help=trait)
     parser.add_argument("--covar", metavar="FILE", help="Covariates by id.")
     parser.add_argument("--covar-names", metavar="A[,B]", help="The columns of --covar (default: all).")
     parser.add_argument(
@@ -36,7 +34,7 @@ def add_subject_options(parser: Any, groups: dict[str, type[Settings]], trait: s
 
 
 def subject_arguments(args: argparse.Namespace, groups: dict[str, type[Settings]]) -> dict[str, Any]:
-    names = ["run", "pheno", "covar", "trait", "person", "results", *FILES]
+    names = ["run", "pheno", "covar", "person", "results", *FILES]
     names += [name for group in groups.values() for name in group.names()]
     columns = args.covar_names and list_items(args.covar_names)
     return {name: getattr(args, name) for name in names if name in args} | {"covar_names": columns}

@@ -16,12 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("run", metavar="RUN", nargs="?", help="A file from infer or import.")
     parser.add_argument("--out", required=True, metavar="FILE", help="The .svg, .png or .pdf file to write.")
-    add_subject_options(parser, OF_FIGURES, trait="The trait of --pheno, if it has several.")
+    parser.add_argument("--trait", metavar="NAME", help="The trait of --pheno, if it has several.")
+    add_subject_options(parser, OF_FIGURES)
 
 
 def run(args: argparse.Namespace) -> None:
     from admixlab_dashboard.paper.plotting import plot
 
-    sheet = plot(args.figure, out=args.out, **subject_arguments(args, OF_FIGURES))
+    sheet = plot(args.figure, out=args.out, trait=args.trait, **subject_arguments(args, OF_FIGURES))
     width, height = sheet.get_size_inches() * 25.4
     logging.getLogger("admixlab").info(f"Wrote {args.out}, {width:.0f} by {height:.0f} mm.")

@@ -1,5 +1,6 @@
 """`al.plot`: any figure of the dashboard, for a paper."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,12 @@ def plot(
     with workers(threads=threads, scheduler=scheduler):
         described = entry.call(subject)
     with DRAWING:
-        sheet = Sheet(described(), paper)
+        content = described()
+    sheet = Sheet(content, paper)
+    results = [*subject.analyses.values(), subject.combined_heritability]
+    notes = dict.fromkeys([*(note for result in results if result for note in result.notes), content.caption])
+    for note in filter(None, notes):
+        logging.getLogger("admixlab").info(note)
     if out is not None:
         with replacing(out) as (draft,):
             draft.write_bytes(sheet.content(kind))

@@ -91,35 +91,25 @@ def _along_genome(function: Plotter | None, column: str = "") -> Entry:
                 f"That statistic does not apply to this scan of {result.trait}. Draw the figure scan."
             )
         chosen = function or next(iter(scan.along_genome(result)), scan.associations)
-        return partial(chosen, result, _colour(of), of.given(al.Truth))
+        return partial(chosen, result, of.colour, of.trait_truth)
 
     return Entry(call)
 
 
-def _colour(of: Subject) -> str:
-    return scan.colour_of(of.scan, of.scan.ancestries or [of.scan.ancestry])
-
-
 def _scan_region(of: Subject) -> "partial[Figure]":
-    locus = scan.best_locus(of.scan, of.chromosome(of.scan.table))
-    return partial(scan.region, of.scan, *locus, _colour(of), of.given(al.Truth))
+    return partial(scan.region, of.scan, *of.locus, of.colour, of.trait_truth)
 
 
 def _scan_qq(of: Subject) -> "partial[Figure]":
     if not scan.has(of.scan, "p"):
         raise InputError("A scan of cases alone has no p-values, and so no QQ plot.")
-    return partial(scan.qq, of.scan, _colour(of))
+    return partial(scan.qq, of.scan, of.colour)
 
 
 def _local_h2(of: Subject) -> Any:
     if of.heritability.local is None:
         raise InputError("This heritability is of SNPs alone. Draw the figure forest.")
     return of.heritability
-
-
-def _h2_truth(of: Subject) -> al.Truth | None:
-    """A simulation's h2 is that of its quantitative traits."""
-    return of.given(al.Truth) if of.heritability.case_share is None else None
 
 
 def _forest(of: Subject) -> "partial[Figure]":
@@ -169,10 +159,11 @@ FIGURES = {
     "regression": _along_genome(scan.associations, "p"),
     "joint": _along_genome(scan.joint_test, "p_joint"),
     "region": Entry(_scan_region, "single"),
+    "scan-region": Entry(_scan_region, "single"),
     "qq": Entry(_scan_qq, "single"),
-    "h2": Entry(lambda of: partial(heritability.chromosomes_by_length, _local_h2(of), _h2_truth(of))),
+    "h2": Entry(lambda of: partial(heritability.chromosomes_by_length, _local_h2(of), of.trait_truth)),
     "sensitivity": Entry(
-        lambda of: partial(heritability.sensitivity, _local_h2(of), _h2_truth(of)), "single"
+        lambda of: partial(heritability.sensitivity, _local_h2(of), of.trait_truth), "single"
     ),
     "haseman-elston": Entry(
         lambda of: partial(heritability.haseman_elston, _local_h2(of).pair_bins(), _local_h2(of).h2_local),

@@ -23,10 +23,16 @@ from admixlab.io.person_tables import read_values
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.settings import Settings
 from admixlab.runtime.wording import listed, shown
-from admixlab_dashboard.paper.options import FILES
+from admixlab.variants.opening import parse_region
+from admixlab_dashboard.formatting import setting_text
+from admixlab_dashboard.paper.options import FILES, OF_REPORTS
+from admixlab_dashboard.plots.painting import chosen_painting
+from admixlab_dashboard.plots.scan import best_locus, colour_of
+from admixlab_dashboard.state.analysis import has_cases
 from admixlab_dashboard.state.summaries import genome_profile
 
 FIRST_PEOPLE = 3
+ANALYSES = {"scan": al.Scan, "heritability": al.Heritability, "finemap": al.FineMap, "gwas": al.Gwas}
 
 
 class Subject:
@@ -68,9 +74,48 @@ class Subject:
     def _opened(self) -> list[Any]:
         return [al.open_result(each) if _is_path(each) else each for each in _several(self._results)]
 
+    def check(self) -> None:
+        """Refuse any setting, name or table that is wrong, before the long work."""
+        for group in OF_REPORTS.values():
+            group(**self.settings(group))
+        chosen_painting(self.run, self.shown.painting)
+        _ = self.ancestry, self.people, self.chromosome(self.run.local.loci), self.covariates, self._opened
+
+    def has(self, analysis: str) -> bool:
+        """Whether one of `ANALYSES` was handed over, or all that it needs was."""
+        kinds = (al.Heritability, al.Heritabilities) if analysis == "heritability" else (ANALYSES[analysis],)
+        trait = self.pheno is not None or bool((self.run.people["status"] == 1).any())
+        inputs = trait and (analysis in ("scan", "heritability") or bool(self.files("genotypes")))
+        return inputs or any(map(self.given, kinds))
+
+    def is_to_blame(self, error: InputError) -> bool:
+        """Whether an option is wrong, as opposed to an analysis that these data do not allow."""
+        files = [str(path) for given in self.files().values() for path in _several(given)]
+        return error.field in self._options or any(path in str(error) for path in files)
+
+    def adjusted_for(self, kind: type) -> list[str]:
+        """The covariates of the result of this kind. A saved one does not name its own."""
+        if self.given(kind):
+            return ["[any covariates]"]
+        return [] if self.covariates is None else list(self.covariates)
+
     @property
-    def has_run(self) -> bool:
-        return self._run is not None
+    def analyses(self) -> dict[str, Any]:
+        """Those that have been looked at so far."""
+        return {name: vars(self)[name] for name in ANALYSES if name in vars(self)}
+
+    def choices(self) -> dict[str, str]:
+        """The settings of the run and of `analyses`, in words."""
+        chosen = self.run.settings | self.settings(ColumnSettings) | self.files()
+        for name, result in self.analyses.items():
+            if name == "heritability":
+                saved = self.given(al.Heritability) or self.given(al.Heritabilities)
+                own = {} if saved else HeritabilitySettings(**self.settings(HeritabilitySettings)).as_dict()
+                own |= {"method": result.method, "prevalence": result.prevalence}
+            else:
+                own = result.settings
+            chosen |= {f"{name}: {key}": value for key, value in own.items()}
+        return {name: setting_text(value) for name, value in chosen.items()}
 
     @cached_property
     def run(self) -> Run:
@@ -101,9 +146,9 @@ class Subject:
             raise InputError(["This figure is of one person. Give one to ", Setting("person"), "."], "person")
         return self.people[0]
 
-    def chromosome(self, loci: pd.DataFrame) -> str | None:
-        """The chosen one, as `loci` name it."""
-        names, wanted = list(chromosome_slices(loci)), self.shown.chromosome
+    def chromosome(self, loci: pd.DataFrame, wanted: str | None = None) -> str | None:
+        """`wanted`, or else the chosen one, as `loci` name it."""
+        names, wanted = list(chromosome_slices(loci)), wanted or self.shown.chromosome
         if wanted is None or wanted in names:
             return wanted
         if (name := normalise_chromosomes([wanted])[0]) not in names:
@@ -163,6 +208,33 @@ class Subject:
             al.heritability, self.h2_trait, HeritabilitySettings, *files
         )
 
+    @property
+    def colour(self) -> str:
+        return colour_of(self.scan, self.scan.ancestries or [self.scan.ancestry])
+
+    @property
+    def locus(self) -> tuple[str, float]:
+        """The scan's best: in the chosen region or chromosome, if there is one."""
+        if text := self._options.get("region"):
+            region = parse_region(text)
+            return best_locus(
+                self.scan, self.chromosome(self.scan.table, region.chrom), (region.start, region.end)
+            )
+        return best_locus(self.scan, self.chromosome(self.scan.table))
+
+    @property
+    def trait_truth(self) -> al.Truth | None:
+        return self.given(al.Truth)
+
+    @property
+    def combined_scan(self) -> al.Scan | None:
+        """One to show beside `scan`. A combined scan that is handed over takes its place instead."""
+        return None
+
+    @property
+    def combined_heritability(self) -> al.Meta | None:
+        return self.given(al.Meta)
+
     @cached_property
     def gwas(self) -> al.Gwas:
         return self.given(al.Gwas) or self._of_variants(al.gwas, GwasSettings, "kinship")
@@ -179,7 +251,7 @@ class Subject:
 
     def _analysed(self, analysis: Any, name: str | None, group: type[Settings], *files: str) -> Any:
         trait, settings = self.trait(name), self.settings(group)
-        if trait is not None and trait.nunique() > 2:
+        if trait is not None and not has_cases(trait, ColumnSettings(**self.settings(ColumnSettings))):
             settings.pop("prevalence", None)  # it may be meant for another trait, which is a status
         return analysis(self.run, trait=trait, covariates=self.covariates, **self.files(*files), **settings)
 

@@ -11,6 +11,7 @@ from admixlab.runtime.errors import InputError, Setting
 from admixlab_dashboard.plots.style import GREY, ancestry_colours, band
 
 BETWEEN_HAPLOTYPES = 0.08  # of a lane's height
+LEVELS = 50  # no corner is drawn for a smaller change in a strip's height than one of these
 
 
 class Painted(NamedTuple):
@@ -107,7 +108,7 @@ class Canvas:
         gap = BETWEEN_HAPLOTYPES * height
         pitch = (height + gap) / len(values)
         for place, strip in enumerate(values[::-1]):
-            changes = np.diff(strip).any(axis=0)
+            changes = np.diff(np.round(strip * LEVELS)).any(axis=0)
             needed = np.append(True, changes) | np.append(changes, True)
             edges = floor + place * pitch + (pitch - gap) * np.cumsum([0 * x, *strip], axis=0)[:, needed]
             for index, pieces in enumerate(self._pieces):

@@ -123,12 +123,15 @@ def _risk_loci(truth: Any, scan: Any) -> pd.DataFrame | None:
     return truth.risk_loci if truth and len(truth.risk_loci) and scan.trait == "status" else None
 
 
-def best_locus(scan: Any, chrom: str | None = None) -> tuple[str, float]:
-    """In the genome, or on one chromosome."""
+def best_locus(
+    scan: Any, chrom: str | None = None, bp: tuple[float, float] = (0, np.inf)
+) -> tuple[str, float]:
+    """In the genome, or on one chromosome; between two positions, if any locus is."""
     peaks, table = (
         each if chrom is None else each[each["chrom"] == chrom] for each in (scan.peaks, scan.table)
     )
-    best = peaks.iloc[0] if len(peaks) else _summit(table, _main_score(scan, table))
+    peaks, away = peaks[peaks["bp"].between(*bp)], (table["bp"] - table["bp"].clip(*bp)).abs()
+    best = peaks.iloc[0] if len(peaks) else _summit(table[away == away.min()], _main_score(scan, table))
     return str(best["chrom"]), float(best["cm"])
 
 

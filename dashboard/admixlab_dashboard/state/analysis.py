@@ -138,16 +138,12 @@ class AnalysisState(Checked):
             return None
         if getattr(self, choice) in traits:
             return getattr(self, choice)
-        numeric = traits.select_dtypes("number")
-        suited = (name for name in numeric if is_status(numeric[name]) == (choice == "scan_trait"))
-        return next(suited, [*numeric, *traits][0])
+        return suited_trait(traits, status=choice == "scan_trait")
 
     def has_cases(self, choice: str) -> bool:
         """Whether the trait of `scan_trait` or `h2_trait` is a status, which alone has a prevalence."""
-        traits, name, says = self.trait_table(choice), self.trait_name(choice), self.column_settings.says
-        if traits is None or name is None or says("quantitative", name):
-            return False
-        return says("status", name) or traits[name].nunique() <= 2
+        traits, name = self.trait_table(choice), self.trait_name(choice)
+        return traits is not None and name is not None and has_cases(traits[name], self.column_settings)
 
     def covariate_names(self) -> list[str]:
         """A choice among other columns than the table now has was made for another file."""
@@ -267,6 +263,18 @@ def is_path(table: Any) -> bool:
 
 def is_status(trait: pd.Series) -> bool:
     return bool(trait.dropna().isin([0, 1]).all())
+
+
+def has_cases(trait: pd.Series, columns: ColumnSettings) -> bool:
+    if columns.says("quantitative", trait.name):
+        return False
+    return columns.says("status", trait.name) or trait.nunique() <= 2
+
+
+def suited_trait(traits: pd.DataFrame, status: bool) -> str:
+    """The first that is a `status`, or is not; failing that, any."""
+    numeric = traits.select_dtypes("number")
+    return next((name for name in numeric if is_status(numeric[name]) == status), [*numeric, *traits][0])
 
 
 def read_table(kind: str, table: Any, ids: pd.Index | None, choices: dict[str, Any]) -> pd.DataFrame:

@@ -1,0 +1,65 @@
+"""What the dashboard shows, as the subject of a report."""
+
+from typing import Any
+
+from admixlab.runtime.errors import InputError
+from admixlab_dashboard.paper.subject import Subject
+from admixlab_dashboard.state.summaries import chosen_locus
+from admixlab_dashboard.state.workbench import Workbench
+
+
+class OnPage(Subject):
+    """Its results are the workbench's own, so that nothing is computed twice."""
+
+    def __init__(self, bench: Workbench) -> None:
+        shown = {"chromosome": bench.shown_chromosome, "painting": bench.shown_painting, "unit": bench.unit}
+        super().__init__(
+            bench.run, person=bench.shown_people, results=bench.truth, ancestry=bench.ancestry_name, **shown
+        )
+        self._bench = bench
+
+    def has(self, analysis: str) -> bool:
+        self._bench.check_tables()
+        return analysis in ("scan", "heritability") and self._bench.trait_name("scan_trait") is not None
+
+    def is_to_blame(self, error: InputError) -> bool:
+        return False  # the page has shown it beside its field, and the rest of the report is still wanted
+
+    def adjusted_for(self, kind: type) -> list[str]:
+        return self._bench.covariate_names()
+
+    def choices(self) -> dict[str, str]:
+        choices = self._bench.choices()
+        return {
+            name: value
+            for name, value in choices.items()
+            if ":" not in name or self._bench.trait_name("scan_trait")
+        }
+
+    @property
+    def trait_truth(self) -> Any:
+        return self._bench.trait_truth
+
+    @property
+    def locus(self) -> tuple[str, float]:
+        return chosen_locus(self._bench, self.scan)
+
+    @property
+    def profile(self) -> Any:
+        return self._bench.results["profile"].get()
+
+    @property
+    def scan(self) -> Any:
+        return self._bench.scan
+
+    @property
+    def heritability(self) -> Any:
+        return self._bench.heritability
+
+    @property
+    def combined_scan(self) -> Any:
+        return self._bench.results["combined scan"].get() if self._bench.other_scans else None
+
+    @property
+    def combined_heritability(self) -> Any:
+        return self._bench.results["meta"].get() if self._bench.other_cohorts else None

@@ -1,0 +1,121 @@
+"""The report, and the truth of its methods."""
+
+import html
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import admixlab as al
+from admixlab.cli import build_parser
+from admixlab.core.run import Merged
+from admixlab_dashboard import report
+from admixlab_dashboard.cli import COMMANDS, main
+from admixlab_dashboard.paper import methods
+from admixlab_dashboard.paper.citations import PAPERS
+
+RUNS = Path(__file__).parents[1] / "runs"
+
+
+@pytest.fixture
+def written(tmp_path, monkeypatch):
+    """The report's text, or None if the command failed. Other tests draw the figures."""
+    monkeypatch.setattr(report, "_figures", lambda *_: ())
+
+    def write(*words):
+        failed = main(["report", *map(str, words), "--out", str(tmp_path / "report.html")])
+        assert bool(failed) != (tmp_path / "report.html").exists()
+        return None if failed else html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+
+    return write
+
+
+def test_the_report_has_the_analyses_that_its_options_ask_for(written, run, simulation, cohort, tmp_path):
+    run.save(tmp_path / "run.nc")
+    ages = simulation.traits[[]].assign(age=range(300), batch=[1.5, 2.5, 7.5] * 100)
+    simulation.traits.iloc[10:].rename(index={run.people.index[10]: "stranger"}).to_csv(
+        tmp_path / "traits.csv"
+    )
+    ages.to_csv(tmp_path / "ages.csv")
+    (tmp_path / "cohorts.csv").write_text("cohort,trait,h2,h2_se\nnorth,bmi,0.5,0.1\nsouth,mass,0.7,0.1\n")
+    meta = al.meta(tmp_path / "cohorts.csv", same_trait=True)
+    files = ["--pheno", tmp_path / "traits.csv", "--covar", tmp_path / "ages.csv", "--covar-names", "age"]
+    options = ["--fstc", 0.2, "--risk", 1.7, "--polygenic", "none", "--prevalence", 0.05, "--min-share", 0.05]
+
+    page = written(tmp_path / "run.nc", *files, *options, "--results", meta.save(tmp_path / "both")[0])
+
+    traits = al.read_traits(tmp_path / "traits.csv", run.people.index)
+    scan = al.scan(run, traits["status"], ages[["age"]], risk=1.7, polygenic="none", prevalence=0.05)
+    h2 = al.heritability(run, traits["trait"], ages[["age"]], fstc=0.2, min_share=0.05)
+    assert scan.people == 289 > h2.n and meta.notes and "stranger" not in page
+    assert f">{scan.genome_lod:.2f}<" in page and f">{h2.h2:.3f}<" in page and h2.headline in page
+    assert "290 rows, of which 289 match" in page and all(note in page for note in meta.notes)
+    for sentence in [
+        f"allele frequencies of {run.summary['markers used']:,} single markers",
+        "2 chains of 50 draws after 20 of burn-in",
+        f"In 289 people ({scan.cases} cases), status was tested against {scan.ancestry} ancestry",
+        "relative risks of 1.7 per copy",
+        "adjusted for global ancestry and age.",
+        f"in {h2.n} people",
+        "F_STC of 0.200",
+        f"admixlab {al.__version__}",
+    ]:
+        assert sentence in page
+    assert "mixed model allowed" not in page and "liability scale took" not in page
+    assert re.findall(r"<p>(\w+) [^<]* \(\d{4}\)\. ", page) == ["Grinde", "Patterson", "Zaitlen"]
+
+
+@pytest.mark.parametrize("command", ["scan", "h2", "gwas", "finemap"])
+def test_it_takes_every_option_of_what_it_shows(command):
+    commands = next(action for action in build_parser(COMMANDS)._actions if action.dest == "command").choices
+    theirs, ours = (set(commands[name]._option_string_actions) for name in (command, "report"))
+    assert theirs <= ours
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--trait height", "no trait 'height'"),
+        ("--condition rs0", "Cannot condition on 'rs0'"),
+        ("--kinship absent.kin0", "absent.kin0"),
+        ("--chromosome 9", "no chromosome '9'"),
+        ("--fstc -1", "--fstc must be"),
+    ],
+)
+def test_a_wrong_option_stops_it(words, message, written, cohort, capsys):
+    assert not written(cohort / "cohort.truth.nc", "--pheno", cohort / "cohort.pheno.tsv", *words.split())
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        ("format-1-markers", "90 single markers", "windows"),
+        ("format-1-windows", "255 SNPs in short windows", "Li and Stephens"),
+        ("format-1-calls", "called by another program", "Patterson"),
+    ],
+)
+def test_the_methods_name_the_source_of_local_ancestry(name, said, unsaid):
+    text = " ".join(methods.of_ancestry(al.open_run(RUNS / f"{name}.nc")))
+    assert said in text and unsaid not in text and ("MCMC" in text) == ("calls" not in name)
+
+
+def test_the_methods_of_a_merged_run_claim_no_chains():
+    whole = al.open_run(RUNS / "format-2-windows.nc")
+    merged = al.Run(
+        **{name: getattr(whole, name) for name in ("cohort", "global_ancestry", "local", "as_given")}
+    )
+    about = Merged({"evidence": "windows and haplotypes"}, (), None, None, ())
+    merged = replace(merged, merged=about, provenance=al.Provenance(summary={"runs merged": 3}))
+    text = " ".join(methods.of_ancestry(merged))
+    assert (
+        "3 runs, which were merged." in text
+        and "short windows and by matching" in text
+        and "MCMC" not in text
+    )
+
+
+def test_every_citation_has_its_paper_and_every_paper_is_cited():
+    source = Path(methods.__file__).read_text(encoding="utf-8")
+    assert set(re.findall(r'[("]([A-Z][A-Za-z. ]+ \d{4})[)"]', source)) == set(PAPERS)
