@@ -24,6 +24,7 @@ TASK_PEOPLE = 8
 # More references give longer matches, so words grow with the root of their number beyond these.
 LONGEST_WORD_CM, FEW_REFERENCES = 0.04, 200
 WORDS_PER_TRACT = 80
+WORDS_PER_CELL = 3  # a large cohort's wide cells take words twice as long, which cost r2 about 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Copying:
         """SNPs in a word: enough to be quick, and few enough to place the ends of short tracts."""
         fine = 100 / self.generations / WORDS_PER_TRACT
         growth = np.sqrt(max(np.bincount(self.panel.ancestry).mean() / FEW_REFERENCES, 1))
-        snps = min(LONGEST_WORD_CM * growth, fine) / self.panel.spacing_cm
+        snps = min(max(LONGEST_WORD_CM, self.cell_cm / WORDS_PER_CELL) * growth, fine) / self.panel.spacing_cm
         return int(np.clip(2 ** np.rint(np.log2(snps)), 8 if fine > LONGEST_WORD_CM else 4, 32))
 
     @property

@@ -61,7 +61,8 @@ class Sampler:
         chain = self._refit([chain], rounds=3)[0]
         position = chain.autosomes.centre
         if self.settings.parents != "same":
-            parents, gain = self._best_split(chain)
+            as_in_the_sample = np.array([STARTING_SHAPE, shared.gamma[1]])
+            parents, gain = self._best_split(chain.with_part("autosomes", gamma=as_in_the_sample))
             if shared.parents == 2:
                 chain = Chain(
                     People.at(everyone, to_position(parents), shared.concentration, shared.gamma, k)
