@@ -12,7 +12,7 @@ from admixlab.ancestry.smoothing import log_likelihood, smooth
 from admixlab.core.evidence import HaplotypeEvidence
 from admixlab.core.genome import nearest_loci
 from admixlab.core.settings.infer import InferSettings
-from admixlab.core.study import GenotypeArray
+from admixlab.core.study import MISSING, GenotypeArray
 from admixlab.simulation.files import write_simulation
 from tests.support import dense_keys as keys
 from tests.support.dense_accuracy import against_truth, haplotype_accuracy
@@ -104,12 +104,19 @@ def test_phase_errors_are_measured_and_cost_little():
     assert runs[1].people["generations"].mean() == pytest.approx(6, rel=0.2)
 
 
-def test_wrong_and_missing_calls_are_tolerated():
+def test_wrong_and_missing_calls_are_tolerated_and_no_genotypes_give_no_calls(tmp_path):
     simulation = simulate(missing=0.1)
     values = simulation.study.genotypes.values.copy()
     values[(np.random.default_rng(0).random(values.shape) < 0.01) & (values < 2)] ^= 1
+    values[:, 0] = MISSING
     run = al.infer(replace(simulation.study, genotypes=GenotypeArray(values)), **QUICK)
     assert haplotype_accuracy(run, simulation) > 0.93
+    bed, msp = al.export(run, tmp_path / "calls", format=["bed", "msp"])
+    assert set(pd.read_table(bed)["id"]) == set(run.people.index[1:])
+    calls = pd.read_table(msp, skiprows=1).iloc[:, 6:]
+    assert (calls == -1).all().tolist() == [True] * 2 + [False] * 126
+    with pytest.raises(al.InputError, match=f"leave {run.people.index[0]} out"):
+        al.export(run, tmp_path / "calls", format="lanc")
 
 
 def test_an_unphased_cohort_is_phased_and_does_as_well_as_with_windows():

@@ -58,6 +58,16 @@ class CallRuns:
 
 
 def chromosome_tracts(run: Run, chrom: str) -> pd.DataFrame:
+    """People with no genotypes have none: their likeliest ancestry is only the cohort's commonest."""
+    tracts, unseen = _all_tracts(run, chrom), people_without_calls(run)
+    return tracts[~tracts["id"].isin(unseen)] if len(unseen) else tracts
+
+
+def people_without_calls(run: Run) -> pd.Index:
+    return run.cohort.index[run.cohort["missing"] == 1]
+
+
+def _all_tracts(run: Run, chrom: str) -> pd.DataFrame:
     if run.tracts is not None:
         return run.tracts[run.tracts["chrom"] == chrom]
     rows, blocks = chromosome_slices(run.local.loci)[chrom], slices(len(run.people), BLOCK_PEOPLE)

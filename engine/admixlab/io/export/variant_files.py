@@ -13,7 +13,7 @@ from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.run import Run
 from admixlab.core.study import MISSING
 from admixlab.io.calls.tracts import UNCALLED
-from admixlab.io.export.hard_calls import CallRuns, cm_at, runs_at
+from admixlab.io.export.hard_calls import CallRuns, cm_at, people_without_calls, runs_at
 from admixlab.io.export.sites import Sites
 from admixlab.io.export.wide import BLOCK_CELLS
 from admixlab.io.writing import BGZF_END, bgzf_blocks, table_text, write_phased_pgen, write_table
@@ -22,6 +22,7 @@ from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.parallel import imap
+from admixlab.runtime.wording import listed
 
 log = logging.getLogger(__name__)
 LANC_ANCESTRIES = 10
@@ -108,9 +109,11 @@ def write_lanc(run: Run, sites: Sites, lanc: Path, pvar: Path, psam: Path, pgen:
     if written < len(sites.markers):
         log.warning(f"Left out {len(sites.markers) - written:,} SNPs at which someone has no call.")
     if not written:
-        raise InputError(
-            "At no SNP does everyone have a call, as a .lanc file needs. Choose flare.", "format"
+        unseen = people_without_calls(run)
+        remedy = (
+            f"Choose flare, or leave {listed(unseen, 3)} out of the run" if len(unseen) else "Choose flare"
         )
+        raise InputError(f"At no SNP does everyone have a call, as a .lanc file needs. {remedy}.", "format")
     joined, markers = np.concatenate(switches, axis=1), pd.concat(tables)
     joined = joined[:, np.argsort(joined[0], kind="stable")]
     with lanc.open("w") as handle:
