@@ -9,3 +9,4 @@ from admixlab_dashboard.views.heritability import HeritabilityView as Heritabili
 from admixlab_dashboard.views.sampler import SamplerView as SamplerView
 from admixlab_dashboard.views.scan import ScanView as ScanView
 from admixlab_dashboard.views.sidebar import Sidebar as Sidebar
+from admixlab_dashboard.views.variants import VariantsView as VariantsView

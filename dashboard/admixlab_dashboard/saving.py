@@ -5,8 +5,10 @@ import tempfile
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import admixlab as al
+from admixlab.core.model import Model
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.paper.on_page import OnPage
 from admixlab_dashboard.state import recipe
@@ -34,10 +36,31 @@ def download(
     _require_small(bench, what)
     with tempfile.TemporaryDirectory() as folder:
         _write(bench, what, Path(folder, "results"), genotypes, without_phase)
-        paths = sorted(Path(folder).iterdir())
-        if len(paths) == 1:
-            return paths[0].name, paths[0].read_bytes()
-        return f"{EXPORTS.get(what, what.lower())}.zip", _zipped(paths)
+        return _packed(Path(folder), EXPORTS.get(what, what.lower()))
+
+
+def result_files(result: Any, name: str) -> tuple[str, bytes]:
+    """All that the command `name` writes, as one archive."""
+    with tempfile.TemporaryDirectory() as folder:
+        result.save(Path(folder, "results"))
+        return _packed(Path(folder), name)
+
+
+def model_file(model: Model) -> tuple[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model.nc"))
+        return _packed(Path(folder), "model")
+
+
+def _packed(folder: Path, name: str) -> tuple[str, bytes]:
+    paths = sorted(folder.iterdir())
+    if (size := sum(path.stat().st_size for path in paths)) > LARGEST_DOWNLOAD:
+        raise InputError(f"{_too_large(size)} Use the copied command, on the server.")
+    return (paths[0].name, paths[0].read_bytes()) if len(paths) == 1 else (f"{name}.zip", _zipped(paths))
+
+
+def _too_large(size: int) -> str:
+    return f"That would be about {size / 1e6:,.0f} MB, and the limit is {LARGEST_DOWNLOAD / 1e6:.0f} MB."
 
 
 def _zipped(paths: list[Path]) -> bytes:
@@ -83,7 +106,4 @@ def _require_small(bench: Workbench, what: str) -> None:
     if EXPORTS.get(what) == "tractor" and bench.run.snps:
         size = people * len(bench.run.snps.markers) * len(bench.run.ancestries)
     if size > LARGEST_DOWNLOAD:
-        raise InputError(
-            f"That would be about {size / 1e6:,.0f} MB, and the limit is {LARGEST_DOWNLOAD / 1e6:.0f} MB. "
-            "Save the run on the server, and use admixlab export there."
-        )
+        raise InputError(f"{_too_large(size)} Save the run on the server, and use admixlab export there.")

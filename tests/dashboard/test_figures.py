@@ -43,11 +43,28 @@ def three():
 
 
 @pytest.fixture(scope="module")
-def arguments(run, simulation, scan, three):
+def arguments(run, simulation, scan, three, cohort, caused):
     """What `plot` needs for the figure of that name."""
     h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2)
     usual = {"run": run, "results": [scan, h2, simulation.truth]}
+    own, genotypes = al.open_run(cohort / "cohort.truth.nc"), cohort / "cohort.bed"
+    mapped = {
+        "run": own,
+        "pheno": caused.traits,
+        "genotypes": genotypes,
+        "genes": caused.genes,
+        "simulations": 0,
+    }
+    found = {"results": al.finemap(own, genotypes, al.read_traits(caused.traits), region="2")}
+    tested = {"results": al.gwas(own, genotypes), "test": "p_joint"}
     special = {
+        "region": mapped,
+        "variant-frequencies": found,
+        "variant-effects": found | {"variant": caused.id},
+        "manhattan": tested,
+        "qq": tested,
+        "polygenic-scores": {"results": al.score(own, genotypes, caused.weights)},
+        "sex-bias": {"run": three.true_run()},
         "joint": {"run": three.true_run(), "simulations": 0},
         "simulated-power": {"results": al.simulate_power(cases=30, replicates=1, burn_in=1, draws=4)},
     }

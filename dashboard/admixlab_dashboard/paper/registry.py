@@ -12,8 +12,20 @@ from admixlab.core.genome import chromosome_slices
 from admixlab.core.settings.design import PowerSettings, PrecisionSettings
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, loosely, shown
+from admixlab_dashboard.paper import of_variants
 from admixlab_dashboard.paper.subject import Subject
-from admixlab_dashboard.plots import cohort, design, forest, heritability, person, sampler, scan
+from admixlab_dashboard.plots import (
+    cohort,
+    credible_sets,
+    design,
+    forest,
+    heritability,
+    history,
+    person,
+    sampler,
+    scan,
+    variants,
+)
 from admixlab_dashboard.plots.figure import Figure, Plotter
 
 
@@ -55,10 +67,16 @@ def _tracks(of: Subject) -> "partial[Figure]":
     )
 
 
-def _generations(of: Subject) -> "partial[Figure]":
+def _dated(of: Subject) -> al.Run:
     if of.run.people["generations"].isna().all():
         raise InputError("This run has no generations since admixture.")
-    return partial(cohort.proportions_and_generations, of.run, of.ancestry)
+    return of.run
+
+
+def _sex_bias(of: Subject) -> "partial[Figure]":
+    if of.run.sex_bias is None:
+        raise InputError("Sex bias shows on the X chromosome, and this run has none.")
+    return partial(history.ancestors_by_sex, of.run)
 
 
 def _chains(of: Subject, kept_only: bool) -> tuple[xr.DataArray, str, int]:
@@ -94,6 +112,22 @@ def _along_genome(function: Plotter | None, column: str = "") -> Entry:
         return partial(chosen, result, of.colour, of.trait_truth)
 
     return Entry(call)
+
+
+def _region(of: Subject) -> "partial[Figure]":
+    return (of_variants.regional if of_variants.has(of, al.FineMap) else _scan_region)(of)
+
+
+def _qq(of: Subject) -> "partial[Figure]":
+    return (
+        partial(variants.variant_qq, of_variants.thinned(of))
+        if of_variants.has(of, al.Gwas)
+        else _scan_qq(of)
+    )
+
+
+def _of_variant(function: Plotter) -> Entry:
+    return Entry(lambda of: partial(function, of.finemap, of_variants.variant(of)), "single")
 
 
 def _scan_region(of: Subject) -> "partial[Figure]":
@@ -139,7 +173,11 @@ FIGURES = {
     ),
     "tracks": Entry(_tracks),
     "proportions": Entry(lambda of: partial(cohort.proportion_bars, of.run, of.ancestry), "single"),
-    "generations": Entry(_generations, "single"),
+    "generations": Entry(
+        lambda of: partial(cohort.proportions_and_generations, _dated(of), of.ancestry), "single"
+    ),
+    "dates": Entry(lambda of: partial(history.dates, _dated(of)), "single"),
+    "sex-bias": Entry(_sex_bias, "single"),
     "heat-map": Entry(lambda of: partial(cohort.heat_map, cohort.read_heat_map(of.run, of.ancestry))),
     "mean-ancestry": Entry(lambda of: partial(cohort.mean_ancestry, of.run, of.profile)),
     "information": Entry(lambda of: partial(cohort.information, of.profile)),
@@ -158,9 +196,17 @@ FIGURES = {
     "case-control": _along_genome(scan.case_control, "case_control_t"),
     "regression": _along_genome(scan.associations, "p"),
     "joint": _along_genome(scan.joint_test, "p_joint"),
-    "region": Entry(_scan_region, "single"),
+    "region": Entry(_region),
     "scan-region": Entry(_scan_region, "single"),
-    "qq": Entry(_scan_qq, "single"),
+    "qq": Entry(_qq, "single"),
+    "scan-qq": Entry(_scan_qq, "single"),
+    "variant-frequencies": _of_variant(credible_sets.variant_frequencies),
+    "variant-effects": _of_variant(credible_sets.variant_effects),
+    "manhattan": Entry(lambda of: partial(variants.manhattan, of_variants.thinned(of))),
+    "polygenic-scores": Entry(
+        lambda of: partial(variants.polygenic_scores, _needed(of, al.PolygenicScore, "a polygenic score")),
+        "single",
+    ),
     "h2": Entry(lambda of: partial(heritability.chromosomes_by_length, _local_h2(of), of.trait_truth)),
     "sensitivity": Entry(
         lambda of: partial(heritability.sensitivity, _local_h2(of), of.trait_truth), "single"

@@ -16,7 +16,7 @@ from admixlab_dashboard.state.workbench import Workbench
 
 MOST_GUESTS = 16
 GUESTS_MEMORY = 2e9  # bytes of runs, over all guests
-GUEST_LIMITS = {"iterations": 100_000, "genotypes": 50_000_000}
+GUEST_LIMITS = {"iterations": 100_000, "genotypes": 50_000_000, "variants": 250_000}
 FORGOTTEN = (
     "The server no longer holds this browser's earlier work. If it was restarted, open the new address that "
     "it printed."

@@ -19,6 +19,7 @@ from admixlab.runtime.settings import Checked
 from admixlab_dashboard.formatting import FROM_PYTHON
 from admixlab_dashboard.state.jobs import ANALYSES, Queue
 from admixlab_dashboard.state.record import Record, record_of
+from admixlab_dashboard.state.relevance import in_effect, only_when
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.state.sources import Data
 
@@ -48,6 +49,7 @@ class AnalysisState(Checked):
         self.changed = changed
         self.scan_settings, self.h2_settings = ScanSettings(), HeritabilitySettings()
         self.column_settings = ColumnSettings()
+        self._say_what_applies()
         self.results: dict[str, Result] = {}
         self._of_run: list[Result] = []
         self._record: Record | None = None
@@ -78,6 +80,10 @@ class AnalysisState(Checked):
     @property
     def run(self) -> Run | None:
         return self.data.run if self.data else None
+
+    @property
+    def lacks_build(self) -> bool:
+        return not (self.run and self.run.provenance.build)
 
     @property
     def scan(self) -> Any:
@@ -161,13 +167,13 @@ class AnalysisState(Checked):
         return self.column_settings.about(names) if names else {}
 
     def h2_options(self) -> dict[str, Any]:
-        return self._fitting_the_trait(self.h2_settings.changed(), "h2_trait")
+        return in_effect(self.h2_settings)
 
     def h2_inputs(self) -> tuple[Any, ...] | None:
         options = {
             name: value for name, value in self.h2_options().items() if name not in CONVERSION_SETTINGS
         }
-        return self._inputs("h2_trait", options | self.h2_files())
+        return self.trait_inputs("h2_trait", options | self.h2_files())
 
     def h2_files(self) -> dict[str, Any]:
         names = ("snps", "genotypes", "kinship", "regions")
@@ -179,7 +185,7 @@ class AnalysisState(Checked):
             self.data and self.run and (self.run.provenance.risks or "par" in self.data.source.arguments)
         )
         options = self.scan_settings.changed() | ({"risk": self.scan_settings.risk} if own_risks else {})
-        return self._fitting_the_trait(options, "scan_trait")
+        return in_effect(self.scan_settings, options)
 
     def scan_files(self) -> dict[str, Any]:
         files = {"kinship": self.kinship, "snps": self.snps if self.scan_settings.condition else None}
@@ -198,7 +204,7 @@ class AnalysisState(Checked):
             ("heritability", "h2_trait", self.h2_settings, self.h2_files()),
         ]:
             trait = OWN_STATUS if self.takes_own_status(choice) else self.trait_name(choice)
-            own = {"trait": trait} | self._fitting_the_trait(settings.as_dict(), choice) | files
+            own = {"trait": trait} | in_effect(settings, settings.as_dict()) | files
             chosen |= {f"{prefix}: {name}": value for name, value in own.items() if name != "ancestry"}
         return self.data.record() | record_of(chosen)
 
@@ -221,10 +227,14 @@ class AnalysisState(Checked):
         copy._record = self.record()
         return copy
 
-    def _fitting_the_trait(self, options: dict[str, Any], choice: str) -> dict[str, Any]:
-        return {
-            name: value for name, value in options.items() if name != "prevalence" or self.has_cases(choice)
-        }
+    def _say_what_applies(self) -> None:
+        scan, h2 = self.scan_settings, self.h2_settings
+        only_when(scan, RISK_SETTINGS, lambda: self.has_cases("scan_trait"))
+        only_when(scan, ["build"], lambda: self.lacks_build)
+        only_when(h2, ["prevalence"], lambda: self.has_cases("h2_trait"))
+        only_when(h2, ["fstc_x"], lambda: self.run and self.run.global_ancestry.x)
+        only_when(h2, ["fstc_se"], lambda: h2.fstc)
+        only_when(h2, ["tagging_error"], lambda: self.snps)
 
     def _follow_covariates(self, *events: Any) -> None:
         if [event.name for event in events] == ["covar"]:
@@ -235,7 +245,7 @@ class AnalysisState(Checked):
             return None
         return kind, table, self.run.people.index, self.column_settings.changed()
 
-    def _inputs(self, choice: str, options: dict[str, Any]) -> tuple[Any, ...] | None:
+    def trait_inputs(self, choice: str, options: dict[str, Any]) -> tuple[Any, ...] | None:
         if not self.takes_own_status(choice):
             self.results["traits"].needed()
         covariates = self.results["covariates"].needed()
@@ -247,9 +257,9 @@ class AnalysisState(Checked):
 
     def _scan_inputs(self) -> tuple[Any, ...] | None:
         options = {
-            name: value for name, value in self.scan_settings.changed().items() if name not in RISK_SETTINGS
+            name: value for name, value in in_effect(self.scan_settings).items() if name not in RISK_SETTINGS
         }
-        return self._inputs("scan_trait", options | self.scan_files())
+        return self.trait_inputs("scan_trait", options | self.scan_files())
 
     def _risk_inputs(self) -> tuple[Any, ...] | None:
         scan = self.results["first scan"].needed()

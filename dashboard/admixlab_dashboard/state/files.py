@@ -98,14 +98,19 @@ class Files:
             if plain != name:
                 self.renamed[str(path)] = name
 
-    def make(self, stem: str, text: str) -> str:
-        """Put a table among the uploads, under a name that none has had. Returns its path."""
+    def add(self, stem: str, ending: str, content: bytes) -> str:
+        """Put a file among the uploads, under a name that none has had. Returns its path."""
         taken = {*self.uploaded, *(Path(path).name for path in self.made)}
-        names = chain([f"{stem}.tsv"], (f"{stem}-{number}.tsv" for number in count(2)))
+        names = chain([stem + ending], (f"{stem}-{number}{ending}" for number in count(2)))
         name = next(name for name in names if name not in taken)
-        self.receive(name, text.encode(), first=True, last=True)
-        self.made[str(self.uploaded[name])] = text
+        self.receive(name, content, first=True, last=True)
         return str(self.uploaded[name])
+
+    def make(self, stem: str, text: str) -> str:
+        """`add` a table, whose text the copied commands then carry."""
+        path = self.add(stem, ".tsv", text.encode())
+        self.made[path] = text
+        return path
 
     def is_upload(self, path: object) -> bool:
         return isinstance(path, str) and Path(path) in self.uploaded.values()

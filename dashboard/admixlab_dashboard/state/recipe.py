@@ -10,6 +10,7 @@ from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.settings.scan import ScanSettings
 from admixlab.core.settings.simulate import SimulateSettings
+from admixlab.core.study import Study
 from admixlab.io.examples import real_example_files
 from admixlab.simulation.files import reading_arguments
 from admixlab_dashboard.state.analysis import is_path
@@ -53,6 +54,7 @@ class Outputs(NamedTuple):
             [choice.value for choice in bench.record().values() if choice.files],
             bench.other_scans,
             bench.other_cohorts,
+            bench.variants.choices.genotypes,
         )
         taken = {path.name.partition(".")[0] for path in named_files(read)}
 
@@ -68,6 +70,7 @@ def as_command(bench: Workbench, with_ids: bool = True) -> str:
     assert data is not None and data.run is not None
     notes, commands = _caveats(data), _run_commands(data, out)
     run_file = out.run if commands else data.source.arguments.get("run_file", out.run)
+    commands[:0] = [_train(arguments, path) for path, arguments in bench.training.behind(data).items()]
     if data.source.kind == "given":
         notes.append(f'# First, in Python: dashboard.state.run.save("{out.run}")')
     for analysis in _analyses(bench):
@@ -75,6 +78,7 @@ def as_command(bench: Workbench, with_ids: bool = True) -> str:
         words += [word for name, paths in analysis.files.items() for word in option(name, paths)]
         words += option("ancestry", name) if (name := bench.named_ancestry()) else []
         commands.append([*words, *analysis.settings, "--out", out.results])
+    commands += [_variant_words(bench, name, run_file, out, notes) for name in bench.variants.on_show()]
     for others, own, prefix in _combined(bench):
         same = ["--same-trait"] if bench.same_trait else []
         commands.append(["meta", f"{out.results}.{own}", *others, *same, "--out", f"combined_{prefix}"])
@@ -100,7 +104,9 @@ def _table_words(bench: Workbench, choice: str, out: Outputs, notes: list[str]) 
 def as_python(bench: Workbench) -> str:
     data = bench.data
     assert data is not None
-    lines = [*_caveats(data), "import admixlab as al", *_run_lines(data)]
+    models = bench.training.behind(data).items()
+    training = [f"{call('al.train', **arguments)}.save({path!r})" for path, arguments in models]
+    lines = [*_caveats(data), "import admixlab as al", *training, *_run_lines(data)]
     analyses, names = _analyses(bench), bench.covariate_names()
     if not all(bench.takes_own_status(analysis.choice) for analysis in analyses):
         lines.append(f"traits = {_traits_expression(bench, data)}")
@@ -109,17 +115,55 @@ def as_python(bench: Workbench) -> str:
         read = call("al.read_covariates", given, IDS, **_column_keywords(bench, "covariates", "status"))
         lines.append(f"covariates = {read}[{names!r}]")
     for command, choice, _, named, files in analyses:
-        table = "run.people" if bench.takes_own_status(choice) else "traits"
-        values = ["run", f"{table}[{bench.trait_name(choice)!r}]", *(["covariates"] if names else [])]
+        values = ["run", *_table_expressions(bench, choice)]
         ancestry = bench.named_ancestry()
         keywords = ({"ancestry": ancestry} if ancestry else {}) | files | named
         lines.append(
             f"{command} = {call('al.heritability' if command == 'h2' else 'al.scan', *values, **keywords)}"
         )
+    lines += [_variant_line(bench, name) for name in bench.variants.on_show()]
     for others, _, name in _combined(bench):
         same = ", same_trait=True" if bench.same_trait else ""
         lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]}{same})")
     return python_lines(lines, bench.files)
+
+
+def training_command(bench: Workbench) -> str:
+    """For the model on show."""
+    question = bench.training.answered("model")
+    return shell_lines([_train(question[0], "model.nc")], bench.files) if question else ""
+
+
+def _train(arguments: dict[str, Any], path: str) -> Words:
+    return ["train", *study_words(arguments), "--out", path]
+
+
+def _table_expressions(bench: Workbench, choice: str) -> list[str]:
+    table = "run.people" if bench.takes_own_status(choice) else "traits"
+    return [f"{table}[{bench.trait_name(choice)!r}]", *(["covariates"] if bench.covariate_names() else [])]
+
+
+def _variant_words(bench: Workbench, name: str, run_file: str, out: Outputs, notes: list[str]) -> Words:
+    """The command finemap, gwas or score."""
+    variants, genotypes = bench.variants, bench.variants.genotypes()
+    if isinstance(genotypes, Study) and bench.data.made_up:
+        genotypes = reading_arguments(genotypes, out.simulated)["genotypes"]
+    elif isinstance(genotypes, Study):
+        notes.append("# In place of GENOTYPES, name the files of the study that was given in Python.")
+        genotypes = "GENOTYPES"
+    words = [name, run_file, *option("genotypes", genotypes)]
+    words += [] if name == "score" else _table_words(bench, "scan_trait", out, notes)
+    words += [word for keyword, path in variants.files(name).items() for word in option(keyword, path)]
+    settings = type(variants.settings(name))(**variants.options(name))
+    return [*words, *settings_words(settings), "--out", out.results]
+
+
+def _variant_line(bench: Workbench, name: str) -> str:
+    variants, genotypes = bench.variants, bench.variants.genotypes()
+    own = "simulation.study" if bench.data.made_up else "dashboard.state.data.study"
+    values = ["run", own if isinstance(genotypes, Study) else repr(genotypes)]
+    values += [] if name == "score" else _table_expressions(bench, "scan_trait")
+    return f"{name} = {call(f'al.{name}', *values, **variants.files(name), **variants.options(name))}"
 
 
 def _caveats(data: Data) -> list[str]:
@@ -139,8 +183,8 @@ def _run_lines(data: Data) -> list[str]:
     if kind == "run":
         opened, added = call("al.open_run", repr(arguments["run_file"])), _added_draws(data)
         return [f"run = {call('al.infer', opened, draws=added) if added else opened}"]
-    if kind == "calls":
-        return [f"run = {call('al.import_calls', **arguments)}"]
+    if kind in ("calls", "merge"):
+        return [f"run = {call('al.merge' if kind == 'merge' else 'al.import_calls', **arguments)}"]
     settings = _infer_settings(data).changed()
     if data.truth:
         panel, values = _panel_and_settings(arguments)
@@ -215,6 +259,8 @@ def _run_commands(data: Data, out: Outputs) -> list[Words]:
         return [["simulate", *options, "--no-tracts", "--out", out.simulated], infer]
     if kind == "example":
         return [["infer", *study_words(real_example_files()), *ending]]
+    if kind == "merge":
+        return [["merge", *arguments["runs"], *ending]]
     if kind == "calls":
         return [["import", *reading_words(arguments, "calls", ImportSettings), *ending]]
     return [["infer", *study_words(arguments), *ending]] if kind == "genotypes" else []

@@ -22,13 +22,14 @@ from admixlab.io.genotypes import is_genotype_file
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.settings import Checked
 from admixlab_dashboard.state.record import Record, record_of
+from admixlab_dashboard.state.relevance import in_effect, only_when
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.simulated import as_from_files
 
 BUILT_IN_MAPS = ["GRCh37", "GRCh38", "1cM/Mb"]
-FINISHED = ("calls", "run")  # kinds that need no inference
+FINISHED = ("calls", "run", "merge")  # kinds that need no inference
 STUDY = ("genotypes", "par", "ref", "model", "labels", "cohort", "keep", "ancestry", "exclude")
-COHORT = ("genotypes", "par", "calls", "run_file")  # the files that say who the people are
+COHORT = ("genotypes", "par", "calls", "run_file", "runs")  # the files that say who the people are
 
 HINTS = {"labels": "label|pop|panel", "calls": r"\.(msp|fb|anc|lanc)\b"}
 COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample", ".snp", ".tbi", ".csi", ".bgi", ".nc")
@@ -112,7 +113,7 @@ class Data:
 class Inputs(Checked):
     """The Data form. Its names are those of `admixlab.read_study`."""
 
-    kind = param.Selector(objects=["example", "genotypes", "calls", "run", "simulation", "given"])
+    kind = param.Selector(objects=["example", "genotypes", "calls", "run", "merge", "simulation", "given"])
     example = param.Selector(objects=["simulated", "real"], doc="Built in, and fitted in seconds.")
     genotypes = param.List(doc="The .bed, .pgen, .vcf.gz, .bgen or .geno file, or one for each chromosome.")
     ref = param.List(doc="Unadmixed people, if they are not among the genotypes.")
@@ -132,6 +133,7 @@ class Inputs(Checked):
     )
     sexes = param.String(None, doc="A .fam, or a table of ids and sexes: a male's X then counts once.")
     run_file = param.String(None, doc="A run saved here, or by admixlab infer, import or merge.")
+    runs = param.List(doc="Of other people or other chromosomes; inferred with one model, or all imported.")
     given = param.Parameter(doc="A Study, Run or Simulation from Python.")
 
     def __init__(self, **params: Any) -> None:
@@ -142,6 +144,14 @@ class Inputs(Checked):
         self.simulation.param.watch(self._follow_design, "design")
         self.param.watch(self._keep_the_latest, ["genotypes", "par"])
         self.param.watch(self._model_or_references, ["model", "ref", "ancestry", "map"])
+        only_when(self, ["ref", "ancestry"], lambda: not self.model)
+        only_when(self, ["map"], lambda: not self.model or self.kind == "calls")
+        only_when(self.study_settings, ["no_references"], lambda: not self.model)
+        only_when(self.study_settings, ["label_columns"], lambda: self.labels)
+        simulation = self.simulation
+        only_when(simulation, ["female_shares"], lambda: simulation.x or self.own_markers)
+        only_when(simulation, ["phase_errors"], lambda: simulation.phased)
+        only_when(simulation, ["risk_ancestry", "risk_prevalence"], lambda: simulation.risk_loci)
 
     def source(self) -> DataSource | None:
         """None until the form names some data."""
@@ -154,8 +164,10 @@ class Inputs(Checked):
         if self.kind == "simulation":
             panel = self.panel_arguments()
             return DataSource(
-                self.kind, self.simulation.changed() | ({} if panel is None else {"panel": panel})
+                self.kind, in_effect(self.simulation) | ({} if panel is None else {"panel": panel})
             )
+        if self.kind == "merge":
+            return DataSource(self.kind, {"runs": self.runs}) if len(self.runs) > 1 else None
         name = {"example": "example", "run": "run_file", "given": "given"}[self.kind]
         return None if getattr(self, name) is None else DataSource(self.kind, {name: getattr(self, name)})
 
@@ -179,9 +191,12 @@ class Inputs(Checked):
 
     def study_arguments(self) -> dict[str, Any] | None:
         """What the Genotypes form holds, whichever kind of data is chosen."""
+        return self.reference_arguments() if self.genotypes or self.par else None
+
+    def reference_arguments(self) -> dict[str, Any]:
+        """The same, though it may name no cohort."""
         arguments = {name: getattr(self, name) for name in STUDY if getattr(self, name)}
-        chosen = self.genotypes or self.par
-        return arguments | self._map() | self.study_settings.changed() if chosen else None
+        return in_effect(self, arguments | self._map()) | in_effect(self.study_settings)
 
     def panel_arguments(self) -> dict[str, Any] | None:
         """None for the simulator's own markers."""
@@ -238,7 +253,7 @@ def suits(role: str, name: str) -> bool:
         return True
     if role == "ref":  # or a table of allele counts
         return not name.endswith(COMPANIONS)
-    if role in ("run_file", "model"):
+    if role in ("run_file", "runs", "model"):
         return not is_genotype_file(Path(name)) and not name.endswith(COMPANIONS[:-1])
     return not name.endswith(COMPANIONS) and (role == "calls" or not is_genotype_file(Path(name)))
 
@@ -277,6 +292,8 @@ def _read(source: DataSource, admit: Callable[..., None]) -> Data:
         return wrapped(source, _named(arguments["calls"]), al.import_calls(**arguments))
     if kind == "run":
         return wrapped(source, _named([arguments["run_file"]]), al.open_run(arguments["run_file"]))
+    if kind == "merge":
+        return wrapped(source, _named(arguments["runs"]), al.merge(**arguments))
     if kind == "simulation":
         return wrapped(source, "Simulated cohort", _simulate(admit, **arguments))
     return wrapped(source, "Data from Python", arguments["given"])

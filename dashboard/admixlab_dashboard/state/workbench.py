@@ -31,8 +31,10 @@ from admixlab_dashboard.state.sources import Data, DataSource, fill, load
 from admixlab_dashboard.state.stamps import stamps
 from admixlab_dashboard.state.summaries import Summaries
 from admixlab_dashboard.state.table_checks import add_table_checks
+from admixlab_dashboard.state.training import Training
+from admixlab_dashboard.state.variants import Variants
 
-TABS = ["Data", "Sampler", "Ancestry", "Scan", "Heritability", "Design", "Export"]
+TABS = ["Data", "Sampler", "Ancestry", "Scan", "Variants", "Heritability", "Design", "Export"]
 TICK = 1.0  # seconds between looks at a running fit; each redrawing takes a little from it
 MOST_TRACKS = 6
 EARLIER_RUNS = 3
@@ -75,21 +77,26 @@ class Workbench(Summaries):
         self.waiting = False
         self.while_waiting: list[Callable[[], None]] = []
         self._asked: Any = None  # the forms, when `job` was asked for
-        self.admit: Callable[..., None] = lambda **size: None  # may refuse `iterations` or `genotypes`
+        self.admit: Callable[..., None] = lambda **size: None  # may refuse work, by its size
         self.others: Callable[[], list[Data]] = list
         self.add_result("loaded", "Reading the data", self._load, self._chosen_source, of_run=False)
         self.table_checks = add_table_checks(self)
         inputs = self.inputs
         plan = self.planning = Planning(self, inputs, lambda **size: self.admit(**size))
+        self.variants = Variants(self, self.files, lambda **size: self.admit(**size))
+        self.training = Training(self, self.files, lambda **size: self.admit(**size))
         inputs.param.watch(self._follow_parameter_file, "par")
         self.follow(self, self.settings, self.scan_settings, self.h2_settings, self.column_settings, inputs)
         self.follow(inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation)
-        self.follow(plan.power, plan.precision, plan.trials, plan.panel)
+        self.follow(plan.power, plan.precision, plan.trials, plan.panel, *self.variants.forms)
         self.belongings = Belongings()
         self.belongings.add(self, OF_A_COHORT)
         self.belongings.add(self, OF_REAL_PEOPLE, only_if_simulated=True)
         self.belongings.add(self.scan_settings)
         self.belongings.add(self.h2_settings)
+        self.belongings.add(self.variants.choices, ["genotypes", "genes", "test", "variant"])
+        self.belongings.add(self.variants.finemap_settings)
+        self.belongings.add(self.variants.gwas_settings)
         self._ready = True
         if source is not None:
             self.open(source)
@@ -170,7 +177,7 @@ class Workbench(Summaries):
         self._notify()
 
     def remove_uploads(self) -> None:
-        for owner in (self, self.inputs):
+        for owner in (self, self.inputs, self.variants.choices):
             for name, value in owner.param.values().items():
                 if isinstance(value, list) and any(map(self.files.is_upload, value)):
                     setattr(owner, name, [each for each in value if not self.files.is_upload(each)])
@@ -195,6 +202,11 @@ class Workbench(Summaries):
     def show_track(self, person: str, chromosome: str | None = None) -> None:
         chromosome = chromosome or self.chromosome
         self.param.update(people=[person], chromosome=chromosome, section="People", tab="Ancestry")
+
+    def show_variants(self) -> None:
+        """Fine-map the chosen locus."""
+        self.variants.follow_locus()
+        self.tab = "Variants"
 
     @property
     def running(self) -> bool:
@@ -250,7 +262,7 @@ class Workbench(Summaries):
     def held_bytes(self) -> int:
         """Roughly what this workbench's studies and runs take."""
         held = {self.data, self.pinned and self.pinned.data, self.results["loaded"].value}
-        return sum(data.bytes for data in held if data)
+        return sum(data.bytes for data in held if data) + self.variants.held_bytes
 
     @property
     def watched(self) -> bool:

@@ -5,11 +5,12 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab_dashboard.plots import cohort, person
+from admixlab_dashboard.plots import cohort, history, person, relatives
 from admixlab_dashboard.plots.painting import paintings_of
 from admixlab_dashboard.plots.style import GenomeAxis
+from admixlab_dashboard.state.training import has_references
 from admixlab_dashboard.views.base import View
-from admixlab_dashboard.widgets.card import Deck, PlotCard, TableCard, grid
+from admixlab_dashboard.widgets.card import Card, Deck, PlotCard, TableCard, grid
 from admixlab_dashboard.widgets.form import CELL, STYLE, Dropdown, Switcher, button, row
 from admixlab_dashboard.widgets.parts import Note
 
@@ -74,10 +75,20 @@ class AncestryView(View):
         self._mean, self._information = PlotCard(cohort.mean_ancestry), PlotCard(cohort.information)
         self._true_shares = PlotCard(cohort.proportions_against_truth, wide=False)
         self._true_generations = PlotCard(cohort.generations_against_truth, wide=False)
-        cards = [self._bars, self._scatter, self._heat, self._mean, self._information]
+        cards: list[Card] = [self._bars, self._scatter, self._heat, self._mean, self._information]
         cards += [self._true_shares, self._true_generations]
         self._sex_bias = TableCard(cohort.sex_bias)
-        return grid(*(self.card(card).layout for card in (*cards, self._sex_bias)), self._reading)
+        self._dates, self._sexes = (
+            PlotCard(history.dates, wide=False),
+            PlotCard(history.ancestors_by_sex, wide=False),
+        )
+        self._references, self._relatives = (
+            TableCard(relatives.reference_report),
+            TableCard(relatives.related_pairs),
+        )
+        cards[2:2] = [self._dates, self._sexes, self._sex_bias]
+        cards += [self._relatives, self._references]
+        return grid(*(self.card(card).layout for card in cards), self._reading)
 
     def _show_cohort(self, pinned: Any) -> None:
         state, run, ancestry = self.state, self.run, self.state.ancestry_name
@@ -90,6 +101,10 @@ class AncestryView(View):
         self._true_shares.show(run, state.truth, ancestry, when=bool(state.truth))
         self._true_generations.show(run, state.truth, when=bool(state.truth))
         self._sex_bias.show(run, when=run.sex_bias is not None)
+        self._sexes.show(run, when=run.sex_bias is not None)
+        self._dates.show(run, when=bool(run.people["generations"].notna().any()))
+        self._relatives.show(run, when=run.kinship is not None)
+        self._references.show(run, when=has_references(run))
         self._reading.follow(heat if heat.job or heat.error else profile)
 
     def _turn(self, step: int) -> None:

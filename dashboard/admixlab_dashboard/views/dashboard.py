@@ -18,10 +18,20 @@ from admixlab_dashboard.views.heritability import HeritabilityView
 from admixlab_dashboard.views.sampler import SamplerView
 from admixlab_dashboard.views.scan import ScanView
 from admixlab_dashboard.views.sidebar import Sidebar
+from admixlab_dashboard.views.variants import VariantsView
 from admixlab_dashboard.widgets.card import Deck, stack
 from admixlab_dashboard.widgets.parts import Connection, Heading
 
-VIEWS = [DataView, SamplerView, AncestryView, ScanView, HeritabilityView, DesignView, ExportView]
+VIEWS = [
+    DataView,
+    SamplerView,
+    AncestryView,
+    ScanView,
+    VariantsView,
+    HeritabilityView,
+    DesignView,
+    ExportView,
+]
 PAUSE = 0.4  # seconds
 PAGE_STYLE = {
     ".MuiAppBar-root": {"background": "#2b3354", "color": "white", "boxShadow": "none"},

@@ -10,15 +10,23 @@ from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import label_of
 from admixlab_dashboard.plots import study
 from admixlab_dashboard.state.record import differences
+from admixlab_dashboard.state.relevance import applies
 from admixlab_dashboard.state.sources import BUILT_IN_MAPS, FINISHED, Data, suits
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.file_picker import FilePicker
 from admixlab_dashboard.views.populations import AncestryRows
+from admixlab_dashboard.views.references import References
 from admixlab_dashboard.widgets.card import TableCard, box, grid, reveal, stack
 from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, Form, button, folding, row
 from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
-KINDS = {"Example": "example", "Genotypes": "genotypes", "Other tools' calls": "calls", "Saved run": "run"}
+KINDS = {
+    "Example": "example",
+    "Genotypes": "genotypes",
+    "Other tools' calls": "calls",
+    "Saved run": "run",
+    "Runs to merge": "merge",
+}
 OCCASIONAL_KINDS = {"simulation": "Simulated", "given": "From Python"}
 EXAMPLES = {
     "Simulated: a risk locus and a heritable trait": "simulated",
@@ -28,6 +36,7 @@ EXAMPLES = {
 IN_SIGHT = {
     "genotypes": ("genotypes", "ref", "model", "labels", "map", "ancestry", "cohort"),
     "calls": ("calls", "map", "sexes"),
+    "merge": ("runs",),
 }
 HALF = {"styles": CELL | {"flex": "1 1 40%"}}
 
@@ -67,7 +76,10 @@ class DataView(View):
         )
         source = box(self._form_slot, self._status, row(self._go, self._check, self._check_run))
         cards = [card.layout for card in self.cards]
-        return [self._kind.widget, self._picker_slot, source, *cards, self._traits, self._earlier_box]
+        self._references = References(state)
+        self.cards += self._references.cards
+        first = [self._kind.widget, self._picker_slot, source]
+        return [*first, *cards, *self._references.parts, self._traits, self._earlier_box]
 
     def refresh(self) -> None:
         state, kind = self.state, self.state.inputs.kind
@@ -82,9 +94,11 @@ class DataView(View):
             self._status.say("" if error.field in IN_SIGHT.get(kind, ()) else error, "error")
         else:
             self._status.follow(loading if loading.job else checking)
-        self._go.label = {"calls": "Import these calls", "run": "Open this run"}.get(
-            kind, "Run on these data"
-        )
+        self._go.label = {
+            "calls": "Import these calls",
+            "run": "Open this run",
+            "merge": "Open the merged run",
+        }.get(kind, "Run on these data")
         self._go.disabled = state.running or state.inputs.source() is None or bool(loading.error)
         self._check.visible, self._check.disabled = (
             kind not in FINISHED,
@@ -99,6 +113,7 @@ class DataView(View):
         self._counts.show(check, stale=checking.stale)
         self._flags.show(check, when=bool(check and len(check.flags)), stale=checking.stale)
         self._exclude.visible = kind == "genotypes" and not state.inputs.exclude
+        self._references.refresh()
         self._show_earlier()
 
     def _kinds(self) -> dict[str, str]:
@@ -146,6 +161,8 @@ class DataView(View):
             return [heading, grid(field("calls"), field("map"), field("sexes")), self._settings[-1].details]
         if kind == "run":
             return [Heading(title="Saved run", help="Save one in the Export view."), field("run_file")]
+        if kind == "merge":
+            return [Heading(title="Runs to merge", help="Save the result in the Export view."), field("runs")]
         origin = (
             "Set it up in the Design view." if kind == "simulation" else "They were handed to the dashboard."
         )
@@ -161,7 +178,7 @@ class DataView(View):
         many = isinstance(getattr(owner, name), list)
         self._fields.append(
             (Choices if many else Dropdown)(
-                owner, name, **({} if name in ("example", "cohort", "run_file") else HALF)
+                owner, name, **({} if name in ("example", "cohort", "run_file", "runs") else HALF)
             )
         )
         return self._fields[-1].widget
@@ -182,7 +199,7 @@ class DataView(View):
             form.refresh(error)
         if self._ancestries:
             self._ancestries.refresh(populations, error)
-            reveal(self._ancestries.layout, not state.inputs.model)
+            reveal(self._ancestries.layout, applies(state.inputs, "ancestry"))
         if self._picker:
             self._picker.refresh()
 

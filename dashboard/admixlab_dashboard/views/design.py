@@ -1,6 +1,5 @@
 """Planning a study: power and precision that follow their sliders, simulations, and a panel of markers."""
 
-from functools import partial
 from typing import Any
 
 import panel_material_ui as ui
@@ -8,6 +7,7 @@ import panel_material_ui as ui
 from admixlab_dashboard.plots import cohort, design
 from admixlab_dashboard.state import design_recipe
 from admixlab_dashboard.state.workbench import Workbench
+from admixlab_dashboard.views.asking import Asking
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import Deck, PlotCard, TableCard, box, grid, stack
 from admixlab_dashboard.widgets.form import Field, Form, Slider, Switcher, button, folding, row
@@ -131,28 +131,15 @@ class DesignView(View):
         self._markers.show(panel and panel.markers, stale=self._panel.stale)
 
 
-class Request:
+class Request(Asking):
     """The form and buttons of one of `Planning`'s longer jobs."""
 
     def __init__(self, state: Workbench, name: str, label: str) -> None:
-        self._state, self._name = state, name
         self._form = Form(getattr(state.planning, name), arrange=grid, folded=FOLDED, texts=["locus", "of"])
-        self._ask = button(label, partial(state.planning.ask, name), variant="contained")
-        self._cancel = button("Cancel", partial(state.planning.withdraw, name))
-        self._status = Note()
-        self.parts = [self._form.layout, row(self._ask, self._cancel), self._status]
+        super().__init__(state, state.planning, name, label)
+        self.parts = [self._form.layout, row(*self.buttons), self.status]
 
-    @property
-    def stale(self) -> bool:
-        return self._state.planning.out_of_date(self._name)
-
-    def refresh(self) -> Any:
-        """Returns the latest result."""
-        result = self._state.results[self._name]
-        value = result.request()
-        self._form.refresh(result.error)
-        self._ask.disabled, self._cancel.disabled = result.stale, not result.stale
-        self._status.follow(
-            result, "The settings or files have changed since." if self.stale else "", "warning"
-        )
+    def refresh(self, warn: bool = True) -> Any:
+        value = super().refresh(warn)
+        self._form.refresh(self.result.error)
         return value

@@ -1,17 +1,14 @@
 """Taking it away: the commands and Python that reproduce the screen, and files."""
 
-from collections import deque
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab.runtime.errors import InputError
 from admixlab_dashboard import saving
 from admixlab_dashboard.state import recipe
-from admixlab_dashboard.state.jobs import ANALYSES, Job
 from admixlab_dashboard.state.sources import suits
+from admixlab_dashboard.views.asking import Saving
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.widgets.card import box
 from admixlab_dashboard.widgets.form import CELL, DOWNLOAD, MANY_STYLE, STYLE, button, row
@@ -20,9 +17,6 @@ from admixlab_dashboard.widgets.parts import Code, Heading, Note
 
 class ExportView(View):
     def build(self) -> list[Any]:
-        self._job: Job | None = None
-        self._ready: deque[tuple[str, bytes]] = deque()
-        self._outcome, self._status = "", Note()
         self._command = Code(
             title="command",
             help="Gives the numbers on screen. Run it in the folder of any files you uploaded.",
@@ -32,6 +26,7 @@ class ExportView(View):
             title="Files",
             help="The report is one HTML file with the figures, settings, versions and citations.",
         )
+        self._saving = Saving(self.state, self._files)
         self._buttons = {
             what: button(what, partial(self._download, what))
             for what in ["Report", "Run", "Scan", "Heritability", *saving.EXPORTS]
@@ -56,12 +51,12 @@ class ExportView(View):
             self._path = ui.TextInput(label="File on the server", value="run.nc", styles=CELL, **STYLE)
             saving_row = row(self._path, button("Save the run there", self._save))
             parts += [Note(text="A large run is better saved than downloaded:", kind="help"), saving_row]
-        return [box(*parts, self._status), box(self._command), box(self._python)]
+        return [box(*parts, self._saving.status), box(self._command), box(self._python)]
 
     def refresh(self) -> None:
         if self.is_empty(self.missing()):
             return
-        state, job = self.state, self._job
+        state = self.state
         self._command.text = (
             recipe.as_command(state) or "# The run is in its file, and has no trait to analyse."
         )
@@ -69,44 +64,13 @@ class ExportView(View):
         self._genotypes.options = {
             name: path for name, path in state.files.choices().items() if suits("genotypes", name)
         }
-        busy = job is not None and not job.finished.is_set()
         for what, each in self._buttons.items():
             each.disabled = what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None
-        if job and busy:
-            self._status.say(job.status, "plain", job.fraction)
-        elif job and job.error:
-            self._status.say(job.error, "error")
-        else:
-            self._status.say(self._outcome, "good")
-        while self._ready:
-            self._files.send_file(*self._ready.popleft())
+        self._saving.refresh()
 
     def _download(self, what: str) -> None:
-        genotypes, without_phase = self._genotypes.value, self._without_phase.value
-
-        def work() -> None:
-            self._ready.append(saving.download(self.state, what, genotypes, without_phase))
-
-        self._begin("Preparing the file", work)
+        choices = self._genotypes.value, self._without_phase.value
+        self._saving.download(partial(saving.download, self.state, what, *choices))
 
     def _save(self) -> None:
-        run, path = self.run, self.state.files.on_server(self._path.value)
-
-        def work() -> None:
-            if path.exists():
-                raise InputError(f"{path} already exists. Give another name.")
-            run.save(path)
-            self.state.files.offer(path)
-            self._outcome = f"Saved {path}."
-
-        self._begin("Saving the run", work)
-
-    def _begin(self, label: str, work: Callable[[], None]) -> None:
-        """Every click is queued, so none is lost to one that is still being served."""
-        self._outcome, self._job = "", Job(label, lambda _: work(), self.state.changed)
-        try:
-            ANALYSES.submit(self._job)
-        except InputError as error:
-            self._job.error = error
-            self._job.finish()
-        self.state.changed()
+        self._saving.on_server(self._path.value, self.run.save, "the run")

@@ -27,7 +27,10 @@ class ScanView(View):
         self._regression = self.card(PlotCard(plots.associations, on_tap=self._choose_region))
         self._joint = self.card(PlotCard(plots.joint_test, on_tap=self._choose_region))
         self._peaks = self.card(TableCard(plots.peak_table, on_click=self._choose_peak))
-        conditioning = row(button("Condition on this locus", self._condition, variant="text"))
+        conditioning = row(
+            button("Fine-map this locus", self.state.show_variants),
+            button("Condition on this locus", self._condition, variant="text"),
+        )
         self._region = self.card(PlotCard(plots.region, conditioning, wide=False, on_tap=self._choose_locus))
         self._drivers = self.card(TableCard(plots.driver_table, wide=False, on_click=self._choose_person))
         self._qq = self.card(PlotCard(plots.qq, wide=False))
@@ -111,7 +114,10 @@ class ScanView(View):
     def _choose_peak(self, position: int, add: bool) -> None:
         peak = self._scan.peaks.iloc[position]
         self.state.locus = str(peak["chrom"]), float(peak["cm"])
-        self._region.heading.bring_into_view()
+        if self.state.variants.genotypes() and plots.has(self._scan, "p"):
+            self.state.show_variants()
+        else:
+            self._region.heading.bring_into_view()
 
     def _choose_locus(self, x: float, y: float) -> None:
         self.state.locus = plots.nearest_summit(self._scan, chosen_locus(self.state, self._scan)[0], x, 0)

@@ -81,10 +81,13 @@ class Card:
     def show(self, *arguments: Any, when: bool = True, stale: bool = False) -> None:
         """The card is hidden while its first argument is None, and dimmed while it is `stale`."""
         self._wanted = arguments if when and arguments[0] is not None else None
-        self.layout.styles = self.layout.styles | {"opacity": "0.4" if stale else "1"}
+        self.dim(stale)
         if self._wanted is None:
             reveal(self.layout, False)
             self._drawn = None
+
+    def dim(self, stale: bool = True) -> None:
+        self.layout.styles = self.layout.styles | {"opacity": "0.4" if stale else "1"}
 
     @property
     def due(self) -> bool:

@@ -10,6 +10,7 @@ import param
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.settings import ADVANCED, Settings
 from admixlab_dashboard.formatting import FROM_PYTHON, bare_names, label_of, message_of
+from admixlab_dashboard.state.relevance import applies, conditions
 from admixlab_dashboard.widgets.card import stack
 
 _PLACE = {"sizing_mode": "stretch_width", "margin": (6, 0, 0, 0)}
@@ -58,6 +59,8 @@ class Field:
         if "helper_text" in self.widget.param:
             fault = self._fault or (message_of(error) if error and error.field == self.name else "")
             changes |= {"helper_text": fault or self._help, "error_state": bool(fault)}
+        if self.name in conditions(self.owner):
+            changes["visible"] = applies(self.owner, self.name)
         self._refreshing = True
         try:
             self.widget.param.update(changes)

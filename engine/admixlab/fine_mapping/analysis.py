@@ -128,6 +128,7 @@ def finemap(
         build,
         chosen.as_dict(),
         tuple(notes),
+        int(matched.y.sum()) if matched.binary else None,
     )
 
 

@@ -54,6 +54,8 @@ class FineMap:
         Those of `al.finemap`.
     notes : tuple of str
         How the inputs were read, what was left out, and what a reader must be told.
+    cases : int
+        How many of the people are cases, if the trait is a status. Effects are then log odds ratios.
     """
 
     table: pd.DataFrame
@@ -64,13 +66,14 @@ class FineMap:
     build: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    cases: int | None = None
 
     def summary(self) -> dict[str, Any]:
         regions = [
             row | {"credible_sets": self._sets(row["region"])} for row in self.regions.to_dict("records")
         ]
-        rest = {name: getattr(self, name) for name in ("trait", "people", "build", "settings", "notes")}
-        return {"regions": regions} | rest
+        names = ("trait", "people", "cases", "build", "settings", "notes")
+        return {"regions": regions} | {name: getattr(self, name) for name in names}
 
     def files(self) -> dict[str, Any]:
         """What `save` writes, by the ending of each file's name."""

@@ -18,6 +18,8 @@ class FigureSettings(TrackSettings):
         None, doc="That of the tracks (default: the first), or of the region (default: the best peak's)."
     )
     parameter = param.String("Log-likelihood", doc="The sampler's quantity to trace, as the page names it.")
+    test = param.String("p", doc="The column of gwas to draw: p, p_joint, p_heterogeneity or p_NAME.")
+    variant = param.String(None, doc="The id of the one to draw by ancestry (default: the lead variant).")
 
 
 class PaperSettings(Settings):
