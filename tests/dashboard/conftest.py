@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
 import admixlab as al
@@ -23,6 +26,25 @@ def cohort(tmp_path_factory):
     rows = [f"{name}\t{20 + number * 7 % 50}\t{number * 3 % 11}\n" for number, name in enumerate(ids)]
     (folder / "covariates.tsv").write_text("id\tage\tbatch\n" + "".join(rows))
     return folder
+
+
+@pytest.fixture(scope="session")
+def caused(cohort, tmp_path_factory):
+    """A trait with one cause, the marker `id`; and files of its `traits`, `genes` and `weights`."""
+    folder = tmp_path_factory.mktemp("caused")
+    study = al.read_study(cohort / "cohort.bed", no_references=True)
+    run, counts = al.open_run(cohort / "cohort.truth.nc"), study.genotypes.counts(np.arange(85, 140))
+    local = run.local_ancestry["dosage"].sel(ancestry="A", chrom="2").to_numpy()
+    row = np.abs(np.corrcoef(counts, local.T)[: len(counts), len(counts) :]).max(axis=1).argmax()
+    marker, noise = study.markers.iloc[85 + row], np.random.default_rng(1).normal(size=len(study.people))
+    files = {name: folder / f"{name}.tsv" for name in ("traits", "genes", "weights")}
+    study.people.assign(caused=3 * counts[row] + noise)["caused"].to_csv(files["traits"], sep="\t")
+    genes = {"CAUSE": marker.bp - 1000, "OTHER": marker.bp + 50_000}
+    files["genes"].write_text("".join(f"2\t{bp}\t{bp + 9000}\t{name}\n" for name, bp in genes.items()))
+    columns = {"chrom": "chr_name", "bp": "chr_position", "counted": "effect_allele"}
+    weights = study.markers[list(columns)].rename(columns=columns).assign(effect_weight=0.1)
+    weights.to_csv(files["weights"], sep="\t", index=False)
+    return SimpleNamespace(id=marker["id"], **files)
 
 
 @pytest.fixture(scope="module")

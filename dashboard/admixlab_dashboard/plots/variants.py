@@ -63,7 +63,10 @@ def one_to_a_cell(x: Any, y: Any, cells: tuple[int, int]) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class Thinned:
-    """One `test` of a `gwas`, for drawing: rows of its table as `points` at `x`, and the `quantiles` of p."""
+    """One `test` of a `gwas`, for drawing: some rows as `points`, and the `quantiles` of p.
+
+    Only the strong signals among the points have an id and alleles.
+    """
 
     gwas: Gwas
     test: str
@@ -81,22 +84,39 @@ class Thinned:
 
 def thinned(gwas: Gwas, test: str = "p") -> Thinned:
     """Every strong signal, and one variant for each spot of the plot. This is the slow part of drawing."""
-    table = gwas.table
-    codes, names = pd.factorize(table["chrom"])
-    ends = table["bp"].groupby(codes).agg(["min", "max"]).to_numpy() / 1e6
+    names, codes, bp, p, firsts = _places_and_p(gwas, test)
+    ends = pd.Series(bp).groupby(codes).agg(["min", "max"]).to_numpy() / 1e6
     lengths = ends[:, 1] - ends[:, 0]
     starts = np.cumsum(np.append(0, lengths[:-1] + GAP * lengths.sum())) + ends[0, 0] * (len(names) == 1)
-    rows = np.flatnonzero(table[test].notna())
-    x, y = table["bp"].to_numpy()[rows] / 1e6 + (starts - ends[:, 0])[codes[rows]], log_p(table[test])[rows]
+    rows = np.flatnonzero(~np.isnan(p))
+    x, y = bp[rows] / 1e6 + (starts - ends[:, 0])[codes[rows]], log_p(p[rows])
     ranked = np.sort(y)[::-1]
+    strong = y >= max([-np.log10(STRONG_P), *ranked[MOST_STRONG : MOST_STRONG + 1] + 1e-9])
     kept = np.arange(len(rows))
     if len(rows) > MOST_STRONG:
-        strong = np.flatnonzero((y >= -np.log10(STRONG_P)) & (y > ranked[MOST_STRONG]))
-        kept = np.union1d(strong, one_to_a_cell(x, y, CELLS))
-    points = table.iloc[rows[kept]].assign(x=x[kept], y=y[kept], odd=codes[rows[kept]] % 2 == 1)
-    chromosomes = pd.DataFrame({"start": starts, "end": starts + lengths}, list(names))
+        kept = np.union1d(np.flatnonzero(strong), one_to_a_cell(x, y, CELLS))
+    own = rows[kept]
+    columns = {"chrom": np.array(names)[codes[own]], "bp": bp[own], test: p[own]}
+    points = pd.DataFrame(columns | {"x": x[kept], "y": y[kept], "odd": codes[own] % 2 == 1}, own)
+    named = pd.Series(rows[strong]).groupby(np.searchsorted(firsts, rows[strong], "right") - 1)
+    wanted = {block: each.to_numpy() - firsts[block] for block, each in named}
+    points = points.join(gwas.stored.rows(wanted, ["id", "ref", "alt"]))
+    chromosomes = pd.DataFrame({"start": starts, "end": starts + lengths}, names)
     inflation = gwas.inflation.get(test)
     return Thinned(gwas, test, len(rows), points, chromosomes, _quantiles(ranked), inflation, gwas.hits)
+
+
+def _places_and_p(gwas: Gwas, test: str) -> tuple[list[str], Integers, Integers, Floats, list[int]]:
+    """The chromosomes; each variant's number among them, bp and p; and the first row of each block."""
+    numbers: dict[str, int] = {}
+    parts, firsts = [], []
+    for block in gwas.blocks(["chrom", "bp", test]):
+        codes, names = pd.factorize(block["chrom"])
+        own = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int16)
+        parts.append((own[codes], block["bp"].to_numpy(), block[test].to_numpy(float)))
+        firsts.append(block.index.start)
+    codes, bp, p = map(np.concatenate, zip(*parts, strict=True))
+    return list(numbers), codes, bp, p, firsts
 
 
 def _quantiles(ranked: Floats) -> pd.DataFrame:
@@ -113,7 +133,7 @@ def manhattan(drawn: Thinned) -> Figure:
     """Manhattan plot: each variant's test, given local ancestry. Click a signal to fine-map it."""
     points, chromosomes, threshold = drawn.points, drawn.chromosomes, -np.log10(GENOME_WIDE_P)
     span = padded(chromosomes["start"], chromosomes["end"], margin=0.008)
-    strong = points["y"] >= -np.log10(STRONG_P)
+    strong = points["id"].notna()
     tips = hover(("Variant", "@name"), ("p", "@p"))
     layers = []
     for odd, colour in ((False, ACCENT), (True, GREY)):
@@ -121,7 +141,7 @@ def manhattan(drawn: Thinned) -> Figure:
         layers.append(dots(weak.astype(np.float32), colour, size=4, line_width=0))
     named = points[strong]
     named = named[["x", "y"]].assign(name=variant_names(named), p=named[drawn.test].map("{:.1e}".format))
-    label = f"p under {STRONG_P:g}" * bool(len(named))
+    label = "Strong signals" * bool(len(named))
     layers.append(dots(named, SERIES[2], label, ["name", "p"], size=6, line_width=0, **tips))
     layers.append(rule(span, threshold, f"Genome-wide threshold, {GENOME_WIDE_P:g}"))
     axis: dict[str, Any] = {"x": f"Position on chromosome {chromosomes.index[0]} (Mb)"}
@@ -132,7 +152,8 @@ def manhattan(drawn: Thinned) -> Figure:
     plot = framed(layers, y=LOG_P, height=320, xlim=span, ylim=limits, **axis)
     caption = f"{drawn.gwas.trait}, {drawn.name[0].lower()}{drawn.name[1:]}: {drawn.tested:,} variants."
     if len(points) < drawn.tested:
-        kept = f"all with p under {STRONG_P:g}" if strong.sum() < MOST_STRONG else "the strongest"
+        whole = not (points.loc[~strong, drawn.test] < STRONG_P).any()
+        kept = f"all with p under {STRONG_P:g}" if whole else "the strongest"
         caption += f" {len(points):,} are drawn: {kept}, and one for each spot of the plot."
     return Figure(plot, points.drop(columns=["x", "y", "odd"]), caption)
 
@@ -179,7 +200,7 @@ def gwas_facts(drawn: Thinned) -> list[tuple[str, str, str]]:
     groups = "quantitative trait" if gwas.cases is None else f"{gwas.cases:,} cases"
     return [
         ("People", f"{gwas.people:,}", groups),
-        ("Variants", f"{len(gwas.table):,}", f"{drawn.tested:,} have this test"),
+        ("Variants", f"{gwas.variants:,}", f"{drawn.tested:,} have this test"),
         ("Inflation", fixed(drawn.inflation), "1 if the test is calibrated"),
         ("Hits", f"{len(drawn.hits):,}", f"{gwas.trait}, at p under {GENOME_WIDE_P:g}"),
     ]

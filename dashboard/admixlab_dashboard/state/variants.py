@@ -148,7 +148,7 @@ class Variants(Requests):
         """The label in `found.table` of the chosen variant, or else of the lead."""
         chrom, bp, alt = self.choices.variant or (None, -1, None)
         near = found.table[found.table["bp"] == bp]
-        chosen = near.index[(near["chrom"] == chrom) & (near["alt"] == alt)]
+        chosen = near[near["chrom"] == chrom].sort_values("alt", key=lambda alts: alts != alt).index
         return int(chosen[0]) if len(chosen) else focus(found)
 
     def shown_test(self, gwas: Any) -> str:
@@ -190,8 +190,8 @@ class Variants(Requests):
 
     @property
     def held_bytes(self) -> int:
-        held = (self._bench.results[name].value for name in ("finemap", "gwas"))
-        return sum(BYTES_PER_VARIANT * len(result.table) for result in held if result)
+        found, gwas = (self._bench.results[name].value for name in ("finemap", "gwas"))
+        return BYTES_PER_VARIANT * ((len(found.table) if found else 0) + (gwas.variants if gwas else 0))
 
     def _trait_inputs(self, name: str) -> Arguments:
         inputs = self._bench.trait_inputs("scan_trait", self.files(name) | self.options(name))
@@ -226,10 +226,10 @@ class Variants(Requests):
         return al.score(run, genotypes, **options)
 
     def _require_room(self, run: Run, genotypes: Any, options: dict[str, Any]) -> None:
-        """A guest's variants are counted first, since memory grows with them."""
+        """A guest's variants are counted first, since what the server holds grows with them."""
         if not self._files.trusted:
             reading = {name: options[name] for name in READING if name in options}
-            self._admit(variants=len(open_variants(run, genotypes, **reading).table))
+            self._admit(variants=len(open_variants(run, genotypes, **reading)))
 
 
 def peak_at(scan: Any, chrom: str, cm: float) -> pd.Series | None:
