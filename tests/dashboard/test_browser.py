@@ -92,6 +92,8 @@ def test_the_example_from_run_to_a_persons_track(server, visit):
     browser.card("Locus-genome LOD").locator(".bk-events").click(position={"x": 100, "y": 100})
     expect(browser.card("Region")).to_contain_text("Chromosome 1,")
     browser.card("Peaks").get_by_role("row").nth(1).click()
+    expect(browser.fact("Nearest gene")).to_have_text("SULF1")
+    browser.tab("Scan")
     expect(browser.card("Region")).to_contain_text("Chromosome 8,")
     drivers = browser.card("People who drive it")
     expect(drivers).to_have_css("opacity", "1")
