@@ -15,6 +15,7 @@ from admixlab.core.settings.finemap import FinemapSettings, ScoreSettings
 from admixlab.core.settings.gwas import GwasSettings
 from admixlab.io.examples import real_example_files
 from admixlab.io.genes import genes_for
+from admixlab.runtime.settings import Checked
 from admixlab.variants.opening import open_variants
 from admixlab_dashboard.plots.locus import focus
 from admixlab_dashboard.plots.variants import tests_of, thinned
@@ -31,7 +32,7 @@ BYTES_PER_VARIANT = 400
 READING = ("region", "min_imputation_r2", "keep_filtered")
 
 
-class VariantChoices(param.Parameterized):
+class VariantChoices(Checked):
     section = param.Selector(objects=["Fine-mapping", "Association", "Polygenic scores"])
     genotypes = param.List(doc="Typed, imputed or sequenced. Bring files in through the Data view.")
     genes = param.String(None, doc="A GTF, GFF3 or BED file (default: Ensembl's, for a human build).")
