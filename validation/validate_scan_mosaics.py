@@ -8,8 +8,8 @@ from benchmarks.tables import data_folder
 from tests.support.dense_keys import all_haplotypes
 from validation.rows import count_row, covers, row, short_run
 
-NULL_REPLICATES = {"markers": 200, "windows": 200, "haplotypes": 20}
-PLANTED_REPLICATES = {"markers": 20, "windows": 20, "haplotypes": 5}
+NULL_REPLICATES = {"markers": 200, "windows": 200, "haplotypes": 60}
+PLANTED_REPLICATES = {"markers": 20, "windows": 20, "haplotypes": 10}
 FIRST_SEED = 5000  # of the null replicates; lower ones were used in developing the allowance for bias
 ALLELES = 5
 PEOPLE = 2000
