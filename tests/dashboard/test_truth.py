@@ -3,7 +3,9 @@
 import os
 import shlex
 import threading
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -11,7 +13,7 @@ import admixlab as al
 from admixlab.core.convergence import diagnose
 from admixlab_dashboard import DataView, Sidebar, Workbench
 from admixlab_dashboard.cli import main
-from admixlab_dashboard.plots import heritability, person, sampler
+from admixlab_dashboard.plots import heritability, person, sampler, scan
 from admixlab_dashboard.server import visitors
 from admixlab_dashboard.state import files, recipe
 from admixlab_dashboard.state.analysis import OWN_STATUS
@@ -184,3 +186,10 @@ def test_a_simulated_liability_is_not_drawn_on_the_observed_scale():
     result = al.heritability(simulation.true_run(), simulation.traits["trait"], fstc=0.2)
     for plot in (heritability.sensitivity, heritability.chromosomes_by_length):
         assert not [layer for layer in plot(result, simulation.truth).plot if layer.label.startswith("Tru")]
+
+
+def test_a_pinned_scan_on_another_map_is_drawn_at_its_base_pairs(run):
+    now = al.scan(run)
+    pinned = replace(now, table=now.table.assign(cm=now.table["cm"] * 1.5))
+    curves = {layer.label: layer for layer in scan.lod_scores(now, pinned=pinned).plot}
+    np.testing.assert_allclose(curves["Pinned"].dimension_values(0), curves["status, A"].dimension_values(0))

@@ -96,7 +96,7 @@ def _along_genome(
     layers, extent = [], [scores]
     of_all = column == "p_joint" or (column == "lod" and scan.joint)
     if has(pinned, column):
-        shared = pinned.table[pinned.table["chrom"].isin(list(axis.rows))]
+        shared = _on_the_map_of(table, pinned.table)
         extent.append(_scores(shared, column))
         layers.append(axis.curve(shared, extent[1], GREY, behind, alpha=0.8))
     limits = _limits(column, threshold, *extent)
@@ -116,6 +116,18 @@ def _along_genome(
         true = {"x": axis.x(risk_loci), "y": np.full(len(risk_loci), limits[0] + 0.03 * np.ptp(limits))}
         layers.append(dots(true, TRUTH, "True risk locus", size=11, marker="triangle"))
     return Figure(axis.framed(layers, label, limits, height=260), table)
+
+
+def _on_the_map_of(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `other` within the chromosomes of `table`. Its cM may be of another map; its bp are not."""
+    cm = pd.Series(np.nan, other.index)
+    for chrom, own in table.groupby("chrom", observed=True):
+        rows = other[other["chrom"].astype(str) == str(chrom)]
+        by = "bp" if all("bp" in each and each["bp"].nunique() > 1 for each in (own, rows)) else "cm"
+        cm[rows.index] = np.interp(
+            rows[by].to_numpy(float), own[by].to_numpy(float), own["cm"], np.nan, np.nan
+        )
+    return other.assign(cm=cm).dropna(subset="cm")
 
 
 def _risk_loci(truth: Any, scan: Any) -> pd.DataFrame | None:

@@ -49,7 +49,8 @@ class SamplerView(View):
         trace: Any = self._live[2] if fit else state.run.trace if state.run else None
         if self.is_empty(self._why_empty() if trace is None or not trace.sizes["iteration"] else None):
             return
-        self._notes.say("" if fit else "\n".join(self.run.notes), "help")
+        verdict = None if fit or not self.run.inference else self.run.inference.convergence.verdict
+        self._notes.say("" if fit else "\n".join(note for note in self.run.notes if note != verdict), "help")
         self._show_traces(trace, fit.iterations if fit else 0)
         self._show_convergence(state.results["convergence"].request(), fit)
 
