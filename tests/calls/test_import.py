@@ -234,6 +234,15 @@ def test_spellings_of_one_ancestry_are_merged(tmp_path):
     assert run.shares.to_dict("list") == {"AFR": [1, 0.5], "EUR": [0, 0.5]}
 
 
+def test_local_ancestry_that_waits_on_disk_is_the_same(make_calls, tmp_path, monkeypatch):
+    files = make_calls(5, 3, 9, seed=1).write("fb", tmp_path / "in")
+    held = al.import_calls(files, RATE).local
+    monkeypatch.setattr("admixlab.runtime.netcdf.LARGEST_IN_MEMORY", 0)
+    waiting, loci = al.import_calls(files, RATE).local, np.array([len(held.loci) - 1, 0, 2])
+    np.testing.assert_array_equal(waiting.codes, held.codes)
+    np.testing.assert_array_equal(waiting.dosage(1, [4, 1], loci), held.dosage(1, [4, 1], loci))
+
+
 def test_scan_and_heritability_work_on_imported_calls(simulation, tmp_path):
     exact = simulation.true_run()
     run = al.import_calls(al.export(exact, tmp_path / "out", format="msp", without_phase=True))

@@ -1,6 +1,8 @@
 """Cohorts that are called in blocks, given a sample. validation/validate_blocks.py has the long version."""
 
+import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -113,6 +115,12 @@ def test_a_stop_while_others_are_called_abandons_the_fit_and_leaves_no_file(coho
         fit.result()
     assert (fit.status, fit.progress) == ("Stopped", pytest.approx(111 / 150))
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_disk_that_is_too_small_is_refused_at_once(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
+    with pytest.raises(al.InputError, match=f"on disk.*Make room in {tmp_path}"):
+        Fit(cohort.study, checkpoint=tmp_path / "checkpoint", **SAMPLED)
 
 
 @pytest.mark.parametrize("phased", [False, True])

@@ -129,18 +129,18 @@ class Fit:
     ) -> None:
         self._subject: Subject | None = None
         self._history: History | None = None
+        self._folder = Path(checkpoint).parent if checkpoint else None
         if isinstance(source, Run):
             self._continue(source, settings)
         else:
             self.settings = InferSettings(**settings)
             self._plan = Plan.of(self.settings.draws, self.settings.max_draws)
-            check_feasible(source, self.settings)
+            check_feasible(source, self.settings, self._folder)
         self._planned_draws = self._plan.next_look(0)
         self.status = "Preparing"
         self.seconds_left: float | None = None
         self._source, self._trait = source, trait
         self._workers, self._checkpoint, self._resume = (threads, scheduler), checkpoint, resume
-        self._folder = Path(checkpoint).parent if checkpoint else None
         self._called, self._calling_since = 0.0, 0.0
         self._stopping, self._recording = threading.Event(), threading.Lock()
         self._result: Future[Run] = Future()

@@ -24,6 +24,7 @@ from admixlab.ancestry.training import trained
 from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence, SampledEvidence, Tuning
 from admixlab.core.genome import X, even_grid, thinned_rows
 from admixlab.core.inference import Inference
+from admixlab.core.local_ancestry import stored_ancestries
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.infer import InferSettings
@@ -36,6 +37,7 @@ from admixlab.runtime import netcdf, parallel
 from admixlab.runtime.arrays import Array, Integers, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import KERNEL_BYTES, require_memory
+from admixlab.runtime.scratch import Scratch
 
 MOST_BY_EVIDENCE = {"markers": 8, "windows": 8, "haplotypes": MOST_ANCESTRIES}
 FINE_CM = 0.25  # windows place a change of ancestry to a fraction of a cM; single markers do not
@@ -105,8 +107,8 @@ def local_grid(evidence: Evidence) -> pd.DataFrame:
     return even_grid(evidence.loci, GRID_CM if isinstance(evidence, MarkerEvidence) else FINE_CM)
 
 
-def check_feasible(study: Study, settings: InferSettings) -> None:
-    """Refuse at once what cannot be fitted."""
+def check_feasible(study: Study, settings: InferSettings, folder: Path | None = None) -> None:
+    """Refuse at once what cannot be fitted, or whose large arrays would not fit in `folder`."""
     k, kind = len(study.ancestries), evidence_kind(study, settings)
     if not 2 <= k <= (most := MOST_BY_EVIDENCE[kind]):
         more = "" if kind == "haplotypes" else ", or give dense, phased references"
@@ -132,13 +134,17 @@ def check_feasible(study: Study, settings: InferSettings) -> None:
         4.0 * MOST_VALUES,
         4.0 * (sampled + len(study.markers)) * (k + 1) * settings.chains * settings.most_draws,
     )
-    local = min(people * loci * 2 * (k if k > 2 else 1), netcdf.LARGEST_IN_MEMORY)
+    local = min(people * loci * 2 * stored_ancestries(k), netcdf.LARGEST_IN_MEMORY)
     size = sampled * evidence + local + draws + 2000 * loci * k * k
     size += min(parallel.threads() * BLOCK_PEOPLE, people - sampled) * 3 * evidence
     size += 100.0 * settings.chains * (settings.burn_in + settings.most_draws)
     size += KERNEL_BYTES + search_bytes(people, lengths.sum() / GRID_CM, k, len(study.markers))
     work = f"Fitting {people:,} people over {lengths.sum():,.0f} cM"
     require_memory(size, work, "Fit part of the cohort at a time, or use a larger machine.")
+    if sampled < people:
+        calls = loci * (2 * stored_ancestries(k) + 2 * k * (kind == "haplotypes"))
+        genotypes = len(study.markers) / (2 if study.genotypes.phased else 4)
+        Scratch(folder).require(people * (calls + genotypes), work)
 
 
 def subject_of_study(study: Study, settings: InferSettings, folder: Path | None = None) -> Subject:

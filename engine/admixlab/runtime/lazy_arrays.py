@@ -1,6 +1,6 @@
 """Arrays that xarray can slice and label, and whose values are read or computed only when asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,29 @@ from numpy.typing import DTypeLike
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from admixlab.runtime.arrays import Array
+from admixlab.runtime.arrays import Array, Integers
 
 
 def lazy_variable(sizes: Mapping[Any, int], dtype: DTypeLike, read: Callable[..., Array]) -> xr.Variable:
     """`read` takes the positions wanted along each axis, and returns all their combinations."""
     return xr.Variable(tuple(sizes), indexing.LazilyIndexedArray(_Lazy(tuple(sizes.values()), dtype, read)))
+
+
+def end_to_end(parts: Sequence[xr.Variable]) -> xr.Variable:
+    """Joined along their last axis."""
+    edges = np.cumsum([0, *(part.shape[-1] for part in parts)])
+
+    def read(*wanted: Integers) -> Array:
+        *leading, columns = wanted
+        out, homes = (
+            np.empty(list(map(len, wanted)), parts[0].dtype),
+            np.searchsorted(edges, columns, "right") - 1,
+        )
+        for home in np.unique(homes):
+            out[..., homes == home] = parts[home][(*leading, columns[homes == home] - edges[home])].to_numpy()
+        return out
+
+    return lazy_variable({**parts[0].sizes, parts[0].dims[-1]: int(edges[-1])}, parts[0].dtype, read)
 
 
 class _Lazy(BackendArray):

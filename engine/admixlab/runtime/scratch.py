@@ -18,8 +18,10 @@ from admixlab.runtime import netcdf
 from admixlab.runtime.arrays import Array, Integers
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.lazy_arrays import lazy_variable
+from admixlab.runtime.outputs import require_disk
 
 MAPPED_BYTES = 2**24  # pages that are mapped count as this process's memory
+REMEDY = "Make room in {}, or work in another folder: that of the output, or else TMPDIR."
 
 
 class Scratch:
@@ -36,6 +38,20 @@ class Scratch:
     @property
     def path(self) -> str | None:
         return self._file.path if self._file else None
+
+    @property
+    def on_disk(self) -> bool:
+        return self._file is not None
+
+    def require(self, size: float, work: str) -> None:
+        if size > 2 * netcdf.LARGEST_IN_MEMORY:
+            require_disk(self._folder / "scratch", size, work, REMEDY.format(self._folder))
+
+    def kept(self, variable: xr.Variable) -> xr.Variable:
+        """A copy of these bytes."""
+        stored = self.array({str(axis): size for axis, size in variable.sizes.items()})
+        stored.put(np.arange(variable.shape[-2]), variable.to_numpy())
+        return stored.variable()
 
     def array(self, sizes: Mapping[str, int]) -> "Stored":
         """Bytes [..., row, column], yet to be filled."""
@@ -136,6 +152,5 @@ class _File:
 
 def _no_room(folder: Path, error: OSError) -> InputError:
     return InputError(
-        f"Cannot keep a large cohort's arrays in {folder}: {error.strerror}. Make room there, or work in "
-        "another folder: that of the output, or else TMPDIR."
+        f"Cannot keep a large cohort's arrays on disk: {error.strerror}. {REMEDY.format(folder)}"
     )

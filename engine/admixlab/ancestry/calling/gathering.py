@@ -42,9 +42,7 @@ class Gathering:
             rows = 2 * people[tracts["row"] // 2] + tracts["row"] % 2
             self._tracts[chrom].append(tracts | {"row": rows.astype(np.int32)})
         if block.phase:
-            stored = self._scratch.array({str(axis): size for axis, size in block.phase.codes.sizes.items()})
-            stored.put(np.arange(len(block.phase.rows)), block.phase.codes.to_numpy())
-            self._phases.append((people, replace(block.phase, codes=stored.variable())))
+            self._phases.append((people, replace(block.phase, codes=self._scratch.kept(block.phase.codes))))
 
     def ancestry(self) -> tuple[GlobalAncestry, Admixture | None]:
         """With the standard deviations on X."""

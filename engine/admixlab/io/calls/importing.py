@@ -1,6 +1,7 @@
 """Turning other programs' calls into a Run."""
 
 import ctypes
+import math
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,7 +16,7 @@ import pandas as pd
 import xarray as xr
 
 from admixlab.core.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
-from admixlab.core.genome import X, chromosome_order, chromosome_slices
+from admixlab.core.genome import X, chromosome_order
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry
 from admixlab.core.local_ancestry import DIMENSIONS, HaplotypeAncestry, LocalAncestry, stored_ancestries
 from admixlab.core.provenance import AsGiven, Provenance
@@ -35,9 +36,11 @@ from admixlab.io.text import as_paths, file_names
 from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.keywords import takes
+from admixlab.runtime.lazy_arrays import end_to_end
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.parallel import imap, workers
+from admixlab.runtime.scratch import Scratch
 from admixlab.runtime.wording import listed, loosely
 
 SPACINGS_CM = (0.25, 0.5, 1.0)
@@ -304,16 +307,22 @@ def _local_ancestry(
     chromosomes: list[Chromosome], layout: Layout, admixture: Admixture, x_ploidy: Array
 ) -> tuple[LocalAncestry, HaplotypeAncestry | None]:
     loci = pd.concat([chromosome.loci for chromosome in chromosomes], ignore_index=True)
-    shape = stored_ancestries(len(layout.ancestries)), 2, len(layout.people), len(loci)
-    require_memory(np.prod(shape, dtype=float), "Local ancestry", IMPORT_FEWER)
-    codes, blocks = np.empty(shape, np.uint8), slices(len(layout.people), BLOCK_PEOPLE)
+    sizes = dict(
+        zip(DIMENSIONS, (stored_ancestries(len(layout.ancestries)), 2, len(layout.people)), strict=False)
+    )
+    longest = max(len(chromosome.loci) for chromosome in chromosomes)
+    require_memory(math.prod(sizes.values()) * longest * 3.0, "Local ancestry", IMPORT_FEWER)
+    scratch, parts, blocks = Scratch(), [], slices(len(layout.people), BLOCK_PEOPLE)
     soft, packed = any(chromosome.probabilities for chromosome in chromosomes), []
-    for chromosome, rows in zip(chromosomes, chromosome_slices(loci).values(), strict=True):
-        ploidy, own = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2), codes[..., rows]
+    for chromosome in chromosomes:
+        ploidy = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2)
+        own = np.empty((*sizes.values(), len(chromosome.loci)), np.uint8)
         by_haplotype = np.empty((2, len(layout.ancestries), *own.shape[2:]), np.uint8) if soft else None
         list(imap(partial(paint_codes, chromosome, admixture, ploidy, own, by_haplotype), blocks, local=True))
         if by_haplotype is not None:
             overlay_probabilities(chromosome, layout.spacing, by_haplotype)
             packed.append(list(imap(partial(pack_haplotypes, by_haplotype, own), blocks, local=True)))
+        parts.append(scratch.kept(xr.Variable(DIMENSIONS, own)))
+    codes = end_to_end(parts) if scratch.on_disk else xr.Variable.concat(parts, "locus")
     haplotypes = packed_haplotypes(packed, blocks, len(layout.ancestries), loci) if soft else None
-    return LocalAncestry(loci, xr.Variable(DIMENSIONS, codes), x_ploidy), haplotypes
+    return LocalAncestry(loci, codes, x_ploidy), haplotypes

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.core.genome import chromosome_slices
 from admixlab.core.local_ancestry import CERTAIN
 from admixlab.core.run import Run
 from admixlab.io.export.naming import Naming
@@ -16,7 +15,7 @@ from admixlab.runtime import progress
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.parallel import imap
 
-BLOCK_PEOPLE = 1024
+BLOCK_PEOPLE, HELD_CELLS = 1024, 2**27
 # Dosages are multiples of 1/255, which three decimals tell apart.
 _DOSAGES = cell_table(f"{round(step / CERTAIN, 3):g}" for step in range(2 * CERTAIN + 1))
 
@@ -42,7 +41,7 @@ def write_dosages(run: Run, ancestry: int, path: Path) -> None:
     loci = loci.assign(chrom=loci["chrom"].map(naming.chromosomes))
     with path.open("wb") as handle:
         handle.write(gzip_member(header_line([*loci.columns, *naming.ids])))
-        for rows in chromosome_slices(loci).values():
+        for rows in slices(len(loci), min(HELD_CELLS // len(run.people) + 1, 1024)):
             steps = np.empty((rows.stop - rows.start, len(run.people)), np.uint16)
             read = partial(_read_steps, run, ancestry, rows, steps, naming.columns(run))
             list(imap(read, slices(len(run.people), BLOCK_PEOPLE), local=True))

@@ -1,11 +1,12 @@
 """The genotypes of PLINK 1 (.bed) and PLINK 2 (.pgen)."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,10 @@ def _split(markers: pd.DataFrame, alts: Integers) -> pd.DataFrame:
     return markers.iloc[np.repeat(np.arange(len(alts)), alts)].reset_index(drop=True).assign(counted=counted)
 
 
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
 class PgenGenotypes:
     """`alleles` is the number that each record has. With `split`, each ALT allele is a marker."""
 
@@ -159,7 +164,7 @@ class PgenGenotypes:
                 f"Reading {path} needs pgenlib, which is not installed here (it has no Windows build)."
                 " Convert the file with plink2 --make-bed."
             ) from None
-        self._path, self._people, self._lock = path, people, threading.Lock()
+        self._path, self._people, self._stamp = path, people, _stamp(path.absolute())
         self._arguments, self.phased = (path.absolute(), people, alleles, split), phased
         self._alleles_of, self._split = alleles, split
         several, offsets = np.flatnonzero(alleles > 2), None
@@ -168,8 +173,13 @@ class PgenGenotypes:
         # The markers that are a further ALT of the record before them.
         records = np.repeat(several, (alleles[several] - 2) * split)
         self._further = records + np.arange(1, len(records) + 1)
+        self._open = partial(
+            pgenlib.PgenReader, os.fsencode(path.absolute()), people, len(alleles), None, offsets
+        )
+        self._idle: SimpleQueue[Any] = SimpleQueue()
         try:
-            self._reader = pgenlib.PgenReader(os.fsencode(path), people, len(alleles), None, offsets)
+            self._idle.put(reader := self._open())
+            self._has_phase = reader.hardcall_phase_present()
         except RuntimeError as error:
             raise self._damaged(error) from None
         # A truncated file fails here, before any long work.
@@ -180,7 +190,7 @@ class PgenGenotypes:
 
     def counts(self, markers: Integers) -> Array:
         counts = np.empty((len(markers), self._people), np.int8)
-        self._read(self._reader.read_list, markers, counts)
+        self._read("read_list", markers, counts)
         if (several := self._multiallelic(markers)).any():  # pgenlib would count their first ALT alone
             counts[several] = np.minimum(self._alleles(markers[several])[0].sum(axis=2), MISSING)
         return counts & MISSING  # pgenlib writes -9, whose low bits are both set
@@ -192,7 +202,7 @@ class PgenGenotypes:
 
     def dosages(self, markers: Integers) -> Array:
         dosages = np.empty((len(markers), self._people), np.float32)
-        self._read(self._reader.read_dosages_list, markers, dosages)
+        self._read("read_dosages_list", markers, dosages)
         if dosages.min(initial=0) < 0:
             dosages[dosages < 0] = np.nan
         if (several := self._multiallelic(markers)).any():
@@ -203,7 +213,7 @@ class PgenGenotypes:
         """As `haplotypes`, in any order, and where that order is the phase."""
         codes = np.empty((len(markers), 2 * self._people), np.int32)
         known = np.empty((len(markers), self._people), np.uint8)
-        self._read(self._reader.read_alleles_and_phasepresent_list, markers, codes, known)
+        self._read("read_alleles_and_phasepresent_list", markers, codes, known)
         if (several := self._multiallelic(markers)).any():
             own, wanted = codes[several], self._alt(markers[several])[:, None] * self._split
             codes[several] = np.where(own < 0, own, np.where(wanted, own == wanted, own > 0))
@@ -213,7 +223,7 @@ class PgenGenotypes:
 
     def find_phase(self, sample: Integers, chromosomes: Array) -> None:
         """From a `sample` of markers, which lie on these `chromosomes`."""
-        if self._reader.hardcall_phase_present():
+        if self._has_phase:
             heterozygous, tally = self.counts(sample) == 1, PhaseTally(self._people)
             tally.add(chromosomes, heterozygous, heterozygous & (self.haplotypes(sample)[..., 0] == MISSING))
             self.phased = tally.phased
@@ -229,11 +239,18 @@ class PgenGenotypes:
         back = markers[:, None] - np.arange(self._alleles_of[self._records(markers)].max())
         return ((self._records(back.clip(0)) == self._records(markers)[:, None]) & (back >= 0)).sum(axis=1)
 
-    def _read(self, method: Callable[..., None], markers: Integers, *outputs: Array) -> None:
+    def _read(self, method: str, markers: Integers, *outputs: Array) -> None:
+        """Threads read at once, each with a reader of its own, for as long as the name leads to this file."""
+        if not len(markers):
+            return
         try:
-            with self._lock:
-                if len(markers):
-                    method(self._records(markers), *outputs)
+            if self._idle.empty() and _stamp(self._arguments[0]) == self._stamp:
+                self._idle.put(self._open())
+            reader = self._idle.get()
+            try:
+                getattr(reader, method)(self._records(markers), *outputs)
+            finally:
+                self._idle.put(reader)
         except RuntimeError as error:
             raise self._damaged(error) from None
 
