@@ -1,6 +1,8 @@
 """Merged batches against one run. validation/validate_merge.py has the long versions."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,6 +73,9 @@ def test_people_keep_their_own_numbers_and_order_from_files_on_disk(batches, tmp
     replace(batches[1], as_given=backwards).save("b.nc")
     batches[0].save("a.nc")
     assert main(["merge", "b.nc", "a.nc", "--out", "both.nc"]) == 0
+    summary = json.loads(Path("both.infer.json").read_text())
+    (stated,) = (note for note in summary["notes"] if "Accuracy to expect" in note)
+    assert f"A {summary['expected_r2']['A']:.2f}" in stated
     assert main(["merge", "b.nc", "a.nc", "--out", "a.nc"]) == 1
     merged = al.open_run("both.nc")
     assert merged.cohort.index.is_monotonic_increasing

@@ -38,14 +38,16 @@ def with_accuracy(run: Run) -> Run:
         probabilities = run.local.probabilities(k, people, loci)
         implied = implied_r2(probabilities[..., 1], probabilities[..., 2])
         r2[name] = round(float(np.clip(1 - ratio * (1 - implied), 0, 1)), 3)
-    notes = _notes(run, r2)
+    notes = accuracy_notes(run, r2)
     for note in notes:
         logging.getLogger(__name__).info(note)
     tuning = replace(inference.tuning, expected_r2=r2)
     return replace(run, inference=replace(inference, tuning=tuning, accuracy=notes))
 
 
-def _notes(run: Run, r2: dict[str, float]) -> tuple[str, ...]:
+def accuracy_notes(run: Run, r2: dict[str, float] | None) -> tuple[str, ...]:
+    if not r2:
+        return ()
     each = ", ".join(f"{name} {value:.2f}" for name, value in r2.items())
     stated = (
         f"Accuracy to expect (r2 of copies with the truth, at the markers): {each}. It is for this cohort's "

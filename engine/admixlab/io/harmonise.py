@@ -71,7 +71,7 @@ def _partners(cohort: pd.DataFrame, reference: pd.DataFrame, files: str, summary
     summary.count("markers matched by id, at another position", moved.sum())
     summary.notes.append(
         f"{files} seem to be on different genome builds. Markers were matched by id and keep the cohort's"
-        " positions, so the map must be of the cohort's build."
+        " positions, so any map that is given must be of the cohort's build."
     )
     return by_id
 

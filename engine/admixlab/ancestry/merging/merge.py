@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from admixlab.ancestry.accuracy import accuracy_notes
 from admixlab.ancestry.merging.batches import Batch, grouped, require_mergeable
 from admixlab.ancestry.merging.grids import spacing_of
 from admixlab.ancestry.merging.joining import join_chromosomes, join_people
@@ -59,7 +60,7 @@ def merge(runs: Iterable[Run | FilePath], *, threads: int | None = None) -> Run:
         run = _arranged(batches).run
         found = find_relatives(run, snps_for_relatives(run))
         pairs = _with_own_pairs(pair_table(run.cohort.index, found), batches, run)
-    notes = _gathered(batches, _own_notes) + _losses(batches, run) + relatives_notes(pairs)
+    notes = _gathered(batches, _own_notes) + _losses(batches, run) + relatives_notes(pairs) + _accuracy(run)
     provenance = replace(
         run.provenance,
         summary={"runs merged": len(batches), "people in the cohort": len(run.cohort)},
@@ -105,8 +106,12 @@ def _with_own_pairs(found: pd.DataFrame, batches: list[Batch], run: Run) -> pd.D
 
 
 def _own_notes(run: Run) -> tuple[str, ...]:
-    outdated = () if run.kinship is None else relatives_notes(run.kinship)
+    outdated = _accuracy(run) + (() if run.kinship is None else relatives_notes(run.kinship))
     return tuple(note for note in run.provenance.notes if note not in outdated)
+
+
+def _accuracy(run: Run) -> tuple[str, ...]:
+    return accuracy_notes(run, run.details.get("expected_r2"))
 
 
 def _gathered(batches: list[Batch], notes_of: Callable[[Run], tuple[str, ...]]) -> tuple[str, ...]:
