@@ -1,5 +1,7 @@
 """Flawed references, on mosaics of HapMap haplotypes and on the 1000 Genomes exomes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import admixlab as al
@@ -14,6 +16,7 @@ from validation.rows import SHORT_CHAIN
 def measure():
     if data := data_folder():
         yield from spoilt(data)
+        yield from clean(data)
         yield from native_american(data)
 
 
@@ -29,6 +32,28 @@ def spoilt(data):
             "change in proportions": f"{(runs[1].shares - runs[0].shares).mean().abs().max():.3f}",
             "F_STC: clean, flawed": ", ".join(f"{fstc_of(run.references.allele_counts):.3f}" for run in runs),
             "r2: clean, flawed": ", ".join(f"{each:.3f}" for each in r2),
+        }
+
+
+def clean(data):
+    """A study with fingerprints counts as trained, and so is not cleaned."""
+    simulations = {
+        "HapMap YRI and CEU": keys.donor_mosaics(data, people=200, shares=[0.8]),
+        "HapMap YRI, CEU and CHB": keys.donor_mosaics(data, keys.THREE, people=200),
+        "HapMap YRI, CEU and East Asians, drawn afresh": mosaics(hapmap(data, "continental"), 96),
+        "HapMap GIH, Europeans and East Asians": mosaics(hapmap(data, "close"), 66),
+        "simulated, 500 of each": al.simulate(people=200, references=500),
+    }
+    for name, simulation in simulations.items():
+        studies = simulation.study, replace(simulation.study, fingerprints={"uncleaned": ""})
+        runs = [al.infer(study, **SHORT_CHAIN) for study in studies]
+        r2 = [np.mean([against_truth(run, simulation, name)[0] for name in run.ancestries]) for run in runs]
+        report = runs[0].references.report
+        done = {} if report is None else report["action"].value_counts()
+        yield {
+            "references as published": name,
+            "what was done": "; ".join(f"{n} {action}" for action, n in done.items()) or "nothing",
+            "r2: cleaned, not cleaned": ", ".join(f"{each:.4f}" for each in r2),
         }
 
 
