@@ -24,4 +24,6 @@ def test_the_tutorial_finds_the_hidden_snp(tmp_path, monkeypatch):
     (found,) = region["credible_sets"]
     assert (found["variants"], found["genes"]) == (["6:145051594"], ["UTRN"])
     assert "UTRN" in best["genes"].split(",") and region["explained"] > 0.9
+    large = json.loads(Path("large.h2.json").read_text())
+    assert 0.1 < large["h2_low"] < 0.5 < large["h2_high"] < 0.8
     assert Path("americans.html").stat().st_size > 100_000
