@@ -1,6 +1,7 @@
 """A figure at a journal's size. matplotlib draws the very layers and axes that Bokeh draws on the page."""
 
 import io
+import textwrap
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from admixlab_dashboard.plots.figure import DRAWING, Figure, rendered
 COLUMNS = {"single": 89, "double": 183}  # mm
 MM_TO_AN_INCH, POINTS_TO_AN_INCH = 25.4, 72
 TICKS_TO_AN_INCH = {"x": 1.2, "y": 2}
+LABELS_WIDTH, LETTER_WIDTH = 0.62, 0.53  # at most, of a figure's width; on average, of the font's size
 PAGE_FONT = 12  # pixels
 # With no date, a figure that is drawn again is the same file.
 METADATA: dict[str, dict[str, None]] = {
@@ -81,6 +83,9 @@ class Sheet(matplotlib.figure.Figure):
             self._add_legend(plot, symbols, figure.title)
             self.draw_without_rendering()
             _thin_labels(axes)
+            if not paper.height:  # leave room for the whole title of the y axis
+                lacking = axes.yaxis.label.get_window_extent().height - axes.bbox.height
+                self.set_figheight(self.get_figheight() + max(lacking, 0) / self.dpi)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with self._styled():
@@ -134,12 +139,19 @@ def _copy_axes(plot: Any, axes: Axes, seen: OnScreen, size: Any) -> None:
         axis.set_minor_locator(NullLocator())
         if isinstance(drawn.ticker, FixedTicker):
             places = [place for place in drawn.ticker.ticks if min(limits) <= place <= max(limits)]
-            axis.set_ticks(places, [drawn.major_label_overrides.get(place, f"{place:g}") for place in places])
+            labels = [drawn.major_label_overrides.get(place, f"{place:g}") for place in places]
+            axis.set_ticks(places, [_wrapped(label, size[0]) for label in labels], linespacing=1)
         elif not log:  # matplotlib's own number of ticks would change with the layout, and undo it
             axis.set_major_locator(MaxNLocator(int(inches * TICKS_TO_AN_INCH[name]) + 2, steps=[1, 2, 5, 10]))
         if not isinstance(drawn.ticker, FixedTicker) and (log or max(map(abs, limits)) >= 10_000):
             axis.set_major_formatter(FuncFormatter(_with_commas))
         axes.set(**{f"{name}lim": limits})
+
+
+def _wrapped(label: str, inches: float) -> str:
+    """A forest's labels would leave a narrow figure no room."""
+    letters = int(inches * POINTS_TO_AN_INCH / matplotlib.rcParams["font.size"] * LABELS_WIDTH / LETTER_WIDTH)
+    return textwrap.fill(label, letters) if len(label) > letters else label
 
 
 def _with_commas(value: float, _: int) -> str:
