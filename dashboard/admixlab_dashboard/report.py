@@ -21,12 +21,23 @@ from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
 from admixlab.runtime.wording import shareable
 from admixlab_dashboard.formatting import as_text, bare_names, message_of
-from admixlab_dashboard.paper import methods
+from admixlab_dashboard.paper import methods, of_variants
 from admixlab_dashboard.paper.citations import cited_in
 from admixlab_dashboard.paper.registry import FIGURES
 from admixlab_dashboard.paper.sheet import Sheet
 from admixlab_dashboard.paper.subject import Subject
-from admixlab_dashboard.plots import cohort, forest, heritability, person, sampler, scan, study
+from admixlab_dashboard.plots import (
+    cohort,
+    credible_sets,
+    forest,
+    heritability,
+    locus,
+    person,
+    sampler,
+    scan,
+    study,
+    variants,
+)
 from admixlab_dashboard.plots.figure import DRAWING, Listing, title_and_help
 
 PACKAGES = ["admixlab", "numpy", "scipy", "pandas", "xarray", "numba", "matplotlib"]
@@ -38,7 +49,7 @@ def write_report(subjects: Sequence[Subject], path: FilePath, label: str, comman
     """A run, with the analyses of each subject's trait."""
     first = subjects[0]
     of_run = {"Data": _data, "Sampler": _sampler, "Ancestry": _ancestry}
-    of_traits = {"Scan": _scan, "Heritability": _heritability}
+    of_traits = {"Scan": _scan, "Fine-mapping": _finemap, "Association": _gwas, "Heritability": _heritability}
     makers = [(title, maker, first) for title, maker in of_run.items()]
     for each in subjects:
         trait = f": {each.scan_trait}" if len(subjects) > 1 else ""
@@ -84,7 +95,7 @@ def _shown(function: Callable[..., Any], *arguments: Any, column: str = "double"
     # What a click does in the dashboard means nothing here.
     block = {"title": title, "help": re.split(r" Click ", help_line)[0], "caption": content.caption}
     if isinstance(content, Listing):
-        return block | {"table": as_text(content.shown)}
+        return block | {"table": as_text(content.shown), "column": column}
     return block | {"figure": Sheet(content, PaperSettings(column=column))._repr_svg_(), "column": column}
 
 
@@ -123,11 +134,11 @@ def _sampler(of: Subject) -> Blocks:
         traces, burn_in = sampler.series(run.trace), int(run.trace.attrs["burn_in"])
         for label in ("Log-likelihood", f"Mean proportion, {of.ancestry}", "Mean generations"):
             yield _shown(sampler.trace, traces[label], label, burn_in, column="single")
-        yield _shown(sampler.diagnostics_table, diagnose(run.posterior)) | {"column": "single"}
+        yield _shown(sampler.diagnostics_table, diagnose(run.posterior), column="single")
 
 
 def _ancestry(of: Subject) -> Blocks:
-    yield from _figures(of, "proportions", "generations")
+    yield from _figures(of, "proportions", "generations", "dates", "sex-bias")
     if of.run.sex_bias is not None:
         yield _shown(cohort.sex_bias, of.run)
     yield from _figures(of, "tracks")
@@ -145,7 +156,38 @@ def _scan(of: Subject) -> Blocks:
     for figure in scan.along_genome(result):
         yield _shown(figure, result, of.colour, of.trait_truth)
     yield _shown(scan.peak_table, result)
-    yield from _figures(of, "scan-region", "qq")
+    yield from _figures(of, "scan-region", "scan-qq")
+
+
+def _finemap(of: Subject) -> Blocks:
+    if not of.has("finemap"):
+        return
+    found = of.finemap
+    if found.regions.empty:
+        yield {"text": "The scan has no peak to fine-map."}
+        return
+    yield _notes(found.notes) | _methods(methods.of_finemap(found))
+    for region in found.regions.itertuples():
+        regional = of_variants.regional(of, region.region)
+        yield {"text": region.verdict, "facts": locus.finemap_facts(found, region.region)}
+        yield _shown(regional.func, *regional.args)
+        if (lead := locus.focus(found, region.region)) is not None:
+            for figure in (credible_sets.variant_frequencies, credible_sets.variant_effects):
+                yield _shown(figure, found, lead, column="single")
+    if len(found.credible_sets):
+        yield _shown(credible_sets.set_table, found)
+
+
+def _gwas(of: Subject) -> Blocks:
+    if not of.has("gwas"):
+        return
+    drawn = of_variants.thinned(of)
+    yield {"facts": variants.gwas_facts(drawn)} | _notes(of.gwas.notes)
+    yield _methods(methods.of_gwas(of.gwas, of.adjusted_for(al.Gwas)))
+    yield _shown(variants.manhattan, drawn)
+    yield _shown(variants.hit_table, drawn)
+    yield _shown(variants.variant_qq, drawn, column="single")
+    yield _shown(variants.untested_table, of.gwas, column="single")
 
 
 def _heritability(of: Subject) -> Blocks:

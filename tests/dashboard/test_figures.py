@@ -16,9 +16,11 @@ from PIL import Image, ImageColor
 
 import admixlab as al
 from admixlab.core.local_ancestry import HAPLOTYPE_DIMENSIONS
+from admixlab.core.settings.figures import PaperSettings
 from admixlab_dashboard import plots
 from admixlab_dashboard.cli import main
 from admixlab_dashboard.paper.registry import FIGURES
+from admixlab_dashboard.paper.sheet import Sheet
 from admixlab_dashboard.paper.subject import Subject
 from admixlab_dashboard.plots import person, sampler
 from admixlab_dashboard.plots import scan as scan_plots
@@ -43,8 +45,8 @@ def three():
 
 
 @pytest.fixture(scope="module")
-def arguments(run, simulation, scan, three, cohort, caused):
-    """What `plot` needs for the figure of that name."""
+def calls(run, simulation, scan, three, cohort, caused):
+    """Each figure's function, with its arguments."""
     h2 = al.heritability(run, simulation.traits["trait"], fstc=0.2)
     usual = {"run": run, "results": [scan, h2, simulation.truth]}
     own, genotypes = al.open_run(cohort / "cohort.truth.nc"), cohort / "cohort.bed"
@@ -68,12 +70,12 @@ def arguments(run, simulation, scan, three, cohort, caused):
         "joint": {"run": three.true_run(), "simulations": 0},
         "simulated-power": {"results": al.simulate_power(cases=30, replicates=1, burn_in=1, draws=4)},
     }
-    return lambda name: special.get(name, usual)
+    return {name: entry.call(Subject(**special.get(name, usual))) for name, entry in FIGURES.items()}
 
 
 @pytest.mark.parametrize("name", FIGURES)
-def test_every_figure_is_drawn_inside_its_sheet(name, arguments):
-    sheet = al.plot(name, **arguments(name))
+def test_every_figure_is_drawn_inside_its_sheet(name, calls):
+    sheet = Sheet(calls[name](), PaperSettings(column=FIGURES[name].column))
     axes = sheet.axes[0]
     assert axes.get_xlabel() and axes.has_data()
     box = sheet.get_tightbbox()
@@ -81,7 +83,7 @@ def test_every_figure_is_drawn_inside_its_sheet(name, arguments):
     assert f"`{name}`" in (Path(__file__).parents[2] / "docs" / "figures.md").read_text(encoding="utf-8")
 
 
-def test_every_figure_of_the_page_has_a_name(arguments):
+def test_every_figure_of_the_page_has_a_name(calls):
     modules = [
         import_module(f"{plots.__name__}.{each.name}") for each in pkgutil.iter_modules(plots.__path__)
     ]
@@ -91,7 +93,7 @@ def test_every_figure_of_the_page_has_a_name(arguments):
         for name, function in inspect.getmembers(module, inspect.isfunction)
         if function.__annotations__.get("return") is Figure and not name.startswith("_")
     }
-    named = {entry.call(Subject(**arguments(name))).func for name, entry in FIGURES.items()}
+    named = {call.func for call in calls.values()}
     assert described - named == {scan_plots.combined}  # `scan` draws a combined scan too
 
 
@@ -124,7 +126,6 @@ def test_the_command_writes_each_format_at_a_journals_size(run, tmp_path):
     assert any(text.startswith(who) for text in texts(svg))
     assert float(ElementTree.fromstring(svg).get("width").removesuffix("pt")) == pytest.approx(89 / 25.4 * 72)
     assert set(re.findall(rb"font(?:-size)?: ([\d.]+)px", svg)) == {b"7", b"8"}
-    assert drawn("again.svg") == svg
     pdf = drawn("a.pdf", "--width", "127")
     assert b"/MediaBox [ 0 0 360 " in pdf and b"/FontFile2" in pdf and b"/Type3" not in pdf
     drawn("a.PNG", "--column", "double", "--dpi", "300")

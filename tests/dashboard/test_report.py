@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,7 +22,7 @@ RUNS = Path(__file__).parents[1] / "runs"
 @pytest.fixture
 def written(tmp_path, monkeypatch):
     """The report's text, or None if the command failed. Other tests draw the figures."""
-    monkeypatch.setattr(report, "_figures", lambda *_: ())
+    monkeypatch.setattr(report, "Sheet", lambda figure, _: SimpleNamespace(_repr_svg_=str))
 
     def write(*words):
         failed = main(["report", *map(str, words), "--out", str(tmp_path / "report.html")])
@@ -64,6 +65,15 @@ def test_the_report_has_the_analyses_that_its_options_ask_for(written, run, simu
         assert sentence in page
     assert "mixed model allowed" not in page and "liability scale took" not in page
     assert re.findall(r"<p>(\w+) [^<]* \(\d{4}\)\. ", page) == ["Grinde", "Patterson", "Zaitlen"]
+
+
+def test_genotypes_add_association_and_fine_mapping(written, cohort, caused):
+    files = ["--pheno", caused.traits, "--genotypes", cohort / "cohort.bed", "--genes", caused.genes]
+    page = written(cohort / "cohort.truth.nc", *files, "--region", 2, "--coverage", 0.9, "--simulations", 0)
+    fine_mapping, association = page.split("<h2>Fine-mapping")[1].split("<h2>Association")
+    assert f"<td>{caused.id}</td>" in fine_mapping and ">CAUSE<" in fine_mapping
+    assert f"<td>{caused.id}</td>" in association and "could not be done" not in page
+    assert all(words in page for words in ("90% credible sets", "Wang G, Sarkar A", "Atkinson EG"))
 
 
 @pytest.mark.parametrize("command", ["scan", "h2", "gwas", "finemap"])

@@ -281,6 +281,7 @@ def test_an_ancestry_keeps_its_colour():
     assert ancestry_colours(["AFR", "EUR"]).items() <= ancestry_colours(["EAS", "EUR", "x", "AFR"]).items()
     assert ancestry_colours(["b", "a"]) == ancestry_colours(["a", "b"])
     assert len(set(ancestry_colours(["EUR", "a", "b", "c", "SAS"]).values())) == 5
+    assert len(set(ancestry_colours(["EUR", *map(str, range(23))]).values())) == 24
 
 
 def test_the_command_line_loads_no_dashboard_library_until_it_serves():

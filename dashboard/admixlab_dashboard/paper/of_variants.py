@@ -2,12 +2,11 @@
 
 from functools import partial
 
-import admixlab as al
 from admixlab.io.genes import genes_for
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.wording import listed, shown
 from admixlab_dashboard.paper.subject import Subject
-from admixlab_dashboard.plots import locus, scan, variants
+from admixlab_dashboard.plots import locus, variants
 from admixlab_dashboard.plots.figure import Figure
 from admixlab_dashboard.plots.style import ACCENT
 
@@ -17,10 +16,11 @@ def has(of: Subject, kind: type) -> bool:
     return bool(of.files("genotypes")) or of.given(kind) is not None
 
 
-def regional(of: Subject) -> "partial[Figure]":
-    found, region = of.finemap, _region(of)
-    scanned = of.scan if of.has_run or of.given(al.Scan) else None
-    colour = scan.colour_of(scanned, scanned.ancestries or [scanned.ancestry]) if scanned else ACCENT
+def regional(of: Subject, region: int | None = None) -> "partial[Figure]":
+    """`region` is its number."""
+    found, region = of.finemap, region or _region(of)
+    scanned = of.scan if of.has("scan") and of.scan.trait == found.trait else None
+    colour = of.colour if scanned else ACCENT
     genes = genes_for(found.build, of.files("genes").get("genes"), found.regions["chrom"].unique())
     chosen = variant(of) if of.shown.variant else None
     return partial(locus.regional_plot, found, scanned, genes, colour, region, chosen)

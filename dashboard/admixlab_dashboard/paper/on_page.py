@@ -1,10 +1,12 @@
 """What the dashboard shows, as the subject of a report."""
 
+from dataclasses import replace
 from typing import Any
 
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.paper.subject import Subject
 from admixlab_dashboard.state.summaries import chosen_locus
+from admixlab_dashboard.state.variants import EXAMPLE_GENES
 from admixlab_dashboard.state.workbench import Workbench
 
 
@@ -13,6 +15,9 @@ class OnPage(Subject):
 
     def __init__(self, bench: Workbench) -> None:
         shown = {"chromosome": bench.shown_chromosome, "painting": bench.shown_painting, "unit": bench.unit}
+        shown |= {"genes": bench.variants.choices.genes}
+        if "gwas" in bench.variants.on_show():
+            shown["test"] = bench.variants.shown_test(bench.variants.gwas)
         super().__init__(
             bench.run, person=bench.shown_people, results=bench.truth, ancestry=bench.ancestry_name, **shown
         )
@@ -20,7 +25,9 @@ class OnPage(Subject):
 
     def has(self, analysis: str) -> bool:
         self._bench.check_tables()
-        return analysis in ("scan", "heritability") and self._bench.trait_name("scan_trait") is not None
+        if analysis in ("scan", "heritability"):
+            return self._bench.trait_name("scan_trait") is not None
+        return analysis in self._bench.variants.on_show()
 
     def is_to_blame(self, error: InputError) -> bool:
         return False  # the page has shown it beside its field, and the rest of the report is still wanted
@@ -55,6 +62,16 @@ class OnPage(Subject):
     @property
     def heritability(self) -> Any:
         return self._bench.heritability
+
+    @property
+    def finemap(self) -> Any:
+        variants = self._bench.variants
+        found = variants.finemap
+        return replace(found, notes=(EXAMPLE_GENES, *found.notes)) if variants.borrows_build else found
+
+    @property
+    def gwas(self) -> Any:
+        return self._bench.variants.gwas
 
     @property
     def combined_scan(self) -> Any:

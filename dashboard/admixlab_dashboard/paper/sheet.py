@@ -83,6 +83,8 @@ class Sheet(matplotlib.figure.Figure):
             self._add_legend(plot, symbols, figure.title)
             self.draw_without_rendering()
             _thin_labels(axes)
+            if axes.xaxis.label.get_window_extent().x1 > self.bbox.x1:
+                axes.set_xlabel(axes.get_xlabel(), loc="right")
             if not paper.height:  # leave room for the whole title of the y axis
                 lacking = axes.yaxis.label.get_window_extent().height - axes.bbox.height
                 self.set_figheight(self.get_figheight() + max(lacking, 0) / self.dpi)
@@ -151,7 +153,8 @@ def _copy_axes(plot: Any, axes: Axes, seen: OnScreen, size: Any) -> None:
 def _wrapped(label: str, inches: float) -> str:
     """A forest's labels would leave a narrow figure no room."""
     letters = int(inches * POINTS_TO_AN_INCH / matplotlib.rcParams["font.size"] * LABELS_WIDTH / LETTER_WIDTH)
-    return textwrap.fill(label, letters) if len(label) > letters else label
+    parts = label.split("   ")  # a name, and its numbers
+    return "\n".join(textwrap.fill(part, letters) for part in parts) if len(label) > letters else label
 
 
 def _with_commas(value: float, _: int) -> str:

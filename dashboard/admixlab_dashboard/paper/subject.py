@@ -84,9 +84,10 @@ class Subject:
     def has(self, analysis: str) -> bool:
         """Whether one of `ANALYSES` was handed over, or all that it needs was."""
         kinds = (al.Heritability, al.Heritabilities) if analysis == "heritability" else (ANALYSES[analysis],)
-        trait = self.pheno is not None or bool((self.run.people["status"] == 1).any())
-        inputs = trait and (analysis in ("scan", "heritability") or bool(self.files("genotypes")))
-        return inputs or any(map(self.given, kinds))
+        if any(map(self.given, kinds)):
+            return True
+        trait = self._run is not None and (self.pheno is not None or (self.run.people["status"] == 1).any())
+        return bool(trait and (analysis in ("scan", "heritability") or self.files("genotypes")))
 
     def is_to_blame(self, error: InputError) -> bool:
         """Whether an option is wrong, as opposed to an analysis that these data do not allow."""

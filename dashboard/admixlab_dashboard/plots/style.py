@@ -16,6 +16,19 @@ from admixlab.runtime.arrays import Array, Floats
 # Ancestries have Okabe and Ito's colour-blind-safe palette, its blue lightened for dark pages.
 # Other series never use those colours.
 ANCESTRY_PALETTE = ["#E69F00", "#1484CF", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"]
+# A run may have 24 ancestries, and no palette of that size is safe. Most of these are Kelly's.
+ANCESTRY_PALETTE += [
+    "#875692",
+    "#BE0032",
+    "#8DB600",
+    "#882D17",
+    "#C2B280",
+    "#F99379",
+    "#00C2C7",
+    "#B3446C",
+    "#2B7A2B",
+]
+ANCESTRY_PALETTE += ["#C9A0FF", "#7A6A00", "#2F4FD8", "#FF4FC3", "#8FE39A", "#0B6E7A", "#FFC9DE", "#A9714B"]
 USUAL_ANCESTRIES = ["AFR", "EUR", "AMR", "EAS", "SAS"]
 SERIES = ["#6F63C4", "#44AA99", "#CC6677", "#999933", "#88CCEE", "#AA4499"]
 ACCENT = SERIES[0]
