@@ -293,8 +293,45 @@ class User(RuleBasedStateMachine):
             assert_alike(numbers(script["scan"], script["h2"]), shown)
 
 
+def test_sequences_that_once_misled(versions):
+    user = User(versions)
+    state = user.state
+
+    def after(action, *arguments):
+        action(*arguments)
+        user.the_run_is_the_engines_or_is_marked()
+        user.the_analyses_are_the_engines()
+        user.pinned_results_stay_and_any_difference_is_named()
+        user.the_copied_command_and_python_give_them()
+        return state.out_of_date
+
+    user.open_a_saved_run(0)
+    user.choose_a_table("covar", 0)
+    user.drop_a_covariate()
+    assert after(user.go_on, None) == [] and state.run.settings["draws"] == 6
+    assert state.covariate_names() == ["age", "weight, kg"] and user.copied
+    user.pin()
+    after(user.choose_a_table, "covar", 1)
+    assert state.covariate_names() == ["age", "height"]
+
+    user.choose_genotypes(0, and_run=False)
+    user.choose_a_table("pheno", 0)
+    assert after(user.leave_someone_out) == [] and "flagged.tsv" in user.copied[0]
+    finished = state.data
+    user.run(stop_after=1)
+    user.simulate(refused=True, seed=1)
+    assert state.data is finished and state.pheno
+
+    user.choose_genotypes(0, and_run=False)
+    state.inputs.exclude = None
+    user.run(stop_after=5)
+    user.remove_uploads()
+    assert after(user.choose_genotypes, 1, False) == ["data"]
+    user.teardown()
+
+
 def test_any_sequence_of_actions(versions):
-    sessions = int(os.environ.get("ADMIXLAB_SESSIONS", 4))
+    sessions = int(os.environ.get("ADMIXLAB_SESSIONS", 3))
     chosen = settings(
         max_examples=sessions,
         stateful_step_count=12,

@@ -142,7 +142,7 @@ def test_a_wrong_choice_from_python_is_refused_in_plain_words(run, name, value):
 
 
 def test_each_trait_keeps_its_own_locus_and_prevalence_beside_the_datas_status(run, simulation):
-    state = Workbench(run, pheno=simulation.traits[["trait"]], locus=("1", 5.0))
+    state = Workbench(run, h2_trait="trait", pheno=simulation.traits[["trait"]], locus=("1", 5.0))
     state.h2_settings.prevalence = 0.1
     assert state.heritability.prevalence is None and state.trait_choices() == ["trait", OWN_STATUS]
     state.scan_trait = state.h2_trait = OWN_STATUS

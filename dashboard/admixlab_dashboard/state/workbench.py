@@ -100,7 +100,7 @@ class Workbench(Summaries):
         self._ready = True
         if source is not None:
             self.open(source)
-        self.param.update(params)
+        self.choose(**params)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A choice that the data do not offer is refused, since a view would show something else."""
@@ -113,6 +113,10 @@ class Workbench(Summaries):
                 cause = f" cannot be {shown(unknown[0])}. Choose from: {listed(offered)}."
                 raise InputError([Setting(name), cause], name)
         super().__setattr__(name, value)
+
+    def choose(self, **choices: Any) -> None:
+        """Set parameters together. A table is set before the names of its columns, which are checked."""
+        self.param.update(dict(sorted(choices.items(), key=lambda choice: choice[0] in NAMING)))
 
     def follow(self, *forms: param.Parameterized) -> None:
         """Redraw the views whenever one of these changes."""

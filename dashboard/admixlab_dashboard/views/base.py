@@ -34,7 +34,7 @@ class View(pn.viewable.Viewer):
     def __init__(self, source: Any = None, **choices: Any) -> None:
         super().__init__()
         self.state = source if isinstance(source, Workbench) else Workbench(source)
-        self.state.param.update(choices)
+        self.state.choose(**choices)
         self.cards: list[Card] = []
         self.empty = Note(kind="empty")
         self._scheduled = False
