@@ -58,6 +58,13 @@ def test_a_rare_one_is_found_across_a_genome_and_a_rarer_one_is_noted():
     assert any("a rare or close ancestry has no reference" in note for note in run.notes)
 
 
+def test_it_is_found_beside_a_reference_that_the_cohort_lacks():
+    settings = {"people": 128, "markers": 12_000, "chromosomes": 6, "references": 60, "share_sd": 0}
+    study = al.simulate(design="unselected", shares=[0.8, 0.0001, 0.1999], **settings).study
+    found = survey(without_reference(study, "C"))
+    assert found.missing
+
+
 def test_a_few_founders_are_no_missing_ancestry():
     source = al.simulate(design="dense", people=2, markers=8000, chromosomes=1, references=50).study
     cohort = al.simulate(source, design="mosaic", references=40, people=200, generations=3).study

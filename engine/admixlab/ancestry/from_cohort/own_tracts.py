@@ -9,6 +9,7 @@ are multiplied. Two things besides a missing ancestry would make the mean produc
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,6 +24,7 @@ from admixlab.runtime.arrays import Floats, Integers, spread
 LAGS = range(2, 8)  # in cells: beyond LD within an ancestry, and within a tract
 FOLDS, MARKERS = 8, 3000 * CANDIDATES
 STRETCH_CELLS, MOST_STRETCHES = 5, 64
+MOST_UNCALLED = 3  # of a stand-in's signal, over what the HMM calls of it: an r2 of a quarter
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,26 @@ def tract_signal(study: Study, model: CohortModel) -> TractSignal:
     scorer = _Scorer(study, model, rows)
     frequencies = reference_frequencies(study.reference_counts[rows])
     known = np.stack([scorer.along(contrast) for contrast in (frequencies[:, 1:] - frequencies[:, :1]).T])
-    known_ahead, folds = scorer.ahead(known), np.arange(len(model.people)) % FOLDS
-    dosage = np.ascontiguousarray(model.dosage.transpose(2, 1, 0))
-    total, same_fold = np.zeros((2, *known.shape[1:]), np.float32)
+    known_ahead, dosage = scorer.ahead(known), np.ascontiguousarray(model.dosage.transpose(2, 1, 0))
+    folds = np.arange(len(model.people)) % FOLDS
+    raw, uncalled, unknown = (_Products(scorer) for _ in range(3))
     for fold in range(FOLDS):
         others = (folds != fold).astype(np.float32)
         scores = scorer.along(unexplained(scorer.genotypes[:, folds == fold], frequencies))
-        scores = _without_ancestry(scores, known, known_ahead * others)
-        scores = _residuals(scores * others, dosage * others[:, None])
-        total += scores
-        same_fold += scores * scorer.ahead(scores)
-    products = (total * scorer.ahead(total) - same_fold) / ((FOLDS - 1) * (FOLDS - 2))
+        both = np.stack([scores, _without_ancestry(scores, known, known_ahead * others)], axis=2)
+        both = _residuals(both * others[:, None], dosage * others[:, None])
+        raw.add((scores - (scores @ others / others.sum())[:, None]) * others)
+        uncalled.add(both[..., 0])
+        unknown.add(both[..., 1])
+    # If the cohort lacks a reference's ancestry, any other tracts are taken out as a stand-in's would be.
+    # But the HMM calls much of a stand-in's, and few of these.
+    unseen = uncalled.values - MOST_UNCALLED * (raw.values - uncalled.values)
     pairs = (scorer.markers * scorer.ahead(scorer.markers))[:, 0]
+    return min((_signal(each, pairs) for each in (unknown.values, unseen)), key=lambda signal: signal.p)
+
+
+def _signal(products: Floats, pairs: Floats) -> TractSignal:
+    """From `products` [cell, person], each of so many `pairs` [cell] of markers."""
     if not pairs.any():
         return TractSignal(0.0, 1.0)
     people, cells = products.sum(axis=0), products.mean(axis=1)[pairs > 0]
@@ -92,6 +102,24 @@ class _Scorer:
         return self._later @ scores if scores.ndim == 2 else np.stack([self.ahead(each) for each in scores])
 
 
+class _Products:
+    """Of the scores along each fold with those ahead along every other fold."""
+
+    def __init__(self, scorer: _Scorer) -> None:
+        self._ahead = scorer.ahead
+        self._total, self._same_fold = np.zeros(
+            (2, len(scorer.markers), scorer.genotypes.shape[1]), np.float32
+        )
+
+    def add(self, scores: Floats) -> None:
+        self._total += scores
+        self._same_fold += scores * self._ahead(scores)
+
+    @cached_property
+    def values(self) -> Floats:
+        return (self._total * self._ahead(self._total) - self._same_fold) / ((FOLDS - 1) * (FOLDS - 2))
+
+
 def _without_ancestry(scores: Floats, known: Floats, instruments: Floats) -> Floats:
     """Less what goes with the `known` scores. Those ahead share their ancestry but not their noise."""
     instruments = instruments.reshape(len(known), -1)
@@ -100,9 +128,9 @@ def _without_ancestry(scores: Floats, known: Floats, instruments: Floats) -> Flo
 
 
 def _residuals(scores: Floats, dosage: Floats) -> Floats:
-    """Of each cell's regression on `dosage` [cell, person, ancestry]."""
+    """Of each cell's regression of `scores` [cell, person, kind] on `dosage` [cell, person, ancestry]."""
     normal = dosage.mT @ dosage + np.float32(1e-2) * np.eye(dosage.shape[2], dtype=np.float32)
-    return scores - (dosage @ np.linalg.solve(normal, dosage.mT @ scores[..., None]))[..., 0]
+    return scores - dosage @ np.linalg.solve(normal, dosage.mT @ scores)
 
 
 def _p_of_mean(values: Floats) -> float:
