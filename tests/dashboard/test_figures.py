@@ -249,7 +249,7 @@ def test_no_two_names_of_chromosomes_overlap():
     given = {"run": made.true_run(spacing=5), "pheno": made.traits["trait"], "simulations": 0}
     scan, h2 = al.plot("scan", column="single", **given), al.plot("h2", **given)
     for names, fewest in [(scan.axes[0].get_xticklabels(), 10), (h2.axes[0].texts, 22)]:
-        boxes = [name.get_window_extent() for name in names]
+        boxes = [name.get_window_extent() for name in names if name.get_visible()]
         assert len(boxes) >= fewest and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 

@@ -11,10 +11,11 @@ import pytest
 import admixlab as al
 from admixlab.cli import build_parser
 from admixlab.core.run import Merged
-from admixlab_dashboard import report
+from admixlab_dashboard import Workbench, report
 from admixlab_dashboard.cli import COMMANDS, main
 from admixlab_dashboard.paper import methods
 from admixlab_dashboard.paper.citations import PAPERS
+from admixlab_dashboard.saving import download
 
 RUNS = Path(__file__).parents[1] / "runs"
 
@@ -74,6 +75,21 @@ def test_genotypes_add_association_and_fine_mapping(written, cohort, caused):
     assert f"<td>{caused.id}</td>" in fine_mapping and ">CAUSE<" in fine_mapping
     assert f"<td>{caused.id}</td>" in association and "could not be done" not in page
     assert all(words in page for words in ("90% credible sets", "Wang G, Sarkar A", "Atkinson EG"))
+
+
+def test_the_pages_report_has_what_the_page_shows(written, cohort, caused, tmp_path):
+    (tmp_path / "other.json").write_text('{"trait": "elsewhere", "h2": 0.5, "h2_se": 0.1}')
+    bench = Workbench(cohort / "cohort.truth.nc", pheno=str(caused.traits), same_trait=True)
+    bench.other_cohorts, bench.h2_settings.fstc = [str(tmp_path / "other.json")], 0.2
+    bench.variants.choices.genotypes = [str(cohort / "cohort.bed")]
+    bench.variants.finemap_settings.region = "2"
+    bench.scan_settings.simulations = 0
+    lead = bench.variants.finemap.credible_sets["lead"].iloc[0]
+
+    page = html.unescape(download(bench, "Report")[1].decode())
+
+    assert f"<td>{lead}</td>" in page and "<h2>Association" not in page
+    assert "The traits caused, elsewhere were taken to be one." in page
 
 
 @pytest.mark.parametrize("command", ["scan", "h2", "gwas", "finemap"])

@@ -132,7 +132,7 @@ def of_scan(scan: al.Scan, covariates: Sequence[str]) -> Sentences:
             else "A logistic score test with a saddlepoint correction"
         )
         yield f"{test} was adjusted for {_and(['global ancestry', *covariates])}."
-        where = MIXED_MODELS.get(settings.get("polygenic", "none")) if scan.polygenic else None
+        where = MIXED_MODELS.get(settings.get("polygenic", "none")) if scan.polygenic is not None else None
         effects = [f"of ancestry {where}"] * bool(where) + ["of relatedness"] * bool(scan.familial)
         if effects:
             yield f"A mixed model allowed for a random effect {_and(effects)}."

@@ -83,6 +83,7 @@ class Sheet(matplotlib.figure.Figure):
             self._add_legend(plot, symbols, figure.title)
             self.draw_without_rendering()
             _thin_labels(axes)
+            _thin_texts(axes)
             if axes.xaxis.label.get_window_extent().x1 > self.bbox.x1:
                 axes.set_xlabel(axes.get_xlabel(), loc="right")
             if not paper.height:  # leave room for the whole title of the y axis
@@ -168,3 +169,12 @@ def _thin_labels(axes: Axes) -> None:
         box = label.get_window_extent()
         label.set_visible(bool(box.x0 > edge))
         edge = box.x1 + box.height / 3 if label.get_visible() else edge
+
+
+def _thin_texts(axes: Axes) -> None:
+    """A narrow figure has no room for every name, such as each gene's. Those of later layers stay."""
+    kept: list[Any] = []
+    for text in reversed(axes.texts):
+        box = text.get_window_extent()
+        text.set_visible(not box.count_overlaps(kept))
+        kept += [box] * text.get_visible()
