@@ -83,7 +83,7 @@ def _or_reason(title: str, maker: Callable[[Subject], Blocks], of: Subject) -> B
     except InputError as error:
         if of.is_to_blame(error):
             raise
-        logging.getLogger("admixlab").info(f"{title} is left out. {message_of(error)}")
+        logging.getLogger("admixlab").info(f"{title} could not be done. The report says why.")
         yield {"text": f"This could not be done. {message_of(error)}"}
 
 

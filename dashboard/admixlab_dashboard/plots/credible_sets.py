@@ -91,7 +91,8 @@ def variant_frequencies(found: FineMap, variant: int) -> Figure:
     names = [f"{each.ancestry}: {fixed(each.af, 3)}" for each in table.itertuples()]
     plot = _by_rows(layers, names, f"Frequency of {row['alt'][:12]}", (0, 1), len(table) + 1)
     place = f"{row['chrom']}:{row['bp']:,}, {row['ref'][:12]} to {row['alt'][:12]}"
-    return Figure(plot, table[["variant", "ancestry", "af"]], f"{table['variant'].iloc[0]} ({place})")
+    name = table["variant"].iloc[0]
+    return Figure(plot, table[["variant", "ancestry", "af"]], f"{name} ({place})", title=name)
 
 
 def variant_effects(found: FineMap, variant: int) -> Figure:
@@ -113,7 +114,7 @@ def variant_effects(found: FineMap, variant: int) -> Figure:
     caption = f"{table['variant'][0]}: heterogeneity p {number(row['p_heterogeneity'], 2)}"
     if pd.isna(row["p_heterogeneity"]):
         caption = f"{table['variant'][0]}: too few ancestries have enough minor alleles to be compared"
-    return Figure(plot, table.drop(columns="af"), caption)
+    return Figure(plot, table.drop(columns="af"), caption, title=table["variant"].iloc[0])
 
 
 def _ancestries(found: FineMap) -> list[str]:
