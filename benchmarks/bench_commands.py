@@ -7,7 +7,7 @@ from pathlib import Path
 
 import admixlab as al
 from admixlab_dashboard import Workbench
-from admixlab_dashboard.report import write_report
+from admixlab_dashboard.saving import download
 from benchmarks.page_timing import QUIET, STOPWATCH
 from benchmarks.tables import data_folder
 from tests.support.browser import Visit, admixlab_server, chromium
@@ -62,7 +62,7 @@ def in_python(people, markers):
     yield "h2", lambda: al.heritability(run, trait, fstc=0.18)
     yield "export, tsv", lambda: al.export(run, "p", format="tsv")
     yield "export, msp", lambda: al.export(run, "p", format="msp", without_phase=True)
-    yield "report", lambda: write_report(Workbench(run, pheno="s.pheno.tsv"), "p.html")
+    yield "report", lambda: download(Workbench(run, pheno="s.pheno.tsv"), "Report")
     yield "power", lambda: al.power(risk=1.5)
     yield "panel", lambda: al.information(al.choose_panel(study, 500))
     yield "import", lambda: al.import_calls("a.msp.tsv")
