@@ -9,13 +9,12 @@ from admixlab.ancestry.from_cohort.noticing import survey
 from admixlab.ancestry.training import trained
 from benchmarks.tables import data_folder
 from tests.support import dense_keys as keys
-from tests.support.phased_sources import hapmap, mosaics, without_phase
+from tests.support.phased_sources import hapmap, mosaics, study_of, without_phase
 from tests.support.poor_references import keeping, true_r2, with_small_reference, without_reference
 from tests.support.spoilt_references import clean_and_spoilt
 from validation.rows import SHORT_CHAIN
 
 AFR_EUR = {name: keys.KG3_THREE[name] for name in ("AFR", "EUR")}
-LIKE_CLOSE = {"people": 200, "references": 66, "shares": [0.2, 0.5, 0.3], "generations": 12}
 
 
 def measure():
@@ -101,6 +100,13 @@ def _tuscan(data):
     return replace(simulation, study=replace(references, **cohort))
 
 
+def _without_ld(source, people=1066):
+    counts = source.reference_counts
+    frequencies = (counts[..., 0] / counts.sum(axis=2)).repeat(people, axis=1)
+    alleles = np.random.default_rng(0).random((*frequencies.shape, 2)) < frequencies[..., None]
+    return study_of(source.markers, alleles.astype(np.int8), np.repeat(source.ancestries, people))
+
+
 def _row(name, simulation, study, **settings):
     run = al.infer(study, **SHORT_CHAIN, **settings)
     true, said = true_r2(run, simulation, study), np.array(list(run.details["expected_r2"].values()))
@@ -134,24 +140,16 @@ def learnt(data):
     yield _row("GIH, Europeans and East Asians", close, close.study)
     yield _row("... unphased", close, without_phase(close).study)
     yield _row("... markers", close, close.study, evidence="markers")
-    alike = al.simulate(design="unselected", fst=0.03, markers=3000, chromosomes=2, **LIKE_CLOSE)
-    yield _row("... markers, simulated with F_ST 0.03 and no shared donors", alike, alike.study)
+    ideal = mosaics(_without_ld(keys.thinned(hapmap(data, "close"), 13)), 66)
+    yield _row("... markers, from their frequencies: no LD, and 1,000 donors each", ideal, ideal.study)
     yield _row("... CEU standing in for TSI", tuscan, tuscan.study)
 
 
 def stated(data):
-    two = keys.donor_mosaics(data, people=200, shares=[0.8])
-    for step in (1, 3, 10, 15, 20, 40):
-        yield _row(f"YRI and CEU, {20_000 // step:,} SNPs", two, keys.thinned(two.study, step))
-    yield _row("... 20,000, references unphased", two, keys.unphased(two.study))
-    yield _row("... 20,000, markers", two, two.study, evidence="markers")
-    for name, settings in [("5% missing", {"missing": 0.05}), ("20 generations", {"generations": 20})]:
-        simulation = keys.donor_mosaics(data, people=200, shares=[0.8], **settings)
-        yield _row(f"... {name}", simulation, simulation.study)
-    three = keys.donor_mosaics(data, keys.THREE, people=200)
-    yield _row("YRI, CEU and CHB", three, three.study)
     old = mosaics(hapmap(data, "continental"), 70, 100)
-    yield _row("... 100 generations", old, old.study)
-    yield _row("... 100 generations, markers", old, old.study, evidence="markers")
+    yield _row("YRI, CEU and East Asians, 100 generations", old, old.study)
+    yield _row("... markers", old, old.study, evidence="markers")
     flawed = mosaics(hapmap(data, "continental"), 96, generations=8)
-    yield _row("... references mislabelled and admixed", flawed, clean_and_spoilt(flawed.study, 60)[1])
+    yield _row(
+        "8 generations, references mislabelled and admixed", flawed, clean_and_spoilt(flawed.study, 60)[1]
+    )

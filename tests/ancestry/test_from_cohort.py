@@ -155,6 +155,13 @@ def test_only_references_that_are_alike_are_to_be_merged():
     assert not any("too alike" in note for note in old)
 
 
+def test_the_noise_of_close_references_does_not_pass_for_generations():
+    settings = {"people": 128, "markers": 3000, "chromosomes": 2, "references": 60, "generations": 12}
+    study = al.simulate(design="unselected", fst=0.03, shares=[0.2, 0.5, 0.3], **settings).study
+    run = al.infer(study, chains=1, burn_in=30, draws=20)
+    assert run.mean_generations.mean == pytest.approx(12, rel=0.25)
+
+
 def test_check_says_what_cleaning_would_do(dense):
     people = dense.study.references.people.copy()
     people.iloc[0, people.columns.get_loc("ancestry")] = "B"

@@ -10,6 +10,7 @@ from scipy.special import entr
 
 from admixlab.ancestry.blocks import marker_table
 from admixlab.ancestry.prepared import HeldOutEvidence, PreparedEvidence
+from admixlab.ancestry.references.shrinkage import shrunk_counts
 from admixlab.ancestry.starting import blind_proportions, frequencies_given_proportions, reference_frequencies
 from admixlab.core.evidence import (
     MarkerEvidence,
@@ -47,7 +48,10 @@ def information(frequencies: Floats, proportions: Floats | None = None) -> Float
 def marker_evidence(study: Study, settings: InferSettings) -> PreparedEvidence:
     rows, summary = choose_markers(study, settings)
     require_memory(2.0 * len(rows) * len(study.people), "Holding the genotypes", "Lower max_markers.")
-    loci, counts = study.markers.iloc[rows].reset_index(drop=True), study.reference_counts[rows]
+    loci, counts = (
+        study.markers.iloc[rows].reset_index(drop=True),
+        shrunk_counts(study.reference_counts, rows),
+    )
     evidence = MarkerEvidence(loci, study.genotypes.counts(rows), counts, x_ploidy(study.people))
     tuning = Tuning({}, error_ratios=(1.0,) * len(study.ancestries)) if counts.any() else None
     return PreparedEvidence(evidence, _held_out(study, rows, evidence), tuning, summary=summary)
@@ -171,7 +175,7 @@ def _held_out(study: Study, rows: Integers, cohort: MarkerEvidence) -> HeldOutEv
         )
         lookup = np.full((len(rows), codes.shape[1], 4), 255, np.uint8)
         for genotype in range(3):
-            counts = cohort.reference_counts.astype(np.float64)
+            counts = study.reference_counts[rows].astype(np.float64)
             counts[:, source] -= np.outer(np.where(haploid, 0.5, 1), [genotype, 2 - genotype])
             frequencies = reference_frequencies(counts.clip(min=0))
             table = np.where(
