@@ -73,6 +73,7 @@ def beside_peers(people, folder):
         yield {
             f"{people:,} people, one thread": name,
             "CPU s": f"{timing.cpu:.2f}",
+            "times our default": f"{timing.cpu / timings['admixlab, robust'].cpu:.1f}",
             "times our REML": f"{timing.cpu / timings['admixlab, reml'].cpu:.1f}",
             "h2_local": f"{h2_local:.5f}",
             "s.e.": f"{se:.5f}" if se else "",

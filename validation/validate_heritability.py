@@ -137,6 +137,10 @@ def compression():
     errors = (quick["h2_local"] / exact["h2_local"] - 1).abs()
     ours = f"median {errors.median():.2%}, largest {errors.max():.2%}"
     yield plain_row("Compressed against exact REML, 5,000 people, 100 traits", "within 1%", ours)
+    quick, exact = (al.heritability(run, traits, exact=exact).table for exact in (False, True))
+    gaps = (quick["h2_local"] - exact["h2_local"]) / exact["h2_local_se"]
+    ours = f"mean {gaps.mean():.3f}, s.d. {gaps.std():.3f}"
+    yield plain_row("The same for the default method, in standard errors", "near 0", ours)
 
 
 def principal_components():

@@ -105,6 +105,13 @@ def test_a_peak_that_no_variant_explains_is_called_so(cohort, run, cause):
     assert len(al.finemap(run, cohort.study, trait, use_ancestry=False).credible_sets)
 
 
+def test_the_best_locus_of_a_region_is_no_peak_by_chance(cohort, run):
+    (region,) = al.finemap(run, cohort.study, noisy(cohort, 0.0), region="1").regions.itertuples()
+    assert 0.005 < region.p_before < 0.05 and region.verdict.startswith(
+        "Regression finds no admixture signal"
+    )
+
+
 def test_x_is_fine_mapped(cohort, run):
     row = 2600 + int(np.abs(cohort.truth.frequencies[2600:2700] - 0.5).max(axis=1).argmin())
     values = copies(cohort, row) * run.local.x_ploidy / 2

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 import admixlab as al
 from admixlab.cli import main
+from admixlab.core.study import GenotypeArray
 from admixlab.io.summary import Summary
 from admixlab.io.weight_matching import match_weights
 from admixlab.io.weights import read_weights
@@ -64,6 +66,15 @@ def scored(cohort, weights, tmp_path, monkeypatch):
     )
     assert main(["score", "c.truth.nc", "--genotypes", "c.pgen", "--weights", "w.txt.gz", "--out", "x"]) == 0
     return al.open_result("x.score.json")
+
+
+def test_a_third_allele_is_not_counted_as_ref(cohort, weights):
+    codes = np.random.default_rng(1).integers(3, size=(80, 2))
+    markers = cohort.study.markers.iloc[[0, 0]].assign(counted=["A", "T"]).reset_index(drop=True)
+    alleles = GenotypeArray(np.array([codes == 1, codes == 2], np.int8))
+    weight = weights[:1].assign(effect_allele="G", other_allele="A", effect_weight=1.0)
+    found = al.score(cohort.true_run(), replace(cohort.study, markers=markers, genotypes=alleles), weight)
+    np.testing.assert_allclose(found.table["score"], (codes == 0).sum(axis=1), atol=1e-3)
 
 
 def test_the_command_writes_what_reopens(cohort, weights, scored):

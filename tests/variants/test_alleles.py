@@ -81,6 +81,15 @@ def test_a_missing_genotype_takes_its_ancestries_frequencies(cohort):
     np.testing.assert_allclose(alt[..., :50], local[..., :50] * frequencies[..., None], atol=0.02)
 
 
+def test_genotypes_on_another_build_are_refused(cohort):
+    markers = cohort.study.markers.assign(id=lambda table: "rs" + table.index.astype(str))
+    run = cohort.true_run()
+    run = replace(run, snps=replace(run.snps, markers=markers))
+    assert len(open_variants(run, replace(cohort.study, markers=markers))) == 300
+    with pytest.raises(al.InputError, match="another genome build"):
+        open_variants(run, replace(cohort.study, markers=markers.assign(bp=markers["bp"] + 300_000)))
+
+
 def test_regions_are_read_as_people_write_them():
     assert parse_region("chr8:1.5-2Mb") == parse_region("8:1,500,000-2000000")
     with pytest.raises(al.InputError, match="is no region"):

@@ -49,9 +49,9 @@ def match_ids(people: Iterable[str], ids: Iterable[str], family: Iterable[str] |
     Converters join family and person ids as FID_IID or FID:IID, and a space may have cut an id in two,
     so these spellings are tried too, and another letter case. The one that finds most people is used.
     """
-    people, ids = list(people), [name.strip() for name in ids]
+    people, ids = _listed(people), list(map(str.strip, _listed(ids)))
     best, most = np.full(len(ids), -1), 0
-    for known, wanted in _spellings(people, ids, None if family is None else list(family)):
+    for known, wanted in _spellings(people, ids, None if family is None else _listed(family)):
         if len(set(known)) == len(known):
             positions = pd.Index(known, dtype=object).get_indexer(pd.Index(wanted, dtype=object))
             if (found := people_found(positions)) > most:
@@ -59,6 +59,11 @@ def match_ids(people: Iterable[str], ids: Iterable[str], family: Iterable[str] |
         if most == min(len(people), len(ids)):
             break
     return best
+
+
+def _listed(names: Iterable[str]) -> list[str]:
+    """pandas gives its text one by one far more slowly."""
+    return names.tolist() if isinstance(names, pd.Index | pd.Series) else list(names)
 
 
 def people_found(positions: Integers) -> int:

@@ -1,7 +1,7 @@
 """A trait and its covariates, matched to people by id and made ready for a model."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -150,13 +150,13 @@ def match_each(columns: dict[str, pd.Series], match: Callable[[pd.Series], Trait
 
 
 def match_people(
-    ids: Iterable[str],
+    ids: pd.Index | Sequence[str],
     trait: pd.Series,
     covariates: pd.DataFrame | pd.Series | None = None,
     cases_only_allowed: bool = False,
 ) -> Matched:
     """Match by id. Categories become indicators; constant and collinear covariates are dropped by name."""
-    people = pd.Index(list(ids), dtype=str)
+    people = pd.Index(ids, dtype=str).rename(None)
     if not isinstance(trait, pd.Series):
         raise InputError("The trait must be a pandas Series indexed by id.", "trait")
     what = _describe(trait, "trait" if trait.name is None else f"trait {shown(trait.name)}")

@@ -17,7 +17,7 @@ from admixlab.core.settings.finemap import FinemapSettings
 from admixlab.core.traits import Matched, status_trait
 from admixlab.fine_mapping.result import REGION_COLUMNS, SET_COLUMNS, FineMap
 from admixlab.fine_mapping.sets import CredibleSet, posterior
-from admixlab.fine_mapping.signal import signal, verdict
+from admixlab.fine_mapping.signal import NO_SIGNAL_P, signal, verdict
 from admixlab.io.genes import UNKNOWN_BUILD, genes_for, stated_build
 from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource
@@ -25,6 +25,7 @@ from admixlab.mapping.excess import Excess
 from admixlab.mapping.regression import Regression, regress
 from admixlab.mapping.result import ANALYSES
 from admixlab.mapping.scan import scan
+from admixlab.mapping.thresholds import analytic_threshold
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Integers
 from admixlab.runtime.errors import InputError, Setting
@@ -191,7 +192,9 @@ class _Regions:
             region: Row = {"region": number, "variants": len(table), "untyped": found.untyped}
             region |= place | self._signal(place, loci, found.sets)
             region["genes"] = self.genes and self.genes.within(chrom, start, end, region["bp"])
-            regions.append(region | {"verdict": verdict(region, len(found.sets))})
+            regions.append(
+                region | {"verdict": verdict(region, len(found.sets), self._needed_p(place, loci))}
+            )
             tables.append(table)
         table = pd.concat(tables or [self._table(self.variants.subset(slice(0)))], ignore_index=True)
         return table, pd.DataFrame(regions, columns=REGION_COLUMNS), pd.DataFrame(sets, columns=SET_COLUMNS)
@@ -203,6 +206,14 @@ class _Regions:
         return table.assign(
             pip=0.0, credible_set=pd.Series(index=table.index, dtype="Int64"), gene=None, region=0
         )
+
+    def _needed_p(self, place: Row, loci: Integers) -> float:
+        """A peak is known to be one, but a region's best locus is the best of many."""
+        run = self.variants.run
+        df = len(run.ancestries) - 1 if self.settings.ancestry is None else 1
+        if "bp" in place:
+            return NO_SIGNAL_P
+        return analytic_threshold(run.grid.loci.iloc[loci], Excess(run).generations, df)
 
     def _signal(self, place: Row, loci: Integers, sets: list[CredibleSet]) -> Row:
         """At a peak's top, or else at the region's best locus."""

@@ -19,11 +19,12 @@ def signal(before: pd.Series, after: pd.Series, ancestry: str, joint: bool) -> d
     return found | {"explained": float(np.clip(1 - left, 0, 1))}
 
 
-def verdict(region: dict[str, Any], sets: int) -> str:
+def verdict(region: dict[str, Any], sets: int, needed: float) -> str:
+    """A signal has a p under that `needed`."""
     before, after, explained = region["p_before"], region["p_after"], region["explained"]
     if not region["variants"]:
         return "No typed variant explains the peak: the genotypes have none here."
-    if not before < NO_SIGNAL_P:
+    if not before < needed:
         return "Regression finds no admixture signal here to explain." + " No variant stands out." * (
             not sets
         )

@@ -28,6 +28,8 @@ from admixlab.stats.lmm.spectrum import Spectrum, decompose
 
 MOST_ALWAYS_EXACT = 3000  # people; so few are quick without compression
 SPARE_DIRECTIONS = 1500  # so few are quick whatever the people
+# Plain REML reads the kinship's diagonal, where what is dropped adds up. The other methods leave it out.
+OFF_DIAGONAL_TOLERANCE = 3e-4
 DRIVING = 0.2  # the proportion of the estimate that a locus must carry
 
 
@@ -54,7 +56,8 @@ def fit_ancestry(
     The traits share their people.
     """
     run, pairs, typed = kinship.run, adjustments.pairs, adjustments.typed
-    tolerance = 0 if settings.exact or len(kinship.people) <= MOST_ALWAYS_EXACT else TOLERANCE
+    tolerance = TOLERANCE if settings.method == "reml" else OFF_DIAGONAL_TOLERANCE
+    tolerance *= not settings.exact and len(kinship.people) > MOST_ALWAYS_EXACT
     arrays = (kinship.people, kinship.loci, pairs)
     key = (kinship.counted, *(array.tobytes() for array in arrays), tolerance, typed and typed.identity)
     model = reused(run, "genome", key, partial(_model, kinship, adjustments, tolerance))
@@ -130,7 +133,8 @@ def _model(kinship: AncestryKinship, adjustments: Adjustments, tolerance: float)
 def _partition(
     kinship: AncestryKinship, groups: dict[str, Integers], pairs: Integers, tolerance: float
 ) -> Partition:
-    factors = replace(factorise(kinship.deviations, groups, tolerance, SPARE_DIRECTIONS), pairs=pairs)
+    spare = SPARE_DIRECTIONS // (1 if tolerance < OFF_DIAGONAL_TOLERANCE else 2)
+    factors = replace(factorise(kinship.deviations, groups, tolerance, spare), pairs=pairs)
     if not factors.parts:
         raise InputError(
             "Local ancestry does not vary around these people's means. Heritability needs admixed people."

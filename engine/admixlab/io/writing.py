@@ -136,7 +136,7 @@ def _cell(value: Any) -> str:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
+        return _plain(value.to_dict("records")) if len(value) else []
     if isinstance(value, np.generic | np.ndarray):
         return _plain(value.tolist())
     if isinstance(value, dict | pd.Series):

@@ -13,7 +13,7 @@ from admixlab.core.genes import Genes
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
 from admixlab.core.traits import Matched
 from admixlab.io.conditions import locate
-from admixlab.mapping.columns import EFFECTS, in_order, peak_columns
+from admixlab.mapping.columns import EFFECTS, in_order, peak_columns, peak_table
 from admixlab.mapping.excess import Excess, conditional_t
 from admixlab.mapping.genes import with_genes
 from admixlab.mapping.leave_out import LeftOut, strongest_marker
@@ -61,7 +61,7 @@ class Analysis:
         model = next(iter(self.regression.models.values())) if self.regression else None
         scan = Scan(
             table=table,
-            peaks=pd.DataFrame(peaks, columns=columns),
+            peaks=peak_table(peaks, columns),
             trait=self.name,
             ancestry=self._counted,
             people=len(self.trait.y),
@@ -70,7 +70,7 @@ class Analysis:
             generations=self._generations,
             p_threshold=self._p_threshold,
             p_threshold_simulated=self._simulated_threshold(),
-            withheld=pd.DataFrame(withheld, columns=columns),
+            withheld=peak_table(withheld, columns),
             genome_lod_se=of_any_ancestry([*lods.values()]).genome_error(scored) if scored.any() else None,
             polygenic=self.regression.polygenic if self.regression else None,
             familial=model.familial if model else None,

@@ -1,7 +1,9 @@
 """The columns of a scan's tables."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 EFFECTS = ["beta", "se", "z", "p"]
@@ -20,6 +22,11 @@ PEAK_COLUMNS = [
 def in_order(table: pd.DataFrame) -> pd.DataFrame:
     """With the columns that every scan has, and then the others."""
     return table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
+
+
+def peak_table(peaks: Sequence[dict[str, Any]] = (), columns: Sequence[str] = PEAK_COLUMNS) -> pd.DataFrame:
+    """An empty one is made as one block, which is ten times quicker. Most of many traits have no peak."""
+    return pd.DataFrame(peaks or np.empty((0, len(columns)), object), columns=columns)
 
 
 def of_each(key: str, ancestries: Sequence[str]) -> list[str]:

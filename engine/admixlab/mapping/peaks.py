@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from admixlab.core.run import GRID_CM
 from admixlab.mapping.bias import REGION_CM, effect_of_locus
 from admixlab.mapping.columns import EFFECTS, of_each
 from admixlab.mapping.thresholds import GENOME_LOD
-from admixlab.runtime.arrays import Floats
+from admixlab.runtime.arrays import Array, Floats
 from admixlab.stats.normal import z_from_p
 
 LN10 = np.log(10)
@@ -39,7 +40,9 @@ class PeakFinder:
         Each has its `POSITION`, its row of `table`, `found_by`, and the `ancestry` that drives it.
         """
         by_lod, by_p = self._in_lod(table, case_z, p_threshold), self._in_p(table, p_threshold)
-        chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
+        if by_lod.empty and by_p.empty:
+            return by_lod
+        chrom, cm, _ = self._columns
         first, second = by_lod["locus"].to_numpy()[:, None], by_p["locus"].to_numpy()
         same = (chrom[first] == chrom[second]) & (np.abs(cm[first] - cm[second]) <= REGION_CM)
         parts = [
@@ -63,6 +66,10 @@ class PeakFinder:
     def _joint(self) -> bool:
         return len(self.ancestries) > 1
 
+    @cached_property
+    def _columns(self) -> list[Array]:
+        return [self.loci[name].to_numpy() for name in ("chrom", "cm", "bp")]
+
     def _described(self, peaks: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         """Under the joint test, `p` is that test's, and `beta`, `se` and `z` are the driving ancestry's."""
         peaks = peaks.join(table, on="locus")
@@ -80,26 +87,27 @@ class PeakFinder:
             column.fillna(-np.inf).to_numpy() * LN10 for column in (lod, table["lod_unadjusted"].fillna(lod))
         )
         needed = GENOME_LOD * LN10 + np.log(max(lod.count(), 1))
-        tops = self._tops(adjusted, z, p_threshold, lambda _, near: special.logsumexp(near) > needed)
+        tops = self._tops(
+            adjusted, z, p_threshold, lambda _, near: special.logsumexp(near) > needed, GENOME_LOD * LN10
+        )
         return self._positions(tops, adjusted, unadjusted)
 
     def _in_p(self, table: pd.DataFrame, p_threshold: float) -> pd.DataFrame:
         """Loci whose p is below the threshold."""
         columns = ["p_joint", *of_each("z", self.ancestries)] if self._joint else ["p", "z"]
-        values = table.reindex(columns=columns).to_numpy(float)
+        values = np.column_stack([table.get(name, np.full(len(table), np.nan)) for name in columns])
         p, z = values[:, 0], np.nan_to_num(values[:, 1:])
         needed = z_from_p(p_threshold) ** 2 / 2
         deviates = np.nan_to_num(-special.ndtri(p / 2))
         # Where p underflows, z still tells the top of the peak.
         deviates = np.where(p < 1e-300, np.maximum(deviates, np.abs(z).max(axis=1)), deviates)
         log_weights = deviates**2 / 2
-        tops = self._tops(log_weights, z, p_threshold, lambda top, _: top > needed)
+        tops = self._tops(log_weights, z, p_threshold, lambda top, _: top > needed, needed)
         return self._positions(tops, log_weights, log_weights)
 
     def _positions(self, tops: list[int], log_weights: Floats, unadjusted: Floats) -> pd.DataFrame:
         """The allowance for bias varies by locus and can move a high top, so intervals span both scores'."""
-        chrom, cm, bp = (self.loci[name].to_numpy() for name in ("chrom", "cm", "bp"))
-        found = []
+        (chrom, cm, bp), found = self._columns, []
         for top in sorted(tops, key=lambda top: -log_weights[top]):
             rows = np.flatnonzero(chrom == chrom[top])
             rivals = np.intersect1d(tops, rows)
@@ -114,22 +122,26 @@ class PeakFinder:
             high = cm[own[log_weights[own] >= log_weights[top] - LN10]]
             ends_bp = np.interp([start, end], cm[rows], bp[rows]).round().astype(int)
             found.append([top, *ends_bp, start, end, high[0], high[-1]])
-        return pd.DataFrame(found, columns=POSITION).astype(float).astype(dict.fromkeys(POSITION[:3], int))
+        columns = dict(zip(POSITION, np.reshape(found, (-1, len(POSITION))).T, strict=True))
+        return pd.DataFrame(columns | {name: columns[name].astype(int) for name in POSITION[:3]})
 
-    def _tops(self, log_weights: Floats, z: Floats, p_threshold: float, passes: Passes) -> list[int]:
+    def _tops(
+        self, log_weights: Floats, z: Floats, p_threshold: float, passes: Passes, least: float
+    ) -> list[int]:
         """A peak is the top of its region, and passes without what higher peaks lend it.
 
         They raise the loci linked to them, and by shifting global ancestry they lower all the others.
-        `z` is [locus, ancestry], and a top is judged by the ancestry that stands out most.
+        `z` is [locus, ancestry], and a top is judged by the ancestry that stands out most. None passes
+        with a log weight under `least`.
         """
+        if not (candidates := np.flatnonzero(log_weights >= least)).size:
+            return []
         z, z_needed = np.nan_to_num(z), z_from_p(p_threshold)
-        chrom, cm = self.loci["chrom"].to_numpy(), self.loci["cm"].to_numpy()
+        chrom, cm, _ = self._columns
         rows_of = chromosome_slices(self.loci)
         tops: list[int] = []
         linked, shifts, variance = np.zeros(z.shape), np.zeros(z.shape), np.ones(len(z))
-        for top in np.argsort(-log_weights, kind="stable"):
-            if not log_weights[top] > 0:
-                break
+        for top in candidates[np.argsort(-log_weights[candidates], kind="stable")]:
             rows = rows_of[chrom[top]]
             near = log_weights[rows][np.abs(cm[rows] - cm[top]) <= REGION_CM]
             if log_weights[top] < near.max():

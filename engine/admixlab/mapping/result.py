@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from admixlab.io.writing import write_results
-from admixlab.mapping.columns import PEAK_COLUMNS, of_each
+from admixlab.mapping.columns import of_each, peak_table
 from admixlab.mapping.locus_genome import log_mean
 from admixlab.mapping.peaks import LN10
 from admixlab.mapping.regression import Regression
@@ -42,10 +42,6 @@ class Rescorer(Protocol):
 
 # Kept beside a fresh scan for as long as that lives, so that the scan itself is plain data.
 ANALYSES: WeakKeyDictionary["Scan", Rescorer] = WeakKeyDictionary()
-
-
-def _no_peaks() -> pd.DataFrame:
-    return pd.DataFrame(columns=PEAK_COLUMNS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,8 +98,8 @@ class Scan:
     p_threshold: float
     p_threshold_simulated: float | None = None
     p_threshold_joint: float | None = None
-    joint_peaks: pd.DataFrame = field(default_factory=_no_peaks)
-    withheld: pd.DataFrame = field(default_factory=_no_peaks)
+    joint_peaks: pd.DataFrame = field(default_factory=peak_table)
+    withheld: pd.DataFrame = field(default_factory=peak_table)
     genome_lod_se: float | None = None
     polygenic: float | None = None
     familial: float | None = None

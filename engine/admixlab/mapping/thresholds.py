@@ -1,9 +1,12 @@
 """Genome-wide significance."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from admixlab.core.genome import chromosome_slices
 from admixlab.mapping.excess import Excess
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Floats, Integers, slices
@@ -22,17 +25,23 @@ def analytic_threshold(loci: pd.DataFrame, generations: float, df: int = 1) -> f
     Scores along a chromosome are an Ornstein-Uhlenbeck process, whose crossings of a high level are
     nearly Poisson. With one degree of freedom this is the threshold of STEAM (Grinde et al. 2019).
     """
-    spans = loci.groupby("chrom", observed=True)["cm"].agg(["min", "max"])
-    chromosomes, morgans = len(spans), (spans["max"] - spans["min"]).sum() / 100
+    cm, each = loci["cm"].to_numpy(), chromosome_slices(loci).values()
+    chromosomes, morgans = len(each), sum(np.ptp(cm[rows]) for rows in each) / 100
     if not morgans:
         return ERROR_RATE / chromosomes
-    level = np.linspace(1.5, 9, 7501)
-    tail = special.chdtrc(df, level**2)
-    density = level ** (df - 1) * np.exp(-(level**2) / 2) / (2 ** (df / 2 - 1) * special.gamma(df / 2))
+    level, tail, density = _chi(df)
     step = morgans / (len(loci) - chromosomes)
     seen = _seen_on_grid(level * np.sqrt(2 * generations * step))
     crossings = chromosomes * tail + generations * morgans * level * density * seen
     return float(np.exp(np.interp(-np.log(-np.log1p(-ERROR_RATE)), -np.log(crossings), np.log(tail))))
+
+
+@cache
+def _chi(df: int) -> tuple[Floats, Floats, Floats]:
+    """Levels of the root of a chi-square, with its tail and density there."""
+    level = np.linspace(1.5, 9, 7501)
+    density = level ** (df - 1) * np.exp(-(level**2) / 2) / (2 ** (df / 2 - 1) * special.gamma(df / 2))
+    return level, special.chdtrc(df, level**2), density
 
 
 def _seen_on_grid(jump: Floats) -> Floats:

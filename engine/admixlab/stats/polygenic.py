@@ -32,6 +32,11 @@ class PolygenicModel:
     def _spectrum(self) -> tuple[Floats, Floats]:
         return principal_axes(self._gram)
 
+    @cached_property
+    def _loadings(self) -> Floats:
+        """[direction, predictor, locus]: `segments` along the spectrum's directions, for every trait."""
+        return np.tensordot(self._spectrum[1].T, self.products.segments, 1)
+
     def fit(self, trait: int, model: NullModel, p_threshold: float) -> float:
         """The ratio, by REML.
 
@@ -82,10 +87,11 @@ class PolygenicModel:
         for rows in self.chromosomes if loco else [slice(0, len(products.raw))]:
             kept = (starts < rows.start) | (starts >= rows.stop) | (not loco)
             eigenvalues, vectors = principal_axes(self._gram[np.ix_(kept, kept)]) if loco else self._spectrum
-            root = vectors / np.sqrt(eigenvalues + 1 / ratio)
-            loadings = np.tensordot(root.T, products.segments[kept, :, rows], 1)
-            rotated = with_trait[kept] @ root
-            found.score[:, rows] -= np.tensordot(rotated, loadings, 1)
-            found.information[..., rows] -= np.einsum("sal,sbl->abl", loadings, loadings)
-            found.squares[rows] -= rotated @ rotated
+            loadings = (
+                np.tensordot(vectors.T, products.segments[kept, :, rows], 1) if loco else self._loadings
+            )
+            shrinkage, rotated = 1 / (eigenvalues + 1 / ratio), with_trait[kept] @ vectors
+            found.score[:, rows] -= np.tensordot(rotated * shrinkage, loadings, 1)
+            found.information[..., rows] -= np.einsum("s,sal,sbl->abl", shrinkage, loadings, loadings)
+            found.squares[rows] -= rotated**2 @ shrinkage
         return found

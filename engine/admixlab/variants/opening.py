@@ -19,7 +19,7 @@ from admixlab.io.genotypes.choice import LISTED_AT_ONCE, Choice, Region
 from admixlab.io.genotypes.file import GenotypeFile
 from admixlab.io.genotypes.listing import list_genotypes, readable_in_place
 from admixlab.io.snps import GenotypeSource
-from admixlab.runtime.arrays import Integers, Mask, slices
+from admixlab.runtime.arrays import Integers, Mask, slices, spread
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.long_table import LongTable
 from admixlab.runtime.wording import shown
@@ -30,6 +30,7 @@ from admixlab.variants.phase import with_phase
 _POSITION = r"(\d[\d,]*(?:\.\d+)?)\s*(mb|kb)?"
 _REGION = re.compile(rf"([^:\s]+)(?::\s*{_POSITION}\s*-\s*{_POSITION})?", re.IGNORECASE)
 _UNITS = {"": 1, "kb": 1e3, "mb": 1e6}
+FEWEST_COMPARED, MOST_COMPARED = 5, 50_000
 _LISTED = [*PLACE, "row", "seen"]
 _NO_ANCESTRY = "no local ancestry there"
 
@@ -54,6 +55,7 @@ def open_variants(
     people, columns = people[people >= 0], order[first[people >= 0]]
     left_out = Counter(getattr(file, "left_out", ()))
     listed = _sorted(run, _usable(run, blocks, choice, left_out))
+    _require_same_build(run, listed)
     if not (len(listed) or +left_out or isinstance(file, Study)):
         raise InputError("The genotypes have no variant in this region. Check it, and the build.", "region")
     turned = as_variants(file.markers)[1] if "counts_alt" in file.markers else None
@@ -117,6 +119,30 @@ def _sorted(run: Run, tables: Iterable[pd.DataFrame]) -> LongTable:
         for rows in slices(len(table), LISTED_AT_ONCE):
             listed.append(table.iloc[rows])
     return listed
+
+
+def _require_same_build(run: Run, listed: LongTable) -> None:
+    """On another build, alleles would get the ancestry of a place up to megabases away."""
+    kept = (
+        run.snps.markers
+        if run.snps
+        else next((each.loci for each in (run.markers, run.sampled_snps, run.typed) if each), None)
+    )
+    if kept is None or "id" not in kept:
+        return
+    kept = kept.iloc[spread(len(kept), MOST_COMPARED)]
+    kept = kept[kept["id"].str.fullmatch(r"rs\d+")].drop_duplicates("id")
+    ids, bp, shifts = pd.Index(kept["id"], dtype=object), kept["bp"].to_numpy(), [np.zeros(0)]
+    for number in listed.numbers if len(ids) else ():
+        rows = ids.get_indexer(pd.Index(listed.column(number, "id"), dtype=object))
+        shifts.append(np.abs(listed.column(number, "bp") - bp[rows])[rows >= 0])
+    moved = np.concatenate(shifts) > 1
+    if len(moved) >= FEWEST_COMPARED and moved.mean() > 0.5:
+        raise InputError(
+            f"The genotypes are on another genome build than the run: {moved.sum():,} of {len(moved):,} SNPs"
+            " with the same rs number lie elsewhere. Lift them over, or make the run on their build.",
+            "genotypes",
+        )
 
 
 def _spans(run: Run) -> dict[str, tuple[int, int]]:

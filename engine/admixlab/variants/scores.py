@@ -19,7 +19,7 @@ from admixlab.io.weight_matching import match_weights
 from admixlab.io.weights import read_weights
 from admixlab.io.writing import write_json, write_table
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Floats, Mask
+from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.keywords import takes
 from admixlab.runtime.outputs import FilePath, Writers, write_together
@@ -140,8 +140,8 @@ def score(
         summary.count(
             "weights used that lack a value in some ancestry, where it is 0", np.isnan(values).any(1).sum()
         )
-        add_up = partial(_add_up, np.nan_to_num(values), pairs["of_alt"].to_numpy(bool))
-        used = variants.subset(pairs["variant"].to_numpy(int))
+        rows, factors = _factors(variants.table, pairs, np.nan_to_num(values))
+        add_up, used = partial(_add_up, factors), variants.subset(rows)
         parts = sum(used.map_stretches(add_up, "Scoring"), np.zeros(1))
     columns = {f"score_{name}": part for name, part in zip(run.ancestries, parts, strict=True)}
     table = pd.DataFrame({"score": parts.sum(axis=0)} | columns, variants.ids.rename("id"))
@@ -152,11 +152,14 @@ def score(
 
 
 def _near_weights(variants: Variants, weights: pd.DataFrame) -> Variants:
-    """Those that might be matched, by position or else by id."""
+    """Those at a place that a weight gives, or where its id is."""
     places, ids = (pd.Index(own.unique()) for own in (weights["bp"], weights["id"][weights["bp"] == 0]))
-    return variants.where(
-        lambda own: (places.get_indexer(own["bp"]) >= 0) | (ids.get_indexer(own["id"]) >= 0)
-    )
+
+    def wanted(own: pd.DataFrame) -> pd.Series:
+        named = own["bp"][ids.get_indexer(own["id"]) >= 0]
+        return own["bp"].isin(named) | (places.get_indexer(own["bp"]) >= 0)
+
+    return variants.where(wanted)
 
 
 def _require_enough(used: int, read: int, fraction: float, summary: Summary) -> None:
@@ -166,16 +169,26 @@ def _require_enough(used: int, read: int, fraction: float, summary: Summary) -> 
         raise InputError([cause, *(remedy if used else ["."])], "weights")
 
 
-def _add_up(weights: Floats, of_alt: Mask, _: pd.DataFrame, blocks: Iterator[AlleleBlock]) -> Floats:
+def _factors(table: pd.DataFrame, pairs: pd.DataFrame, weights: Floats) -> tuple[Integers, Floats]:
+    """Rows of `table`, and [2, row, ancestry]: the weights of their ALT alleles, and of all their copies.
+
+    The copies of REF are all the copies, less those of each ALT allele that takes its place.
+    """
+    rows, of_ref = pairs["variant"].to_numpy(int), ~pairs["of_alt"].to_numpy(bool)
+    sites = table.assign(snp=table["alt"].str.len() == table["ref"].str.len())
+    site = sites.groupby(["chrom", "bp", "ref", "snp"], sort=False).ngroup().to_numpy()
+    factors, of_site = np.zeros((2, len(table), weights.shape[1])), np.zeros((len(table), weights.shape[1]))
+    factors[of_ref.astype(int), rows] = weights
+    np.add.at(of_site, site[rows[of_ref]], weights[of_ref])
+    factors[0] -= of_site[site] * ~table.duplicated(["chrom", "bp", "ref", "alt"]).to_numpy()[:, None]
+    used = np.union1d(rows, np.flatnonzero(factors[0].any(axis=1)))
+    return used, factors[:, used].astype(np.float32)
+
+
+def _add_up(factors: Floats, _: pd.DataFrame, blocks: Iterator[AlleleBlock]) -> Floats:
     """[ancestry, person]. A man's X counts twice, as in PLINK 2."""
     parts = np.zeros(1)
     for block in blocks:
-        own, counts_alt = weights[block.rows], of_alt[block.rows, None]
-        # The copies of REF are an ancestry's copies less those of ALT.
-        factors = np.where(counts_alt, own, -own), np.where(counts_alt, 0, own)
-        for factor, copies in zip(factors, (block.alt, block.local), strict=True):
-            parts = (
-                parts
-                + (factor.T[:, None].astype(np.float32) @ copies.swapaxes(0, 1))[:, 0] * 2 / block.ploidy
-            )
+        for factor, copies in zip(factors[:, block.rows], (block.alt, block.local), strict=True):
+            parts = parts + (factor.T[:, None] @ copies.swapaxes(0, 1))[:, 0] * 2 / block.ploidy
     return parts

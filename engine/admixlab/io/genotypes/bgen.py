@@ -1,5 +1,6 @@
 """BGEN, through the bgen package. The first allele is taken as the reference, as UK Biobank writes it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -88,6 +89,8 @@ def _of_copies(probabilities: Floats, ploidy: Integers, alleles: int, wanted: in
 def _opened(path: Path) -> Iterator[Any]:
     from bgen import BgenReader
 
+    # bgen logs through the root logger, which would then set itself up to repeat all our messages.
+    logging.root.addHandler(silent := logging.NullHandler())
     try:
         with BgenReader(path.resolve(), delay_parsing=True) as reader:
             yield reader
@@ -95,3 +98,5 @@ def _opened(path: Path) -> Iterator[Any]:
         raise
     except (ValueError, RuntimeError, IndexError) as error:
         raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
+    finally:
+        logging.root.removeHandler(silent)
