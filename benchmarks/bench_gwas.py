@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
-from admixlab.io.writing import write_phased_pgen
+from admixlab.io.writing import write_phased_pgen, write_table
 from admixlab.runtime.arrays import slices
 from tests.support.timing import ADMIXLAB, time_command
 
@@ -46,7 +46,41 @@ def write_cohort(folder, people, variants):
     return cohort.study.markers["bp"]
 
 
+def write_many(folder, counts, people=100):
+    """Random genotypes at each number of variants, on four chromosomes."""
+    cohort = al.simulate(people=people, cases=0, markers=44, shares=[0.2, 0.5, 0.3])
+    run, rng = cohort.true_run(), np.random.default_rng(1)
+    run.save(folder / "run.nc")
+    cohort.traits[["trait"]].to_csv(folder / "trait.tsv", sep="\t")
+    for count in counts:
+        path, (chrom, place) = folder / f"{count}.pgen", np.divmod(np.arange(count), -(-count // 4))
+        blocks = (rng.integers(2, size=(rows.stop - rows.start, people, 2)) for rows in slices(count, 5000))
+        write_phased_pgen(path, people, count, blocks)
+        table = {"#CHROM": chrom + 1, "POS": 10**7 + place * (4 * 10**8 // count), "ID": np.arange(count)}
+        write_table(pd.DataFrame(table).assign(REF="A", ALT="G"), path.with_suffix(".pvar"))
+        write_table(pd.DataFrame({"#IID": run.people.index}), path.with_suffix(".psam"))
+
+
 def measure(scale=1.0):
+    yield from beside_peers(scale)
+    yield from memory([round(count * scale) for count in (200_000, 2_000_000)])
+
+
+def memory(counts):
+    with tempfile.TemporaryDirectory() as name:
+        with get_context("spawn").Pool(1) as apart:
+            apart.apply(write_many, (Path(name), counts))
+        for count in counts:
+            words = f"gwas run.nc --genotypes {count}.pgen --pheno trait.tsv --threads 1 --out out"
+            timing = time_command(ADMIXLAB, *words.split(), cwd=name)
+            yield {
+                "variants, in 100 people": f"{count:,}",
+                "CPU s": f"{timing.cpu:.1f}",
+                "peak GB": f"{timing.peak_gb:.3f}",
+            }
+
+
+def beside_peers(scale):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with get_context("spawn").Pool(1) as apart:  # a child's peak memory starts at its parent's

@@ -19,7 +19,6 @@ import admixlab as al
 from admixlab.core.global_ancestry import Admixture
 from admixlab.core.local_ancestry import CERTAIN, DIMENSIONS, HAPLOTYPE_DIMENSIONS
 from admixlab.core.study import GenotypeArray
-from admixlab.runtime.arrays import slices
 from admixlab.variants.opening import open_variants
 from benchmarks.tables import data_folder
 from tests.support.realistic import ANCESTRIES, UNTYPED, realistic, unphased
@@ -29,7 +28,7 @@ TESTS = ["p", "p_joint", "p_heterogeneity", *(f"p_{name}" for name in ANCESTRIES
 
 
 def measure():
-    for part in (tractor, null, bias):
+    for part in (tractor, null, bias, guessed_phase):
         yield from part()
 
 
@@ -98,18 +97,17 @@ def null(count=100):
     run, elsewhere = known_ancestry(cohort), replace(cohort, untyped=cohort.untyped[UNTYPED:])
     normal = elsewhere.traits(count, h2=0.5, household=0.1, site=0.05)
     cases = (normal > normal.quantile(0.98)).astype(float)
+    noise = pd.DataFrame(np.exp(np.random.default_rng(5).normal(size=(4000, 5 * count))), normal.index)
     kinds = [
-        ("2% cases", cases, cohort.study),
-        ("log-normal", np.exp(normal / normal.std()), cohort.study),
-        ("polygenic", normal, cohort.study),
-        ("polygenic, unphased", normal, unphased(cohort).study),
+        ("normal", normal, cohort.study, None),
+        ("normal, unphased", normal, unphased(cohort).study, None),
+        ("2% cases", cases, cohort.study, None),
+        ("log-normal", np.exp(normal / normal.std()), cohort.study, None),
+        ("log-normal noise alone", noise, cohort.study, "none"),
     ]
-    for name, traits, study in kinds:
-        p = pd.concat(
-            result.select(columns=TESTS)
-            for some in slices(count, 50)
-            for result in al.gwas(run, study, traits.iloc[:, some], cohort.sites, region="1").values()
-        )
+    for name, traits, study, kinship in kinds:
+        results = al.gwas(run, study, traits, cohort.sites, region="1", kinship=kinship)
+        p = pd.concat(result.select(columns=TESTS) for result in results.values())
         inflation = special.chdtri(1, p.median()) / special.chdtri(1, 0.5)
         cells = {
             test: f"{inflation[test]:.3f}; {(p[test] < 1e-3).sum() / p[test].count() * 1e3:.2f}; "
@@ -140,7 +138,6 @@ def bias():
         thin = replace(study, markers=markers, reference_counts=counts, references=references)
         run = short_run(replace(cohort, study=replace(thin, genotypes=GenotypeArray(values[::5]))))
         found = np.vstack([block.frequencies for block in open_variants(run, full, "1").blocks()])
-        gaps = [each - each.mean(axis=1, keepdims=True) for each in (found, true)]
         results = al.gwas(run, full, traits, region="1", kinship="none").values()
         effects = pd.DataFrame(
             result.table.iloc[cause] for result, cause in zip(results, causes, strict=True)
@@ -149,8 +146,36 @@ def bias():
             key: f"{own.mean():.3f} (s.e. {own.sem():.3f})"
             for key, own in effects.filter(like="beta_").items()
         }
-        slope = (gaps[0] * gaps[1]).sum() / (gaps[1] ** 2).sum()
-        yield {"genotypes": name, "slope of frequency differences on true": f"{slope:.3f}", **cells}
+        yield {"genotypes": name, "slope of frequency differences on true": slope(found, true), **cells}
+
+
+def guessed_phase():
+    cohort = realistic(data_folder(), people=400, in_sibships=0, chromosomes=1, step=1)
+    study = unphased(cohort).study
+    rows = np.flatnonzero(study.markers["chrom"] == "1")
+    study = study.without(markers=study.markers["id"][len(rows) :])
+    run = al.infer(study, chains=1, burn_in=10, draws=10, evidence="haplotypes")
+    with tempfile.TemporaryDirectory() as folder:
+        paths = al.export(run, f"{folder}/x", format=["tractor", "frequencies"])
+        *files, table = (pd.read_csv(path, sep="\t") for path in paths)
+    rows = rows[study.markers["id"].isin(table["id"])]
+    held = cohort.ancestry[rows, None] == np.arange(3)[:, None, None]
+    alt = (held * cohort.study.genotypes.haplotypes(rows)[:, None]).sum(axis=3)
+    true = alt.sum(axis=2) / held.sum(axis=(2, 3))
+    dosages, copies = (np.stack([file.iloc[:, 5:] for file in files[part::2]], axis=1) for part in (0, 1))
+    found = {"frequencies": table.filter(like="af_").to_numpy(), "tractor": dosages.sum(2) / copies.sum(2)}
+    for name, frequencies in found.items():
+        yield {"guessed phase": name, "slope of frequency differences on true": slope(frequencies, true)}
+    effects = [
+        np.linalg.lstsq(np.vstack([dosages[row], copies[row]]).T, [1, 0.5, 0] @ alt[row])[0][:3]
+        for row in np.flatnonzero((np.abs(true - 0.5) < 0.4).all(axis=1))[::5]
+    ]
+    yield {"guessed phase": "Tractor's regression", "effects": np.mean(effects, axis=0).round(3)}
+
+
+def slope(found, true):
+    gaps = [each - each.mean(axis=1, keepdims=True) for each in (found, true)]
+    return f"{(gaps[0] * gaps[1]).sum() / (gaps[1] ** 2).sum():.3f}"
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import pytest
 
 import admixlab as al
 from admixlab.cli import main
+from admixlab.core.matching import match_people
 from admixlab.core.odd_values import odd_values
-from admixlab.core.traits import match_people
 
 PEOPLE = 400
 IDS = pd.Index([f"p{number}" for number in range(PEOPLE)], name="IID")

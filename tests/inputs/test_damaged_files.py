@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import admixlab as al
-from admixlab.core.traits import choose_trait, match_people
+from admixlab.core.matching import match_people
+from admixlab.core.traits import choose_trait
 from admixlab.io.genotypes import open_genotypes
 from admixlab.io.parameter_file import read_parameter_file
 from tests.inputs.cohorts import (

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import admixlab as al
-from admixlab.core.traits import choose_trait, match_people
+from admixlab.core.matching import match_people
+from admixlab.core.traits import choose_trait
 from admixlab.io.populations import labelled
 from admixlab.io.regions import read_regions
 from admixlab.io.tables import read_table

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from admixlab.core.matching import Matched, match_people
 from admixlab.core.run import Run
-from admixlab.core.traits import Matched, match_people
 from admixlab.runtime.arrays import Floats, Mask
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import shown

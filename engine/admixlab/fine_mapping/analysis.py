@@ -12,9 +12,10 @@ import pandas as pd
 from admixlab.ancestry.null_models import match_to_run
 from admixlab.core.genes import Genes
 from admixlab.core.genome import X
+from admixlab.core.matching import Matched
 from admixlab.core.run import Run
 from admixlab.core.settings.finemap import FinemapSettings
-from admixlab.core.traits import Matched, status_trait
+from admixlab.core.traits import status_trait
 from admixlab.fine_mapping.result import REGION_COLUMNS, SET_COLUMNS, FineMap
 from admixlab.fine_mapping.sets import CredibleSet, posterior
 from admixlab.fine_mapping.signal import NO_SIGNAL_P, signal, verdict

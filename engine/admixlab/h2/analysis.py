@@ -17,10 +17,11 @@ from admixlab.core.ancestry_kinship import (
     autosomal_loci,
     certainty,
 )
+from admixlab.core.matching import match_each
 from admixlab.core.portable import portable
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.core.traits import match_each, named_traits, status_trait
+from admixlab.core.traits import named_traits, status_trait
 from admixlab.h2.adjustments import Adjustments, Typed, pairs_among, typed_for, typed_local
 from admixlab.h2.cohort import Cohort, matched_cohort, with_proportions, with_structure
 from admixlab.h2.fstc import (

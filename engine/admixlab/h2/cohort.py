@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.ancestry_kinship import AncestryKinship, autosomal_loci
+from admixlab.core.covariates import independent_columns
+from admixlab.core.matching import Matched, match_people
 from admixlab.core.run import Run
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.core.traits import Matched, independent_columns, match_people
 from admixlab.h2.reuse import reused
 from admixlab.h2.structure import without_local_ancestry
 from admixlab.runtime.arrays import Floats, Mask

@@ -12,9 +12,10 @@ from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.h2.adjustments import Adjustments
 from admixlab.h2.cohort import Cohort
 from admixlab.h2.conversion import Conversion
+from admixlab.h2.fits import Driver
 from admixlab.h2.parts import Partition, outstanding_locus
 from admixlab.h2.regions import by_chromosome, by_region, describe
-from admixlab.h2.result import Driver, Heritability
+from admixlab.h2.result import Heritability
 from admixlab.h2.reuse import reused
 from admixlab.h2.x_chromosome import XModel, x_model
 from admixlab.runtime.arrays import Floats, Integers

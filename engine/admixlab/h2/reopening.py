@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from admixlab.h2.conversion import Conversion
+from admixlab.h2.fits import Driver
 from admixlab.h2.fstc import CLASSES
 from admixlab.h2.many import Heritabilities
-from admixlab.h2.result import BOUNDS, Driver, Heritability
+from admixlab.h2.result import BOUNDS, Heritability
 from admixlab.io.result_files import read_result_table
 from admixlab.stats.lmm.grm import SnpHeritability
 from admixlab.stats.lmm.reml import Estimate

@@ -1,6 +1,6 @@
 """Heritability results. Fits are kept on the scale of local ancestry, so another F_STC needs no new fit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -11,42 +11,26 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from admixlab.core.settings.h2 import HeritabilitySettings
-from admixlab.h2.conversion import Conversion
+from admixlab.h2.fits import Fits
 from admixlab.h2.fstc import PAPER_FSTC
 from admixlab.h2.length_fits import length_fits
+from admixlab.h2.notes import notes_on, too_few_people
 from admixlab.io.writing import write_results
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.wording import shareable
-from admixlab.stats.lmm.grm import SnpHeritability
-from admixlab.stats.lmm.reml import Estimate, rescaled
+from admixlab.stats.lmm.reml import Estimate
 
 SENSITIVITY = (0.054, 0.1, 0.15, 0.165, PAPER_FSTC, 0.2, 0.25, 0.3, 0.5)
-OVERSAMPLED = 1.5  # the odds of being a case in the sample, over those in the population
 BOUNDS = ["", "_se", "_low", "_high"]
-HUMAN_AUTOSOMES = 22
-USELESS_SE = 0.5
-USEFUL_SE = 0.1
-UNCERTAIN = 0.9
 ONLY_FOR_POOLING = "The estimates are kept, but serve only a meta-analysis with other cohorts."
 
 # Binning pairs is slow, and needs the run. So it waits beside a fresh result, which stays plain data.
 PAIR_BINS: WeakKeyDictionary["Heritability", Callable[[], pd.DataFrame]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Driver:
-    """A locus that carries much of the estimate, and h2_local with its ancestry as a fixed effect."""
-
-    chrom: str
-    bp: int
-    cm: float
-    variance_explained: float
-    without: Estimate
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Heritability:
+class Heritability(Fits):
     """One trait's heritability. A value that cannot be known is None, or NaN in a table; `notes` say why.
 
     It is plain data: it pickles, and `al.open_result` reopens what `save` wrote.
@@ -85,114 +69,14 @@ class Heritability:
         Those notes that cast doubt on the run itself. A meta-analysis repeats them.
     """
 
-    trait: str
-    method: str
-    n: int
-    ancestry: str | None = None
-    local: Estimate | None = None
-    conversion: Conversion | None = None
-    case_share: float | None = None
-    prevalence: float | None = None
-    liability_factor: float | None = None
-    local_chromosomes: pd.DataFrame | None = None
-    local_regions: pd.DataFrame | None = None
-    local_x: Estimate | None = None
-    x_conversion: Conversion | None = None
-    driver: Driver | None = None
-    snp: SnpHeritability | None = None
-    fstc_classes: pd.DataFrame | None = None
-    fixed_effects: tuple[str, ...] = ()
-    certainty: float = 1.0
-    related_pairs: int = 0
-    leak: float | None = None
-    null_se: float | None = None
-    why_no_fstc: str = ""
-    input_notes: tuple[str, ...] = ()
-    caveats: tuple[str, ...] = ()
-    saved_pairs: pd.DataFrame | None = None
-
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._verdict(), *self.caveats, *self.input_notes, *_notes_on(self))
-
-    @property
-    def too_small(self) -> bool:
-        """Whether the interval holds all of 0 to 1, or is twice as wide and so misses it only by chance."""
-        if self.driver:  # it widens the interval, however many people there are
-            return replace(self, local=self.driver.without, driver=None).too_small
-        main, _ = self._main()
-        return bool(main and (main.low <= 0 < 1 <= main.high or main.se > USELESS_SE))
-
-    @property
-    def people_needed(self) -> int | None:
-        """The standard error falls in proportion to the people at best. To two figures."""
-        main, factor = self._main()
-        if not main:
-            return None
-        null_se = self.null_se * factor if self.null_se else main.se
-        return int(float(f"{self.n * null_se / USEFUL_SE:.2g}"))
+        return (*filter(None, [self.headline]), *self.caveats, *self.input_notes, *notes_on(self))
 
     @property
     def headline(self) -> str:
         """What to say in place of the estimate, if the cohort is too small. Otherwise empty."""
-        if not self.too_small:
-            return ""
-        typical = "" if self.fstc or not self.local else f" and an F_STC of {PAPER_FSTC}"
-        return (
-            f"The cohort is too small to estimate heritability: {self.n:,} people cannot tell 0 from 1. "
-            f"For a standard error of {USEFUL_SE}{typical} it would take at least {self.people_needed:,}."
-        )
-
-    def _verdict(self) -> tuple[str, ...]:
-        return (self.headline,) if self.too_small else ()
-
-    def _main(self) -> tuple[Estimate | None, float]:
-        """The estimate that a reader takes away, and its factor over h2_local."""
-        if not self.conversion:
-            return self.snp.estimate if self.snp else None, 1.0
-        factor = replace(self.conversion, fstc=self.fstc or PAPER_FSTC).factor * (self.liability_factor or 1)
-        return self.liability or self.total or self.local, factor
-
-    @property
-    def ascertained(self) -> bool:
-        """Whether cases are known to be far commoner here than in the population."""
-        if not (self.case_share and self.prevalence):
-            return False
-        odds = self.case_share / (1 - self.case_share)
-        return odds > OVERSAMPLED * self.prevalence / (1 - self.prevalence)
-
-    @property
-    def total(self) -> Estimate | None:
-        """h2, with its interval."""
-        return self.conversion.total(self.local) if self.conversion else None
-
-    @property
-    def liability(self) -> Estimate | None:
-        return self._on_liability_scale(self.total)
-
-    @property
-    def h2(self) -> float | None:
-        return self.total.value if self.total else None
-
-    @property
-    def h2_se(self) -> float | None:
-        return self.total.se if self.total else None
-
-    @property
-    def h2_local(self) -> float | None:
-        return self.local.value if self.local else None
-
-    @property
-    def h2_local_se(self) -> float | None:
-        return self.local.se if self.local else None
-
-    @property
-    def theta(self) -> float | None:
-        return self.conversion.theta if self.conversion else None
-
-    @property
-    def fstc(self) -> float | None:
-        return self.conversion.fstc if self.conversion else None
+        return too_few_people(self)
 
     def at(self, fstc: float, fstc_se: float = 0.0) -> "Heritability":
         """The same fits, converted with another F_STC."""
@@ -234,24 +118,6 @@ class Heritability:
         if self.local and self.saved_pairs is None:
             raise InputError("This result holds no pairs of people. Estimate it from the run again.")
         return pd.DataFrame() if self.saved_pairs is None else self.saved_pairs
-
-    def estimates(self) -> dict[str, Estimate | None]:
-        """Every estimate that was asked for, by its key in `summary`."""
-        found = {"h2_local": self.local, "h2": self.total}
-        if self.liability_factor:
-            found["h2_liability"] = self.liability
-        if self.driver and self.conversion:
-            found["h2_local_without_driver"] = self.driver.without
-            found["h2_without_driver"] = self.conversion.total(self.driver.without)
-        if self.x_conversion and self.conversion:
-            autosomal = replace(self.x_conversion, fstc=self.fstc, fstc_se=self.conversion.fstc_se)
-            conversion = self.x_conversion if self.x_conversion.fstc else autosomal
-            found |= {"h2_local_x": self.local_x, "h2_x": conversion.total(self.local_x)}
-        if self.snp:
-            found |= {"h2_snp": self.snp.estimate, "h2_snp_adjusted": self.snp.adjusted}
-            if self.liability_factor:
-                found["h2_snp_liability"] = self.snp.liability or self._on_liability_scale(self.snp.estimate)
-        return found
 
     def estimate_keys(self) -> dict[str, float | None]:
         """Each of `estimates` as four keys of `summary`: itself, _se, _low and _high."""
@@ -343,9 +209,6 @@ class Heritability:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"saved_pairs": self._pairs_to_keep()}
 
-    def _on_liability_scale(self, observed: Estimate | None) -> Estimate | None:
-        return rescaled(observed, self.liability_factor) if observed and self.liability_factor else None
-
     def _converted(self, local: pd.DataFrame | None) -> pd.DataFrame:
         if local is None or self.conversion is None:
             return pd.DataFrame(columns=["chrom", "cm", "h2", "h2_se", "h2_local", "weight"])
@@ -387,63 +250,3 @@ def save_files(prefix: FilePath, summary: dict[str, Any], tables: dict[str, pd.D
     """PREFIX.h2.json, and PREFIX.NAME.tsv for each table that has rows. Returns the paths."""
     filled = {f".{name}.tsv": table for name, table in tables.items() if len(table)}
     return write_results(prefix, {".h2.json": summary} | filled)
-
-
-def _notes_on(result: Heritability) -> Iterator[str]:
-    """What a reader must be told. These follow the numbers, so `at` changes them."""
-    if result.local:
-        yield from _on_ancestry(result)
-    if result.case_share and not result.prevalence:
-        yield "This is on the observed scale of cases and controls. For liability, give the prevalence."
-    if result.snp and not result.snp.adjusted:
-        yield "Yang's adjustment for tagging is undefined: these SNPs give relationships of mere noise."
-    if result.snp and result.ascertained:
-        remedy = "h2_snp_liability is by Haseman-Elston regression, which"
-        yield (
-            "h2_snp is by REML, which oversampled cases bias down. "
-            f"{remedy if result.snp.liability else 'The default method'} allows for that."
-        )
-
-
-def _on_ancestry(result: Heritability) -> Iterator[str]:
-    if not result.fstc:
-        yield (
-            f"F_STC is unknown, since {result.why_no_fstc}. So only h2_local is given. For h2, give F_STC; "
-            f"Zaitlen et al. found {PAPER_FSTC} for African Americans."
-        )
-    if result.related_pairs:
-        yield (
-            f"Pairs of relatives ({result.related_pairs:,}) were left out of the comparisons, since they may "
-            "share a home as well as genes. Nobody was dropped for it."
-        )
-    if driver := result.driver:
-        key = "h2" if result.fstc else "h2_local"
-        found = result.estimates()
-        if (whole := found[key]) and (without := found[f"{key}_without_driver"]):
-            rest = f"{without.value:.3f} (s.e. {without.se:.3f})"
-            both = f"Without it, {key} is {rest} and not {whole.value:.3f}. "
-            yield (
-                f"One locus drives this estimate: ancestry at {driver.chrom}:{driver.bp} explains "
-                f"{driver.variance_explained:.1%} of the trait. {'' if result.too_small else both}"
-                "F_STC does not hold for such a locus."
-            )
-    if result.leak is not None:
-        yield (
-            f"The typed SNPs were fitted beside local ancestry, which is uncertain (r2 about "
-            f"{result.certainty:.2f}), so that causal variants among them do not inflate the estimate."
-        )
-    elif result.certainty < UNCERTAIN:
-        yield (
-            f"Local ancestry is uncertain here (r2 about {result.certainty:.2f}). That inflates the estimate "
-            "if the markers it was inferred from are themselves causal, or tag causal variants. Given those "
-            "genotypes, the default settings allow for it."
-        )
-    if result.local_chromosomes is not None and (count := len(result.local_chromosomes)) < HUMAN_AUTOSOMES:
-        yield f"The estimate covers only the {count} autosome{'s' * (count > 1)} in the run."
-    if result.ascertained:
-        yield {
-            "robust": "Cases are oversampled, which biases REML down, so Haseman-Elston regression was used.",
-            "reml": "Cases are oversampled, which biases REML down. The default method allows for that.",
-        }.get(result.method, "Cases are oversampled, which the liability scale allows for.")
-    if result.x_conversion and result.fstc and not result.x_conversion.fstc:
-        yield "h2_x is not part of h2. It takes the autosomes' F_STC unless you give that of X."

@@ -10,8 +10,8 @@ import pandas as pd
 from admixlab.ancestry.expected_risk import person_log_factors
 from admixlab.ancestry.null_models import WEIGHTED_NOTE
 from admixlab.core.genes import Genes
+from admixlab.core.matching import Matched
 from admixlab.core.settings.scan import RISK_SETTINGS, ScanSettings
-from admixlab.core.traits import Matched
 from admixlab.io.conditions import locate
 from admixlab.mapping.columns import EFFECTS, in_order, peak_columns, peak_table
 from admixlab.mapping.excess import Excess, conditional_t

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from admixlab.core.matching import Matched
 from admixlab.core.settings.scan import ScanSettings
-from admixlab.core.traits import Matched
 from admixlab.mapping.excess import PEOPLE_PER_BLOCK, Excess
 from admixlab.mapping.regression import segment_starts
 from admixlab.mapping.risks import RiskModels

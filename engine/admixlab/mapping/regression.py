@@ -10,8 +10,8 @@ import scipy.linalg
 
 from admixlab.ancestry.null_models import families_of, null_model
 from admixlab.core.genome import chromosome_slices
+from admixlab.core.matching import Matched
 from admixlab.core.portable import portable
-from admixlab.core.traits import Matched
 from admixlab.mapping.certainty import Certainty
 from admixlab.mapping.columns import correlation_column
 from admixlab.mapping.excess import Excess

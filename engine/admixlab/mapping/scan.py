@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.null_models import match_to_run
+from admixlab.core.matching import match_each
 from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
-from admixlab.core.traits import match_each, named_traits, status_trait
+from admixlab.core.traits import named_traits, status_trait
 from admixlab.io.conditions import conditioning
 from admixlab.io.genes import genes_for, stated_build
 from admixlab.io.kinship import Kinship, pairs_to_use

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from admixlab.core.traits import Matched
+from admixlab.core.matching import Matched
 from admixlab.runtime.arrays import Floats, Mask
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed, shown

@@ -9,9 +9,10 @@ import pandas as pd
 
 from admixlab.ancestry.null_models import WEIGHTED_NOTE, families_of, match_to_run, null_model
 from admixlab.core.genome import X
+from admixlab.core.matching import Matched, match_each
 from admixlab.core.run import Run
 from admixlab.core.settings.gwas import GwasSettings
-from admixlab.core.traits import Matched, match_each, named_traits, status_trait
+from admixlab.core.traits import named_traits, status_trait
 from admixlab.io.kinship import Kinship, pairs_to_use
 from admixlab.io.snps import GenotypeSource
 from admixlab.runtime import parallel
