@@ -56,7 +56,8 @@ def _function(name: str, function: Any) -> Iterator[str]:
 
 def _type(name: str, kind: type) -> Iterator[str]:
     yield f"### class {name}\n\n{_summary(kind)}\n"
-    members = {key: each for key, each in vars(kind).items() if not key.startswith("_")}
+    ours = [base for base in reversed(kind.__mro__) if base is kind or dataclasses.is_dataclass(base)]
+    members = {key: each for base in ours for key, each in vars(base).items() if not key.startswith("_")}
     values = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     values += [key for key, each in members.items() if isinstance(each, property | cached_property)]
     if shown := [f"`{value}`" for value in values if not value.startswith("_")]:

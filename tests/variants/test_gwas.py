@@ -198,6 +198,9 @@ def test_conditioning_is_a_dense_regression_on_the_variant_too(cohort, run, peop
         beta, se, _ = dense_fit(np.column_stack([*null, alleles[0][variant].sum(axis=0)]), people["y"], False)
         np.testing.assert_allclose([row.beta, row.se], [beta[-1], se[-1]], atol=3e-5)
         assert result.hits.empty
+    assert (
+        "Conditional on A at 2:9cM" in al.gwas(run, cohort.study, people["y"], condition=["2:9cM"]).describe()
+    )
     with pytest.raises(al.InputError, match="Cannot condition on 'rs1'"):
         al.gwas(run, cohort.study, people["y"], condition=["rs1"])
 

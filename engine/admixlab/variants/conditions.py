@@ -1,16 +1,19 @@
 """Variants to condition on, as covariates."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.chromosomes import normalise_chromosomes
+from admixlab.io.conditions import conditioning
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.wording import listed, shown
 from admixlab.variants.alleles import AlleleBlock, Variants
 
+_LOCUS = re.compile(r"[^:]+:[\d.]+ ?(cM|Mb|kb)", re.IGNORECASE)  # whose local ancestry is meant, as in a scan
 FEWEST_FOR_OWN_EFFECT = 20  # minor alleles in an ancestry
 
 
@@ -20,13 +23,15 @@ def conditions_of(
     """By person of the run, with NaN for a missing genotype. `variants` may be a part of `everywhere`."""
     if not names:
         return None
-    found = _named(variants, names)
+    loci = conditioning(variants.run, [name for name in names if _LOCUS.fullmatch(name)], None)[0]
+    names = [name for name in names if not _LOCUS.fullmatch(name)]
+    found = _named(variants, names) if names else variants
     if everywhere and not all(_fits(found.table, name).any() for name in names):
         found = _named(everywhere(), names)
     columns: dict[str, Floats] = {}
     for name in dict.fromkeys(names):
         columns |= _columns(name, next(_only(found, name).blocks()), found.run.ancestries)
-    return pd.DataFrame(columns, found.ids).reindex(found.run.cohort.index)
+    return loci.join(pd.DataFrame(columns, found.ids))
 
 
 def _named(variants: Variants, names: Sequence[str]) -> Variants:

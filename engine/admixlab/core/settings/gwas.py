@@ -16,7 +16,7 @@ class GwasSettings(Settings):
         [],
         item_type=str,
         precedence=ADVANCED,
-        doc="Variants to take as covariates, by id or place (rs123, 8:128413305 or 8:128413305:G:T).",
+        doc="Variants (rs123, 8:128413305 or 8:128413305:G:T) or loci (8:84cM) to take as covariates.",
     )
     min_mac = param.Number(
         LEAST_MINOR_COUNT,
