@@ -67,7 +67,7 @@ def _verdict(found):
 
 def noticed_at_random(data):
     """Cohorts of any size, age and density, whose seeds played no part in setting the thresholds."""
-    rng, three = np.random.default_rng(31), hapmap(data, "continental")
+    rng, three = np.random.default_rng(32), hapmap(data, "continental")
     two = without_reference(three, "C")
     rank = two.references.people.groupby("ancestry").cumcount()
     kinds = [(f"none missing, {n} donors an ancestry", keeping(two, rank < 60 + n), 0) for n in (55, 10)]

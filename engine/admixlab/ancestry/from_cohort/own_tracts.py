@@ -57,11 +57,13 @@ def tract_signal(study: Study, model: CohortModel) -> TractSignal:
         raw.add((scores - (scores @ others / others.sum())[:, None]) * others)
         uncalled.add(both[..., 0])
         unknown.add(both[..., 1])
-    # If the cohort lacks a reference's ancestry, any other tracts are taken out as a stand-in's would be.
-    # But the HMM calls much of a stand-in's, and few of these.
-    unseen = uncalled.values - MOST_UNCALLED * (raw.values - uncalled.values)
     pairs = (scorer.markers * scorer.ahead(scorer.markers))[:, 0]
-    return min((_signal(each, pairs) for each in (unknown.values, unseen)), key=lambda signal: signal.p)
+    # If the cohort lacks a reference's ancestry, any other tracts are taken out as a stand-in's would be.
+    # But the HMM calls much of a stand-in's, and few of these. Noise can make the part called negative.
+    called = raw.values - uncalled.values
+    left, beyond = (_signal(uncalled.values - times * called, pairs) for times in (0, MOST_UNCALLED))
+    unseen = TractSignal(min(left.size, beyond.size), max(left.p, beyond.p))
+    return min(_signal(unknown.values, pairs), unseen, key=lambda signal: signal.p)
 
 
 def _signal(products: Floats, pairs: Floats) -> TractSignal:
