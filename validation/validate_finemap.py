@@ -14,8 +14,9 @@ from tests.support.dense_keys import donor_mosaics
 from validation.rows import count_row, row, short_run
 
 PEOPLE, LEAST_DIFFERENCE = 3000, 0.4
-PEAKS = {"one variant": 500, "10% cases": 50, "two variants": 50, "one ancestry's effect": 50}
+PEAKS = {"one variant": 500, "10% cases": 50, "two variants": 50, "one ancestry's effect": 300}
 PEAKS |= {"local ancestry alone": 50}
+SEEDS = dict(zip(PEAKS, [0, 1, 2, 0, 4], strict=True))
 
 
 def measure():
@@ -29,8 +30,8 @@ def measure():
 
 def rows(cohort, run, peaks=PEAKS):
     variants = open_variants(run, cohort.study)
-    for seed, (kind, count) in enumerate(peaks.items()):
-        rng, found = np.random.default_rng(seed), []
+    for kind, count in peaks.items():
+        rng, found = np.random.default_rng(SEEDS[kind]), []
         while len(found) < count:
             drawn = [trait(cohort, kind, rng) for _ in range(min(count - len(found), 50))]
             # As amounts, cases get the regression's peaks alone, which are far quicker to find.
