@@ -1,4 +1,4 @@
-"""Whole phased genomes from files to a run, on threads and Dask. It takes half an hour and 15 GB of disk."""
+"""Whole phased genomes from files to a run, on threads and Dask. It takes 45 minutes and 20 GB of disk."""
 
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +16,7 @@ from admixlab.simulation.files import ENDINGS, write_simulation
 from admixlab.simulation.formats import Genotyped, write_pgen
 from tests.support.timing import ADMIXLAB, time_command
 
-SIMULATED, MARKERS, SIZES, ON_DASK = 2000, 500_000, (2000, 20_000), 8000
+SIMULATED, RESHUFFLED, MARKERS = 2000, 20_000, 500_000
 DESIGN = {"design": "dense", "phased": True, "shares": [0.2, 0.5, 0.3], "references": 300, "cases": 0}
 REFERENCES = ["--ref", "n2000.ref.pgen", "--labels", "n2000.labels.tsv", *(f"--ancestry={k}" for k in "ABC")]
 
@@ -25,7 +25,7 @@ def measure():
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1) as pool:  # a command would start with this process's memory as its peak
             pool.submit(_write_cohorts, Path(folder)).result()
-        for people in SIZES:
+        for people in (SIMULATED, RESHUFFLED):
             timing = _infer(folder, people, "--threads", 2)
             yield {
                 "people": f"{people:,}",
@@ -35,7 +35,7 @@ def measure():
                 "run file GB": f"{Path(folder, 'run.nc').stat().st_size / 1e9:.2f}",
             }
         for workers in (1, 2):
-            yield on_dask(folder, ON_DASK, workers)
+            yield on_dask(folder, RESHUFFLED, workers)
 
 
 def on_dask(folder, people, workers):
@@ -67,8 +67,7 @@ def _infer(folder, people, *options):
 def _write_cohorts(folder):
     simulation = al.simulate(people=SIMULATED, markers=MARKERS, **DESIGN)
     write_simulation(simulation, folder / f"n{SIMULATED}", tracts=False)
-    for people in {*SIZES, ON_DASK} - {SIMULATED}:
-        write_reshuffled(simulation.study, simulation.truth.shares["A"], people, folder)
+    write_reshuffled(simulation.study, simulation.truth.shares["A"], RESHUFFLED, folder)
 
 
 def write_reshuffled(study, proportions, people, folder):

@@ -1,6 +1,9 @@
-"""Refusing work that cannot fit in memory."""
+"""Refusing work that cannot fit in memory, and steering the allocator."""
 
+import ctypes
+import platform
 import sys
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -8,6 +11,7 @@ import psutil
 from admixlab.runtime.errors import InputError
 
 KERNEL_BYTES = 120e6  # what numba takes, to load or compile the kernels
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def require_memory(size: float, work: str, remedy: str) -> None:
@@ -31,6 +35,17 @@ def available_memory() -> int:
                 limits.append(limit - taken)
         limits += [limit - used.rss for limit in _job_limits()]
     return max(min(limits), 0)
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Dask has glibc hand back every freed array, and faulting the next in costs a fifth of a task's time.
+
+    These are the limits that glibc reaches when it is left alone.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in [(M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**26)]:
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _job_limits() -> list[int]:

@@ -25,6 +25,7 @@ from admixlab.runtime.outputs import FilePath, replacing
 
 # Of arrays that are read a piece at a time.
 CHUNK = {"person": 256, "locus": 512, "marker": 1024, "four_people": 1024}
+CHUNK |= {"ancestry": 1, "stored_ancestry": 1}  # a chunk takes its whole room, even if half is past the end
 CHUNK_BYTES = 2**20
 LARGEST_IN_MEMORY = 2**28  # a smaller array is read whole at its first use
 BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}

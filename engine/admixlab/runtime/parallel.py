@@ -19,6 +19,7 @@ from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.memory import reuse_freed_memory
 from admixlab.runtime.settings import WorkerSettings
 
 Data = TypeVar("Data")
@@ -168,7 +169,7 @@ def _results(pool: _Pool, function: Callable[..., Any], tasks: Iterable[Any], lo
         # Dask learns how long tasks take, and so whether to move them, by their names.
         name = getattr(function, "func", function).__name__.strip("_")
         futures = (
-            pool.client.submit(_run_task, function, *task, key=f"{name}-{uuid4().hex}") for task in tasks
+            pool.client.submit(_run_on_worker, function, *task, key=f"{name}-{uuid4().hex}") for task in tasks
         )
     elif pool.executor is not None:
         depth = 3 * pool.threads
@@ -187,6 +188,11 @@ def _results(pool: _Pool, function: Callable[..., Any], tasks: Iterable[Any], lo
     finally:
         for future in pending:
             future.cancel()
+
+
+def _run_on_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+    reuse_freed_memory()
+    return _run_task(function, *arguments)
 
 
 def _run_task(function: Callable[..., Result], *arguments: Any) -> Result:
