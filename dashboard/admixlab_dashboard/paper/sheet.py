@@ -11,6 +11,7 @@ import matplotlib.figure
 import matplotlib.style
 from bokeh.models import ColorBar, FixedTicker, LogScale
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from admixlab.core.settings.figures import PaperSettings
@@ -81,14 +82,7 @@ class Sheet(matplotlib.figure.Figure):
             for bar in plot.select(type=ColorBar):
                 self.colorbar(axes.images[0], label=bar.title, pad=0.01, aspect=25).outline.set_linewidth(0.5)
             self._add_legend(plot, symbols, figure.title)
-            self.draw_without_rendering()
-            _thin_labels(axes)
-            _thin_texts(axes)
-            if axes.xaxis.label.get_window_extent().x1 > self.bbox.x1:
-                axes.set_xlabel(axes.get_xlabel(), loc="right")
-            if not paper.height:  # leave room for the whole title of the y axis
-                lacking = axes.yaxis.label.get_window_extent().height - axes.bbox.height
-                self.set_figheight(self.get_figheight() + max(lacking, 0) / self.dpi)
+            self._lay_out(axes)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with self._styled():
@@ -110,6 +104,20 @@ class Sheet(matplotlib.figure.Figure):
         sizes = {"font.size": size, "axes.labelsize": size + 1, "legend.title_fontsize": size + 1}
         with DRAWING, matplotlib.style.context(["default", STYLE | sizes | {"savefig.dpi": self._paper.dpi}]):
             yield
+
+    def _lay_out(self, axes: Axes) -> None:
+        """Once, and not at each saving, since it costs more than the drawing."""
+        engine = ConstrainedLayoutEngine()
+        engine.execute(self)
+        lacking = axes.yaxis.label.get_window_extent().height - axes.bbox.height
+        if lacking > 0 and not self._paper.height:  # room for the whole title of the y axis
+            self.set_figheight(self.get_figheight() + lacking / self.dpi)
+            engine.execute(self)
+        if axes.xaxis.label.get_window_extent().x1 > self.bbox.x1:
+            axes.set_xlabel(axes.get_xlabel(), loc="right")
+        _thin_labels(axes)
+        _thin_texts(axes)
+        self.set_layout_engine(None)
 
     def _add_legend(self, plot: Any, symbols: dict[Any, Any], title: str) -> None:
         """Above the axes and under the title, in as many columns as fit."""
@@ -176,5 +184,6 @@ def _thin_texts(axes: Axes) -> None:
     kept: list[Any] = []
     for text in reversed(axes.texts):
         box = text.get_window_extent()
-        text.set_visible(not box.count_overlaps(kept))
+        whole = axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1
+        text.set_visible(bool(whole) and not box.count_overlaps(kept))
         kept += [box] * text.get_visible()
