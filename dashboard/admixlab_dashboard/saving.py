@@ -84,7 +84,9 @@ def _write(bench: Workbench, what: str, prefix: Path, genotypes: Sequence[str], 
         write_report([OnPage(bench)], prefix.with_name("report.html"), bench.data.label, command)
     elif what in EXPORTS:
         study, snps = bench.data.study if bench.data else None, bench.run.snps
-        own = study if EXPORTS[what] == "frequencies" or (snps and snps.phased is None) else None
+        own = study if snps and snps.phased is None else None
+        if EXPORTS[what] in ("frequencies", "tractor"):  # these are of the Variants view's genotypes
+            own = bench.variants.choices.genotypes or (study if EXPORTS[what] == "frequencies" else own)
         al.export(
             bench.run,
             prefix,

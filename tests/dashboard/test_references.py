@@ -3,7 +3,7 @@
 import pandas as pd
 
 import admixlab as al
-from admixlab_dashboard import AncestryView, DataView, HeritabilityView, ScanView, Workbench, saving
+from admixlab_dashboard import AncestryView, DataView, HeritabilityView, ScanView, Sidebar, Workbench, saving
 from admixlab_dashboard.state import recipe
 from tests.dashboard.test_recipes import follow, with_genotypes  # noqa: F401
 from tests.dashboard.test_views import settle
@@ -98,3 +98,17 @@ def test_a_field_that_does_not_apply_is_hidden_and_has_no_effect(cohort):
     state.scan_trait = "status"
     assert not hidden(views[0]) and state.scan.settings["risk"] == [3]
     assert "--risk 3" in recipe.as_command(state)
+
+
+def test_the_samplers_fields_apply_only_where_it_may_run(simulation):
+    state = Workbench(simulation)
+    state.settings.param.update(chains=1, burn_in=2, draws=4, max_draws=77)
+    sidebar = opened(Sidebar(state))
+    state.inputs.kind = "calls"
+    sidebar.refresh()
+    assert not any(field.widget.visible for field in sidebar._form.fields)
+
+    state.inputs.kind = "given"
+    state.start()
+    state.wait()
+    assert state.run.settings["draws"] == 4 and state.run.settings["max_draws"] != 77

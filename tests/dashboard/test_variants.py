@@ -1,5 +1,6 @@
 """The Variants view, without a browser."""
 
+import gzip
 import threading
 
 import numpy as np
@@ -10,11 +11,11 @@ import admixlab as al
 from admixlab.runtime import progress
 from admixlab.runtime.arrays import slices
 from admixlab.runtime.long_table import LongTable
-from admixlab_dashboard import VariantsView, Workbench
+from admixlab_dashboard import VariantsView, Workbench, saving
 from admixlab_dashboard.plots import locus, variants
 from admixlab_dashboard.server import visitors
 from admixlab_dashboard.state import recipe
-from tests.dashboard.test_recipes import follow, read, with_genotypes  # noqa: F401
+from tests.dashboard.test_recipes import follow, with_genotypes  # noqa: F401
 from tests.dashboard.test_views import settle
 
 
@@ -149,6 +150,11 @@ def test_scores_are_drawn_and_a_guests_variants_are_limited(state, caused, monke
             getattr(guest.variants, name)
     before = guest.held_bytes
     assert guest.variants.finemap and guest.held_bytes > before
+
+
+def test_frequencies_are_exported_for_the_chosen_genotypes(state):
+    name, content = saving.download(state, "Frequencies by ancestry")
+    assert name == "results.frequencies.tsv.gz" and gzip.decompress(content).count(b"\n") == 301
 
 
 def test_thinning_keeps_every_strong_signal_and_the_outline():

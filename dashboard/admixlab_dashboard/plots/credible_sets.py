@@ -39,7 +39,7 @@ def set_table(found: FineMap) -> Listing:
             "Variants": sets["size"],
             "Probability of a typed cause": sets["probability"].map(fixed),
             "Least correlation": sets["purity"].map(fixed),
-            "Acts in": sets["acts_in"].fillna("all ancestries"),
+            "Only on ancestry": sets["acts_in"],
             "In or near": sets["genes"].map(lambda names: listed(names, 4) if names else None),
         }
     )
@@ -113,7 +113,7 @@ def variant_effects(found: FineMap, variant: int) -> Figure:
     plot = _by_rows(layers, names, label, padded(0, low, high), len(table))
     caption = f"{table['variant'][0]}: heterogeneity p {number(row['p_heterogeneity'], 2)}"
     if pd.isna(row["p_heterogeneity"]):
-        caption = f"{table['variant'][0]}: too few ancestries have enough minor alleles to be compared"
+        caption = f"{table['variant'][0]}: under two ancestries have a test, so none are compared"
     return Figure(plot, table.drop(columns="af"), caption, title=table["variant"].iloc[0])
 
 

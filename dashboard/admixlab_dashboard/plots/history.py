@@ -20,28 +20,25 @@ from admixlab_dashboard.plots.style import (
 )
 
 BINS = 40
-OTHER_DATES = {"On X": ["x_generations"], "Parents": ["parent1_generations", "parent2_generations"]}
 
 
 def dates(run: Run) -> Figure:
     """Date of admixture: each person's generations since it began, and the cohort's mean."""
     table = run.people.filter(like="generations")
-    others = {
-        label: table[columns].stack().dropna()
-        for label, columns in OTHER_DATES.items()
-        if columns[0] in table
-    }
+    on_x = [values.dropna() for _, values in table.filter(["x_generations"]).items()]
     own, (mean, low, high) = table["generations"].dropna(), run.mean_generations
-    edges = np.histogram_bin_edges(pd.concat([own, *others.values()]), BINS)
+    edges = np.histogram_bin_edges(pd.concat([own, *on_x]), BINS)
 
     def heights(values: pd.Series) -> np.ndarray:
         return 100 * np.histogram(values, edges)[0].repeat(2) / len(values)
 
-    x, top = edges.repeat(2)[1:-1], padded(0, *map(heights, [own, *others.values()]))[1]
+    x, top = edges.repeat(2)[1:-1], padded(0, *map(heights, [own, *on_x]))[1]
     layers = [band([(x, 0, heights(own))], ACCENT, "Autosomes", alpha=0.6)]
-    for (label, values), colour in zip(others.items(), SERIES[1:], strict=False):
-        layers.append(line(x, heights(values), colour, label))
-    layers += [band([([low, high], 0, top)], GREY, alpha=0.3), rule(mean, (0, top), "Mean", dash="solid")]
+    layers += [line(x, heights(values), SERIES[1], "X") for values in on_x]
+    layers += [
+        band([([low, high], 0, top)], GREY, "95% interval of the mean", 0.2),
+        rule(mean, (0, top), "Mean", dash="solid"),
+    ]
     plot = framed(
         layers, "Generations since admixture", "People (%)", 280, xlim=padded(edges, low, high), ylim=(0, top)
     )

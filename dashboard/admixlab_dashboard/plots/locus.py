@@ -159,7 +159,7 @@ def _round_top(*values: Any) -> float:
     """Three round steps that reach all the values."""
     step = np.nanmax(np.concatenate([[3.0], *map(np.ravel, values)])) / 3
     unit = 10 ** np.floor(np.log10(step))
-    return float(3 * unit * next(each for each in (1, 2, 3, 4, 5, 6, 8, 10) if each * unit >= step))
+    return float(3 * unit * next(each for each in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if each * unit >= step))
 
 
 def _variant_lanes(points: pd.DataFrame) -> tuple[Lane, Lane]:

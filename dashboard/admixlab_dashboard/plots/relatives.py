@@ -35,7 +35,7 @@ def reference_report(trained: Run | Study) -> Listing:
     }
     for name in table.filter(like="proportion_"):
         columns[name.removeprefix("proportion_")] = table[name].map("{:.0%}".format)
-    counts = "; ".join(f"{action}, {count:,}" for action, count in table["action"].value_counts().items())
+    counts = "; ".join(f"{action} ({count:,})" for action, count in table["action"].value_counts().items())
     return Listing(table, pd.DataFrame(columns), f"{sentence(counts)}.")
 
 

@@ -207,7 +207,7 @@ def gwas_facts(drawn: Thinned) -> list[tuple[str, str, str]]:
 
 
 def polygenic_scores(score: PolygenicScore) -> Figure:
-    """Polygenic scores: over people, whole and on each ancestry. A part grows with that ancestry's share."""
+    """Polygenic scores: over people, whole and on each ancestry. A part grows with its proportion."""
     table = score.table
     parts = [name.removeprefix("score_") for name in table.columns[1:]]
     edges = np.histogram_bin_edges(table.to_numpy(), BINS)

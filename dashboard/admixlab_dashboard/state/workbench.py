@@ -26,6 +26,7 @@ from admixlab_dashboard.state.belongings import Belongings
 from admixlab_dashboard.state.files import Files
 from admixlab_dashboard.state.jobs import RUNS, WORKERS, Job, explained
 from admixlab_dashboard.state.planning import Planning
+from admixlab_dashboard.state.relevance import in_effect, only_when
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.state.sources import Data, DataSource, fill, load
 from admixlab_dashboard.state.stamps import stamps
@@ -89,6 +90,8 @@ class Workbench(Summaries):
         self.follow(self, self.settings, self.scan_settings, self.h2_settings, self.column_settings, inputs)
         self.follow(inputs.study_settings, inputs.import_settings, inputs.check_settings, inputs.simulation)
         self.follow(plan.power, plan.precision, plan.trials, plan.panel, *self.variants.forms)
+        only_when(self.settings, InferSettings.names(), lambda: self.may_sample)
+        only_when(self.settings, ["max_draws"], lambda: self.may_sample and not self.settings.draws)
         self.belongings = Belongings()
         self.belongings.add(self, OF_A_COHORT)
         self.belongings.add(self, OF_REAL_PEOPLE, only_if_simulated=True)
@@ -138,7 +141,7 @@ class Workbench(Summaries):
 
     def start(self) -> None:
         """Run on the chosen data, in the background. Calls and saved runs are just opened."""
-        source, settings = self.inputs.source(), self.settings.as_dict()
+        source, settings = self.inputs.source(), self._sampling().as_dict()
         self._submit(lambda job: self._start(job, source, settings))
 
     def stop(self) -> None:
@@ -151,7 +154,7 @@ class Workbench(Summaries):
 
     def resume(self) -> None:
         """Add `settings.draws` more draws to the run on show, or else draw until it converges."""
-        data, length = self.data, {name: getattr(self.settings, name) for name in LENGTH}
+        data, length = self.data, {name: getattr(self._sampling(), name) for name in LENGTH}
         if self.can_resume:
             if data.source.kind == "run" and data.saved_draws is None:
                 data = replace(data, saved_draws=data.kept_draws)
@@ -215,6 +218,11 @@ class Workbench(Summaries):
     @property
     def running(self) -> bool:
         return self.job is not None and not self.job.finished.is_set()
+
+    @property
+    def may_sample(self) -> bool:
+        """Whether Run or Continue could start the sampler."""
+        return self.inputs.kind not in ("calls", "merge") or bool(self.run and self.run.inference)
 
     @property
     def can_resume(self) -> bool:
@@ -289,6 +297,9 @@ class Workbench(Summaries):
         self.admit()
         return load(source, self.admit)
 
+    def _sampling(self) -> InferSettings:
+        return InferSettings(**in_effect(self.settings))
+
     def _forms(self) -> tuple[Any, ...]:
         source = self.inputs.source()
         return source, stamps(source), self.settings.as_dict()
@@ -319,7 +330,8 @@ class Workbench(Summaries):
         job = Job("Starting", work, self._notify)
         self.job, self._asked, self.notice = job, self._forms(), ""
         try:
-            self.admit(iterations=self.settings.chains * (self.settings.burn_in + self.settings.most_draws))
+            asked = self._sampling()
+            self.admit(iterations=asked.chains * (asked.burn_in + asked.most_draws))
             RUNS.submit(job)
         except InputError as error:
             job.error = explained(error)

@@ -14,6 +14,10 @@ from admixlab_dashboard.widgets.card import box
 from admixlab_dashboard.widgets.form import CELL, DOWNLOAD, MANY_STYLE, STYLE, button, row
 from admixlab_dashboard.widgets.parts import Code, Heading, Note
 
+GENOTYPES_HELP = (
+    "Phased, except for frequencies. Tractor and frequencies also take those of the Variants view."
+)
+
 
 class ExportView(View):
     def build(self) -> list[Any]:
@@ -41,7 +45,8 @@ class ExportView(View):
         own, others = (row(*list(self._buttons.values())[part]) for part in (slice(4), slice(4, None)))
         parts = [self._files, own, Note(text="Local ancestry for other tools:", kind="help"), others]
         self._genotypes = ui.MultiChoice(
-            label="Phased genotypes (default: the run's own)",
+            label="Genotypes (default: the run's own)",
+            helper_text=GENOTYPES_HELP,
             styles=CELL,
             **MANY_STYLE,
         )
@@ -66,6 +71,7 @@ class ExportView(View):
         }
         for what, each in self._buttons.items():
             each.disabled = what in ("Scan", "Heritability") and state.trait_name("scan_trait") is None
+        self._without_phase.visible = not (self.run.calls and self.run.calls.phased)
         self._saving.refresh()
 
     def _download(self, what: str) -> None:

@@ -42,8 +42,8 @@ class Sidebar(View):
             gap=6,
         )
         controls = row(self._run, self._stop, self._continue, wrap=False)
-        settings = stack(Heading(title="Sampler"), self._form.layout, gap=6)
-        return [stack(controls, self._status, self._notice, self._dated, gap=4), settings, self._results]
+        self._sampler = stack(Heading(title="Sampler"), self._form.layout, gap=6)
+        return [stack(controls, self._status, self._notice, self._dated, gap=4), self._sampler, self._results]
 
     def refresh(self) -> None:
         state, job = self.state, self.state.job
@@ -52,6 +52,7 @@ class Sidebar(View):
         self._stop.disabled = not state.running or state.waiting or bool(job and job.cancelled)
         self._continue.disabled = not state.can_resume
         self._form.refresh(state.error)
+        reveal(self._sampler, state.may_sample)
         if job and state.running:
             self._status.say(f"{job.status}\n{WAITING if state.waiting else STOPPING}", "plain", job.fraction)
         elif state.error:
