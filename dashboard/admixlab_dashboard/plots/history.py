@@ -36,7 +36,7 @@ def dates(run: Run) -> Figure:
     layers = [band([(x, 0, heights(own))], ACCENT, "Autosomes", alpha=0.6)]
     layers += [line(x, heights(values), SERIES[1], "X") for values in on_x]
     layers += [
-        band([([low, high], 0, top)], GREY, "95% interval of the mean", 0.2),
+        band([([low, high], 0, top)], GREY, "95% interval", 0.2),
         rule(mean, (0, top), "Mean", dash="solid"),
     ]
     plot = framed(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from admixlab.core.genes import Genes
 from admixlab.fine_mapping.result import FineMap
+from admixlab.fine_mapping.signal import NO_SIGNAL_P
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.wording import listed
 from admixlab_dashboard.formatting import ABSENT, fixed, number
@@ -33,7 +34,7 @@ CONTEXT = 0.15  # of the region's width, on each side: a peak's interval holds o
 SET_COLOURS = [SERIES[index] for index in (2, 1, 3, 4, 5)]
 GENE_ROWS = 4
 LETTER = 0.0095  # of the plot's width
-CELLS = (400, 60)
+MOST_DOTS, CELLS = 3000, (600, 100)
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ def _variant_layers(
     def drawn(rows: pd.DataFrame, colour: str, label: str, **style: Any) -> Any:
         both = pd.concat([rows.assign(y=tests.y(rows["score"])), rows.assign(y=pips.y(rows["pip"]))])
         both = both.dropna(subset="y")
-        both = both.iloc[one_to_a_cell(both["x"], both["y"], CELLS)] if len(rows) > CELLS[0] else both
+        both = both.iloc[one_to_a_cell(both["x"], both["y"], CELLS)] if len(rows) > MOST_DOTS else both
         both = both.assign(p=[number(p, 2) for p in both["p"]]).drop(columns="credible_set")
         return dots(both, colour, label, ["name", "p", "pip"], **style)
 
@@ -208,7 +209,7 @@ def _signal_layers(
         line(x, lane.y(scores), colour, tested, line_width=2),
         rule(span, lane.y(threshold), "Threshold"),
     ]
-    if place["p_after"] != place["p_before"] and np.isfinite(after[0]):
+    if NO_SIGNAL_P > place["p_before"] != place["p_after"] and np.isfinite(after[0]):
         point = {"x": [place["bp"] / 1e6], "y": lane.y(after)}
         layers.append(dots(point, colour, "Given the sets", size=11, marker="inverted_triangle"))
     return lane, layers
@@ -249,6 +250,8 @@ def _texts(x: Any, y: Any, texts: Any, colour: str, align: str = "center", **opt
 def _caption(found: FineMap, scan: Any, place: pd.Series) -> str:
     ends = f"{place['start_bp'] / 1e6:.2f} to {place['end_bp'] / 1e6:.2f} Mb"
     text = f"{found.trait}: {place['variants']:,} variants were fine-mapped, from {ends} (shaded)."
+    if place["variants"] > MOST_DOTS:
+        text += " Where they overlap, one is drawn."
     if scan is not None and scan.settings.get("condition"):
         text += " The curve is the scan's, which is conditioned; the fine-mapping is not."
     return text
@@ -265,7 +268,7 @@ def finemap_facts(found: FineMap, region: int = 1) -> list[tuple[str, str, str]]
                 f"also {listed(first['genes'][1:], 2)}" if first["genes"][1:] else "may not be its target"
             )
             facts.append(("Nearest gene", first["genes"][0], others))
-    explained = ABSENT if pd.isna(place["explained"]) else f"{place['explained']:.0%}"
+    explained = f"{place['explained']:.0%}" if place["p_before"] < NO_SIGNAL_P else ABSENT
     return [
         *facts,
         ("Signal explained", explained, f"of the effect of {place['ancestry']} ancestry"),
