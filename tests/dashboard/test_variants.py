@@ -48,6 +48,11 @@ def test_a_peak_leads_to_its_cause_and_its_gene(state, caused):
     assert section._verdict.text == found.regions.loc[0, "verdict"]
     assert all(note in section._notes.text for note in found.notes)
 
+    state.variants.cancel_finemap()
+    assert not settle(view) and section._again.visible
+    state.variants.retry_finemap()
+    assert "Regional plot" in settle(view)
+
     state.variants.widen()
     layers = {layer.label: layer for layer in settle(view)["Regional plot"].result().plot}
     assert set(layers["Credible set 1"]["name"]) == {caused.id}

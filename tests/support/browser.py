@@ -118,9 +118,11 @@ class Visit:
 
     def choose(self, label, *options):
         self.page.get_by_role("combobox", name=re.compile(f"^{label}")).click()
+        several = self.page.get_by_role("listbox").get_attribute("aria-multiselectable") == "true"
         for option in options:
             self.page.get_by_role("listbox").get_by_text(re.compile(f"^{re.escape(option)}( \\(|$)")).click()
-        self.page.mouse.click(1000, 30)  # an empty spot, to close a list of several choices
+        if several:  # any other list closes itself, and a click while it fades would open it again
+            self.page.mouse.click(1000, 30)
         expect(self.page.get_by_role("listbox")).to_have_count(0)
 
     def upload(self, *paths):
