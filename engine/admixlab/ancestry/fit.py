@@ -45,7 +45,7 @@ def infer(
     P(b | a) = exp(-lambda d) [a = b] + (1 - exp(-lambda d)) M_b over d Morgans (their appendices A and B).
 
     With dense data the chains run on at most `max_sampled` people. The rest are then called in blocks, given
-    what people share, so memory hardly grows with the cohort and a cluster can take the blocks.
+    what people share, so their evidence is never held together and a cluster can take the blocks.
 
     Parameters
     ----------
