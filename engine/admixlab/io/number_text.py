@@ -46,7 +46,7 @@ def _cells(values: Floats) -> Array:
     )
     digits = np.zeros((len(values), 3), np.uint32)
     digits[:, 1], digits[:, 2] = _FOURS.view(np.uint32)[high, 0], _FOURS.view(np.uint32)[low, 0]
-    text += digits.view(np.uint8).take(places + np.arange(0, digits.nbytes, 12)[:, None])
+    text += digits.view(np.uint8).take(places + 12 * np.arange(len(values))[:, None])
     odd = values[~plain]
     text[~plain] = _SPECIAL[np.where(np.isnan(odd), 0, 1 + 2 * np.isinf(odd) + np.signbit(odd))]
     return text

@@ -143,7 +143,7 @@ def _result(
     notes = [*run.caveats, *trait.notes, *variants.notes]
     notes += [WEIGHTED_NOTE] * any(model.unequal_variance for model in models.values())
     if familial is not None:
-        notes.append(f"Relatives are allowed for: {familial:.0%} of the residual variance follows kinship.")
+        notes.append("Relatives are allowed for, by a linear mixed model.")
     if found.one_step:
         notes.append(
             f"At {found.one_step:,} variants, an allele's carriers in some ancestry all share a status. "
