@@ -53,7 +53,8 @@ def test_a_rare_one_is_found_across_a_genome_and_a_rarer_one_is_noted():
         settings = {"people": 128, "markers": 12_000, "chromosomes": 6, "references": 60}
         return without_reference(al.simulate(design="unselected", shares=shares, **settings).study, "C")
 
-    assert survey(lacking(0.1)).missing
+    assert survey(rare := lacking(0.1)).missing
+    assert "expected_r2" not in al.infer(rare, missing_ancestry="learn", **SHORT).details
     run = al.infer(lacking(0.06), **SHORT)
     assert any("a rare or close ancestry has no reference" in note for note in run.notes)
 

@@ -15,11 +15,13 @@ from admixlab.runtime.errors import InputError, Setting
 
 SMALL = 20  # reference people
 FEWEST_SPLICED = 15
+# Of a rarer ancestry only the most distinct tracts are learnt, which flatters the accuracy.
+LEAST_JUDGED = 0.15
 
 
 def suited_to_cohort(study: Study, settings: InferSettings, kind: str) -> tuple[Study, str, bool]:
-    """The study to fit, the kind of evidence to read, and whether every ancestry now has a reference."""
-    found, called, wanted = survey(study), None, []
+    """The study to fit, the kind of evidence to read, and whether its accuracy can be judged."""
+    found, called, wanted, judged = survey(study), None, [], True
     learns = found.taken_for is not None and settings.missing_ancestry == "learn"
     if found.missing and not learns:
         if settings.missing_ancestry == "ignore":
@@ -33,17 +35,19 @@ def suited_to_cohort(study: Study, settings: InferSettings, kind: str) -> tuple[
         wanted = _poor_references(study, found)
     if learns:
         study, called = learning.with_learnt_ancestry(study)
-        study, kind = _noted(study, _learnt_note(study)), _kind_with_learnt(study, called, settings, kind)
+        judged = called.available[-1] >= FEWEST_SPLICED and called.proportions[:, -1].mean() >= LEAST_JUDGED
+        study = _noted(study, _learnt_note(study, judged))
+        kind = _kind_with_learnt(study, called, settings, kind)
         wanted.append(len(study.ancestries) - 1)
     if kind == "markers" or not wanted:
-        return study, kind, True
+        return study, kind, judged
     called = called or learning.called_by_markers(study)
     if not (wanted := [k for k in wanted if called.available[k]]):
-        return study, kind, True
+        return study, kind, judged
     suited = learning.with_spliced(study, called, wanted, settings, kind == "haplotypes")
     added = (reference_sizes(suited) - reference_sizes(study)).iloc[wanted]
     counts = {f"reference people for {name} spliced from the cohort": int(n) for name, n in added.items()}
-    return replace(suited, summary=suited.summary | counts), kind, True
+    return replace(suited, summary=suited.summary | counts), kind, judged
 
 
 def missing_note(study: Study, found: Survey) -> str:
@@ -74,10 +78,11 @@ def distant_notes(study: Study, found: Survey) -> list[str]:
     ]
 
 
-def _learnt_note(study: Study) -> str:
+def _learnt_note(study: Study, judged: bool) -> str:
+    rare = "" if judged else " It has too few tracts for any accuracy to be stated."
     return (
         f"The cohort has an ancestry with no reference, which was learnt from it as {study.ancestries[-1]}. "
-        "Which population that is must be judged from outside."
+        f"Which population that is must be judged from outside.{rare}"
     )
 
 
