@@ -109,13 +109,13 @@ def _without_ld(source, people=1066):
 
 def _row(name, simulation, study, **settings):
     run = al.infer(study, **SHORT_CHAIN, **settings)
-    true, said = true_r2(run, simulation, study), np.array(list(run.details["expected_r2"].values()))
+    true, said = true_r2(run, simulation, study), list(run.details.get("expected_r2", {}).values())
     bias = run.shares.mean().to_numpy() - simulation.truth.shares.mean().to_numpy()
     return {
         "case": name,
         "evidence": run.details["evidence"],
         "r2": ", ".join(f"{each:.2f}" for each in true),
-        "worst error of the r2 stated": f"{max(said - true, key=abs):+.3f}",
+        "worst error of the r2 stated": f"{max(said - true, key=abs):+.3f}" if said else "none is stated",
         "of a mean proportion": f"{max(bias, key=abs):+.3f}",
     }
 
