@@ -22,7 +22,9 @@ from admixlab.stats.sweep import diagonal, sweep
 Decorrelation = tuple[Integers, Integers, Integers, Floats]
 LARGEST_ODDS = 18.0
 MOST_STEPS, CONVERGED = 40, 1e-6  # in twice the log likelihood that is left to gain
+SETTLED_SE = 5e-5  # twice the most that a last step, which is still taken, could change a standard error
 LONGEST_STEP, SHORT_STEP = 4.0, 1.0  # in anyone's log odds
+GROUPS_IN_CACHE = 80
 _ROUNDER = 1.5 * 2**23
 
 
@@ -70,13 +72,21 @@ def decorrelate(rows: Floats, decorrelation: Decorrelation) -> None:
 
 @njit(cache=True, nogil=True)
 def multiply(left: Floats, right: Floats, symmetric: bool, sums: Floats) -> None:
-    """sums[i, j] = left[i] . right[j], in tiles of three by three, which fill the registers."""
+    """sums[i, j] = left[i] . right[j], over as many people at a time as stay in the processor's cache."""
+    sums[:] = 0
+    for first in range(0, left.shape[1], GROUPS_IN_CACHE):
+        _add_products(left, right, symmetric, first, min(first + GROUPS_IN_CACHE, left.shape[1]), sums)
+
+
+@njit(cache=True, nogil=True)
+def _add_products(left: Floats, right: Floats, symmetric: bool, first: int, stop: int, sums: Floats) -> None:
+    """In tiles of three by three, which fill the registers."""
     for i in range(0, len(left), 3):
         for j in range(i * symmetric, len(right), 3):
             down = i, min(i + 1, len(left) - 1), min(i + 2, len(left) - 1)
             across = j, min(j + 1, len(right) - 1), min(j + 2, len(right) - 1)
             ax = ay = az = bx = by = bz = cx = cy = cz = floats(0)
-            for at in range(left.shape[1]):
+            for at in range(first, stop):
                 a, b, c = load(left, (down[0], at)), load(left, (down[1], at)), load(left, (down[2], at))
                 x, y = load(right, (across[0], at)), load(right, (across[1], at))
                 z = load(right, (across[2], at))
@@ -85,19 +95,21 @@ def multiply(left: Floats, right: Floats, symmetric: bool, sums: Floats) -> None
                 cx, cy, cz = cx + c * x, cy + c * y, cz + c * z
             for row, (x, y, z) in enumerate(((ax, ay, az), (bx, by, bz), (cx, cy, cz))):
                 for column, total in enumerate((added_up(x), added_up(y), added_up(z))):
-                    sums[down[row], across[column]] = total
-                    if symmetric:
-                        sums[across[column], down[row]] = total
+                    if i + row < len(left) and j + column < len(right):
+                        sums[i + row, j + column] += total
+                        if symmetric and j > i:
+                            sums[j + column, i + row] += total
 
 
 @njit(cache=True, nogil=True)
 def combine(rows: Floats, weights: Floats, combined: Floats) -> None:
     """Add each row, times its weight, to `combined` [group, lane]."""
-    for row in range(len(weights)):
-        if weights[row]:
-            weight = floats(weights[row])
-            for group in range(len(combined)):
-                store(combined, (group,), load(combined, (group,)) + load(rows, (row, group)) * weight)
+    for first in range(0, len(combined), GROUPS_IN_CACHE):
+        for row in range(len(weights)):
+            if weights[row]:
+                weight = floats(weights[row])
+                for group in range(first, min(first + GROUPS_IN_CACHE, len(combined))):
+                    store(combined, (group,), load(combined, (group,)) + load(rows, (row, group)) * weight)
 
 
 @njit(cache=True, nogil=True, forceinline=True)
@@ -138,16 +150,23 @@ def logistic_sums(rows: Floats, used: Mask, state: Floats, families: Decorrelati
     count = 0
     for row in range(len(rows)):
         if used[row]:
-            for group in range(rows.shape[1]):
-                store(room, (count, group), load(rows, (row, group)) * load(state, (1, group)))
             chosen[count] = row
             count += 1
-    for group in range(rows.shape[1]):
-        store(room, (count, group), load(state, (2, group)) / (load(state, (1, group)) + 1e-20))
     chosen[count], weighted = len(rows), room[: count + 1]
-    decorrelate(weighted, families)
-    packed, sums = np.empty((count + 1, count + 1)), np.zeros((len(rows) + 1, len(rows) + 1))
-    multiply(weighted, weighted, True, packed)
+    packed, sums = np.zeros((count + 1, count + 1)), np.zeros((len(rows) + 1, len(rows) + 1))
+    # Without relatives to mix, the weighted rows of a few people at a time never leave the cache.
+    step = rows.shape[1] if len(families[0]) else GROUPS_IN_CACHE
+    for first in range(0, rows.shape[1], step):
+        size = min(step, rows.shape[1] - first)
+        for row in range(count):
+            source = chosen[row]
+            for at in range(size):
+                store(room, (row, at), load(rows, (source, first + at)) * load(state, (1, first + at)))
+        for at in range(size):
+            store(room, (count, at), load(state, (2, first + at)) / (load(state, (1, first + at)) + 1e-20))
+        decorrelate(weighted, families)
+        for start in range(0, size, GROUPS_IN_CACHE):
+            _add_products(weighted, weighted, True, start, min(start + GROUPS_IN_CACHE, size), packed)
     for i in range(count + 1):
         for j in range(count + 1):
             sums[chosen[i], chosen[j]] = packed[i, j]
@@ -177,14 +196,17 @@ def fit_logistic(
     for iteration in range(MOST_STEPS):
         solved, swept = sums.copy(), np.zeros(size, np.bool_)
         sweep(solved, used, diagonal(sums), swept)
-        gain = length = 0.0
+        gain = length = widest = 0.0
         for row in range(size):
             step[row] = solved[row, size] if swept[row] else 0
             variances[row] = -solved[row, row] if swept[row] else np.inf
             gain, length = gain + step[row] * sums[row, size], length + abs(step[row]) * reach[row]
+            if swept[row] and reach[row]:
+                widest = max(widest, variances[row])
+        settled = gain < CONVERGED or length * np.sqrt(widest) < SETTLED_SE
         for row in range(size):
             effects[row] += step[row] if ending else step[row] * min(1, LONGEST_STEP / (length + 1e-12))
-        converged = (fresh and iteration > 0 and gain < CONVERGED) or iteration == MOST_STEPS - 2
+        converged = (fresh and iteration > 0 and settled) or iteration == MOST_STEPS - 2
         if ending or (converged and not len(families[0])):
             break
         logistic_state(rows, effects, trait, state)

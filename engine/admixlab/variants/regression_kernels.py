@@ -12,7 +12,17 @@ import numpy as np
 
 from admixlab.runtime.arrays import Floats, Integers, Mask
 from admixlab.runtime.compiling import njit
-from admixlab.runtime.simd import LANES, added_up, count_bits, floats, larger, load, store, where
+from admixlab.runtime.simd import (
+    LANES,
+    added_up,
+    count_bits,
+    floats,
+    larger,
+    load,
+    smaller,
+    store,
+    where,
+)
 from admixlab.stats.rows import (
     Decorrelation,
     combine,
@@ -362,8 +372,15 @@ def _keep(effect: float, variance: float, test: Floats) -> None:
 @njit(cache=True, nogil=True, error_model="numpy")
 def _histogram(values: Floats, probability: Floats, bins: Floats) -> None:
     """In bins of equal width: the sums of p, of p(1 - p), and of that times the value."""
+    rows = values.reshape(-1, LANES)
+    lowest = highest = load(rows, (0,))
+    for group in range(len(rows)):
+        lowest, highest = smaller(lowest, load(rows, (group,))), larger(highest, load(rows, (group,)))
+    ends = np.empty((2, LANES), np.float32)
+    store(ends, (0,), lowest)
+    store(ends, (1,), highest)
     low = high = values[0]
-    for value in values:
+    for value in ends.reshape(-1):
         low, high = min(low, value), max(high, value)
     per_unit = np.float32((BINS - 1) / (high - low + 1e-30))
     for person in range(len(values)):
