@@ -10,7 +10,7 @@ from scipy.special import entr
 
 from admixlab.ancestry.blocks import marker_table
 from admixlab.ancestry.prepared import HeldOutEvidence, PreparedEvidence
-from admixlab.ancestry.references.shrinkage import shrunk_counts
+from admixlab.ancestry.shrinkage import shrunk_counts
 from admixlab.ancestry.starting import blind_proportions, frequencies_given_proportions, reference_frequencies
 from admixlab.core.evidence import (
     MarkerEvidence,
