@@ -24,10 +24,14 @@ def panel():
     return al.simulate(people=120, markers=1500, chromosomes=6, shares=[0.5, 0.3, 0.2], seed=2)
 
 
+def dense_cohort(people):
+    settings = {"people": people, "markers": 5000, "chromosomes": 1, "references": 40, "share_sd": 0.05}
+    return al.simulate(design="dense", shares=[0.4, 0.3, 0.3], seed=2, **settings)
+
+
 @pytest.fixture(scope="module")
 def dense():
-    settings = {"people": 120, "markers": 5000, "chromosomes": 1, "references": 40, "share_sd": 0.05}
-    return al.simulate(design="dense", shares=[0.4, 0.3, 0.3], seed=2, **settings)
+    return dense_cohort(120)
 
 
 def stated(run):
@@ -90,7 +94,8 @@ def test_it_is_learnt_from_a_panel_of_markers(panel, tmp_path):
         al.merge([run, continued])
 
 
-def test_it_is_learnt_from_dense_genotypes(dense):
+def test_it_is_learnt_from_dense_genotypes():
+    dense = dense_cohort(200)  # whose tracts make nearly as many people as a reference has
     run = al.infer(without_reference(dense.study, "C"), missing_ancestry="learn", **SHORT)
     assert run.details["evidence"] != "markers"
     assert true_r2(run, dense) == pytest.approx(true_r2(al.infer(dense.study, **SHORT), dense), abs=0.05)
