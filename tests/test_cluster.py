@@ -190,14 +190,14 @@ def test_simulated_studies_run_on_the_workers(client):
     assert_same_table(spread_out.table, al.simulate_power(panel, **design).table)
 
 
-def test_workers_read_their_own_variants(client, cohort, tmp_path):
-    run, markers = cohort.true_run(), cohort.study.markers
-    counts = cohort.study.genotypes.counts(np.arange(len(markers)))
+def test_workers_read_their_own_variants(client, simulation, tmp_path):
+    run, markers = simulation.true_run(), simulation.study.markers
+    counts = simulation.study.genotypes.counts(np.arange(len(markers)))
     path = write_pgen(
         tmp_path / "in.pgen", run.people.index, markers, np.stack([counts > 0, counts > 1], axis=2)
     )
-    threaded = al.gwas(run, path, cohort.traits["trait"], kinship="none")
+    threaded = al.gwas(run, path, simulation.traits["trait"], kinship="none")
     with tasks_done(client) as done:
-        spread_out = al.gwas(run, path, cohort.traits["trait"], kinship="none", scheduler=client)
+        spread_out = al.gwas(run, path, simulation.traits["trait"], kinship="none", scheduler=client)
     assert done["own_stretches"] == markers["chrom"].nunique()
     assert_same_table(spread_out.table, threaded.table)

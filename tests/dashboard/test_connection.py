@@ -1,5 +1,6 @@
 """A page whose connection is cut, as that of an SSH tunnel is."""
 
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -76,4 +77,5 @@ def test_a_cut_connection_is_announced_and_the_page_comes_back_as_things_stand(s
     expect(page.get_by_text("connection to the server")).to_have_count(0)
     browser.close()
     relay.close()
-    browser.faults[:] = [fault for fault in browser.faults if "net::ERR_" not in fault]
+    of_the_cut = re.compile("net::ERR_|not connected so cannot send")
+    browser.faults[:] = [fault for fault in browser.faults if not of_the_cut.search(fault)]
