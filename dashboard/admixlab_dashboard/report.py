@@ -166,7 +166,7 @@ def _finemap(of: Subject) -> Blocks:
     if found.regions.empty:
         yield {"text": "The scan has no peak to fine-map."}
         return
-    yield _notes(found.notes) | _methods(methods.of_finemap(found))
+    yield _notes(found.notes) | _methods(methods.of_finemap(found, of.adjusted_for(al.FineMap)))
     for region in found.regions.itertuples():
         regional = of_variants.regional(of, region.region)
         yield {"text": region.verdict, "facts": locus.finemap_facts(found, region.region)}

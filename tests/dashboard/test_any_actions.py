@@ -37,6 +37,7 @@ from admixlab_dashboard.state.analysis import OWN_STATUS
 
 pick = st.sampled_from
 STUDY = ["c.bed", "c.bim", "c.fam", "c.ref.bed", "c.ref.bim", "c.ref.fam", "c.labels.tsv"]
+VARIANTS = {"finemap": "pip", "gwas": "p"}
 TABLES = {"pheno": "c.pheno.tsv", "covar": "more #1.tsv"}
 
 
@@ -74,6 +75,16 @@ def numbers(scan, h2):
 
 def on_show(state):
     return numbers(attempt(lambda: state.scan), attempt(lambda: state.heritability))
+
+
+def of_variants(results):
+    """The numbers in the tables of "finemap" and "gwas"."""
+    return {name: list(results[name][column]) for name, column in VARIANTS.items() if name in results}
+
+
+def variants_on_show(state):
+    found = {name: attempt(state.results[name].get) for name in state.variants.on_show()}
+    return of_variants({name: result.table for name, result in found.items() if result})
 
 
 def assert_alike(found, shown):
@@ -215,6 +226,15 @@ class User(RuleBasedStateMachine):
     def choose_an_ancestry(self, ancestry):
         self.state.ancestry = ancestry
 
+    @rule(region=pick([None, "1:1-90Mb"]), genotypes=pick([0, 1, None]))
+    def look_at_the_variants(self, region, genotypes):
+        variants = self.state.variants
+        variants.choices.genotypes = [] if genotypes is None else self.upload(STUDY[:3], genotypes)[:1]
+        variants.finemap_settings.region = region
+        attempt(lambda: variants.finemap)
+        variants.ask("gwas")
+        attempt(lambda: variants.gwas)
+
     @rule()
     def pin(self):
         self.state.pin()
@@ -244,7 +264,7 @@ class User(RuleBasedStateMachine):
         state, run, shown = self.state, self.state.run, on_show(self.state)
         ids = run.people.index
 
-        def analyse(function, choice, form):
+        def tables(choice):
             own = state.pheno is None or getattr(state, choice) == OWN_STATUS
             table = state.data.traits if own else al.read_traits(state.pheno, ids)
             trait = table[state.trait_name(choice)]
@@ -256,12 +276,24 @@ class User(RuleBasedStateMachine):
             if state.covar:
                 assert state.covariate_names() in (state.covariates, list(covariates))
                 covariates = covariates[state.covariate_names()] if state.covariate_names() else None
+            return trait, covariates
+
+        def analyse(function, choice, form):
+            trait, covariates = tables(choice)
             options = form.changed() | ({} if trait.name == "status" else {"prevalence": None})
             return function(run, trait, covariates, ancestry=state.ancestry_name, **options)
 
         scan = attempt(lambda: analyse(al.scan, "scan_trait", state.scan_settings))
         h2 = attempt(lambda: analyse(al.heritability, "h2_trait", state.h2_settings))
         assert_alike(numbers(scan, h2), shown)
+
+        variants, shown = state.variants, variants_on_show(state)
+        own = {"finemap": {"region": variants.region(), "ancestry": state.ancestry_name}, "gwas": {}}
+        expected = {
+            name: getattr(al, name)(run, variants.genotypes(), *tables("scan_trait"), **own[name]).table
+            for name in shown
+        }
+        assert_alike(of_variants(expected), shown)
 
     @invariant()
     def pinned_results_stay_and_any_difference_is_named(self):
@@ -273,7 +305,7 @@ class User(RuleBasedStateMachine):
     @invariant()
     def the_copied_command_and_python_give_them(self):
         state, shown = self.state, on_show(self.state)
-        command = recipe.as_command(state)
+        variants, command = variants_on_show(state), recipe.as_command(state)
         if not {"scan", "h2"} <= set(shown) or self.copied == (command, repr(shown)):
             return
         if recipe.UNSETTLED in command or recipe.REPLACED in command:
@@ -289,8 +321,11 @@ class User(RuleBasedStateMachine):
             h2, script = json.loads(Path("results.h2.json").read_text()), {}
             table = pd.read_csv("results.scan.tsv", sep="\t")
             assert_alike(numbers(SimpleNamespace(table=table), SimpleNamespace(**h2)), shown)
+            written = {name: next(Path().glob(f"results.{name}.tsv*")) for name in variants}
+            assert_alike(of_variants({name: pd.read_table(written[name]) for name in written}), variants)
             exec(recipe.as_python(state), script)
             assert_alike(numbers(script["scan"], script["h2"]), shown)
+            assert_alike(of_variants({name: script[name].table for name in variants}), variants)
 
 
 def test_sequences_that_once_misled(versions):
@@ -311,7 +346,10 @@ def test_sequences_that_once_misled(versions):
     assert after(user.go_on, None) == [] and state.run.settings["draws"] == 6
     assert state.covariate_names() == ["age", "weight, kg"] and user.copied
     user.pin()
+    user.look_at_the_variants("1:1-90Mb", 0)
+    assert list(variants_on_show(state)) == ["finemap", "gwas"]
     after(user.choose_a_table, "covar", 1)
+    assert list(variants_on_show(state)) == ["finemap"] and state.variants.out_of_date("gwas")
     assert state.covariate_names() == ["age", "height"]
 
     user.choose_genotypes(0, and_run=False)

@@ -181,11 +181,25 @@ def test_a_restarted_server_says_so():
     )
 
 
-def test_a_simulated_liability_is_not_drawn_on_the_observed_scale():
-    simulation = al.simulate(people=200, markers=60, chromosomes=4, cases=0, prevalence=0.3)
+def test_a_simulated_liability_is_drawn_on_the_observed_scale():
+    simulation = al.simulate(people=200, markers=60, chromosomes=4, cases=0, prevalence=0.3, h2=0.5)
     result = al.heritability(simulation.true_run(), simulation.traits["trait"], fstc=0.2)
-    for plot in (heritability.sensitivity, heritability.chromosomes_by_length):
-        assert not [layer for layer in plot(result, simulation.truth).plot if layer.label.startswith("Tru")]
+    layers = {layer.label: layer for layer in heritability.sensitivity(result, simulation.truth).plot}
+    observed = 0.5 * 0.34769**2 / (0.3 * 0.7)  # Dempster and Lerner 1950
+    assert layers["Truth"].dimension_values(1) == pytest.approx([observed], 1e-3)
+    assert heritability.true_h2(simulation.truth, replace(result, trait="status")) is None
+
+
+def test_a_pinned_scan_never_reads_a_file_that_was_replaced_after_the_pin(run, tmp_path):
+    kinship, ids = tmp_path / "kinship.csv", run.people.index
+    kinship.write_text(f"a,b,r\n{ids[0]},{ids[1]},.5\n")
+    view = Sidebar(Workbench(run, kinship=str(kinship)))
+    view.state.pin()
+    kinship.write_text(f"a,b,r\n{ids[2]},{ids[3]},.25\n")
+    with pytest.raises(al.InputError, match="replaced after the pin"):
+        view.state.pinned.results["scan"].get()
+    view.__panel__()
+    assert "replaced after the pin" in view._pinning.text
 
 
 def test_a_pinned_scan_on_another_map_is_drawn_at_its_base_pairs(run):
@@ -193,3 +207,12 @@ def test_a_pinned_scan_on_another_map_is_drawn_at_its_base_pairs(run):
     pinned = replace(now, table=now.table.assign(cm=now.table["cm"] * 1.5))
     curves = {layer.label: layer for layer in scan.lod_scores(now, pinned=pinned).plot}
     np.testing.assert_allclose(curves["Pinned"].dimension_values(0), curves["status, A"].dimension_values(0))
+
+
+def test_a_pin_names_the_other_trait_and_no_setting_that_does_not_apply(run, simulation):
+    state = Workbench(run, pheno=simulation.traits, scan_trait="status")
+    state.pin()
+    state.scan_trait = "trait"
+    assert list(differences(state.pinned, state)["Setting"]) == ["Scan: Trait"]
+    plot = scan.associations(state.scan, pinned=state.pinned.scan).plot
+    assert "Pinned: status, A" in [layer.label for layer in plot]

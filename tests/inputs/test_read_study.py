@@ -8,7 +8,7 @@ import pytest
 import admixlab as al
 from admixlab.cli.study import add_study_options, par_settings, study_from
 from admixlab.io.genotypes import open_genotypes
-from admixlab.io.populations import list_populations
+from admixlab.io.populations import list_populations, spelt
 from tests.inputs.cohorts import (
     ANCESTRY,
     Cohort,
@@ -333,3 +333,14 @@ def test_a_vcf_may_come_through_a_pipe():
     file = open_genotypes(f"/dev/fd/{reader}")
     os.close(reader)
     assert (list(file.people.index), list(file.markers["id"])) == (["a", "b"], ["m"])
+
+
+def test_a_population_may_have_a_comma_in_its_name(cohort, tmp_path):
+    renamed = {"YRI": "Yoruba, Ibadan", "ASW": "Southwest,USA"}
+    labels = write_lines(
+        tmp_path / "commas.tsv", cohort.people[["id", "population"]].replace(renamed).to_numpy()
+    )
+    named = {"labels": labels, "ancestry": ["AFR=Yoruba, Ibadan", "EUR=CEU"], "cohort": ["Southwest,USA"]}
+    assert_same(study_of(cohort, tmp_path, **named), study_of(cohort, tmp_path))
+    with pytest.raises(al.InputError, match="one population, and a list of others"):
+        spelt(["A", "B"], ["A", "B", "A, B"], labels, "cohort")

@@ -146,7 +146,7 @@ def of_heritability(result: al.Heritability) -> Sentences:
     if result.local:
         method = "he" if result.method == "robust" and result.ascertained else result.method
         together = result.conversion and result.conversion.heterozygosity
-        given = [name for name in result.fixed_effects if not name.startswith("share of ")]
+        given = [name.partition("=")[0] for name in result.fixed_effects if not name.startswith("share of ")]
         counted = "local ancestry" if together else f"local {result.ancestry} ancestry"
         yield (
             f"The variance of {result.trait} that {counted} explains on the autosomes was estimated in "
@@ -157,6 +157,8 @@ def of_heritability(result: al.Heritability) -> Sentences:
             yield f"The estimate leaves out {_counted(result.related_pairs, 'pair')} of relatives."
         if result.leak is not None:
             yield "Typed SNPs were fitted beside local ancestry, to allow for causal variants among them."
+        if driver := result.driver:
+            yield f"One locus ({driver.chrom}:{driver.bp}) drives the estimate; F_STC does not hold for it."
         if result.fstc:
             yield f"It was converted to total {H2} with an F_STC of {result.fstc:.3f} (Zaitlen et al. 2014)."
         else:
@@ -180,16 +182,21 @@ def of_gwas(gwas: al.Gwas, covariates: Sequence[str]) -> Sentences:
     )
     if not gwas.settings:
         yield POOLED
+    if fewest := gwas.settings.get("min_mac"):
+        yield f"An effect was tested only where there were at least {_counted(fewest, 'minor allele')}."
+    if gwas.settings.get("condition"):
+        yield f"The tests were conditional on {_and(gwas.settings['condition'])}."
     yield f"The threshold was p = {GENOME_WIDE_P:g}."
 
 
-def of_finemap(found: al.FineMap) -> Sentences:
+def of_finemap(found: al.FineMap, covariates: Sequence[str]) -> Sentences:
     settings, variants = found.settings, _counted(len(found.table), "variant")
     effects = _counted(settings["causal"], "single effect")
     yield (
         f"For {found.trait}, {variants} in {_counted(len(found.regions), 'region')} were fine-mapped as a "
         f"sum of up to {effects} (Wang et al. 2020), with {100 * settings['coverage']:g}% credible sets."
     )
+    yield f"The model was adjusted for {_and(['global ancestry', *covariates])}."
     if settings["use_ancestry"]:
         yield "An effect could be shared by all ancestries, be one's alone, or be that of local ancestry."
 

@@ -6,6 +6,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
+from admixlab.h2.liability import liability_factor
 from admixlab.h2.result import PAPER_FSTC, Heritability
 from admixlab.runtime.arrays import Floats
 from admixlab_dashboard.formatting import fixed, interval, number
@@ -55,8 +56,8 @@ def chromosomes_by_length(
         layers.append(line(span, fit["intercept"] + fit["slope"] * np.array(span), ACCENT, "Weighted fit"))
         slope = f"{number(100 * fit['slope'], 2)} ± {number(100 * fit['slope_se'], 2)}"
         caption = f"Slope {slope} per 100 cM, p {number(fit['p'], 2)}"
-    if key == "h2" and _comparable(truth, result):
-        layers.append(rule(span, truth.h2 * np.array(span) / cm.sum(), f"True {H2}, spread by length", TRUTH))
+    if key == "h2" and (true := true_h2(truth, result)) is not None:
+        layers.append(rule(span, true * np.array(span) / cm.sum(), f"True {H2}, spread by length", TRUTH))
     points = {"x": cm, "y": values, "chrom": table["chrom"].to_numpy(str)}
     tips = hover(("Chromosome", "@chrom"), ("Length (cM)", "@x{0}"), (H2, "@y{0.000}"))
     heights = _label_heights(cm, high, LABEL[0] * span[1], LABEL[1] * np.ptp(padded(*extent)))
@@ -99,17 +100,22 @@ def sensitivity(result: Heritability, truth: Any = None) -> Figure:
     ]
     if result.fstc:
         layers.append(dots({"x": [result.fstc], "y": [result.h2]}, ACCENT, "In use", size=9))
-    if _comparable(truth, result):
-        layers.append(dots({"x": [truth.fstc], "y": [truth.h2]}, TRUTH, "Truth", size=11, marker="triangle"))
+    if (true := true_h2(truth, result)) is not None:
+        layers.append(dots({"x": [truth.fstc], "y": [true]}, TRUTH, "Truth", size=11, marker="triangle"))
     limits = padded(0, table["h2_low"], table["h2_high"])
     return Figure(
         framed(layers, "F_STC", H2 + _scale(result), xlim=padded(fstc, margin=0), ylim=limits), table
     )
 
 
-def _comparable(truth: Any, result: Heritability) -> bool:
-    """A simulated h2 is that of a quantity or a liability, and a status is drawn on the observed scale."""
-    return bool(truth) and not result.case_share
+def true_h2(truth: Any, result: Heritability) -> float | None:
+    """On the scale that is drawn: for cases and controls, the observed one. `status` has only risk loci."""
+    if not (truth and result.case_share):
+        return truth.h2 if truth else None
+    if result.trait == "status" or not truth.prevalence:
+        return None
+    status = (np.arange(result.n) < round(result.case_share * result.n)).astype(float)
+    return truth.h2 / liability_factor(status, truth.prevalence, np.empty((result.n, 0)))
 
 
 def haseman_elston(bins: pd.DataFrame, h2_local: float) -> Figure:

@@ -94,15 +94,15 @@ def _along_genome(
     table, axis = scan.table, GenomeAxis(scan.table)
     scores = _scores(table, column)
     layers, extent = [], [scores]
-    of_all = column == "p_joint" or (column == "lod" and scan.joint)
+    of_all, name = _is_of_all(scan, column), _curve_name(scan, column)
     if has(pinned, column):
         shared = _on_the_map_of(table, pinned.table)
         extent.append(_scores(shared, column))
+        other = _curve_name(pinned, column)
+        behind += f": {other}" * (other != name)
         layers.append(axis.curve(shared, extent[1], GREY, behind, alpha=0.8))
     limits = _limits(column, threshold, *extent)
-    layers.append(
-        axis.curve(table, scores, colour, f"{scan.trait}, {'all ancestries' if of_all else scan.ancestry}")
-    )
+    layers.append(axis.curve(table, scores, colour, name))
     levels = [threshold, threshold, np.nan, -threshold, -threshold]
     count = 5 if column == "case_control_t" else 2
     layers.append(rule([*axis.span, np.nan, *axis.span][:count], levels[:count], "Genome-wide threshold"))
@@ -116,6 +116,14 @@ def _along_genome(
         true = {"x": axis.x(risk_loci), "y": np.full(len(risk_loci), limits[0] + 0.03 * np.ptp(limits))}
         layers.append(dots(true, TRUTH, "True risk locus", size=11, marker="triangle"))
     return Figure(axis.framed(layers, label, limits, height=260), table)
+
+
+def _is_of_all(scan: Any, column: str) -> bool:
+    return column == "p_joint" or (column == "lod" and scan.joint)
+
+
+def _curve_name(scan: Any, column: str) -> str:
+    return f"{scan.trait}, {'all ancestries' if _is_of_all(scan, column) else scan.ancestry}"
 
 
 def _on_the_map_of(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -224,7 +232,7 @@ def qq(scan: Any, colour: str = ACCENT) -> Figure:
 
 
 def peak_table(scan: Any) -> Listing:
-    """Peaks: significant regions, best first, with the score when the best marker is left out. Click one."""
+    """Peaks: significant regions, best first. Click one."""
     rows = [
         {
             "Chr.": peak.chrom,

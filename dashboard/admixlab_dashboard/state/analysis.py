@@ -22,6 +22,7 @@ from admixlab_dashboard.state.record import Record, record_of
 from admixlab_dashboard.state.relevance import in_effect, only_when
 from admixlab_dashboard.state.result import Result
 from admixlab_dashboard.state.sources import Data
+from admixlab_dashboard.state.stamps import stamps
 
 CONVERSION_SETTINGS = ("fstc", "fstc_se")  # these rescale a fit, and never repeat it
 OWN_STATUS = "status (the data's own)"  # a choice of trait, beside those of a table
@@ -222,8 +223,9 @@ class AnalysisState(Checked):
         copy.scan_settings.param.update(self.scan_settings.as_dict())
         copy.column_settings.param.update(self.column_settings.as_dict())
         copy.h2_settings.param.update(self.h2_settings.as_dict())
+        files = stamps([self.pheno, self.covar, self.h2_files()])
         for name, result in copy.results.items():
-            result.take_over(self.results[name])
+            result.take_over(self.results[name], files)
         copy._record = self.record()
         return copy
 

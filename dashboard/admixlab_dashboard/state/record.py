@@ -42,6 +42,13 @@ def differences(before: Record, after: Record) -> list[tuple[str, str, str]]:
     rows = []
     for name in before | after:
         old, new = before.get(name, Choice(None)), after.get(name, Choice(None))
+        analysis, _, setting = name.rpartition(": ")
+        if (
+            analysis in ("scan", "heritability")
+            and setting not in FILE_FIELDS
+            and (name in before) != (name in after)
+        ):
+            continue  # it applies to only one of them, for a reason that is listed
         if old != new:
             rows.append((name, old.text, new.text + " (another file)" * (old.text == new.text)))
     return rows

@@ -44,7 +44,7 @@ class Result:
         self._settled: Asked | None = None  # what `value` answers
         self._started: Asked | None = None  # what `job` will answer
         self._failed: Asked | None = None  # what gave `error`
-        self._follows_files = True
+        self._pinned_files: Stamps | None = None
         self._lock = threading.RLock()
 
     @property
@@ -61,7 +61,7 @@ class Result:
         with self._lock:
             try:
                 inputs = self._inputs()
-                files = stamps(inputs) if self._follows_files else ()
+                files = stamps(inputs) if self._pinned_files is None else ()
                 self._follow(None if inputs is None else (inputs, files))
             except Pending as pending:
                 if self.job and self._started is not None:
@@ -88,11 +88,11 @@ class Result:
             raise explained(self.error)
         return self.value
 
-    def take_over(self, other: "Result") -> None:
-        """Start from what `other` has computed, and keep it whatever becomes of its files."""
+    def take_over(self, other: "Result", files: Stamps) -> None:
+        """Keep what `other` has computed. Anything else is computed from these `files`, or not at all."""
         other.request()
         with other._lock:
-            self._follows_files = False
+            self._pinned_files = files
             if other.basis is not None and not other.stale:
                 self.value, self._settled = other.value, (other.basis, ())
 
@@ -134,6 +134,8 @@ class Result:
 
     def _work(self, asked: Asked, job: Job) -> None:
         value = self._compute(*asked[0])
+        if self._pinned_files is not None and not set(stamps(asked[0])) <= set(self._pinned_files):
+            raise InputError("One of its files was replaced after the pin, before it had been read.")
         with self._lock:
             if job is self.job and not job.cancelled:
                 self.value, self._settled = value, asked

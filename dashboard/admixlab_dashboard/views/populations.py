@@ -72,6 +72,6 @@ class AncestryRows:
             return
         ancestries: dict[str, list[str]] = {}
         for name, populations in self._rows:
-            if label := name.value.strip() or "+".join(populations.value):
+            if label := name.value.strip() or "+".join(populations.value).replace(",", ""):
                 ancestries[label] = [*ancestries.get(label, []), *populations.value]
         self._shown = self._inputs.ancestry = ancestries

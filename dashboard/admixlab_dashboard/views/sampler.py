@@ -18,7 +18,7 @@ TRACES = {
     "Mean proportion": "The cohort's mean proportion of the chosen ancestry.",
     "Mean generations": "The cohort's mean time since admixture.",
     "Tau": "How like the true ancestors the references are, as a number of alleles.",
-    "Genome-wide LOD": "Evidence for a risk locus anywhere, scored as the chains go.",
+    "Genome-wide LOD": "A rough score of the rarest ancestry, with no allowance for bias. Quote Scan's.",
 }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import panel_material_ui as ui
 
-from admixlab_dashboard.formatting import label_of
+from admixlab_dashboard.formatting import label_of, message_of
 from admixlab_dashboard.state import record
 from admixlab_dashboard.state.analysis import AnalysisState
 from admixlab_dashboard.state.sources import FINISHED
@@ -103,6 +103,8 @@ class Sidebar(View):
         self._differences.show(table)
         if not pinned:
             self._pinning.text = "Keep these results, to overlay them on the next."
+        elif error := pinned.results["scan"].error or pinned.results["fit"].error:
+            self._pinning.text = f"A pinned result cannot be drawn. {message_of(error)}"
         else:
             self._pinning.text = (
                 "The pinned results are drawn in grey." if len(table) else "Pinned. Now change a setting."

@@ -111,13 +111,26 @@ def populations_of(people: pd.DataFrame) -> list[str]:
 def spelt(wanted: list[str], known: Collection[str], source: object, field: str) -> list[str]:
     """The `wanted` populations as `known` spells them, whatever the letter case."""
     spelling = {loosely(name): name for name in known}
-    keys = {loosely(plain_text(name)): name for name in wanted}
+    keys = {loosely(plain_text(name)): name for name in _rejoined(wanted, known, field)}
     if absent := [name for key, name in keys.items() if key not in spelling]:
         cause = f"No one in {source} is in the population {shown(absent[0])}. "
         if not known:
             raise InputError([cause, "Give people's populations with ", LABELS, "."], field)
         raise InputError(f"{cause}Choose from: {listed(known, 30)}.", field)
     return [spelling[key] for key in keys]
+
+
+def _rejoined(wanted: list[str], known: Collection[str], field: str) -> list[str]:
+    """Commas part a list of names, but one population's own name may hold some."""
+    for population in sorted((name for name in known if "," in name), key=len, reverse=True):
+        parts, asked = [loosely(part) for part in names(population)], [loosely(name) for name in wanted]
+        if starts := [at for at in range(len(asked)) if parts and asked[at : at + len(parts)] == parts]:
+            if set(parts) <= set(map(loosely, known)):
+                raise InputError(
+                    f"{shown(population)} is one population, and a list of others. Rename it.", field
+                )
+            wanted = [*wanted[: starts[0]], population, *wanted[starts[0] + len(parts) :]]
+    return wanted
 
 
 def _require_number(ancestries: int, source: object) -> None:
@@ -149,6 +162,7 @@ def _sheet(rows: PersonRows, columns: Sequence[str], wanted: list[str], notes: l
     with blaming("label_columns"):
         main, *others = [populations_in(table, name) for name in columns] or [populations_in(table)]
     labels = main.reindex(table.index, fill_value="")
+    wanted = _rejoined(wanted, main.unique(), "labels")
     groups = {name: _members(main, name) for name in wanted}
     for name in [name for name, members in groups.items() if members.empty]:
         searched = others if columns else [column for _, column in table.items()]

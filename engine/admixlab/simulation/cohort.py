@@ -163,7 +163,7 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
             x_ploidy(people),
         )
         traits = draw_traits(truth, study.genotypes, settings)
-    truth = replace(truth, h2=traits.h2, fstc=traits.fstc)
+    truth = replace(truth, h2=traits.h2, fstc=traits.fstc, prevalence=settings.prevalence)
     return Simulation(study, people[["status"]].join(traits.table), truth, settings.as_dict())
 
 

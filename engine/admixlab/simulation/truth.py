@@ -26,6 +26,7 @@ class Truth:
     risk_loci: chrom, bp, cm, ancestry, and the relative risks `risk1` and `risk2`.
     haplotypes, written: ancestry along the true haplotypes, and along the study's, with their phase errors.
     h2, fstc: of the simulation's own traits; F_STC is that of their causal variants.
+    prevalence: of those traits, if they are cases and controls; h2 is then that of their liability.
     """
 
     people: pd.DataFrame
@@ -38,6 +39,7 @@ class Truth:
     x_ploidy: Array
     h2: float = np.nan
     fstc: float = np.nan
+    prevalence: float | None = None
 
     def copies(self, loci: pd.DataFrame, ancestry: int | str, people: Selection = ALL) -> Array:
         """int8 [person, locus]: copies of an ancestry at loci (chrom and cm). `people` are positions."""
