@@ -51,7 +51,8 @@ def test_the_report_has_the_analyses_that_its_options_ask_for(written, run, simu
     scan = al.scan(run, traits["status"], ages[["age"]], risk=1.7, polygenic="none", prevalence=0.05)
     h2 = al.heritability(run, traits["trait"], ages[["age"]], fstc=0.2, min_share=0.05)
     assert scan.people == 289 > h2.n and meta.notes and "stranger" not in page
-    assert f">{scan.genome_lod:.2f}<" in page and f">{h2.h2:.3f}<" in page and h2.headline in page
+    assert f">{scan.genome_lod:.2f}<" in page and h2.headline in page
+    assert h2.too_small and f">{h2.h2:.3f}<" not in page
     assert "290 rows, of which 289 match" in page and all(note in page for note in meta.notes)
     for sentence in [
         f"allele frequencies of {run.summary['markers used']:,} single markers",
