@@ -194,8 +194,7 @@ def _heritability(of: Subject) -> Blocks:
     if not of.has("heritability"):
         return
     result = of.heritability
-    facts = heritability.heritability_facts(result)
-    yield {"facts": facts[:1] if result.too_small else facts} | _notes(result.notes)  # the verdict alone
+    yield {"facts": heritability.heritability_facts(result)} | _notes(result.notes)
     yield _methods(methods.of_heritability(result))
     if not result.too_small:
         yield from _figures(of, "h2", "sensitivity", "haseman-elston")

@@ -107,10 +107,14 @@ def test_the_example_from_run_to_a_persons_track(server, visit):
 
     browser.tab("Heritability")
     browser.wait_for_plots("Heritability by chromosome", "Haseman-Elston plot")
-    before = browser.fact("Total h²").inner_text()
+    before, fstc = (browser.fact(name).inner_text() for name in ("Total h²", "F_STC"))
+    browser.page.get_by_role("slider").press("ArrowLeft")
+    expect(browser.fact("F_STC")).not_to_have_text(fstc)
+    rescaled = float(before) * float(fstc) / float(browser.fact("F_STC").inner_text())
+    assert float(before) < float(browser.fact("Total h²").inner_text()) == pytest.approx(rescaled, abs=0.002)
     browser.page.get_by_role("slider").press("Home")
-    expect(browser.fact("F_STC")).to_have_text("0.020")
-    assert float(browser.fact("Total h²").inner_text()) > 10 * float(before)
+    expect(browser.fact("Verdict")).to_have_text("Cohort too small")
+    expect(browser.fact("Total h²")).to_have_count(0)
 
 
 def test_zoom_lasts_until_the_chromosome_changes_and_a_download_is_what_is_on_screen(server, visit):
@@ -187,8 +191,9 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     browser.button("batch").locator("svg").click()  # removes this covariate
     browser.button("Use 0.182").click()
     expect(browser.fact("F_STC")).to_have_text("0.182")
-    expect(browser.card("Heritability by chromosome")).to_have_css("opacity", "1")
-    h2 = browser.fact("Total h²").inner_text()
+    browser.wait_for_plots("Forest plot")
+    expect(browser.card("Forest plot")).to_have_css("opacity", "1")
+    h2 = f"{table_of(browser, 'Forest plot').set_index('key')['value']['h2']:.3f}"
     browser.tab("Scan")
     browser.wait_for_plots("Locus-genome LOD", "QQ plot")
     on_screen = table_of(browser, "Locus-genome LOD")
@@ -245,7 +250,7 @@ def test_every_download_and_the_copied_command_and_python(server, visit, cohort,
     pd.testing.assert_frame_equal(al.open_run(tmp_path / "downloaded-run.nc").shares, script["run"].shares)
     report = visit((tmp_path / "downloaded-report.html").as_uri())
     expect(report.page.locator("svg").get_by_text("LOD").first).to_be_visible()
-    expect(report.page.locator("body")).to_contain_text(h2)
+    expect(report.page.locator("body")).to_contain_text("Cohort too small")
 
 
 def test_flare_calls_with_an_id_that_looks_like_html(server, visit, tmp_path):

@@ -7,6 +7,7 @@ import admixlab as al
 from admixlab.ancestry.from_cohort.learning import LEARNT
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.run import Run
+from admixlab.variants.gwas import RELATIVES_NOTE
 from admixlab.variants.gwas_result import GENOME_WIDE_P
 from admixlab_dashboard.formatting import number
 from admixlab_dashboard.plots.heritability import H2
@@ -182,6 +183,11 @@ def of_gwas(gwas: al.Gwas, covariates: Sequence[str]) -> Sentences:
     )
     if not gwas.settings:
         yield POOLED
+    else:
+        model = "Linear regression" if gwas.cases is None else "Logistic regression"
+        yield f"{model} was used, with a saddlepoint correction wherever the tails were not normal."
+    if RELATIVES_NOTE in gwas.notes:
+        yield "A mixed model allowed for relatives."
     if fewest := gwas.settings.get("min_mac"):
         yield f"An effect was tested only where there were at least {_counted(fewest, 'minor allele')}."
     if gwas.settings.get("condition"):

@@ -154,7 +154,7 @@ def heritability_facts(result: Heritability) -> list[tuple[str, str, str]]:
     ]
     if result.too_small:
         needed = f"{result.n:,} people; it would take at least {result.people_needed:,}"
-        facts.insert(0, ("Verdict", "Cohort too small", needed))
+        facts = [("Verdict", "Cohort too small", needed)]
     together = result.conversion and result.conversion.heterozygosity
     proportion = (
         "all ancestries together" if together else f"{result.ancestry} proportion {fixed(result.theta)}"

@@ -279,7 +279,9 @@ def _with_error(value: float, error: float) -> str:
 
 def driver_table(drivers: pd.DataFrame) -> Listing:
     """People who drive it: those who add most to the score at the chosen locus. Click one for their track."""
-    names = {"id": "Id", "trait": "Trait", "share": "Proportion", "dosage": "Copies", "lod": "LOD", "z": "z"}
+    of_ancestry = {"share": "proportion", "dosage": "copies"}
+    labels = {name: f"{drivers.attrs['ancestry']} {label}" for name, label in of_ancestry.items()}
+    names = {"id": "Id", "trait": "Trait", **labels, "lod": "LOD", "z": "z"}
     table = drivers.rename_axis("id").reset_index()
     if table[["lod", "z"]].isna().all(axis=None):
         return Listing(table.iloc[:0], pd.DataFrame(), "This locus has no score, so nobody drives it.")

@@ -84,7 +84,10 @@ class View(pn.viewable.Viewer):
         for card in self.cards:
             if card.due and _draw(card):
                 break
-        return any(card.due for card in self.cards)
+        waiting = [card for card in self.cards if card.due]
+        for card in waiting:
+            card.dim()  # until its turn, it still shows the earlier result
+        return bool(waiting)
 
     def __panel__(self) -> Any:
         document = pn.state.curdoc

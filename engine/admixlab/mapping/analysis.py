@@ -118,7 +118,9 @@ class Analysis:
             "z": z,
         }
         strength = z * np.sign(z.sum()) if has_p else lod
-        return pd.DataFrame(columns, run.people.index[people]).iloc[np.argsort(-strength, kind="stable")]
+        drivers = pd.DataFrame(columns, run.people.index[people]).iloc[np.argsort(-strength, kind="stable")]
+        drivers.attrs["ancestry"] = name  # whose share and dosage these are
+        return drivers
 
     @property
     def _names(self) -> tuple[str, ...]:

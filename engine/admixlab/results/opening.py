@@ -20,7 +20,7 @@ def open_result(path: FilePath) -> Result | Check | Trials | FineMap | Polygenic
 
     Returns
     -------
-    Scan, Heritability, Heritabilities, Meta, Check, Trials, Gwas, FineMap or PolygenicScore
+    Scan | Heritability | Heritabilities | Meta | Check | Trials | Gwas | FineMap | PolygenicScore
         With its notes. Tables have the 8 digits that were saved. A scan holds no people, so what needs
         the run (`Scan.with_risks`, `Scan.drivers`) is refused.
 

@@ -25,6 +25,7 @@ from admixlab.variants.gwas_result import Gwas
 from admixlab.variants.opening import open_variants
 
 NOT_IN_PLACE = "The cluster is not used: its workers read only PLINK files. plink2 --make-pgen makes them."
+RELATIVES_NOTE = "Relatives are allowed for, by a linear mixed model."
 log = logging.getLogger(__name__)
 
 
@@ -142,8 +143,7 @@ def _result(
     run, familial = variants.run, next(iter(models.values())).familial
     notes = [*run.caveats, *trait.notes, *variants.notes]
     notes += [WEIGHTED_NOTE] * any(model.unequal_variance for model in models.values())
-    if familial is not None:
-        notes.append("Relatives are allowed for, by a linear mixed model.")
+    notes += [RELATIVES_NOTE] * (familial is not None)
     if found.one_step:
         notes.append(
             f"At {found.one_step:,} variants, an allele's carriers in some ancestry all share a status. "
