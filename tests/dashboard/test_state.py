@@ -1,11 +1,13 @@
 """The workbench, the queue and the rules of access, without a browser."""
 
 import threading
+import time
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import admixlab as al
+from admixlab.runtime import progress
 from admixlab.runtime.errors import Setting
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.formatting import bare_names, message_of
@@ -187,3 +189,15 @@ def test_every_job_holds_blas_to_one_thread():
         for _ in range(2):
             Queue(at_once=1, waiting=0).submit(Job("Looking", look, ignore)).finished.wait()
     assert set(seen) == {1}
+
+
+def test_draining_a_queue_ends_its_running_and_waiting_jobs():
+    def for_ever(_):
+        while True:
+            progress.report("Working", 0, 1)
+            time.sleep(0.01)
+
+    queue = Queue(at_once=1, waiting=1)
+    jobs = [queue.submit(Job("Working", for_ever, lambda: None)) for _ in range(2)]
+    queue.drain()
+    assert all(job.finished.wait(60) and job.error is None for job in jobs)

@@ -1,5 +1,6 @@
 """Work done off the event loop, in queues of bounded length."""
 
+import atexit
 import logging
 import threading
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import bare_names
 
 WORKERS: dict[str, Any] = {}  # `threads` and `scheduler`, as given to `admixlab serve`
+LAST_WAIT = 5.0  # seconds for cancelled jobs to end as Python exits
 
 
 class Cancelled(Exception):
@@ -40,7 +42,8 @@ class Job:
         except Cancelled:
             pass
         except Exception as error:
-            self.error = explained(error)
+            if threading.main_thread().is_alive():  # as Python exits, its thread pools refuse all work
+                self.error = explained(error)
 
     def finish(self) -> None:
         self.finished.set()
@@ -59,6 +62,7 @@ class Queue:
         self._at_once, self._capacity = at_once, at_once + waiting
         self._jobs: list[Job] = []
         self._turn = threading.Condition()
+        atexit.register(self.drain)
 
     def submit(self, job: Job) -> Job:
         with self._turn:
@@ -75,6 +79,13 @@ class Queue:
         with self._turn:
             job.cancelled = True
             self._turn.notify_all()
+
+    def drain(self) -> None:
+        """Cancel every job, and wait. One frozen by Python's exit could keep HDF5's lock for ever."""
+        with self._turn:
+            for job in self._jobs:
+                self.cancel(job)
+            self._turn.wait_for(lambda: not self._jobs, LAST_WAIT)
 
     def _serve(self, job: Job) -> None:
         with self._turn:
