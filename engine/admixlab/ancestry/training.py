@@ -11,7 +11,7 @@ from admixlab.core.settings.study import StudySettings
 from admixlab.core.study import Study
 from admixlab.io.maps import MapSpec
 from admixlab.io.populations import AncestrySpec
-from admixlab.io.study import read_references
+from admixlab.io.reference_study import read_references
 from admixlab.runtime import parallel
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.keywords import takes

@@ -13,7 +13,8 @@ from admixlab.core.numbers import is_missing, is_number
 from admixlab.core.people import match_ids, people_found, person_ids
 from admixlab.core.settings.columns import ColumnSettings
 from admixlab.core.traits import choose_column
-from admixlab.io.tables import find_column, find_columns, has_header, read_cells, with_rows
+from admixlab.io.headers import has_header
+from admixlab.io.tables import find_column, find_columns, read_cells, with_rows
 from admixlab.runtime.arrays import Integers
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.keywords import takes

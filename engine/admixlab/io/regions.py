@@ -6,7 +6,8 @@ import pandas as pd
 
 from admixlab.core.chromosomes import plain_name
 from admixlab.core.numbers import is_number, to_whole_numbers
-from admixlab.io.tables import find_column, ragged_rows, refuse_lines
+from admixlab.io.delimited import ragged_rows
+from admixlab.io.tables import find_column, refuse_lines
 from admixlab.io.text import read_text
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath

@@ -38,10 +38,10 @@ def kept_people(people: pd.Index, path: FilePath) -> Mask:
     return kept
 
 
-def read_exclusions(path: FilePath) -> Exclusions:
+def read_exclusions(path: FilePath | None) -> Exclusions:
     """A table with the columns `kind` (marker or person) and `id`, or a list of ids of either kind."""
     with blaming("exclude"):
-        if not re.search(r"^[ \t]*[^#\s]", read_text(path), re.MULTILINE):
+        if path is None or not re.search(r"^[ \t]*[^#\s]", read_text(path), re.MULTILINE):
             return Exclusions()
         cells = read_cells(path)
         table = with_header(cells)

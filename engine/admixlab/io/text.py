@@ -28,6 +28,7 @@ BLOCK_BYTES = 1 << 22
 HEADER_BLOCKS = 16  # how far a header is sought
 LONGEST_LINE = 1 << 28  # a VCF line for a million people, with room for their other fields
 MEMORY_PER_BYTE = 20  # of text, once its cells are Python strings
+MANY_CELLS = 10_000_000
 # Real tables shrink less than 20-fold; deflate's limit is about 1,000.
 MOST_EXPANSION, SMALL_TEXT = 200, 1 << 25
 
@@ -143,6 +144,12 @@ def require_room(path: FilePath, size: int) -> None:
     _require_plausible(path, size, MOST_EXPANSION * stored)
     remedy = "Keep only the rows and columns that you need, or use a larger machine."
     require_memory(MEMORY_PER_BYTE * max(size, stored), f"Reading {path}", remedy)
+
+
+def require_room_for_cells(path: FilePath, rows: int, columns: int) -> None:
+    """A few long lines among many short ones make a table far larger than its file."""
+    if rows * columns > MANY_CELLS:
+        require_room(path, rows * columns)
 
 
 def _require_plausible(path: FilePath, size: int, most: float) -> None:

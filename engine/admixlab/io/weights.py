@@ -10,8 +10,9 @@ import pandas as pd
 from admixlab.core.chromosomes import normalise_chromosomes
 from admixlab.core.numbers import MISSING_WORDS, to_numbers, to_whole_numbers
 from admixlab.io.maps import BUILD_NAMES
-from admixlab.io.tables import find_column, is_workbook, read_cells, with_rows
+from admixlab.io.tables import find_column, read_cells, with_rows
 from admixlab.io.text import text_blocks
+from admixlab.io.workbooks import is_workbook
 from admixlab.runtime.arrays import Floats
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath

@@ -13,8 +13,8 @@ from admixlab.io.calls.tables import TractFile
 from admixlab.io.companions import file_kind
 from admixlab.io.genotypes.bcf import BCF_MAGIC
 from admixlab.io.genotypes.plink import BED_MAGIC
-from admixlab.io.tables import is_workbook
 from admixlab.io.text import open_bytes
+from admixlab.io.workbooks import is_workbook
 from admixlab.runtime.errors import InputError
 
 MOST_TITLES = 20

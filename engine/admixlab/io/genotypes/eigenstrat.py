@@ -18,7 +18,8 @@ from admixlab.io.genotypes.file import (
     people_table,
 )
 from admixlab.io.genotypes.packed import PackedGenotypes, Spool, TransposedGenotypes
-from admixlab.io.tables import names_ids, read_cells, refuse_lines, require_filled
+from admixlab.io.headers import names_ids
+from admixlab.io.tables import read_cells, refuse_lines, require_filled
 from admixlab.io.text import decoded, line_blocks, open_bytes
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.errors import InputError

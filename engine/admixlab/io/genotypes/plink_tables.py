@@ -11,9 +11,10 @@ import pandas as pd
 
 from admixlab.core.numbers import parse_numbers
 from admixlab.io.companions import companion
+from admixlab.io.delimited import uneven_table
 from admixlab.io.genotypes.choice import LISTED_AT_ONCE
 from admixlab.io.genotypes.file import marker_table, people_table
-from admixlab.io.tables import require_filled, uneven_table
+from admixlab.io.tables import require_filled
 from admixlab.io.text import read_text, text_blocks
 from admixlab.io.writing import unguarded
 from admixlab.runtime.arrays import Array
