@@ -84,3 +84,22 @@ def test_declared_settings_join_a_functions_own_parameters():
 def test_tab_completion_offers_names_options_and_attributes(typed, offered):
     """jedi is what IPython and Jupyter ask."""
     assert offered in [each.name for each in jedi.Interpreter(typed, [{"al": al}]).complete()]
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "others"),
+    [
+        *((name, "Study or a Run", ()) for name in ("infer", "start", "check", "information")),
+        *((name, "Study", ()) for name in ("simulate", "simulate_power")),
+        ("choose_panel", "Study", (5,)),
+        *((name, "Run", ()) for name in ("scan", "heritability")),
+        *((name, "Run", ("cohort.bed",)) for name in ("gwas", "finemap", "export")),
+        ("score", "Run", ("cohort.bed", "weights.txt")),
+    ],
+)
+def test_a_first_argument_of_the_wrong_kind_is_refused_by_name(name, wanted, others):
+    simulation = al.simulate(people=2, markers=20, chromosomes=1)
+    kinds = {"str": "run.nc", "Study": simulation.study, "Run": simulation.true_run()}
+    for kind in (kind for kind in kinds if kind not in wanted):
+        with pytest.raises(al.InputError, match=f"takes a {wanted}, not a {kind}. A .* comes from"):
+            FUNCTIONS[name](kinds[kind], *others)

@@ -22,6 +22,7 @@ from admixlab.ancestry.results import CALLING, make_run
 from admixlab.ancestry.stopping import Plan
 from admixlab.ancestry.watching import GenomeScore
 from admixlab.core.convergence import Convergence
+from admixlab.core.kinds import require_kind
 from admixlab.core.run import Run
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import Study
@@ -127,6 +128,7 @@ class Fit:
         resume: bool = False,
         **settings: Any,
     ) -> None:
+        require_kind(source, "source", Study, Run)
         self._subject: Subject | None = None
         self._history: History | None = None
         self._folder = Path(checkpoint).parent if checkpoint else None

@@ -18,6 +18,7 @@ from admixlab.checks.genotypes import Tallies, sex_from_x, tally
 from admixlab.checks.markers import MarkerModel, check_markers, evidence_at, people_tested
 from admixlab.checks.result import FLAG_COLUMNS, PEAK_COLUMNS, Check, no_relatives
 from admixlab.core.genome import X, even_grid
+from admixlab.core.kinds import require_kind
 from admixlab.core.run import GRID_CM, Run
 from admixlab.core.settings.calls import CheckSettings
 from admixlab.core.settings.infer import InferSettings
@@ -109,6 +110,7 @@ def check(
     >>> al.check(study)
     Check(0 markers and 0 people flagged)
     """
+    require_kind(source, "source", Study, Run)
     chosen = CheckSettings(**settings)
     if isinstance(source, Study) and (trait is not None or covariates is not None):
         raise InputError("A trait is used only to check a run's peaks. Give a run, or no trait.", "trait")

@@ -9,6 +9,7 @@ from admixlab.ancestry.markers import choose_markers
 from admixlab.ancestry.smoothing import smooth
 from admixlab.core.evidence import MarkerEvidence, x_ploidy
 from admixlab.core.genome import X, even_grid
+from admixlab.core.kinds import require_kind
 from admixlab.core.run import GRID_CM, Run
 from admixlab.core.settings.design import InformationSettings
 from admixlab.core.settings.infer import InferSettings
@@ -52,6 +53,7 @@ def information(source: Study | Run, **values: Any) -> pd.DataFrame:
     >>> print(f"{al.information(study)['information'].mean():.1f}")
     0.6
     """
+    require_kind(source, "source", Study, Run)
     settings = InformationSettings(**values)
     if isinstance(source, Run):
         return _of_run(source, source.ancestry_index(settings.of))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from admixlab.ancestry.starting import reference_frequencies
 from admixlab.core.genome import chromosome_slices
+from admixlab.core.kinds import require_kind
 from admixlab.core.settings.design import PanelSettings
 from admixlab.core.study import Study
 from admixlab.design.information import planned_proportions, usable_panel
@@ -52,6 +53,7 @@ def choose_panel(study: Study, markers: int, **values: Any) -> Study:
     >>> len(al.choose_panel(study, 30).markers)
     30
     """
+    require_kind(study, "study", Study)
     settings = PanelSettings(markers=markers, **values)
     candidates = usable_panel(study, max(CANDIDATES, markers))
     if markers > len(candidates.markers):

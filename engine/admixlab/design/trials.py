@@ -11,6 +11,7 @@ from scipy.special import betaincinv
 
 from admixlab.ancestry.fit import infer
 from admixlab.core.genome import X, nearest_loci
+from admixlab.core.kinds import require_kind
 from admixlab.core.settings.design import TrialSettings
 from admixlab.core.study import Study
 from admixlab.design.information import panel_information, planned_proportions, usable_panel
@@ -131,6 +132,7 @@ def simulate_power(
     >>> al.simulate_power(panel, risk=4, cases=300, replicates=2).power
     1.0
     """
+    require_kind(panel, "panel", Study, optional=True)
     settings = TrialSettings(**values)
     with parallel.workers(threads, scheduler):
         given = panel or simulate(people=2).study

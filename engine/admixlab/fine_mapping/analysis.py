@@ -12,6 +12,7 @@ import pandas as pd
 from admixlab.ancestry.null_models import match_to_run
 from admixlab.core.genes import Genes
 from admixlab.core.genome import X
+from admixlab.core.kinds import require_kind
 from admixlab.core.matching import Matched
 from admixlab.core.run import Run
 from admixlab.core.settings.finemap import FinemapSettings
@@ -90,6 +91,7 @@ def finemap(
     >>> al.finemap(cohort.true_run(), cohort.study, trait, region="1").credible_sets["lead"].tolist()
     ['m21']
     """
+    require_kind(run, "run", Run)
     chosen = FinemapSettings(**settings)
     build = stated_build(run.provenance.build, chosen.build)
     known = genes_for(build, genes, run.grid.loci["chrom"].unique())

@@ -17,6 +17,7 @@ from admixlab.core.ancestry_kinship import (
     autosomal_loci,
     certainty,
 )
+from admixlab.core.kinds import require_kind
 from admixlab.core.matching import match_each
 from admixlab.core.portable import portable
 from admixlab.core.run import Run
@@ -128,6 +129,7 @@ def heritability(
     >>> result.n, result.total.low < result.h2 < result.total.high
     (300, True)
     """
+    require_kind(run, "run", Run, optional=True)
     with parallel.workers(threads, scheduler):
         analysis = _Analysis(run, snps, genotypes, kinship, regions, HeritabilitySettings(**settings))
         if trait is None:

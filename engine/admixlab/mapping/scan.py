@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.null_models import match_to_run
+from admixlab.core.kinds import require_kind
 from admixlab.core.matching import match_each
 from admixlab.core.run import Run
 from admixlab.core.settings.scan import ScanSettings
@@ -91,6 +92,7 @@ def scan(
     >>> scan.people, list(scan.table)[:8]
     (300, ['chrom', 'bp', 'cm', 'lod', 'beta', 'se', 'z', 'p'])
     """
+    require_kind(run, "run", Run)
     if run.provenance.risks:  # from the parameter file that the run was made with
         settings = {"risk": run.provenance.risks} | settings
     chosen = ScanSettings(**settings)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from admixlab.core.kinds import require_kind
 from admixlab.core.run import Run
 from admixlab.core.settings.calls import EXPORT_FORMATS, ExportSettings
 from admixlab.core.study import Study
@@ -75,6 +76,7 @@ def export(
     >>> [path.name for path in al.export(run, f"{tempfile.mkdtemp()}/study", format=["bed", "q"])]
     ['study.tracts.bed', 'study.Q', 'study.Q.ids']
     """
+    require_kind(run, "run", Run)
     chosen = ExportSettings(**settings)
     formats = dict.fromkeys(name.lower() for name in chosen.format)
     with workers(threads), sparing(_inputs(run, out, genotypes)):

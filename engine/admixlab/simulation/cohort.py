@@ -9,6 +9,7 @@ import pandas as pd
 from admixlab.core.evidence import x_ploidy
 from admixlab.core.genome import X, even_grid
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry
+from admixlab.core.kinds import require_kind
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import GRID_CM, ReferenceSummary, Run
 from admixlab.core.settings.simulate import SimulateSettings, TraitSettings, simulate_settings
@@ -122,6 +123,7 @@ def simulate(source: Study | None = None, threads: int | None = None, **values: 
     >>> simulation.truth.copies(simulation.study.markers, "A").shape
     (50, 100)
     """
+    require_kind(source, "source", Study, optional=True)
     settings = simulate_settings(**values)
     cases = settings.people // 2 if settings.cases is None else settings.cases
     _check(settings, cases, source)

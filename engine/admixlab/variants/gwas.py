@@ -9,6 +9,7 @@ import pandas as pd
 
 from admixlab.ancestry.null_models import WEIGHTED_NOTE, families_of, match_to_run, null_model
 from admixlab.core.genome import X
+from admixlab.core.kinds import require_kind
 from admixlab.core.matching import Matched, match_each
 from admixlab.core.run import Run
 from admixlab.core.settings.gwas import GwasSettings
@@ -98,6 +99,7 @@ def gwas(
     >>> list(found.table)[:10]
     ['chrom', 'bp', 'id', 'ref', 'alt', 'n', 'af_A', 'beta_A', 'se_A', 'p_A']
     """
+    require_kind(run, "run", Run)
     chosen = GwasSettings(**settings)
     columns = named_traits(status_trait(run.people) if trait is None else trait)
     with parallel.workers(threads, scheduler):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from admixlab.core.kinds import require_kind
 from admixlab.core.run import Run
 from admixlab.core.settings.finemap import ScoreSettings
 from admixlab.io.result_files import read_result_table, read_summary
@@ -122,6 +123,7 @@ def score(
     >>> list(al.score(cohort.true_run(), cohort.study, weights).table)
     ['score', 'score_A', 'score_B']
     """
+    require_kind(run, "run", Run)
     chosen, summary = ScoreSettings(**settings), Summary()
     with parallel.workers(threads):
         given = read_weights(weights, run.ancestries)
