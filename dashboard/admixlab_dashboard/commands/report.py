@@ -5,7 +5,7 @@ import logging
 import shlex
 from pathlib import Path
 
-from admixlab.cli.traits import run_from
+from admixlab.cli.runs import run_from
 from admixlab.runtime.outputs import check_writable
 from admixlab_dashboard.commands.options import add_subject_options, subject_arguments
 from admixlab_dashboard.paper.options import OF_REPORTS

@@ -287,7 +287,7 @@ def _report_relatives(found: _Findings, pairs: pd.DataFrame | None, limit: float
         found.relatives = pairs
         first_degree = (pairs["relatedness"] > FIRST_DEGREE).sum()
         found.notes.append(
-            f"Relatives: {counted_pairs(pairs)}, {first_degree:,} of them of the first degree or closer. "
+            f"Relatives: {counted_pairs(pairs)}; of the first degree or closer: {first_degree:,}. "
             "Keep them, since scans and heritability allow for them."
         )
     elif limit and limit > FIRST_DEGREE:

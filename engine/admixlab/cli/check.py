@@ -2,19 +2,17 @@
 
 import argparse
 import logging
-from pathlib import Path
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.study import STUDY_OPTIONS, add_study_options, study_from
+from admixlab.cli.runs import run_in_place_of_genotypes
+from admixlab.cli.saving import wrote
+from admixlab.cli.study import add_study_options, study_from
 from admixlab.cli.traits import covariates_from, traits_from
 from admixlab.core.settings.calls import CheckSettings
 from admixlab.core.settings.columns import ColumnSettings
-from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import check_writable
 
 log = logging.getLogger(__name__)
-
-HDF5_START = b"\x89HDF"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,14 +32,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.out:
         check_writable(f"{args.out}.exclude.tsv")
-    source: al.Run | al.Study
-    if len(args.genotypes) == 1 and _is_run(Path(args.genotypes[0])):
-        if unused := [name for name in (*STUDY_OPTIONS, "par") if getattr(args, name)]:
-            raise InputError(f"{args.genotypes[0]} is a run, so --{unused[0]} has no effect. Leave it out.")
-        source = al.open_run(args.genotypes[0])
-        log.info(f"Read {args.genotypes[0]}: {source!r}.")
-    else:
-        source = study_from(args)
+    source = run_in_place_of_genotypes(args) or study_from(args)
     ids = source.people.index
     result = al.check(
         source, traits_from(args, ids), covariates_from(args, ids), **settings_from(args, CheckSettings)
@@ -49,13 +40,6 @@ def run(args: argparse.Namespace) -> None:
     log.info(result.describe())
     if args.out:
         paths = result.save(args.out)
-        log.info(f"Wrote {', '.join(map(str, paths))}.")
+        log.info(wrote(paths))
         if len(result.flags):
             log.info(f"To leave out what was flagged, run infer with --exclude {paths[0]}.")
-
-
-def _is_run(path: Path) -> bool:
-    if path.suffix == ".nc" or not path.is_file():
-        return path.suffix == ".nc"
-    with path.open("rb") as handle:
-        return handle.read(len(HDF5_START)) == HDF5_START

@@ -3,6 +3,7 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.runs import run_from
 from admixlab.core.settings.calls import ExportSettings
 
 
@@ -21,6 +22,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import admixlab as al
 
-    opened = al.open_run(args.run)
-    print(f"Read {args.run}: {opened}")
-    al.export(opened, args.out, genotypes=args.genotypes, **settings_from(args, ExportSettings))
+    al.export(run_from(args), args.out, genotypes=args.genotypes, **settings_from(args, ExportSettings))

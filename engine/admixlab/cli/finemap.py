@@ -3,13 +3,14 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.runs import run_from
+from admixlab.cli.saving import save_each
 from admixlab.cli.traits import (
     add_analysis_options,
     add_genes_option,
     add_kinship_option,
+    add_variants_option,
     covariates_from,
-    run_from,
-    save_each,
     traits_from,
 )
 from admixlab.core.settings.finemap import FinemapSettings
@@ -20,9 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_analysis_options(
         parser, run_needed=True, snps=None, out="Write PREFIX.finemap.tsv and PREFIX.finemap.json."
     )
-    parser.add_argument(
-        "--genotypes", metavar="FILE", nargs="+", required=True, help="The run's people, at any variants."
-    )
+    add_variants_option(parser)
     add_kinship_option(parser)
     add_genes_option(parser)
     add_settings(parser, FinemapSettings)

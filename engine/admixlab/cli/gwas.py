@@ -3,12 +3,13 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.runs import run_from
+from admixlab.cli.saving import save_each
 from admixlab.cli.traits import (
     add_analysis_options,
     add_kinship_option,
+    add_variants_option,
     covariates_from,
-    run_from,
-    save_each,
     traits_from,
 )
 from admixlab.core.settings.gwas import GwasSettings
@@ -22,13 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         snps=None,
         out="Write PREFIX.gwas.tsv.gz and PREFIX.gwas.json; with several traits, PREFIX.TRAIT.gwas.tsv.gz.",
     )
-    parser.add_argument(
-        "--genotypes",
-        metavar="FILE",
-        nargs="+",
-        required=True,
-        help="The variants to test, typed or imputed.",
-    )
+    add_variants_option(parser)
     add_kinship_option(parser)
     add_settings(parser, GwasSettings)
 

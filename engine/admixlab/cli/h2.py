@@ -1,21 +1,19 @@
 """Estimate heritability from local ancestry, and from SNPs beside it."""
 
 import argparse
-import logging
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.runs import run_from
+from admixlab.cli.saving import save
 from admixlab.cli.traits import (
     add_analysis_options,
     add_kinship_option,
     covariates_from,
-    run_from,
     traits_from,
 )
 from admixlab.core.settings.h2 import HeritabilitySettings
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import check_writable
-
-log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +46,4 @@ def run(args: argparse.Namespace) -> None:
     ids = (opened.people if opened else read_people(args.snps[0])).index
     traits, covariates = traits_from(args, ids), covariates_from(args, ids)
     files = {"snps": args.snps, "genotypes": args.genotypes, "kinship": args.kinship, "regions": args.regions}
-    result = al.heritability(opened, traits, covariates, **files, **settings)
-    paths = result.save(args.out)
-    log.info(f"{result.describe()}\nWrote {', '.join(map(str, paths))}.")
+    save(al.heritability(opened, traits, covariates, **files, **settings), args.out)

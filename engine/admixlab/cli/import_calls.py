@@ -1,6 +1,7 @@
 """Make a run from the calls of RFMix, Gnomix, FLARE, Recomb-Mix or admix-kit, or from tables of tracts."""
 
 import argparse
+import logging
 
 from admixlab.cli.options import add_settings, settings_from
 from admixlab.core.settings.calls import ImportSettings
@@ -33,6 +34,5 @@ def run(args: argparse.Namespace) -> None:
     check_writable(args.out)
     imported = al.import_calls(args.calls, args.map, sexes=args.sexes, **settings_from(args, ImportSettings))
     imported.save(args.out, args.words)
-    print(f"Wrote {args.out}: {imported}")
-    if imported.sex_bias is not None:
-        print(*describe_sex_bias(imported.sex_bias), sep="\n")
+    sex_bias = [] if imported.sex_bias is None else describe_sex_bias(imported.sex_bias)
+    logging.getLogger(__name__).info("\n".join([f"Wrote {args.out}: {imported}.", *sex_bias]))

@@ -3,6 +3,7 @@
 import argparse
 import logging
 
+from admixlab.cli.saving import wrote
 from admixlab.runtime.outputs import check_writable
 
 
@@ -28,7 +29,6 @@ def run(args: argparse.Namespace) -> None:
         check_writable(path)
     merged = merge(args.runs)
     merged.save(args.out, args.words)
-    (summary,) = write_results(prefix, {ENDING: run_summary(merged)})
-    lines = [f"Merged {len(args.runs):,} runs.", *merged.notes, merged.describe()]
-    lines.append(f"Wrote {args.out} and {summary}.")
+    beside = write_results(prefix, {ENDING: run_summary(merged)})
+    lines = [f"Merged {len(args.runs):,} runs.", *merged.notes, merged.describe(), wrote([args.out, *beside])]
     logging.getLogger(__name__).info("\n".join(lines))

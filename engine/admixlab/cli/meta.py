@@ -4,6 +4,7 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.saving import save
 from admixlab.cli.traits import add_genes_option
 from admixlab.core.settings.scan import BuildSettings
 from admixlab.runtime.outputs import check_writable
@@ -40,5 +41,5 @@ def run(args: argparse.Namespace) -> None:
     result = al.meta(
         args.results, same_trait=args.same_trait, genes=args.genes, **settings_from(args, BuildSettings)
     )
-    paths = result.save(args.out)
-    log.info(f"Read {', '.join(args.results)}.\n{result.describe()}\nWrote {' and '.join(map(str, paths))}.")
+    log.info(f"Read {', '.join(args.results)}.")
+    save(result, args.out)

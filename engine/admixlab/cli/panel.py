@@ -4,6 +4,7 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.saving import wrote
 from admixlab.cli.study import add_study_options, optional_study
 from admixlab.core.settings.design import InformationSettings, PanelSettings
 from admixlab.runtime.errors import InputError
@@ -38,4 +39,4 @@ def run(args: argparse.Namespace) -> None:
     paths = write_results(args.out, tables)
     mean, low, high = rated["information"].agg(["mean", "min", "max"])
     log.info(f"Information content: {mean:.0%} on average, from {low:.0%} to {high:.0%}.")
-    log.info("Wrote %s.", " and ".join(map(str, paths)))
+    log.info(wrote(paths))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.saving import wrote
 from admixlab.cli.study import add_study_options, optional_study
 from admixlab.core.settings.design import PowerSettings, PrecisionSettings, TrialSettings
 from admixlab.runtime.outputs import check_writable
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         summary["simulated"], tables["replicates"] = trials.summary(), trials.table
     if args.out:
         results = {".power.json": summary} | {f".power.{name}.tsv": table for name, table in tables.items()}
-        log.info("Wrote %s.", ", ".join(map(str, write_results(args.out, results))))
+        log.info(wrote(write_results(args.out, results)))
 
 
 @contextmanager

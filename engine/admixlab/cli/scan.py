@@ -3,13 +3,13 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.runs import run_from
+from admixlab.cli.saving import save_each
 from admixlab.cli.traits import (
     add_analysis_options,
     add_genes_option,
     add_kinship_option,
     covariates_from,
-    run_from,
-    save_each,
     traits_from,
 )
 from admixlab.core.settings.scan import ScanSettings

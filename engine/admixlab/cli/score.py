@@ -1,21 +1,18 @@
 """Polygenic scores, whole and by ancestry."""
 
 import argparse
-import logging
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.traits import run_from
+from admixlab.cli.runs import run_from
+from admixlab.cli.saving import save
+from admixlab.cli.traits import add_variants_option
 from admixlab.core.settings.finemap import ScoreSettings
 from admixlab.runtime.outputs import check_writable
-
-log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="A file from infer or import.")
-    parser.add_argument(
-        "--genotypes", metavar="FILE", nargs="+", required=True, help="The run's people, at any variants."
-    )
+    add_variants_option(parser)
     parser.add_argument(
         "--weights",
         metavar="FILE",
@@ -33,5 +30,4 @@ def run(args: argparse.Namespace) -> None:
 
     check_writable(f"{args.out}.score.tsv")
     result = al.score(run_from(args), args.genotypes, args.weights, **settings_from(args, ScoreSettings))
-    paths = result.save(args.out)
-    log.info(f"{result.describe()}\nWrote {' and '.join(map(str, paths))}.")
+    save(result, args.out)

@@ -4,6 +4,7 @@ import argparse
 import logging
 
 from admixlab.cli.options import add_settings, settings_from
+from admixlab.cli.saving import wrote
 from admixlab.cli.study import add_reference_options
 from admixlab.core.settings.study import StudySettings
 from admixlab.runtime.outputs import check_writable
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     settings = settings_from(args, StudySettings)
     model = train(args.ref, args.labels, args.ancestry, args.map, args.exclude, **settings)
     model.save(args.out, args.words)
-    written = [args.out, *map(str, write_results(prefix, reference_tables(model.report)))]
+    written = [args.out, *write_results(prefix, reference_tables(model.report))]
     logging.getLogger(__name__).info(
-        f"{model}, fingerprint {model.fingerprint}.\nWrote {' and '.join(written)}. {model.privacy}"
+        f"{model}, fingerprint {model.fingerprint}.\n{wrote(written)} {model.privacy}"
     )

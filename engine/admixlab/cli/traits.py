@@ -1,18 +1,14 @@
-"""What the analyses share: a run, traits and covariates."""
+"""The options that the analyses share, and reading the traits and covariates that they name."""
 
 import argparse
-import logging
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from admixlab.cli.options import add_settings, list_items, settings_from
 from admixlab.core.settings.columns import NAMING, ColumnSettings
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.outputs import file_words
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from admixlab.core.run import Run
 
 
 def add_analysis_options(
@@ -36,6 +32,16 @@ def add_analysis_options(
     add_settings(parser, ColumnSettings)
 
 
+def add_variants_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--genotypes",
+        metavar="FILE",
+        nargs="+",
+        required=True,
+        help="The run's people, at any variants, typed or imputed.",
+    )
+
+
 def add_kinship_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kinship",
@@ -51,14 +57,6 @@ def add_genes_option(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="A GTF, GFF3 or BED file (default: Ensembl's genes, for a human build).",
     )
-
-
-def run_from(args: argparse.Namespace) -> "Run":
-    import admixlab as al
-
-    run = al.open_run(args.run)
-    logging.getLogger(__name__).info(f"Read {args.run}: {run!r}.")
-    return run
 
 
 def traits_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.Series | pd.DataFrame | None":
@@ -90,20 +88,6 @@ def covariates_from(args: argparse.Namespace, ids: "pd.Index") -> "pd.DataFrame 
         return table
     names = [choose_column(table, name, "covariate").name for name in list_items(args.covar_names)]
     return table[list(dict.fromkeys(names))]
-
-
-def save_each(result: Any, out: str) -> None:
-    """One result, or a dict of them by trait: all are written, or none."""
-    from admixlab.io.writing import write_results
-
-    named = {"": result}
-    if isinstance(result, dict):
-        named = {f".{word}": own for word, own in zip(file_words(result), result.values(), strict=True)}
-    files = {word: own.files() for word, own in named.items()}
-    write_results(out, {word + end: value for word, own in files.items() for end, value in own.items()})
-    for word, own in named.items():
-        written = " and ".join(out + word + end for end in files[word])
-        logging.getLogger(__name__).info(f"{own.describe()}\nWrote {written}.")
 
 
 def _table(args: argparse.Namespace, ids: "pd.Index", kind: str) -> "pd.DataFrame":

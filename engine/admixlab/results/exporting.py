@@ -115,9 +115,8 @@ def _haplotype_writers(
         [name for name in formats if name in ("flare", "lanc", "tractor")],
     )
     if not phased and (at_snps or (formats and genotypes is not None)):
-        raise InputError(
-            f"{NO_PHASE}, so they cannot be paired with alleles. Infer from phased genotypes.", "format"
-        )
+        cause = f"{NO_PHASE}, so they cannot be paired with alleles. Infer from phased references, with "
+        raise InputError([cause, Setting("evidence", "haplotypes"), "."], "format")
     if not phased and "msp" in formats and not without_phase:
         remedy: list[str | Setting] = ["Choose tsv or bed, or ask for ", Setting("without_phase", True), "."]
         raise InputError(
