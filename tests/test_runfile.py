@@ -12,9 +12,10 @@ import pytest
 import xarray as xr
 
 import admixlab as al
+from admixlab.core.calls import Calls
 from admixlab.core.local_ancestry import HAPLOTYPE_DIMENSIONS, HaplotypeAncestry
 from admixlab.core.provenance import AsGiven
-from admixlab.core.run import FORMAT, Calls
+from admixlab.core.run import FORMAT
 from admixlab.runtime import netcdf
 from admixlab.runtime.lazy_arrays import lazy_variable
 
@@ -35,6 +36,10 @@ def assert_equal(ours, theirs):
         xr.testing.assert_identical(ours, theirs)
     elif isinstance(ours, xr.Variable):
         np.testing.assert_array_equal(ours, theirs)
+    elif isinstance(ours, Calls):
+        names = pd.RangeIndex(10_000), list("ABC")
+        assert_equal(ours.table(*names), theirs.table(*names))
+        assert ours.phased == theirs.phased
     elif hasattr(ours, "__dataclass_fields__"):
         for field in fields(ours):
             assert_equal(getattr(ours, field.name), getattr(theirs, field.name))
@@ -114,15 +119,15 @@ def test_opening_reads_only_what_is_used(run, tmp_path, monkeypatch):
     loci = pd.concat([run.local.loci] * many, ignore_index=True)
     local = replace(run.local, loci=loci, codes=xr.Variable.concat([run.local.codes] * many, "locus"))
     inference = replace(run.inference, chains=replace(chains, posterior=posterior))
-    tracts = pd.DataFrame({"start_bp": np.arange(2_000_000)})
-    replace(run, local=local, inference=inference, calls=Calls(tracts)).save(path)
+    tracts = np.arange(2_000_000)
+    replace(run, local=local, inference=inference, calls=Calls.of({"1": {"start_bp": tracts}})).save(path)
 
     def look():
         opened = al.open_run(path)
         return opened.describe(), opened.notes, opened.local.dosage(0, slice(3), slice(9)), opened.details
 
     look()  # imports read files too
-    assert min(posterior.nbytes, local.codes.nbytes, tracts.to_numpy().nbytes) > 14e6
+    assert min(posterior.nbytes, local.codes.nbytes, tracts.nbytes) > 14e6
     assert bytes_read(look) < 3e6
 
 

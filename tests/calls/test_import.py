@@ -13,6 +13,7 @@ import admixlab as al
 from admixlab.cli import main
 from admixlab.io import text
 from admixlab.io.calls.tables import TractFile
+from admixlab.runtime.pieces import Store
 
 KINDS = ["msp", "fb", "flare", "lanc", "tracts"]
 RATE = "1cM/Mb"
@@ -112,11 +113,11 @@ def test_a_tract_table_is_never_held_as_text(tmp_path, monkeypatch):
     tracts = al.simulate(people=500, markers=44).truth.tracts()
     tracts.to_csv(path, sep="\t", index=False)
     tracemalloc.start()
-    TractFile(path)
+    TractFile(Store(), path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 150 * len(tracts)  # as text, a row takes over 400 bytes
-    monkeypatch.setattr("admixlab.runtime.memory.available_memory", lambda: 50 * len(tracts))
+    monkeypatch.setattr("admixlab.runtime.memory.available_memory", lambda: 5 * len(tracts))
     with pytest.raises(al.InputError, match=r"Importing .*t\.tsv needs about .* GB"):
         al.import_calls(path)
 

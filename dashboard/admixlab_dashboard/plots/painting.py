@@ -60,15 +60,16 @@ def painted(run: Run, person: str, rows: Integers, painting: str, ancestry: str 
 
 def _called(run: Run, person: str, loci: pd.DataFrame) -> Floats:
     """[haplotype, ancestry, locus], from hard calls."""
-    assert run.tracts is not None
+    assert run.calls is not None
     called, chroms, bp = (
         np.zeros((2, len(run.ancestries), len(loci))),
         loci["chrom"].to_numpy(str),
         loci["bp"].to_numpy(),
     )
-    for tract in run.tracts[run.tracts["id"] == person].itertuples():
-        inside = (chroms == tract.chrom) & (tract.start_bp <= bp) & (bp <= tract.end_bp)
-        called[tract.haplotype, run.ancestries.index(tract.ancestry), inside] = 1
+    for chrom, tracts in run.calls.of_person(run.cohort.index.get_loc(person)).items():
+        columns = (tracts[name] for name in ("row", "label", "start_bp", "end_bp"))
+        for row, label, start, end in zip(*columns, strict=True):
+            called[row % 2, label, (chroms == chrom) & (start <= bp) & (bp <= end)] = 1
     return called
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from admixlab.core import cohort_history
+from admixlab.core.calls import Calls
 from admixlab.core.cohort_history import CohortMean
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import X
@@ -50,14 +51,6 @@ class TypedSnps:
     loci: Annotated[pd.DataFrame, "typed_snp"]
     genotypes: Annotated[Array, "typed_snp", records.FOUR_PEOPLE]
     fraction: float = 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class Calls:
-    """Hard calls by haplotype, as `tracts`: id, haplotype, chrom, start_bp, end_bp and ancestry."""
-
-    tracts: Annotated[pd.DataFrame, "tract"]
-    phased: bool = True  # unless a table said that its two copies are no haplotypes
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,8 +168,8 @@ class Run:
         if self.global_ancestry.x is None:
             return None
         seen = self._seen()
-        if self.trace is None and self.tracts is not None:
-            seen = seen & self.cohort.index.isin(self.tracts["id"][self.tracts["chrom"] == X].unique())
+        if self.trace is None and self.calls:
+            seen = seen & self.calls.has_calls(X, len(seen))
         return cohort_history.sex_bias(self.global_ancestry, self.trace, seen)
 
     @cached_property
@@ -226,10 +219,10 @@ class Run:
         """How reference people are called against a panel without them."""
         return self.references.held_out
 
-    @property
+    @cached_property
     def tracts(self) -> pd.DataFrame | None:
-        """Hard calls by haplotype, at full resolution, where phase is known."""
-        return self.calls.tracts if self.calls else None
+        """Hard calls by haplotype, at full resolution, where phase is known. This reads them all."""
+        return self.calls.table(self.cohort.index, self.ancestries) if self.calls else None
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from admixlab.core.calls import Calls
 from admixlab.core.convergence import Convergence
 from admixlab.core.evidence import Evidence, MarkerEvidence, Tuning, WindowEvidence
 from admixlab.core.genome import X, chromosome_slices
@@ -14,8 +15,10 @@ from admixlab.core.global_ancestry import Admixture, GlobalAncestry, Parents
 from admixlab.core.inference import Chains, Inference
 from admixlab.core.local_ancestry import LocalAncestry
 from admixlab.core.provenance import AsGiven, Provenance
-from admixlab.core.run import GRID_CM, Calls, ReferenceSummary, Run
+from admixlab.core.run import GRID_CM, ReferenceSummary, Run
+from admixlab.io.calls.tracts import MARKER_COLUMNS, numbered_tracts
 from admixlab.runtime import netcdf
+from admixlab.runtime.pieces import Pieces
 from admixlab.runtime.records import deferred, table_of
 from admixlab.runtime.two_bits import unpack_codes
 
@@ -32,9 +35,7 @@ def migrated(file: netcdf.File) -> Run:
         provenance=old.provenance,
         references=old.references,
         inference=old.inference,
-        calls=lambda: (
-            deferred(file, Calls, tracts=lambda: old.table("tracts")) if old.has("tracts") else None
-        ),
+        calls=lambda: deferred(file, Calls, tracts=old.tracts) if old.has("tracts") else None,
     )
 
 
@@ -60,6 +61,16 @@ class _Format1:
     @cached_property
     def people(self) -> pd.DataFrame:
         return self.table("people").set_index("id")
+
+    def tracts(self) -> Pieces:
+        def numbered(own: pd.DataFrame) -> dict[str, Any]:
+            rows = 2 * self.people.index.get_indexer(own["id"]) + own["haplotype"].to_numpy()
+            labels = pd.Index(self.about["ancestries"]).get_indexer(own["ancestry"])
+            places = own.filter(["start_bp", "end_bp", *MARKER_COLUMNS])
+            return numbered_tracts(rows, labels, **{name: places[name].to_numpy() for name in places})
+
+        chromosomes = self.table("tracts").groupby("chrom", sort=False, observed=True)
+        return Calls.of({chrom: numbered(own) for chrom, own in chromosomes}).tracts
 
     def cohort(self) -> pd.DataFrame:
         moved = ["generations", "generations_sd", *self.global_ancestry().further_columns()]

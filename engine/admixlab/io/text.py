@@ -159,10 +159,3 @@ def _require_plausible(path: FilePath, size: int, most: float) -> None:
             f" {size / 1e6:,.0f} MB, as no real table does. Check the file; if it is right,"
             " give it as plain text."
         )
-
-
-def estimated_lines(path: FilePath) -> float:
-    """Judged by the file's start, so that work can be refused before the rest is read."""
-    with open_bytes(path) as handle:
-        lines = handle.read(4 * BLOCK_BYTES).count(b"\n")
-        return lines * on_disk(path).stat().st_size / max(_bytes_used(handle), 1)

@@ -5,6 +5,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,11 +19,14 @@ BYTES_IN_MEMORY = 2**22
 
 
 class Shelf:
-    """A file with no name on disk, which several tables may share."""
+    """A file with no name in `folder`, which several tables may share. `room` is what they need."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(BYTES_IN_MEMORY)  # noqa: SIM115  (lives with its tables)
-        self._lock = threading.Lock()
+    def __init__(
+        self, folder: Path | None = None, room: str = "300 bytes for each variant and trait"
+    ) -> None:
+        place = str(folder) if folder else None
+        self._file = tempfile.SpooledTemporaryFile(BYTES_IN_MEMORY, dir=place)  # noqa: SIM115  (lives on)
+        self._folder, self._room, self._lock = folder, room, threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def put(self, values: Array) -> int:
@@ -32,9 +36,10 @@ class Shelf:
                 pickle.dump(values, self._file, pickle.HIGHEST_PROTOCOL)
                 self._file.flush()
             except OSError as error:
+                remedy = "Write to" if self._folder else "Set TMPDIR to"
                 raise InputError(
-                    f"Cannot keep a table in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to a"
-                    " folder with room for about 300 bytes for each variant and trait."
+                    f"Cannot keep a table in {self._folder or tempfile.gettempdir()}: {error.strerror}."
+                    f" {remedy} a folder with room for about {self._room}."
                 ) from None
         return place
 

@@ -2,9 +2,10 @@
 
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import accumulate, groupby
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -22,11 +23,13 @@ from admixlab.runtime.interrupts import uninterrupted
 from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath, replacing
+from admixlab.runtime.pieces import Piece, Pieces, joined, shared_columns
 
 # Of arrays that are read a piece at a time.
 CHUNK = {"person": 256, "locus": 512, "marker": 1024, "four_people": 1024}
 CHUNK |= {"ancestry": 1, "stored_ancestry": 1}  # a chunk takes its whole room, even if half is past the end
 CHUNK_BYTES = 2**20
+CHUNK_ROWS, PIECE_ROWS = 2**14, 2**18  # of a table in pieces
 LARGEST_IN_MEMORY = 2**28  # a smaller array is read whole at its first use
 BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
 
@@ -61,6 +64,21 @@ def write_by_people(group: h5netcdf.Group, name: str, variable: xr.Variable) -> 
         block = variable[..., rows, :].to_numpy()
         with uninterrupted():
             stored[..., rows, :] = block
+
+
+def write_pieces(group: h5netcdf.Group, pieces: Sequence[Piece]) -> None:
+    """End to end, as one table. Only a few of them are ever in memory."""
+    starts = list(accumulate((piece.size for piece in pieces), initial=0))
+    group.dimensions["table_row"], names = starts[-1], shared_columns(pieces)
+    options = {"chunks": (min(starts[-1], CHUNK_ROWS) or 1,), "fletcher32": True}
+    stored = {
+        name: group.create_variable(name, ("table_row",), pieces[0][name].dtype, **options) for name in names
+    }
+    for _, together in groupby(range(len(pieces)), lambda number: starts[number] // PIECE_ROWS):
+        numbers = list(together)
+        for name, values in joined([pieces[number] for number in numbers], names).items():
+            with uninterrupted():
+                stored[name][starts[numbers[0]] : starts[numbers[-1] + 1]] = values
 
 
 def _rows_per_chunk(variable: xr.Variable) -> int:
@@ -178,6 +196,24 @@ class File:
         if variable.nbytes <= self.largest_in_memory:
             return xr.Variable(variable.dims, variable.to_numpy())
         return lazy_variable(variable.sizes, variable.dtype, partial(self._picked, variable))
+
+    def pieces(self, path: str, sizes: Mapping[str, int]) -> Pieces:
+        """A table from `write_pieces`, whose parts have these `sizes`. It stays on disk."""
+        columns = dict(self.node(path).variables)
+
+        def read(name: str, rows: slice) -> Array:
+            with self.reading():
+                return columns[name][rows]
+
+        def piece(start: int, rows: slice) -> Piece:
+            own = slice(start + rows.start, start + rows.stop)
+            return Piece({name: partial(read, name, own) for name in columns}, own.stop - own.start)
+
+        starts = accumulate(sizes.values(), initial=0)
+        return Pieces(
+            (name, [piece(start, rows) for rows in slices(size, PIECE_ROWS) or [slice(0, 0)]])
+            for (name, size), start in zip(sizes.items(), starts, strict=False)
+        )
 
     def _picked(self, variable: xr.Variable, *wanted: Integers) -> Array:
         """Reads whole chunks and picks from them, since HDF5 is slow at picking."""

@@ -2,8 +2,8 @@
 
 A nested dataclass and a table each take a group; a Dataset takes one at the top, where ArviZ looks for
 `posterior`. An array's annotation names its axes, as in `Annotated[Array, "person", "ancestry"]`. An
-`xr.Variable` [..., person, locus] is written and read a block of people at a time. Other values are JSON.
-A table keeps an index of ids. A field that a file lacks takes its default.
+`xr.Variable` [..., person, locus] is written and read a block of people at a time, and `Pieces` a piece at
+a time. Other values are JSON. A table keeps an index of ids. A field that a file lacks takes its default.
 """
 
 import json
@@ -21,6 +21,7 @@ import xarray as xr
 from admixlab.runtime import netcdf
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.outputs import FilePath
+from admixlab.runtime.pieces import Pieces
 from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 Record = TypeVar("Record")
@@ -108,6 +109,9 @@ def _write(root: h5netcdf.Group, group: h5netcdf.Group, record: Any, labels: Lab
         elif isinstance(value, xr.Variable):
             about[name] = "Variable"
             netcdf.write_by_people(group, name, value)
+        elif isinstance(value, Pieces):
+            about[name] = value.sizes
+            netcdf.write_pieces(group.create_group(name), value.in_order)
         elif isinstance(value, np.ndarray):
             arrays[name] = axes, pack_codes(value) if axes[-1] == FOUR_PEOPLE else value
             about[name] = value.shape
@@ -161,6 +165,8 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
     kinds, inner = get_args(hint) or [hint], f"{path}/{name}"
     if xr.Dataset in kinds:
         return about[name] and _by_label(file.dataset(name), file)
+    if hint is Pieces:
+        return file.pieces(inner, about[name])
     if name in file.node(path).groups:
         if pd.DataFrame in kinds:
             stored = file.dataset(inner)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from admixlab.core.calls import Calls
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.local_ancestry import CERTAIN, DIMENSIONS, LocalAncestry, stored_ancestries
-from admixlab.core.run import Calls
 from admixlab.core.tracts import Genome, Tracts, run_lengths
-from admixlab.io.calls.tracts import cells_around, named_tracts, tracts_from_switches
+from admixlab.io.calls.tracts import cells_around, tracts_from_switches
 from admixlab.runtime.arrays import ALL, Array, Floats, Selection, slices
 
 BLOCK = 512
@@ -70,14 +70,10 @@ class Truth:
             firsts, lengths = run_lengths(self.written.starts, places)
             haplotypes = self.written.haplotypes
             held = (lengths > 0) & ((chrom != X) | (haplotypes % 2 < self.x_ploidy[haplotypes // 2]))
-            found = tracts_from_switches(
+            tables[chrom] = tracts_from_switches(
                 haplotypes[held], self.written.ancestry[held], firsts[held], cells, None
             )
-            tables[chrom] = pd.DataFrame(found)
-        sizes = {chrom: len(table) for chrom, table in tables.items()}
-        return Calls(
-            named_tracts(pd.concat(tables, ignore_index=True), self.people.index, list(self.shares), sizes)
-        )
+        return Calls.of(tables)
 
     def local_ancestry(self, loci: pd.DataFrame) -> LocalAncestry:
         """The true copies at loci (chrom and cm), as probabilities of 0 or 1."""

@@ -12,8 +12,8 @@ from admixlab.ancestry.smoothing import mean_local_ancestry
 from admixlab.core.evidence import Evidence, HaplotypeEvidence, MarkerEvidence
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry, Parents
 from admixlab.core.snps import PhasedHere
-from admixlab.io.calls.tracts import Columns
 from admixlab.runtime.arrays import Array, Floats, slices
+from admixlab.runtime.pieces import Columns
 
 UNADMIXED = 0.1  # an unadmixed parent has under this fraction of the cohort's proportion of other ancestries
 

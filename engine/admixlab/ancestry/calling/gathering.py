@@ -1,6 +1,5 @@
 """Putting blocks of people together as they are called. What is large goes to disk at once."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from admixlab.ancestry.calling.called import Called
+from admixlab.core.calls import Calls, haplotype_rows
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry, of_all_people, stacked
 from admixlab.core.local_ancestry import DIMENSIONS, HAPLOTYPE_DIMENSIONS, HaplotypeAncestry, LocalAncestry
-from admixlab.core.run import Calls
 from admixlab.core.snps import PhasedHere
-from admixlab.io.calls.tracts import Columns, joined, named_tracts
 from admixlab.runtime.arrays import Array, Floats, Integers
+from admixlab.runtime.pieces import Pieces, Store
 from admixlab.runtime.scratch import Scratch, Stored
 
 
@@ -22,9 +21,9 @@ class Gathering:
     """Of a cohort with these `ids`. Each of them is added once, in any order."""
 
     def __init__(self, ids: pd.Index, ancestries: tuple[str, ...], folder: Path | None) -> None:
-        self._ids, self._ancestries, self._scratch = ids, ancestries, Scratch(folder)
+        self._ids, self._scratch, self._store = ids, Scratch(folder), Store(folder)
         self._codes: dict[tuple[str, ...], Stored] = {}
-        self._tracts: dict[str, list[Columns]] = defaultdict(list)
+        self._tracts = Pieces()
         self._blocks: list[tuple[Integers, GlobalAncestry, Admixture | None]] = []
         self._phases: list[tuple[Integers, PhasedHere]] = []
         self.missing: Floats = np.empty(len(ids))
@@ -39,8 +38,8 @@ class Gathering:
         if block.haplotypes is not None:
             self._put(HAPLOTYPE_DIMENSIONS, people, block.haplotypes)
         for chrom, tracts in (block.tracts or {}).items():
-            rows = 2 * people[tracts["row"] // 2] + tracts["row"] % 2
-            self._tracts[chrom].append(tracts | {"row": rows.astype(np.int32)})
+            piece = self._store.kept(tracts | {"row": haplotype_rows(people)[tracts["row"]]})
+            self._tracts.setdefault(chrom, []).append(piece)
         if block.phase:
             self._phases.append((people, replace(block.phase, codes=self._scratch.kept(block.phase.codes))))
 
@@ -58,19 +57,7 @@ class Gathering:
         return HaplotypeAncestry(loci, stored.variable()) if stored else None
 
     def calls(self) -> Calls | None:
-        """Each chromosome's pieces are let go as soon as they are in the table."""
-        if not self._tracts:
-            return None
-        sizes = {chrom: sum(len(each["row"]) for each in own) for chrom, own in self._tracts.items()}
-        first, start = next(iter(self._tracts.values()))[0], 0
-        table = {name: np.empty(sum(sizes.values()), values.dtype) for name, values in first.items()}
-        for chrom, size in sizes.items():
-            tracts = joined(self._tracts.pop(chrom))
-            order = np.argsort(tracts["row"], kind="stable")
-            for name, values in tracts.items():
-                table[name][start : start + size] = values[order]
-            start += size
-        return Calls(named_tracts(pd.DataFrame(table, copy=False), self._ids, self._ancestries, sizes))
+        return Calls(self._tracts) if self._tracts else None
 
     def phase(self, sampled: Integers, own: PhasedHere) -> PhasedHere:
         """Everyone's, given the `sampled` people's `own`."""

@@ -14,14 +14,13 @@ from admixlab.core.local_ancestry import (
 )
 from admixlab.io.calls.tracts import (
     UNCALLED,
-    Columns,
     cells_around,
-    joined,
     tracts_from_switches,
 )
 from admixlab.io.export.hard_calls import likeliest_pair
 from admixlab.runtime import simd
 from admixlab.runtime.arrays import Array, Floats, Mask, slices
+from admixlab.runtime.pieces import Columns, joined
 from admixlab.runtime.simd import LANES
 
 

@@ -7,15 +7,17 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from admixlab.core.calls import Calls, haplotype_rows
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_order
-from admixlab.core.run import Calls, Run, TypedSnps
+from admixlab.core.run import Run, TypedSnps
 from admixlab.core.snps import CalledSnps, PhasedHere, phase_of
 from admixlab.core.study import MISSING
-from admixlab.io.calls.tracts import named_tracts
+from admixlab.io.calls.tracts import MARKER_COLUMNS
 from admixlab.io.harmonise import counts_other_allele
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask, spread
 from admixlab.runtime.memory import require_memory
+from admixlab.runtime.pieces import Piece, Pieces
 
 # What each value becomes when the other allele is counted.
 GENOTYPE, ALLELE = np.array([[2, 1, 0, MISSING], [1, 0, 2, MISSING]], np.int8)
@@ -165,27 +167,15 @@ def joined_calls(runs: Sequence[Run], ids: pd.Index) -> Calls | None:
     parts = [run.calls for run in runs if run.calls]
     if len(parts) < len(runs):
         return None
-    held = [chrom for part in parts for chrom in part.tracts["chrom"].unique()]
-    chromosomes, ancestries = pd.Index(chromosome_order(held)), pd.Index(runs[0].ancestries)
-    tables = []
-    for tracts in (part.tracts for part in parts):
-        numbered = tracts.drop(columns=["id", "haplotype", "ancestry"]).assign(
-            chrom=_places(tracts["chrom"], chromosomes),
-            row=2 * _places(tracts["id"], ids) + tracts["haplotype"].to_numpy(),
-            label=_places(tracts["ancestry"], ancestries),
-        )
-        tables.append(
-            numbered[["chrom", "row", "label", "start_bp", "end_bp"]]
-            if len(held) > len(chromosomes)
-            else numbered
-        )
-    table = pd.concat(tables, join="inner", ignore_index=True).sort_values(
-        ["chrom", "row"], ignore_index=True
-    )
-    sizes = dict(zip(chromosomes, np.bincount(table.pop("chrom")).tolist(), strict=True))
-    return Calls(named_tracts(table, ids, runs[0].ancestries, sizes), all(part.phased for part in parts))
+    held = [chrom for part in parts for chrom in part.tracts]
+    tracts = Pieces({chrom: [] for chrom in chromosome_order(held)})
+    for part, run in zip(parts, runs, strict=True):
+        rows = haplotype_rows(ids.get_indexer(run.cohort.index))
+        names = [name for name in part.columns if len(held) == len(tracts) or name not in MARKER_COLUMNS]
+        for chrom, pieces in part.tracts.items():
+            tracts[chrom] += [piece.chosen(names, row=partial(_renumbered, piece, rows)) for piece in pieces]
+    return Calls(tracts, all(part.phased for part in parts))
 
 
-def _places(names: pd.Series, known: pd.Index) -> Integers:
-    named = pd.Categorical(names)
-    return known.get_indexer(named.categories).astype(np.int32)[named.codes]
+def _renumbered(piece: Piece, rows: Integers) -> Integers:
+    return rows[piece["row"]]

@@ -28,7 +28,9 @@ def estimate_admixture(chromosomes: list[Chromosome]) -> AdmixtureFromCalls:
     """
     shape = chromosomes[0].markers.shape
     lengths, bases = np.zeros((2, *shape))
-    for each in chromosomes:
+    switches = np.zeros(shape[0], int)
+    for each in map(Chromosome.loaded, chromosomes):
+        switches += _switches(each, shape[0])
         lengths += by_person_and_ancestry(each.tracts, each.end_cm - each.start_cm, shape)
         bases += by_person_and_ancestry(each.tracts, _bases(each), shape)
     weights = np.where(lengths.any(axis=1, keepdims=True), lengths, bases)
@@ -39,8 +41,6 @@ def estimate_admixture(chromosomes: list[Chromosome]) -> AdmixtureFromCalls:
     proportions = np.empty_like(weights)
     proportions[called] = weights[called] / weights[called].sum(axis=1, keepdims=True)
     proportions[~called] = proportions[called].mean(axis=0)
-
-    switches = np.sum([_switches(chromosome, len(proportions)) for chromosome in chromosomes], axis=0)
     return admixture_of(proportions, switches, lengths.sum(axis=1))
 
 
@@ -65,7 +65,7 @@ def switches_behind(ancestry: GlobalAncestry) -> Floats:
 
 
 def _bases(chromosome: Chromosome) -> Floats:
-    return (chromosome.tracts["end_bp"] - chromosome.tracts["start_bp"] + 1).to_numpy(float)
+    return (chromosome.tracts["end_bp"] - chromosome.tracts["start_bp"] + 1).astype(float)
 
 
 def _switches(chromosome: Chromosome, people: int) -> Integers:

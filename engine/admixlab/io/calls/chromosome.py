@@ -7,11 +7,12 @@ import pandas as pd
 
 from admixlab.core.chromosomes import plain_name
 from admixlab.io.calls.layout import CallPart, Layout, Probabilities
-from admixlab.io.calls.tracts import MARKER_COLUMNS, joined
+from admixlab.io.calls.tracts import MARKER_COLUMNS
 from admixlab.io.maps import GeneticMap, map_needed
 from admixlab.io.summary import Summary
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.pieces import Columns, Piece, Readable, Store, joined, taken
 from admixlab.runtime.wording import shown
 
 ROUNDING_CM = 0.05  # files round their genetic positions, each in its own way
@@ -21,27 +22,44 @@ LONGEST_CM = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Chromosome:
-    """`tracts` are numbered, in order of row and start, and do not overlap. The arrays are by tract."""
+    """`tracts` are in order of row and start, and do not overlap. They also have `start_cm` and `end_cm`.
+
+    They may be on disk, so take them `loaded` to use them more than once.
+    """
 
     name: str
     input_name: str
-    tracts: pd.DataFrame
+    tracts: Piece
     loci: pd.DataFrame
-    start_cm: Floats
-    end_cm: Floats
+    span_cm: float
     probabilities: list[Probabilities]
     markers: Floats  # [person, ancestry]; all zero unless every file says how many its calls cover
 
+    def loaded(self) -> "Chromosome":
+        return replace(self, tracts=Piece.of(dict(self.tracts)))
+
+    def in_bp(self) -> Piece:
+        """As `Calls` has them."""
+        return self.tracts.chosen([name for name in self.tracts if not name.endswith("_cm")])
+
     @property
     def rows(self) -> Integers:
-        return self.tracts["row"].to_numpy()
+        return self.tracts["row"]
 
     @property
     def labels(self) -> Array:
-        return self.tracts["label"].to_numpy()
+        return self.tracts["label"]
+
+    @property
+    def start_cm(self) -> Floats:
+        return self.tracts["start_cm"]
+
+    @property
+    def end_cm(self) -> Floats:
+        return self.tracts["end_cm"]
 
 
-def join_parts(name: str, parts: list[CallPart], layout: Layout) -> Chromosome:
+def join_parts(name: str, parts: list[CallPart], layout: Layout, store: Store) -> Chromosome:
     tracts = _ordered_tracts(parts, layout)
     chrom = plain_name(parts[0].chrom)
     genetic_map = layout.genetic_map or GeneticMap(str(parts[0].path), {chrom: _own_positions(parts)})
@@ -54,13 +72,13 @@ def join_parts(name: str, parts: list[CallPart], layout: Layout) -> Chromosome:
     first, last = (round(cm / layout.spacing) for cm in (start_cm.min(), end_cm.max()))
     cm = np.arange(first, last + 1) * layout.spacing
     bp = genetic_map.bp(chrom, cm).clip(tracts["start_bp"].min(), tracts["end_bp"].max())
+    tracts |= {"start_cm": start_cm.astype(np.float32), "end_cm": end_cm.astype(np.float32)}
     return Chromosome(
         name,
         parts[0].chrom,
-        tracts,
+        store.kept(tracts),
         pd.DataFrame({"chrom": name, "bp": bp, "cm": cm}),
-        start_cm.astype(np.float32),
-        end_cm.astype(np.float32),
+        float(tracts["end_cm"].max() - tracts["start_cm"].min()),
         [part.probabilities for part in parts if part.probabilities],
         _markers_by_ancestry(parts, layout),
     )
@@ -79,14 +97,12 @@ def with_one_x(parts: list[CallPart], males: Mask, summary: Summary) -> list[Cal
     def kept(part: CallPart) -> CallPart:
         rows, given = ~spare.ravel()[part.tracts["row"]], part.probabilities
         given = given and replace(given, totals=given.totals * ~spare[given.people, :, None])
-        return replace(
-            part, tracts={name: each[rows] for name, each in part.tracts.items()}, probabilities=given
-        )
+        return replace(part, tracts=taken(part.tracts, rows), probabilities=given)
 
     return [kept(part) for part in parts]
 
 
-def by_person_and_ancestry(tracts: pd.DataFrame, weights: Array, shape: tuple[int, ...]) -> Floats:
+def by_person_and_ancestry(tracts: Readable, weights: Array, shape: tuple[int, ...]) -> Floats:
     cells = np.ravel_multi_index((tracts["row"] // 2, tracts["label"]), shape)
     return np.bincount(cells, weights, shape[0] * shape[1]).astype(float).reshape(shape)
 
@@ -95,20 +111,20 @@ def _markers_by_ancestry(parts: list[CallPart], layout: Layout) -> Floats:
     markers = np.zeros((len(layout.people), len(layout.ancestries)))
     if all(MARKER_COLUMNS[0] in part.tracts for part in parts):
         if hard := [part.tracts for part in parts if not part.probabilities]:
-            tracts = pd.DataFrame(joined(hard), copy=False)
-            before, through = tracts[MARKER_COLUMNS].to_numpy().T
+            tracts = joined(hard, ["row", "label", *MARKER_COLUMNS])
+            before, through = (tracts[name] for name in MARKER_COLUMNS)
             markers += by_person_and_ancestry(tracts, (through - before).clip(min=0), markers.shape)
         for given in filter(None, (part.probabilities for part in parts)):
             markers[given.people] += given.totals.sum(axis=1)
     return markers
 
 
-def _ordered_tracts(parts: list[CallPart], layout: Layout) -> pd.DataFrame:
-    tracts = pd.DataFrame(joined([part.tracts for part in parts]), copy=False)
-    rows = tracts["row"].to_numpy()
+def _ordered_tracts(parts: list[CallPart], layout: Layout) -> Columns:
+    tracts = joined([part.tracts for part in parts])
+    rows = tracts["row"]
     order = np.lexsort([tracts["end_bp"], tracts["start_bp"], rows])
-    tracts, continued = tracts.iloc[order], np.diff(rows[order], append=-1) == 0
-    starts, ends = tracts["start_bp"].to_numpy(), tracts["end_bp"].to_numpy()
+    tracts, continued = taken(tracts, order), np.diff(rows[order], append=-1) == 0
+    starts, ends = tracts["start_bp"], tracts["end_bp"]
     next_starts = np.roll(starts, -1)
     overlapping = continued & (ends > next_starts)
     if overlapping.any():
@@ -122,7 +138,7 @@ def _ordered_tracts(parts: list[CallPart], layout: Layout) -> pd.DataFrame:
         )
     # Where one tract ends on the base that starts the next, the base is the later one's.
     ends = np.where(continued, np.minimum(ends, next_starts - 1), ends)
-    return tracts.assign(end_bp=ends)[ends >= starts].reset_index(drop=True)
+    return taken(tracts | {"end_bp": ends}, ends >= starts)
 
 
 def _own_positions(parts: list[CallPart]) -> tuple[Floats, Floats]:

@@ -16,11 +16,12 @@ from admixlab.io.genotypes.plink import BED_MAGIC
 from admixlab.io.text import open_bytes
 from admixlab.io.workbooks import is_workbook
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.pieces import Store
 
 MOST_TITLES = 20
 
 
-def open_calls(path: Path, chrom: str | None = None) -> CallFile:
+def open_calls(store: Store, path: Path, chrom: str | None = None) -> CallFile:
     with open_bytes(path) as handle:
         start = handle.read(len(BED_MAGIC))
     if start == BCF_MAGIC:
@@ -30,7 +31,7 @@ def open_calls(path: Path, chrom: str | None = None) -> CallFile:
     if file_kind(path) == "lanc":
         return LancFile(path)
     if is_workbook(path) or start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return TractFile(path, whole=True)
+        return TractFile(store, path, whole=True)
     top: dict[int, str] = {}
     titles = 0
     for number, line in top_lines(path):
@@ -43,4 +44,4 @@ def open_calls(path: Path, chrom: str | None = None) -> CallFile:
         titles += not line.startswith("##")
         if titles > MOST_TITLES:
             break
-    return TractFile(path)
+    return TractFile(store, path)

@@ -1,17 +1,13 @@
 """Putting tracts and probabilities onto the grid of a run."""
 
 import numpy as np
-import pandas as pd
-from isal import isal_zlib
 
-from admixlab.core.genome import chromosome_slices
 from admixlab.core.global_ancestry import Admixture
-from admixlab.core.local_ancestry import CERTAIN, HAPLOTYPE_DIMENSIONS, HaplotypeAncestry
+from admixlab.core.local_ancestry import CERTAIN
 from admixlab.io.calls.chromosome import Chromosome
 from admixlab.io.calls.rows import encode_haplotypes, haplotype_codes
 from admixlab.io.calls.tracts import UNCALLED, paint
 from admixlab.runtime.arrays import Array, Floats, Integers, Mask
-from admixlab.runtime.lazy_arrays import lazy_variable
 
 _TINY = 1e-6
 
@@ -28,8 +24,8 @@ def paint_codes(
     block = slice(*np.searchsorted(chromosome.rows, np.array([people.start, people.stop], np.int32) * 2))
     bp, ploidy = chromosome.loci["bp"].to_numpy(), ploidy[people]
     rows = chromosome.rows[block].astype(np.int64) - 2 * people.start
-    firsts = np.searchsorted(bp, chromosome.tracts["start_bp"].to_numpy()[block])
-    stops = np.searchsorted(bp, chromosome.tracts["end_bp"].to_numpy()[block], "right")
+    firsts = np.searchsorted(bp, chromosome.tracts["start_bp"][block])
+    stops = np.searchsorted(bp, chromosome.tracts["end_bp"][block], "right")
     calls = paint(rows, firsts, stops, chromosome.labels[block], (2 * len(ploidy), len(bp)))
     target = codes if by_haplotype is None else by_haplotype.swapaxes(0, 1)
     for label, pair in enumerate(target[:, :, people]):
@@ -65,35 +61,9 @@ def overlay_probabilities(chromosome: Chromosome, spacing: float, by_haplotype: 
             painted[:, given.people] = np.where(sampled.any(axis=0) & own.any(axis=0), sampled, own)
 
 
-def pack_haplotypes(by_haplotype: Array, codes: Array, people: slice) -> bytes:
-    """Fill `codes` from a block of people's haplotypes, and return those compressed."""
-    block = by_haplotype[:, :, people]
-    codes[:, :, people] = encode_haplotypes(*block * np.float32(1 / CERTAIN))
-    return isal_zlib.compress(block.tobytes(), 1)
-
-
-def packed_haplotypes(
-    packed: list[list[bytes]], blocks: list[slice], ancestries: int, loci: pd.DataFrame
-) -> HaplotypeAncestry:
-    """`packed` is by chromosome and block of people. Only the blocks that are asked for are unpacked."""
-    sizes = dict(zip(HAPLOTYPE_DIMENSIONS, (2, ancestries, blocks[-1].stop, len(loci)), strict=True))
-    spans = list(chromosome_slices(loci).values())
-
-    def read(haplotypes: Integers, labels: Integers, people: Integers, points: Integers) -> Array:
-        codes = np.empty((2, ancestries, len(people), len(points)), np.uint8)
-        for span, pieces in zip(spans, packed, strict=True):
-            columns = np.flatnonzero((points >= span.start) & (points < span.stop))
-            for block, piece in zip(blocks, pieces, strict=True):
-                rows = np.flatnonzero((people >= block.start) & (people < block.stop))[:, None]
-                if len(rows) and len(columns):
-                    held = np.frombuffer(isal_zlib.decompress(piece), np.uint8)
-                    held = held.reshape(2, ancestries, -1, span.stop - span.start)
-                    codes[..., rows, columns] = held[
-                        ..., people[rows] - block.start, points[columns] - span.start
-                    ]
-        return codes[np.ix_(haplotypes, labels)]
-
-    return HaplotypeAncestry(loci, lazy_variable(sizes, np.uint8, read))
+def encode_people(by_haplotype: Array, codes: Array, people: slice) -> None:
+    """Fill `codes` from a block of people's haplotypes."""
+    codes[:, :, people] = encode_haplotypes(*by_haplotype[:, :, people] * np.float32(1 / CERTAIN))
 
 
 def _absent_haplotypes(ploidy: Array, called_rows: Integers) -> Mask:
@@ -119,6 +89,6 @@ def _between(
         same = np.arange(len(proportions))[:, None] == chromosome.labels.take(tract, mode="clip")
         probabilities *= 1 - unbroken + unbroken * same / proportions
     covered = (chromosome.rows[left] == rows) & (left >= 0)
-    covered &= chromosome.tracts["end_bp"].to_numpy()[left] >= chromosome.loci["bp"].to_numpy()[loci]
+    covered &= chromosome.tracts["end_bp"][left] >= chromosome.loci["bp"].to_numpy()[loci]
     certain = np.arange(len(proportions))[:, None] == chromosome.labels[left]
     return np.where(covered, certain, probabilities / probabilities.sum(axis=0))

@@ -1,13 +1,10 @@
 """Turning other programs' calls into a Run."""
 
-import ctypes
 import math
-import platform
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +12,32 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from admixlab.core.calls import Calls
 from admixlab.core.chromosomes import MT, PAR, UNPLACED, Y, normalise_chromosomes
 from admixlab.core.genome import X, chromosome_order
 from admixlab.core.global_ancestry import Admixture, GlobalAncestry
-from admixlab.core.local_ancestry import DIMENSIONS, HaplotypeAncestry, LocalAncestry, stored_ancestries
+from admixlab.core.local_ancestry import (
+    DIMENSIONS,
+    HAPLOTYPE_DIMENSIONS,
+    HaplotypeAncestry,
+    LocalAncestry,
+    stored_ancestries,
+)
 from admixlab.core.provenance import AsGiven, Provenance
-from admixlab.core.run import Calls, Run
+from admixlab.core.run import Run
 from admixlab.core.settings.calls import ImportSettings
 from admixlab.io.calls.admixture import estimate_admixture
 from admixlab.io.calls.chromosome import Chromosome, join_parts, with_one_x
 from admixlab.io.calls.formats import open_calls
-from admixlab.io.calls.grid import overlay_probabilities, pack_haplotypes, packed_haplotypes, paint_codes
+from admixlab.io.calls.grid import encode_people, overlay_probabilities, paint_codes
 from admixlab.io.calls.layout import CallFile, CallPart, Layout, spelling_order
-from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, named_tracts, require_room_for
+from admixlab.io.calls.tracts import IMPORT_FEWER, MOST_ANCESTRIES, require_room_for
 from admixlab.io.maps import GeneticMap, MapSpec, no_map, read_map
 from admixlab.io.relatives import with_relatives
 from admixlab.io.sexes import read_given_sexes
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths, file_names
+from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.keywords import takes
@@ -40,6 +45,7 @@ from admixlab.runtime.lazy_arrays import end_to_end
 from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.parallel import imap, workers
+from admixlab.runtime.pieces import Pieces, Store
 from admixlab.runtime.scratch import Scratch
 from admixlab.runtime.wording import listed, loosely
 
@@ -97,21 +103,22 @@ def import_calls(
     genetic_map = None if map is None else read_map(map, chosen.map_unit)
     with workers(threads), blaming("calls"):
         # On this thread, a single long table reports its progress.
-        chroms = _given_chromosomes(chosen.chrom, paths)
+        chroms, store = _given_chromosomes(chosen.chrom, paths), Store()
         files = (
-            list(imap(open_calls, paths, chroms, local=True))
+            list(imap(partial(open_calls, store), paths, chroms, local=True))
             if paths[1:]
-            else [open_calls(paths[0], chroms[0])]
+            else [open_calls(store, paths[0], chroms[0])]
         )
         if genetic_map is None and (lacking := [file.path for file in files if not file.has_cm]):
             raise no_map(lacking[0])
         people, layout = _layout(files, genetic_map)
-        parts = _all_parts(files, layout)
+        parts = _all_parts(files, layout, store)
         if joined := [section for file in files for section in file.joined]:
             first, (people, layout) = layout, _layout([*files, *joined], genetic_map)
             if layout.ancestries != first.ancestries or not layout.people.equals(first.people):
                 parts.clear()
-                parts = _all_parts([open_calls(*each) for each in zip(paths, chroms, strict=True)], layout)
+                again = [open_calls(store, *each) for each in zip(paths, chroms, strict=True)]
+                parts = _all_parts(again, layout, store)
         names = _renamed(layout.ancestries, chosen.ancestry)
         if sexes is not None:
             people["sex"] = read_given_sexes(sexes, people["sex"])
@@ -123,17 +130,13 @@ def import_calls(
         if X in groups:
             groups[X] = with_one_x(groups[X], (people["sex"] == "M").to_numpy(), summary)
         given_order = list(groups) if len(files) == 1 else chromosome_order(groups)
-        # Each chromosome's parts are let go as soon as they are joined.
-        order = chromosome_order(groups)
-        chromosomes = list(imap(lambda name: join_parts(name, groups.pop(name), layout), order, local=True))
-        _return_freed_memory()
-        tracts, chromosomes = _pooled(chromosomes, people.index, names)
-        _return_freed_memory()
+        chromosomes = _chromosomes(groups, layout)
         run = _run(chromosomes, layout, names, people, summary)
     spelt = {name: run.as_given.chromosomes[name] for name in given_order}
     run = replace(run, as_given=replace(run.as_given, chromosomes=spelt))
     summary.count("chromosomes", len(chromosomes))
-    summary.count("tracts", len(tracts))
+    tracts = Pieces({chromosome.name: [chromosome.in_bp()] for chromosome in chromosomes})
+    summary.count("tracts", sum(tracts.sizes.values()))
     summary.print()
     provenance = Provenance(
         chosen.as_dict() | {"map": genetic_map and genetic_map.name, "calls": list(file_names(paths))},
@@ -198,20 +201,13 @@ def _spacing(people: int, ancestries: int) -> float:
     return next((cm for cm in SPACINGS_CM if per_locus * GENOME_CM / cm <= GRID_BYTES), SPACINGS_CM[-1])
 
 
-def _all_parts(files: list[CallFile], layout: Layout) -> list[CallPart]:
-    """Tracts that cannot fit are refused as soon as the first files show it."""
-    parts: list[CallPart] = []
-    tracts = 0
-    for done, own in enumerate(imap(partial(_parts, layout), files, label="Reading calls", local=True), 1):
-        parts += own
-        tracts += sum(part.size for part in own)
-        # Halved, since at first the longest chromosomes stand for all, and at last half is already held.
-        require_room_for(tracts * len(files) / done / 2, "these calls")
-    return parts
+def _all_parts(files: list[CallFile], layout: Layout, store: Store) -> list[CallPart]:
+    by_file = imap(partial(_parts, layout, store), files, label="Reading calls", local=True)
+    return [part for own in by_file for part in own]
 
 
-def _parts(layout: Layout, file: CallFile) -> list[CallPart]:
-    parts = [part for part in file.parts(layout) if part.size]
+def _parts(layout: Layout, store: Store, file: CallFile) -> list[CallPart]:
+    parts = [part.kept(store) for part in file.parts(layout) if part.size]
     if not parts:
         raise InputError(f"{file.path} holds no calls. Check the step that made it.")
     return parts
@@ -242,23 +238,12 @@ def _by_chromosome(
     return groups
 
 
-def _pooled(
-    chromosomes: list[Chromosome], people: pd.Index, ancestries: tuple[str, ...]
-) -> tuple[pd.DataFrame, list[Chromosome]]:
-    """The run's table of tracts, and the chromosomes with views of it, so that tracts are held only once."""
-    tracts = pd.concat([chromosome.tracts for chromosome in chromosomes], join="inner", ignore_index=True)
-    sizes = {chromosome.name: len(chromosome.tracts) for chromosome in chromosomes}
-    spans = pairwise(accumulate(sizes.values(), initial=0))
-    views = [
-        replace(each, tracts=tracts[slice(*span)]) for each, span in zip(chromosomes, spans, strict=True)
-    ]
-    return named_tracts(tracts, people, ancestries, sizes), views
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps what reading freed, a gigabyte in a biobank, yet takes new memory for each large array."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+def _chromosomes(groups: dict[str, list[CallPart]], layout: Layout) -> list[Chromosome]:
+    """Each one's parts are taken from `groups`, and so let go as soon as they are joined."""
+    sizes = sorted(sum(part.size for part in parts) for parts in groups.values())
+    require_room_for(sum(sizes[-parallel.threads() :]), "these calls")
+    order, store = chromosome_order(groups), Store()
+    return list(imap(lambda name: join_parts(name, groups.pop(name), layout, store), order, local=True))
 
 
 def _run(
@@ -271,7 +256,7 @@ def _run(
     sex = given["sex"].astype(str)
     autosomes = [chromosome for chromosome in chromosomes if chromosome.name != X] or chromosomes
     estimate = estimate_admixture(autosomes)
-    span = sum(float(chromosome.end_cm.max() - chromosome.start_cm.min()) for chromosome in autosomes)
+    span = sum(chromosome.span_cm for chromosome in autosomes)
     missing = (1 - estimate.called_cm / (2 * span)).clip(0, 1).round(4) if span else 0.0
     people, x = pd.DataFrame({"sex": sex, "status": np.nan, "missing": missing}), None
     x_ploidy = np.where(sex == "M", 1, 2).astype(np.int8)
@@ -312,17 +297,18 @@ def _local_ancestry(
     )
     longest = max(len(chromosome.loci) for chromosome in chromosomes)
     require_memory(math.prod(sizes.values()) * longest * 3.0, "Local ancestry", IMPORT_FEWER)
-    scratch, parts, blocks = Scratch(), [], slices(len(layout.people), BLOCK_PEOPLE)
-    soft, packed = any(chromosome.probabilities for chromosome in chromosomes), []
-    for chromosome in chromosomes:
+    scratch, blocks = Scratch(), slices(len(layout.people), BLOCK_PEOPLE)
+    soft, parts, soft_parts = any(chromosome.probabilities for chromosome in chromosomes), [], []
+    for chromosome in map(Chromosome.loaded, chromosomes):
         ploidy = x_ploidy if chromosome.name == X else np.full_like(x_ploidy, 2)
         own = np.empty((*sizes.values(), len(chromosome.loci)), np.uint8)
         by_haplotype = np.empty((2, len(layout.ancestries), *own.shape[2:]), np.uint8) if soft else None
         list(imap(partial(paint_codes, chromosome, admixture, ploidy, own, by_haplotype), blocks, local=True))
         if by_haplotype is not None:
             overlay_probabilities(chromosome, layout.spacing, by_haplotype)
-            packed.append(list(imap(partial(pack_haplotypes, by_haplotype, own), blocks, local=True)))
+            list(imap(partial(encode_people, by_haplotype, own), blocks, local=True))
+            soft_parts.append(scratch.kept(xr.Variable(HAPLOTYPE_DIMENSIONS, by_haplotype)))
         parts.append(scratch.kept(xr.Variable(DIMENSIONS, own)))
     codes = end_to_end(parts) if scratch.on_disk else xr.Variable.concat(parts, "locus")
-    haplotypes = packed_haplotypes(packed, blocks, len(layout.ancestries), loci) if soft else None
+    haplotypes = HaplotypeAncestry(loci, end_to_end(soft_parts)) if soft else None
     return LocalAncestry(loci, codes, x_ploidy), haplotypes

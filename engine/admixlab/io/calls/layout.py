@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 from isal import isal_zlib
 
-from admixlab.io.calls.tracts import UNCALLED, Columns
+from admixlab.core.calls import haplotype_rows
+from admixlab.io.calls.tracts import UNCALLED
 from admixlab.io.maps import GeneticMap
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.pieces import Piece, Readable, Store
 from admixlab.runtime.wording import listed, loosely
 
 
@@ -28,7 +30,7 @@ class Layout:
 
     def rows(self, people: Sequence[str]) -> Integers:
         """The haplotype rows of these people, two each."""
-        return (2 * self.people.get_indexer(people)[:, None] + [0, 1]).ravel()
+        return haplotype_rows(self.people.get_indexer(people))
 
     def labels(self, ancestries: Sequence[str]) -> Array:
         """The label of each of a file's ancestries, and then UNCALLED, so that index -1 keeps its meaning."""
@@ -53,16 +55,19 @@ class Probabilities:
 
     people: Integers
     first: int
-    compressed: bytes
+    compressed: Readable
     shape: tuple[int, ...]
     totals: Floats
 
     @classmethod
     def of(cls, people: Integers, first: int, codes: Array, totals: Floats) -> "Probabilities":
-        return cls(people, first, isal_zlib.compress(codes.tobytes(), 1), codes.shape, totals)
+        compressed = np.frombuffer(isal_zlib.compress(codes.tobytes(), 1), np.uint8)
+        return cls(people, first, {"bytes": compressed}, codes.shape, totals)
 
     def codes(self) -> Array:
-        return np.frombuffer(isal_zlib.decompress(self.compressed), np.uint8).reshape(self.shape)
+        return np.frombuffer(isal_zlib.decompress(self.compressed["bytes"].data), np.uint8).reshape(
+            self.shape
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,13 +76,22 @@ class CallPart:
 
     path: Path
     chrom: str
-    tracts: Columns
-    positions: Columns | None = None
+    tracts: Readable
+    positions: Readable | None = None
     probabilities: Probabilities | None = None
 
     @property
     def size(self) -> int:
-        return len(self.tracts["row"])
+        return self.tracts.size if isinstance(self.tracts, Piece) else len(self.tracts["row"])
+
+    def kept(self, store: Store) -> "CallPart":
+        given = self.probabilities
+        return replace(
+            self,
+            tracts=store.kept(self.tracts),
+            positions=store.kept(self.positions) if self.positions else None,
+            probabilities=given and replace(given, compressed=store.kept(given.compressed)),
+        )
 
 
 class CallFile(Protocol):

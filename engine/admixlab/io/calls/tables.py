@@ -10,12 +10,12 @@ import pandas as pd
 
 from admixlab.core.numbers import is_missing, is_number, to_numbers, to_whole_numbers
 from admixlab.io.calls.layout import CallFile, CallPart, Layout, people_named, spelling_order
-from admixlab.io.calls.tracts import MARKER_COLUMNS, Columns, joined, numbered_tracts, require_room_for
+from admixlab.io.calls.tracts import MARKER_COLUMNS, numbered_tracts, require_room_for
 from admixlab.io.companions import file_kind
 from admixlab.io.tables import cell_blocks, find_column, read_cells, refuse_lines, require_filled, with_header
-from admixlab.io.text import estimated_lines
 from admixlab.runtime.arrays import Floats, Integers
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.pieces import Columns, Piece, Store, joined, taken
 from admixlab.runtime.wording import listed
 
 _BP = r"([ _.]?\(?(bp|pos|position)\)?)?"
@@ -41,11 +41,10 @@ class TractFile(CallFile):
 
     kind = "tracts"
 
-    def __init__(self, path: Path, whole: bool = False) -> None:
+    def __init__(self, store: Store, path: Path, whole: bool = False) -> None:
         self.path, self.has_cm = path, True
-        require_room_for(estimated_lines(path), path)
         codes: dict[str, dict[str, int]] = {"id": {}, "haplotype": {}, "ancestry": {}}
-        self.pieces: dict[str, list[Columns]] = defaultdict(list)
+        self.pieces: dict[str, list[Piece]] = defaultdict(list)
         for cells, zero_based, self.phased in _named_blocks(
             path, iter([read_cells(path)]) if whole else cell_blocks(path)
         ):
@@ -55,7 +54,7 @@ class TractFile(CallFile):
             self.has_cm &= bool(genetic)
             columns |= _places(cells, zero_based, path) | genetic
             for chrom, rows in cells.groupby("chrom").indices.items():
-                self.pieces[chrom].append({name: each[rows] for name, each in columns.items()})
+                self.pieces[chrom].append(store.kept(taken(columns, rows)))
         if not self.pieces:
             raise InputError(f"{path} lists no tracts. Check the step that made it.")
         self.people = people_named(codes["id"])
@@ -66,6 +65,7 @@ class TractFile(CallFile):
     def parts(self, layout: Layout) -> Iterator[CallPart]:
         first_rows, labels = layout.rows(self.people.index)[::2], layout.labels(self.ancestries)[self.calls]
         for chrom in sorted(self.pieces, key=lambda name: (not name[-1].isdigit(), len(name), name)):
+            require_room_for(sum(piece.size for piece in self.pieces[chrom]), self.path)
             table = joined(self.pieces.pop(chrom))
             places = {name: table[name] for name in (*_ENDS_BP, *MARKER_COLUMNS) if name in table}
             rows = first_rows[table["id"]] + self.haplotypes[table["haplotype"]]

@@ -1,33 +1,21 @@
-"""Tables of tracts, and turning them into rows of calls and back.
+"""Tracts as `Calls` has them, and turning them into rows of calls and back.
 
-A run's table has `id`, `haplotype` (0 or 1), `chrom`, `start_bp`, `end_bp` (both inside the tract) and
-`ancestry`. On the way there, a chromosome's columns have numbers for the names: `row` and `label`.
-Where the calls were made at markers it also has MARKER_COLUMNS: how many of the chromosome's markers lie
+Where the calls were made at markers they also have MARKER_COLUMNS: how many of the chromosome's markers lie
 before the tract, and before or in it.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-import pandas as pd
 
 from admixlab.runtime.arrays import Array, Floats, Integers
 from admixlab.runtime.memory import require_memory
+from admixlab.runtime.pieces import Columns, taken
 
 UNCALLED = -1
 CLOSING_BP = 2**31 - 2  # where an exported .msp.tsv has an empty window, to end a chromosome
 MOST_ANCESTRIES = 127
 MARKER_COLUMNS = ["markers_before", "markers_through"]
-BYTES_PER_TRACT = 80  # at the peak of an import, local ancestry apart
+BYTES_PER_TRACT = 150  # while a chromosome's are put in order
 IMPORT_FEWER = "Import fewer people or chromosomes at once, or use a larger machine."
-# Cheaper than a DataFrame, of which a file for each person would need one for each chromosome.
-Columns = dict[str, Array]
-
-
-def joined(pieces: Sequence[Columns]) -> Columns:
-    """The columns that every piece has, end to end."""
-    shared = [name for name in pieces[0] if all(name in piece for piece in pieces)]
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in shared}
 
 
 def require_room_for(tracts: float, source: object) -> None:
@@ -36,25 +24,11 @@ def require_room_for(tracts: float, source: object) -> None:
 
 def numbered_tracts(rows: Integers, labels: Integers, **positions: Integers) -> Columns:
     """Those with a call. Row 2i + h is haplotype h of person i; a label is a place among the ancestries."""
-    columns: Columns = {"row": rows.astype(np.int32), "label": labels.astype(np.int8), **positions}
-    columns |= {name: columns[name].astype(np.int32) for name in MARKER_COLUMNS if name in columns}
+    columns: Columns = {"row": rows.astype(np.int32), "label": labels.astype(np.int8)}
+    for name, values in positions.items():
+        columns[name] = values.astype(np.int32 if name in MARKER_COLUMNS else np.int64, copy=False)
     called = labels != UNCALLED
-    return {name: values[called] for name, values in columns.items()}
-
-
-def named_tracts(
-    tracts: pd.DataFrame, people: pd.Index, ancestries: Sequence[str], sizes: dict[str, int]
-) -> pd.DataFrame:
-    """A run's table from numbered tracts, whose positions it shares. `sizes` is each chromosome's rows."""
-    rows, chromosomes = tracts["row"].to_numpy(), pd.Categorical(list(sizes), list(sizes))
-    columns = {
-        "id": pd.Categorical.from_codes(rows // 2, people),
-        "haplotype": (rows % 2).astype(np.int8),
-        "chrom": chromosomes.repeat(list(sizes.values())),
-        **tracts.drop(columns=["row", "label"]),
-        "ancestry": pd.Categorical.from_codes(tracts["label"], ancestries),
-    }
-    return pd.DataFrame(columns, copy=False)
+    return columns if called.all() else taken(columns, called)
 
 
 def tracts_from_switches(

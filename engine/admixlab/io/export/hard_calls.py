@@ -6,21 +6,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from admixlab.core.calls import haplotype_rows
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.run import Run
 from admixlab.io.calls.tracts import (
     UNCALLED,
-    Columns,
     cells_around,
-    joined,
     largest,
-    named_tracts,
     paint,
     tracts_from_switches,
 )
 from admixlab.io.export.naming import Naming
 from admixlab.runtime.arrays import Array, Floats, Integers, slices
 from admixlab.runtime.parallel import imap
+from admixlab.runtime.pieces import Columns, joined, taken
 
 BLOCK_PEOPLE = 512
 # Tables of tracts leave out the bases between two markers. Only a longer gap is a stretch with no call.
@@ -57,22 +56,26 @@ class CallRuns:
         return paint(self.rows[inside], firsts, stops, self.labels[inside], shape).T.copy()
 
 
-def chromosome_tracts(run: Run, chrom: str) -> pd.DataFrame:
-    """People with no genotypes have none: their likeliest ancestry is only the cohort's commonest."""
-    tracts, unseen = _all_tracts(run, chrom), people_without_calls(run)
-    return tracts[~tracts["id"].isin(unseen)] if len(unseen) else tracts
+def chromosome_tracts(run: Run, chrom: str) -> Columns:
+    """As `Calls` has them. People with no genotypes have none: theirs is only the commonest ancestry."""
+    tracts, unseen = _all_tracts(run, chrom), run.cohort.index.isin(people_without_calls(run))
+    return taken(tracts, ~unseen[tracts["row"] // 2]) if unseen.any() else tracts
 
 
 def people_without_calls(run: Run) -> pd.Index:
     return run.cohort.index[run.cohort["missing"] == 1]
 
 
-def _all_tracts(run: Run, chrom: str) -> pd.DataFrame:
-    if run.tracts is not None:
-        return run.tracts[run.tracts["chrom"] == chrom]
+def _all_tracts(run: Run, chrom: str) -> Columns:
+    if run.calls:
+        return run.calls.on(chrom)
     rows, blocks = chromosome_slices(run.local.loci)[chrom], slices(len(run.people), BLOCK_PEOPLE)
-    tracts = pd.DataFrame(joined(list(imap(partial(_called_tracts, run, chrom, rows), blocks, local=True))))
-    return named_tracts(tracts, run.people.index, run.ancestries, {chrom: len(tracts)})
+    return joined(list(imap(partial(_called_tracts, run, chrom, rows), blocks, local=True)))
+
+
+def written_rows(run: Run, naming: Naming, tracts: Columns) -> Integers:
+    """Each tract's haplotype among those of `naming`; negative for someone whom it leaves out."""
+    return haplotype_rows(naming.columns(run))[tracts["row"]]
 
 
 def cm_at(run: Run, chrom: str, bp: Integers | pd.Series) -> Floats:
@@ -80,22 +83,15 @@ def cm_at(run: Run, chrom: str, bp: Integers | pd.Series) -> Floats:
     return np.interp(bp, loci["bp"], loci["cm"]) if len(loci) else np.zeros(len(bp))
 
 
-def call_runs(run: Run, naming: Naming, chrom: str, tracts: pd.DataFrame) -> CallRuns:
+def call_runs(run: Run, naming: Naming, chrom: str, tracts: Columns) -> CallRuns:
     """In base pairs, for the people of `naming`, with short gaps closed."""
-    rows = (
-        2 * naming.columns(run)[run.cohort.index.get_indexer(tracts["id"])] + tracts["haplotype"].to_numpy()
-    )
-    order = np.lexsort([tracts["start_bp"], rows])[np.count_nonzero(rows < 0) :]
-    rows, starts, stops = (
-        rows[order],
-        tracts["start_bp"].to_numpy()[order],
-        tracts["end_bp"].to_numpy()[order] + 1,
-    )
+    rows = written_rows(run, naming, tracts)
+    order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
+    rows, starts, stops = rows[order], tracts["start_bp"][order], tracts["end_bp"][order] + 1
     next_starts = np.roll(starts, -1)
     short = cm_at(run, chrom, next_starts) - cm_at(run, chrom, stops) <= LONGEST_CLOSED_GAP_CM
     stops = np.where(short & (np.diff(rows, append=-1) == 0), next_starts, stops)
-    labels = pd.Index(run.ancestries).get_indexer(tracts["ancestry"]).astype(np.int8)[order]
-    return CallRuns(2 * len(naming.people), rows, starts, stops, labels)
+    return CallRuns(2 * len(naming.people), rows, starts, stops, tracts["label"][order])
 
 
 def runs_at(run: Run, naming: Naming, chrom: str, bp: Integers) -> CallRuns:

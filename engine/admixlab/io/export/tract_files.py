@@ -9,7 +9,7 @@ import pandas as pd
 
 from admixlab.core.run import Run
 from admixlab.io.calls.tracts import CLOSING_BP, MARKER_COLUMNS, UNCALLED
-from admixlab.io.export.hard_calls import CallRuns, call_runs, chromosome_tracts, cm_at, runs_at
+from admixlab.io.export.hard_calls import CallRuns, call_runs, chromosome_tracts, cm_at, runs_at, written_rows
 from admixlab.io.export.naming import Naming
 from admixlab.io.export.sites import Sites
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
@@ -18,38 +18,40 @@ from admixlab.runtime import progress
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.outputs import require_disk
 from admixlab.runtime.parallel import imap
+from admixlab.runtime.pieces import joined, taken
 
 
 def write_bed(run: Run, copy_column: str, path: Path) -> None:
     naming = Naming.of(run)
+    ids = pd.CategoricalDtype(naming.ids)
     with path.open("wb") as handle:
         for done, (chrom, name) in enumerate(naming.chromosomes.items(), 1):
             tracts = chromosome_tracts(run, chrom)
-            columns = naming.columns(run)[run.cohort.index.get_indexer(tracts["id"])]
-            order = np.lexsort([tracts["haplotype"], columns, tracts["start_bp"]])
-            tracts = tracts.iloc[order]
-            table = pd.DataFrame(
-                {
+            tracts["row"] = written_rows(run, naming, tracts)
+            order = np.lexsort([tracts["row"], tracts["start_bp"]])
+            for rows in slices(len(order), CELLS_PER_BLOCK // 10):
+                own = taken(tracts, order[rows])
+                columns = {
                     "#chrom": name,
-                    "chromStart": tracts["start_bp"] - 1,
-                    "chromEnd": tracts["end_bp"],
-                    "ancestry": tracts["ancestry"],
-                    "id": pd.Categorical.from_codes(columns[order], naming.ids),
-                    copy_column: tracts["haplotype"],
-                    "start_cm": cm_at(run, chrom, tracts["start_bp"]),
-                    "end_cm": cm_at(run, chrom, tracts["end_bp"]),
-                    **tracts.filter(MARKER_COLUMNS),
+                    "chromStart": own["start_bp"] - 1,
+                    "chromEnd": own["end_bp"],
+                    "ancestry": pd.Categorical.from_codes(own["label"], run.ancestries),
+                    "id": pd.Categorical.from_codes(own["row"] // 2, dtype=ids),
+                    copy_column: own["row"] % 2,
+                    "start_cm": cm_at(run, chrom, own["start_bp"]),
+                    "end_cm": cm_at(run, chrom, own["end_bp"]),
+                    **{each: own[each] for each in MARKER_COLUMNS if each in own},
                 }
-            )
-            for rows in slices(len(table), CELLS_PER_BLOCK // table.shape[1]):
-                handle.write(table_text(table.iloc[rows], header=not handle.tell()).encode())
+                handle.write(table_text(pd.DataFrame(columns), header=not handle.tell()).encode())
             progress.report("Writing tracts", done, len(naming.chromosomes))
 
 
 def write_msp(run: Run, sites: Sites | None, path: Path) -> None:
     naming = sites.naming if sites else Naming.of(run)
-    if run.tracts is not None:  # where everyone switches at places of their own, the size is quadratic
-        count = run.tracts.groupby("chrom", observed=True)["start_bp"].nunique().sum()
+    if run.calls:  # where everyone switches at places of their own, the size is quadratic
+        count = sum(
+            len(pd.unique(joined(own, ["start_bp"])["start_bp"])) for own in run.calls.tracts.values()
+        )
         count = min(count, len(sites.markers)) if sites else count
         work = f"An .msp.tsv of {count:,} windows"
         require_disk(path, 4 * len(naming.people) * count, work, "Export the tracts as bed instead.")
@@ -101,7 +103,7 @@ def _at_switches(run: Run, naming: Naming, chrom: str) -> tuple[Integers, Intege
     edges = np.union1d(runs.firsts, runs.stops)
     if MARKER_COLUMNS[0] in tracts:
         bp, first = np.unique(np.append(tracts["start_bp"], tracts["end_bp"] + 1), return_index=True)
-        before = np.maximum.accumulate(tracts[MARKER_COLUMNS].to_numpy().T.ravel()[first])
+        before = np.maximum.accumulate(np.concatenate([tracts[name] for name in MARKER_COLUMNS])[first])
         return edges, np.rint(np.interp(edges, bp, before)).astype(int), _by_window(runs, edges)
     loci = run.local.loci
     return (
