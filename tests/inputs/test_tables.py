@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import admixlab as al
 from admixlab.core.matching import match_people
 from admixlab.core.traits import choose_trait
+from admixlab.io.kinship import given_pairs
 from admixlab.io.populations import labelled
 from admixlab.io.regions import read_regions
 from admixlab.io.tables import read_table
@@ -257,6 +258,28 @@ def test_regions_as_people_save_them(tmp_path, text):
         ["1", 1001, 5000, "one"],
         ["2", 1, 9, "2:0-9"],
     ]
+
+
+def test_regions_in_a_workbook(tmp_path):
+    table = pd.DataFrame({"gene": ["one", None], "chrom": [1, 2], "start": [1000, 0], "end": [5000, 9]})
+    table.to_excel(tmp_path / "regions.xlsx", index=False)
+    expected = [["1", 1001, 5000, "one"], ["2", 1, 9, "2:0-9"]]
+    assert read_regions(tmp_path / "regions.xlsx").to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("FID ID1 ID2 N_SNP Z0 Phi HetHet IBS0 Kinship Error", "f 007 3 900 1.000 0.0000 0.2 0.001 0.25 1"),
+        ("FID1 ID1 FID2 ID2 N_SNP HetHet IBS0 Kinship", "f 007 g 3 900 0.2 0.001 0.25"),
+        ("first second relatedness", "007 3 0.5"),
+        ("relatedness first second note", "0.5 007 3 sisters"),
+    ],
+)
+def test_pairs_of_relatives_or_a_header_with_none(tmp_path, header, row):
+    pairs = given_pairs(saved(tmp_path, f"{header}\n{row}\n"), pd.Index(IDS))
+    assert pairs.to_numpy().tolist() == [["007", "3", 0.5]]
+    assert given_pairs(saved(tmp_path, f"{header}\n"), pd.Index(IDS)) is None
 
 
 def test_a_spoilt_first_region_is_not_taken_for_a_header(tmp_path):

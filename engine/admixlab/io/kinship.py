@@ -11,9 +11,10 @@ import pandas as pd
 from admixlab.core.numbers import to_numbers
 from admixlab.core.people import match_ids
 from admixlab.core.run import Run
+from admixlab.io.headers import has_header
 from admixlab.io.relatives import find_relatives, pair_table, search_bytes
 from admixlab.io.snps import kept_snps
-from admixlab.io.tables import find_column, read_cells, read_table, refuse_lines
+from admixlab.io.tables import find_column, read_cells, refuse_lines, with_header
 from admixlab.runtime.arrays import Array, Floats
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.memory import KERNEL_BYTES, require_memory
@@ -22,6 +23,9 @@ from admixlab.stats.lmm.families import RELATED
 from admixlab.stats.snps import Snps
 
 Kinship: TypeAlias = pd.DataFrame | FilePath
+# KING's .kin has the pedigree's Phi before the Kinship that it estimates.
+_KINSHIP = ("kinship|kin", "phi")
+_VALUES = (*_KINSHIP, "relatedness|pi_hat")
 _found: WeakKeyDictionary[Run, dict[Hashable, pd.DataFrame]] = WeakKeyDictionary()
 
 
@@ -85,7 +89,14 @@ def read_pairs(kinship: Kinship, ids: pd.Index) -> tuple[pd.DataFrame, str]:
             return _from_gcta(Path(source), ids), source
         if source.endswith(".grm.sp"):
             return _from_sparse_gcta(Path(source), ids), source
-        return _from_pairs(read_table(source), source, ids), source
+        return _from_pairs(_pair_table(source), source, ids), source
+
+
+def _pair_table(path: FilePath) -> pd.DataFrame:
+    """A cohort with no relatives gives a header alone, which only its names tell from a row."""
+    cells = read_cells(path)
+    headed = has_header(cells) or find_column(with_header(cells), *_VALUES) is not None
+    return with_header(cells) if headed else cells
 
 
 def _names(ids: pd.Index, family: pd.Series, person: pd.Series) -> Array:
@@ -131,9 +142,8 @@ def _from_triangle(lower: Floats, names: pd.Index, source: str) -> pd.DataFrame:
 
 
 def _from_pairs(table: pd.DataFrame, source: str, ids: pd.Index) -> pd.DataFrame:
-    first, second = (find_column(table, f"i?id_?{side}") for side in (1, 2))
-    kinship, relatedness = find_column(table, "kinship|kin|phi"), find_column(table, "relatedness|pi_hat")
-    value = relatedness if kinship is None else kinship
+    first, second = find_column(table, "i?id_?1", "first"), find_column(table, "i?id_?2", "second")
+    kinship, value = find_column(table, *_KINSHIP), find_column(table, *_VALUES)
     if first is None or second is None or value is None:
         if table.shape[1] != 3:
             raise InputError(

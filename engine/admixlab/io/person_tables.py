@@ -197,7 +197,7 @@ def read_label_rows(path: FilePath, ids: Iterable[str] | None) -> PersonRows:
 
 def populations_in(table: pd.DataFrame, name: str | None = None) -> pd.Series:
     """The column `name`, or the one named for populations, or else the first that is not people's sex."""
-    named = (at for pattern in _POPULATION if (at := find_column(table, pattern)) is not None)
+    named = (at for pattern in _POPULATION for at in find_columns(table, pattern))
     others = (at for at in range(table.shape[1]) if not table.iloc[:, at].str.lower().isin(_SEXES).all())
     labels = choose_column(table, name, "column") if name else table.iloc[:, next(chain(named, others), 0)]
     return labels[~labels.isin(["", ".", "NA", "NONE", "-9"])]

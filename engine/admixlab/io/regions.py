@@ -7,8 +7,9 @@ import pandas as pd
 from admixlab.core.chromosomes import plain_name
 from admixlab.core.numbers import is_number, to_whole_numbers
 from admixlab.io.delimited import ragged_rows
-from admixlab.io.tables import find_column, refuse_lines
+from admixlab.io.tables import find_column, read_cells, refuse_lines
 from admixlab.io.text import read_text
+from admixlab.io.workbooks import is_workbook
 from admixlab.runtime.errors import InputError, blaming
 from admixlab.runtime.outputs import FilePath
 
@@ -38,8 +39,7 @@ def read_regions(path: FilePath, field: str = "regions") -> pd.DataFrame:
 
 def _cells(path: FilePath) -> pd.DataFrame:
     """In BED's order, unless a header names the columns. Lines with no position above the rest are titles."""
-    lines = enumerate(read_text(path).split("\n"), 1)
-    rows = ragged_rows({number: line for number, line in lines if not _NOT_A_REGION.match(line)}, 3)
+    rows = _rows(path)
     order = list(range(len(_COLUMNS)))
     for number, row in list(rows.items()):
         if any(map(is_number, row[1:3])):
@@ -51,3 +51,10 @@ def _cells(path: FilePath) -> pd.DataFrame:
             order = [spare if at is None else at for at in found]
     cells = [[row[at] if at < len(row) else "" for at in order] for row in rows.values()]
     return pd.DataFrame(cells, list(rows), list(_COLUMNS), dtype=object)
+
+
+def _rows(path: FilePath) -> dict[int, list[str]]:
+    if is_workbook(path):
+        return {number: list(row) for number, row in read_cells(path, 3).iterrows()}
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return ragged_rows({number: line for number, line in lines if not _NOT_A_REGION.match(line)}, 3)

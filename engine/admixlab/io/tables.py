@@ -68,8 +68,9 @@ def find_columns(table: pd.DataFrame, pattern: str) -> list[int]:
     return [at for at, name in enumerate(table.columns) if re.fullmatch(pattern, str(name), re.IGNORECASE)]
 
 
-def find_column(table: pd.DataFrame, pattern: str) -> int | None:
-    return next(iter(find_columns(table, pattern)), None)
+def find_column(table: pd.DataFrame, *patterns: str) -> int | None:
+    """The first column that fits the first pattern that any does."""
+    return next((at for pattern in patterns for at in find_columns(table, pattern)), None)
 
 
 def refuse_lines(wrong: Mask | pd.Series, cells: pd.DataFrame, path: FilePath, fault: str) -> None:
