@@ -7,6 +7,8 @@ from typing import Any
 
 import panel as pn
 
+from admixlab_dashboard import delivery
+
 _FROM_THE_PAGE = "export default (await importShim(window.admixlabMaterial)).default"
 
 
@@ -34,7 +36,7 @@ def _send_once(material: Any) -> None:
         return _FROM_THE_PAGE if script == library else script
 
     material._render_esm = classmethod(shortened)
-    blob = f"new Blob([{json.dumps(library)}], {{type: 'text/javascript'}})"
+    blob = f"new Blob([{json.dumps(delivery.SCRIPT + library)}], {{type: 'text/javascript'}})"
     publish_display_data({"application/javascript": f"window.admixlabMaterial = URL.createObjectURL({blob})"})
 
 

@@ -5,7 +5,7 @@ import pytest
 from bokeh.document import Document
 from panel.io import document
 
-from admixlab_dashboard.server.delivery import send_every_update
+from admixlab_dashboard.delivery import send_every_update
 
 
 @pytest.mark.skipif(not hasattr(document, "_WRITE_MSGS"), reason="Only Panel 1.9 has this queue.")

@@ -4,15 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.support.browser import expect, serving
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.ipynb"
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
-@pytest.mark.flaky(reruns=2)  # the page in a notebook now and then stalls, for a reason that is not known
 def test_the_tutorial_is_small_shows_live_traces_and_outlives_a_reload(visit, tmp_path):
     cells = [cell for cell in json.loads(TUTORIAL.read_text())["cells"] if cell["cell_type"] == "code"]
     assert not any(cell["outputs"] for cell in cells)

@@ -2,14 +2,13 @@
 
 import logging
 import re
-import warnings
 from typing import Any
 
 import panel as pn
 from tornado.websocket import WebSocketClosedError
 
 from admixlab.runtime.errors import InputError
-from admixlab_dashboard.server.delivery import send_every_update
+from admixlab_dashboard import delivery
 from admixlab_dashboard.server.visitors import VISITORS
 from admixlab_dashboard.views.dashboard import Dashboard
 from admixlab_dashboard.widgets.parts import Note
@@ -23,7 +22,7 @@ document.cookie = "{name}={key}; path=/; max-age={seconds}; samesite=lax"
 const address = new URL(location)
 address.searchParams.delete("token")
 history.replaceState(null, "", address)
-</script>{{% endblock %}}
+{mends}</script>{{% endblock %}}
 {{% block loader_script %}}{{% endblock %}}"""
 
 
@@ -35,9 +34,7 @@ def _worth_logging(record: logging.LogRecord) -> bool:
 
 for logger in ("asyncio", "bokeh.server.views.ws", "panel.io.document"):
     logging.getLogger(logger).addFilter(_worth_logging)
-# A browser may send a model that the server has already. Bokeh then keeps its own, and warns the terminal.
-warnings.filterwarnings("ignore", "reference already known")
-send_every_update()
+delivery.send_every_update()
 
 
 def page() -> Any:
@@ -50,7 +47,7 @@ def page() -> Any:
     except InputError as error:
         return Note(text=str(error), kind="empty")
     layout = Dashboard(visitor.bench).__panel__()
-    layout.template = TEMPLATE.format(name=name, key=visitor.key, seconds=COOKIE_SECONDS)
+    layout.template = TEMPLATE.format(name=name, key=visitor.key, seconds=COOKIE_SECONDS, mends=delivery.SCRIPT)
     return layout
 
 

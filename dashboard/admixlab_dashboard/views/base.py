@@ -11,7 +11,7 @@ import panel as pn
 from panel.io.state import set_curdoc
 
 from admixlab.core.run import Run
-from admixlab_dashboard import notebook
+from admixlab_dashboard import delivery, notebook
 from admixlab_dashboard.formatting import message_of
 from admixlab_dashboard.plots.figure import DRAWING
 from admixlab_dashboard.state.jobs import explained
@@ -154,7 +154,7 @@ class View(pn.viewable.Viewer):
 
     def _tick(self) -> None:
         self._scheduled = False
-        with pn.io.hold():
+        with delivery.together(self.layout):
             more = self.update()
         if more:
             self._schedule()
