@@ -37,7 +37,7 @@ from admixlab_dashboard import (
 from admixlab_dashboard.paper.sheet import Sheet
 from admixlab_dashboard.plots import cohort, person, sampler
 from admixlab_dashboard.plots.style import ancestry_colours
-from admixlab_dashboard.state.workbench import TABS
+from admixlab_dashboard.state.showing import TABS
 from admixlab_dashboard.views.sidebar import differences
 from admixlab_dashboard.widgets.drawing import Drawing
 from admixlab_dashboard.widgets.form import Choices, Dropdown

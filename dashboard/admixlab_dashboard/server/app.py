@@ -47,7 +47,9 @@ def page() -> Any:
     except InputError as error:
         return Note(text=str(error), kind="empty")
     layout = Dashboard(visitor.bench).__panel__()
-    layout.template = TEMPLATE.format(name=name, key=visitor.key, seconds=COOKIE_SECONDS, mends=delivery.SCRIPT)
+    layout.template = TEMPLATE.format(
+        name=name, key=visitor.key, seconds=COOKIE_SECONDS, mends=delivery.SCRIPT
+    )
     return layout
 
 

@@ -8,7 +8,7 @@ import panel as pn
 import panel_material_ui as ui
 from panel.util import edit_readonly
 
-from admixlab_dashboard.state.workbench import TABS
+from admixlab_dashboard.state.showing import TABS
 from admixlab_dashboard.views.ancestry import AncestryView
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.data import DataView
