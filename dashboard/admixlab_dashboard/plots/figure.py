@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import bokeh
 import holoviews as hv
 import holoviews.plotting.bokeh  # registers the backend
 import pandas as pd
-from bokeh.embed import json_item
+from bokeh.core.serialization import Serializer
+from bokeh.document import Document
 from bokeh.themes import Theme
 
 from admixlab_dashboard.formatting import as_text
@@ -52,7 +54,10 @@ def rendered(plot: Any) -> Any:
 
 
 def as_json(figure: Any) -> str:
-    return json.dumps(json_item(figure, theme=THEME))
+    """What Bokeh's `json_item` gives, less the definition of every widget's class, which outweighs a plot."""
+    Document(theme=THEME).add_root(figure)
+    document = {"version": bokeh.__version__, "roots": [Serializer(deferred=False).encode(figure)]}
+    return json.dumps({"root_id": figure.id, "doc": document})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
