@@ -1,4 +1,4 @@
-"""A page whose connection is cut, as that of an SSH tunnel is."""
+"""A page whose connection is cut, as that of an SSH tunnel is, or whose updates come at a bad moment."""
 
 import re
 import socket
@@ -7,6 +7,16 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from tests.support.browser import expect
+
+# Changes a button's label as soon as it is drawn, as a message that had been waiting its turn would.
+JUST_AFTER_DRAWING = """() => {
+  const view = Bokeh.Panel.ReactComponent.prototype.default_view.prototype, drawn = view.after_rendered
+  view.after_rendered = function () {
+    drawn.call(this)
+    const {data} = this.model
+    if (data.label === "Add an ancestry") queueMicrotask(() => data.setv({label: "Changed"}, {sync: false}))
+  }
+}"""
 
 
 class Relay:
@@ -79,3 +89,11 @@ def test_a_cut_connection_is_announced_and_the_page_comes_back_as_things_stand(s
     relay.close()
     of_the_cut = re.compile("net::ERR_|not connected so cannot send")
     browser.faults[:] = [fault for fault in browser.faults if not of_the_cut.search(fault)]
+
+
+def test_a_widget_shows_a_change_that_comes_just_after_it_is_drawn(server, visit):
+    browser = visit(server.address)
+    browser.button("Genotypes").wait_for()
+    browser.page.evaluate(JUST_AFTER_DRAWING)
+    browser.button("Genotypes").click()
+    expect(browser.button("Changed")).to_be_attached()

@@ -6,25 +6,6 @@ from bokeh.document import Document
 from panel.io import document
 
 from admixlab_dashboard.delivery import send_every_update
-from tests.support.browser import expect
-
-# Changes a button's label as soon as it is drawn, as a message that had been waiting its turn would.
-JUST_AFTER_DRAWING = """() => {
-  const view = Bokeh.Panel.ReactComponent.prototype.default_view.prototype, drawn = view.after_rendered
-  view.after_rendered = function () {
-    drawn.call(this)
-    const {data} = this.model
-    if (data.label === "Add an ancestry") queueMicrotask(() => data.setv({label: "Changed"}, {sync: false}))
-  }
-}"""
-
-
-def test_a_widget_shows_a_change_that_comes_just_after_it_is_drawn(server, visit):
-    browser = visit(server.address)
-    browser.button("Genotypes").wait_for()
-    browser.page.evaluate(JUST_AFTER_DRAWING)
-    browser.button("Genotypes").click()
-    expect(browser.button("Changed")).to_be_attached()
 
 
 @pytest.mark.skipif(not hasattr(document, "_WRITE_MSGS"), reason="Only Panel 1.9 has this queue.")
