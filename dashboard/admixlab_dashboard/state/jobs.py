@@ -11,6 +11,7 @@ from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import bare_names
 
 WORKERS: dict[str, Any] = {}  # `threads` and `scheduler`, as given to `admixlab serve`
+TELL_AFTER = 0.5  # seconds
 LAST_WAIT = 5.0  # seconds for cancelled jobs to end as Python exits
 
 
@@ -28,11 +29,17 @@ class Job:
         self.cancelled = False
         self.finished = threading.Event()
         self._label, self._work, self._changed = label, work, changed
+        self._untold = False
 
     def report(self, status: str, fraction: float) -> None:
+        """Progress is told a little later, all at once: each redrawing holds the work up."""
         if status != self.status or abs(fraction - self.fraction) >= 0.02:
             self.status, self.fraction = status, fraction
-            self._changed()
+            if not self._untold:
+                self._untold = True
+                timer = threading.Timer(TELL_AFTER, self._tell)
+                timer.daemon = True
+                timer.start()
 
     def execute(self) -> None:
         try:
@@ -48,6 +55,11 @@ class Job:
     def finish(self) -> None:
         self.finished.set()
         self._changed()
+
+    def _tell(self) -> None:
+        self._untold = False
+        if not self.finished.is_set():
+            self._changed()
 
     def _listen(self, label: str, done: int, total: int) -> None:
         if self.cancelled:
