@@ -38,7 +38,7 @@ def test_infer_and_check_find_the_siblings(cohort, run, tmp_path):
     assert run.kinship["relatedness"].mean() == pytest.approx(0.5, abs=0.03)
     run.save(tmp_path / "run.nc")
     stored = al.open_run(tmp_path / "run.nc")
-    assert np.array_equal(stored.typed.genotypes, run.typed.genotypes)
+    assert np.array_equal(stored.typed.genotypes.codes, run.typed.genotypes.codes)
     assert as_set(pairs_to_use(replace(stored, kinship=None))) == as_set(cohort.siblings)
     found = al.check(stored)
     assert as_set(found.relatives) == as_set(cohort.siblings) and "Relatives: " in found.describe()
@@ -161,4 +161,4 @@ def test_too_many_snps_are_kept_in_stretches(cohort, monkeypatch):
     rows = pd.Index(markers["id"]).get_indexer(kept.loci["id"])
     assert kept.fraction == 1000 / (markers["chrom"] != "X").sum() and kept.loci["chrom"].nunique() == 10
     assert np.mean(np.diff(rows) == 1) > 0.8
-    assert np.array_equal(kept.genotypes, cohort.study.genotypes.counts(rows))
+    assert np.array_equal(kept.genotypes.counts(slice(None)), cohort.study.genotypes.counts(rows))

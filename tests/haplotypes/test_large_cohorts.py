@@ -61,7 +61,7 @@ def test_blocks_give_what_the_full_sampler_does(runs):
     assert np.abs(run.haplotypes.probabilities() - full.haplotypes.probabilities()).mean() < 0.003
     assert (_megabases(run) - _megabases(full)).abs().mean() < 0.02 * _megabases(full).mean()
     assert run.tracts.sort_values(["chrom", "id", "haplotype"], kind="stable").index.is_monotonic_increasing
-    np.testing.assert_array_equal(run.snps.sampled_phase, full.snps.sampled_phase)
+    np.testing.assert_array_equal(run.snps.sampled_phase.codes, full.snps.sampled_phase.codes)
     assert run.kinship[["first", "second"]].to_numpy().tolist() == [run.people.index[[0, -1]].tolist()]
 
 

@@ -62,7 +62,7 @@ def test_a_run_keeps_its_snps(tmp_path):
     replace(simulation.true_run(), snps=snps).save(tmp_path / "run.nc")
     opened = al.open_run(tmp_path / "run.nc").snps
     assert np.array_equal(opened.phased.haplotypes(np.arange(len(pairs))), pairs)
-    assert np.array_equal(opened.sampled_phase, phase_of(pairs[opened.sampled]))
+    assert np.array_equal(opened.phase(opened.sampled), phase_of(pairs[opened.sampled]))
     assert opened.markers["id"].tolist() == simulation.study.markers["id"].tolist()
 
 

@@ -18,7 +18,7 @@ from admixlab.core.global_ancestry import GlobalAncestry
 from admixlab.core.inference import Inference
 from admixlab.core.local_ancestry import HaplotypeAncestry, LocalAncestry
 from admixlab.core.provenance import AsGiven, Provenance
-from admixlab.core.snps import CalledSnps
+from admixlab.core.snps import CalledSnps, PackedCounts
 from admixlab.runtime import records
 from admixlab.runtime.arrays import Array, Mask
 from admixlab.runtime.errors import InputError
@@ -49,7 +49,7 @@ class TypedSnps:
     """The common autosomal SNPs in a `fraction` of the genome, as `Study` has them."""
 
     loci: Annotated[pd.DataFrame, "typed_snp"]
-    genotypes: Annotated[Array, "typed_snp", records.FOUR_PEOPLE]
+    genotypes: PackedCounts
     fraction: float = 1.0
 
 

@@ -1,6 +1,6 @@
 """The SNPs that calls by haplotype were made at, and the phase that those calls belong to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated
@@ -11,14 +11,52 @@ import xarray as xr
 
 from admixlab.core.genome import chromosome_slices
 from admixlab.core.study import MISSING, Study
-from admixlab.runtime.arrays import Array, Integers, slices
+from admixlab.runtime.arrays import Array, Integers, Selection, slices
 from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.records import FOUR_PEOPLE
+from admixlab.runtime.scratch import Scratch
 from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 SAMPLED_PER_CHROMOSOME = 64
 PHASE_DIMENSIONS = ("side", "marker", FOUR_PEOPLE)
 BLOCK_CELLS = 2**23
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PackedCounts:
+    """`Genotypes` without phase, as `codes` [marker, four_people] at two bits. They may be on disk."""
+
+    codes: xr.Variable
+    people: int
+
+    @classmethod
+    def of_blocks(cls, blocks: Iterable[Array], most: int, people: int) -> "PackedCounts":
+        """From blocks of counts [marker, person], with at `most` so many markers in all."""
+        stored, filled = Scratch().array({"marker": most, FOUR_PEOPLE: -(-people // 4)}), 0
+        for counts in filter(len, blocks):
+            stored.put(np.arange(filled, filled := filled + len(counts)), pack_codes(counts))
+        return cls(stored.variable()[:filled], people)
+
+    @classmethod
+    def of(cls, read: Callable[[Integers], Array], rows: Integers, people: int) -> "PackedCounts":
+        """What `read` gives at these `rows`."""
+        blocks = slices(len(rows), BLOCK_CELLS // people + 1)
+        return cls.of_blocks((read(rows[block]) for block in blocks), len(rows), people)
+
+    @property
+    def phased(self) -> bool:
+        return False
+
+    def counts(self, markers: Selection) -> Array:
+        return unpack_codes(self.codes[markers].to_numpy(), self.people)
+
+    def haplotypes(self, markers: Integers) -> Array:
+        raise TypeError("These genotypes have no phase.")
+
+    def of_people(self, people: slice) -> Array:
+        """int8 [marker, person]."""
+        packed, skipped = self.codes[:, people.start // 4 : -(-people.stop // 4)], people.start % 4
+        return unpack_codes(packed.to_numpy(), skipped + people.stop - people.start)[:, skipped:]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,16 +111,24 @@ class CalledSnps:
     markers: Annotated[pd.DataFrame, "snp"]
     phased: PhasedHere | None = None
     sampled: Annotated[Array | None, "sampled_snp"] = None
-    sampled_phase: Annotated[Array | None, "sampled_snp", FOUR_PEOPLE] = None
+    sampled_phase: PackedCounts | None = None
 
     @classmethod
     def of_phased(cls, study: Study) -> "CalledSnps":
         """For calls along the study's own haplotypes."""
         rows = _commonest(study)
-        phase = np.empty((len(rows), len(study.people)), np.int8)
-        for block in slices(len(rows), BLOCK_CELLS // len(study.people) + 1):
-            phase[block] = phase_of(study.genotypes.haplotypes(rows[block]))
+        phase = PackedCounts.of(
+            lambda own: phase_of(study.genotypes.haplotypes(own)), rows, len(study.people)
+        )
         return cls(study.markers, sampled=rows, sampled_phase=phase)
+
+    def phase(self, rows: Integers) -> Array:
+        """`phase_of` these rows of `markers`: MISSING where a run that came phased did not sample it."""
+        if self.phased:
+            return phase_of(self.phased.haplotypes(self.phased.rows[rows]))
+        assert self.sampled is not None and self.sampled_phase is not None
+        places = pd.Index(self.sampled).get_indexer(rows)
+        return np.where(places[:, None] < 0, np.int8(MISSING), self.sampled_phase.counts(places.clip(0)))
 
 
 def phase_of(haplotypes: Array) -> Array:

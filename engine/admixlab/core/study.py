@@ -26,6 +26,12 @@ class Genotypes(Protocol):
         """int8 [marker, person, 2]: 1 for the counted allele, 0, or MISSING. Only when `phased`."""
 
 
+def pairs_of(haplotypes: Array, people: Integers) -> Array:
+    """Some people's of [marker, person, 2]. As one number each, pairs are picked several times faster."""
+    pairs = np.ascontiguousarray(haplotypes).view(np.uint16)
+    return pairs[..., 0].take(people, axis=1)[..., None].view(np.int8)
+
+
 def as_dosages(counts: Array) -> Array:
     """float32, with NaN for MISSING."""
     return np.array([0, 1, 2, np.nan], np.float32)[counts]
@@ -71,9 +77,7 @@ class GenotypeSubset(GenotypeView):
         return self.source.counts(self.markers[markers]).take(self.people, axis=1)
 
     def haplotypes(self, markers: Integers) -> Array:
-        # As one number each, pairs are picked several times faster.
-        pairs = np.ascontiguousarray(self.source.haplotypes(self.markers[markers])).view(np.uint16)
-        return pairs[..., 0].take(self.people, axis=1)[..., None].view(np.int8)
+        return pairs_of(self.source.haplotypes(self.markers[markers]), self.people)
 
 
 @dataclass(frozen=True)

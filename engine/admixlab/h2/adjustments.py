@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.run import Run
-from admixlab.core.study import GenotypeArray
 from admixlab.h2.fstc import UnknownFstc, fstc_by_class, fstc_of_frequencies, heterozygosity
 from admixlab.io.snps import kept_snps, typed_snps
 from admixlab.runtime.arrays import Array, Floats, Integers
@@ -49,7 +48,7 @@ def typed_for(run: Run, given: Snps | None) -> Typed | None:
     kept, fraction = kept_snps(run), run.typed.fraction if run.typed else 1.0
     if kept is None and given and (typed := typed_snps(given.of(run.cohort.index))):
         everyone = np.arange(len(run.cohort))
-        kept = Snps(GenotypeArray(typed.genotypes), typed.loci, run.cohort.index, everyone, given.identity)
+        kept = Snps(typed.genotypes, typed.loci, run.cohort.index, everyone, given.identity)
         fraction = typed.fraction
     if kept is None:
         return None

@@ -9,11 +9,12 @@ import pandas as pd
 
 from admixlab.core.genome import X, nearest_loci
 from admixlab.core.run import Run
+from admixlab.core.snps import PackedCounts
 from admixlab.core.study import MISSING
-from admixlab.runtime import parallel
+from admixlab.runtime import netcdf, parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices, spread
 from admixlab.stats.close_pairs import FIRST_DEGREE, ClosePairs, close_pairs
-from admixlab.stats.snps import NOT_AUTOSOMES, Snps, common_counts
+from admixlab.stats.snps import NOT_AUTOSOMES, Snps, packed_common_counts
 
 THIRD_DEGREE, SECOND_DEGREE = 0.088, 0.177  # the least relatedness of each (Manichaikul et al. 2010)
 FEWEST_PEOPLE = 20
@@ -60,8 +61,9 @@ def find_relatives(run: Run, snps: Snps | None = None) -> ClosePairs:
 def search_bytes(people: int, loci: float, ancestries: int, markers: int) -> float:
     """The most that `find_relatives` takes, from measured peaks. `loci` are those of the grid."""
     snps = min(markers, most_snps(people))
-    held = people * (3 * snps + loci * ancestries / TRACT_STEP)
-    return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 25e6 * parallel.threads()
+    arrays = people * np.array([snps / 4, max(snps, loci * ancestries / TRACT_STEP)])
+    held = arrays.clip(max=netcdf.LARGEST_IN_MEMORY).sum() + 600 * people * (1 + parallel.threads())
+    return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 60e6 * parallel.threads()
 
 
 def relatives_by_proportions(snps: Snps, proportions: Floats) -> ClosePairs:
@@ -72,7 +74,7 @@ def relatives_by_proportions(snps: Snps, proportions: Floats) -> ClosePairs:
     if len(markers) < FEWEST_SNPS:
         return NOBODY
     columns = proportions[:, :-1].T.astype(np.float32)[..., None]
-    read = _residuals(counts, np.zeros(len(counts), int), lambda people: list(columns[:, people]))
+    read = _residuals(counts, np.zeros(len(markers), int), lambda people: list(columns[:, people]))
     return close_pairs(read, len(proportions), THIRD_DEGREE)
 
 
@@ -93,13 +95,15 @@ def _dosages(run: Run, people: Selection) -> list[Floats]:
     return [run.grid.dosage(k, people) for k in range(len(run.ancestries) - 1)]
 
 
-def _common_snps(snps: Snps) -> tuple[pd.DataFrame, Array]:
+def _common_snps(snps: Snps) -> tuple[pd.DataFrame, PackedCounts]:
     """Enough of them, evenly along the genome."""
     most, everywhere = most_snps(len(snps.ids)), snps.markers
-    markers, counts = common_counts(replace(snps, markers=everywhere.iloc[spread(len(everywhere), most)]))
+    markers, counts = packed_common_counts(
+        replace(snps, markers=everywhere.iloc[spread(len(everywhere), most)])
+    )
     if len(markers) < most / 2 and len(everywhere) > most:  # most variants are rare, as in sequence
         tried = spread(len(everywhere), min(most * most // max(len(markers), 1), 20 * most))
-        return common_counts(replace(snps, markers=everywhere.iloc[tried]))
+        return packed_common_counts(replace(snps, markers=everywhere.iloc[tried]))
     return markers, counts
 
 
@@ -113,20 +117,20 @@ def _less_local_ancestry(run: Run, snps: Snps) -> Read | None:
     return _residuals(counts, nearest_loci(grid, markers, "bp"), partial(_dosages, run))
 
 
-def _residuals(counts: Array, loci: Integers, predictors: Callable[[Selection], list[Floats]]) -> Read:
+def _residuals(counts: PackedCounts, loci: Integers, predictors: Callable[[Selection], list[Floats]]) -> Read:
     """Each marker's `counts`, less their fit to the `predictors` [person, locus] at its locus."""
-    sample = spread(counts.shape[1], SAMPLED_PEOPLE)
+    sample = spread(counts.people, SAMPLED_PEOPLE)
     dosages = np.array(predictors(sample)).transpose(2, 0, 1)
     design = np.concatenate([np.ones_like(dosages[:, :1]), dosages], axis=1)
     fits = parallel.imap(
-        lambda rows: _slopes(counts[rows].take(sample, axis=1), design[loci[rows]]),
+        lambda rows: _slopes(counts.counts(rows).take(sample, axis=1), design[loci[rows]]),
         slices(len(loci), 128),
         local=True,
     )
     intercept, *slopes = np.concatenate(list(fits)).T.astype(np.float32)
 
     def read(block: slice) -> Floats:
-        genotypes = np.ascontiguousarray(counts[:, block].T)
+        genotypes = np.ascontiguousarray(counts.of_people(block).T)
         values = genotypes - intercept
         for slope, dosage in zip(slopes, predictors(block), strict=True):
             values -= slope * dosage.take(loci, axis=1)

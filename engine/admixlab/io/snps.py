@@ -9,13 +9,14 @@ import pandas as pd
 
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.run import Run, TypedSnps
+from admixlab.core.snps import PackedCounts
 from admixlab.core.study import GenotypeArray, Genotypes, Study
 from admixlab.io.relatives import most_snps
 from admixlab.io.summary import Summary
 from admixlab.io.text import as_paths
 from admixlab.runtime.errors import InputError, Setting
 from admixlab.runtime.outputs import FilePath
-from admixlab.stats.snps import Snps, common_counts
+from admixlab.stats.snps import Snps, packed_common_counts
 
 GenotypeSource = Study | FilePath | Sequence[FilePath]
 ENOUGH_TO_TAG = 1_000_000
@@ -51,7 +52,7 @@ def typed_snps(snps: Snps) -> TypedSnps | None:
     if size > most:
         starts = np.linspace(0, size - most // STRETCHES, STRETCHES).astype(int)
         markers = markers.iloc[np.add.outer(starts, np.arange(most // STRETCHES)).ravel()]
-    loci, counts = common_counts(replace(snps, markers=markers))
+    loci, counts = packed_common_counts(replace(snps, markers=markers))
     loci = loci.reset_index(drop=True)
     return TypedSnps(loci, counts, len(markers) / size) if len(loci) else None
 
@@ -76,20 +77,19 @@ def sampled_snps(study: Study) -> TypedSnps | None:
     if not len(rows := np.concatenate(chosen)):
         return None
     loci = markers[["chrom", "bp", "id", "counted", "other"]].iloc[rows].reset_index(drop=True)
-    return TypedSnps(loci, study.genotypes.counts(rows))
+    return TypedSnps(loci, PackedCounts.of(study.genotypes.counts, rows, len(study.people)))
 
 
 def snps_for_relatives(run: Run) -> Snps | None:
     kept = run.sampled_snps
-    return (
-        _snps(GenotypeArray(kept.genotypes), kept.loci, run.cohort.index, "run") if kept else kept_snps(run)
-    )
+    return _snps(kept.genotypes, kept.loci, run.cohort.index, "run") if kept else kept_snps(run)
 
 
 def kept_snps(run: Run) -> Snps | None:
     """The markers that ancestry was inferred from, or those of them that the run keeps."""
-    kept = run.markers or run.typed
-    return _snps(GenotypeArray(kept.genotypes), kept.loci, run.cohort.index, "run") if kept else None
+    if run.markers:
+        return _snps(GenotypeArray(run.markers.genotypes), run.markers.loci, run.cohort.index, "run")
+    return _snps(run.typed.genotypes, run.typed.loci, run.cohort.index, "run") if run.typed else None
 
 
 def snps_of_run(run: Run | None) -> Snps:

@@ -18,6 +18,14 @@ def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
+def as_slice(positions: Integers) -> Selection:
+    """Evenly rising positions as a slice, which is far quicker to index with. Others as they are."""
+    steps = np.diff(positions)
+    step = int(steps[0]) if len(steps) else 1
+    even = len(positions) and step > 0 and (steps == step).all()
+    return slice(int(positions[0]), int(positions[-1]) + 1, step) if even else positions
+
+
 def spread(length: int, most: int) -> Integers:
     """Up to `most` positions, evenly spaced."""
     return np.linspace(0, length - 1, min(length, most)).round().astype(np.int64)

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.arrays import Array, Integers, as_slice
 
 
 def lazy_variable(sizes: Mapping[Any, int], dtype: DTypeLike, read: Callable[..., Array]) -> xr.Variable:
@@ -23,12 +23,13 @@ def end_to_end(parts: Sequence[xr.Variable]) -> xr.Variable:
 
     def read(*wanted: Integers) -> Array:
         *leading, columns = wanted
-        out, homes = (
-            np.empty(list(map(len, wanted)), parts[0].dtype),
-            np.searchsorted(edges, columns, "right") - 1,
-        )
+        out = np.empty(list(map(len, wanted)), parts[0].dtype)
+        homes, key = np.searchsorted(edges, columns, "right") - 1, tuple(map(as_slice, leading))
         for home in np.unique(homes):
-            out[..., homes == home] = parts[home][(*leading, columns[homes == home] - edges[home])].to_numpy()
+            inside = np.flatnonzero(homes == home)
+            own = columns[inside] - edges[home]
+            values = parts[home][(*key, slice(own.min(), own.max() + 1))].to_numpy()
+            out[..., as_slice(inside)] = values[..., as_slice(own - own.min())]
         return out
 
     return lazy_variable({**parts[0].sizes, parts[0].dims[-1]: int(edges[-1])}, parts[0].dtype, read)

@@ -15,7 +15,7 @@ import numpy as np
 import xarray as xr
 
 from admixlab.runtime import netcdf
-from admixlab.runtime.arrays import Array, Integers
+from admixlab.runtime.arrays import Array, Integers, as_slice
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.outputs import require_disk
@@ -70,7 +70,10 @@ class InMemory:
     values: Array
 
     def put(self, rows: Integers, values: Array) -> None:
-        self.values[..., rows, :] = values
+        self.values[..., as_slice(rows), :] = values
+
+    def view(self, rows: slice) -> Array:
+        return self.values[rows]
 
     def variable(self) -> xr.Variable:
         return xr.Variable(tuple(self.sizes), self.values)
@@ -87,6 +90,14 @@ class OnDisk:
         for plane, (start, stop) in product(np.ndindex(values.shape[:-2]), pairwise(edges)):
             self.file.write(self._place(plane, rows[start]), values[plane][start:stop])
 
+    def view(self, rows: slice) -> Array:
+        """Of an array with two axes. Only the rows that are then used are read."""
+        return self.file.mapped(self._place((), rows.start), (rows.stop - rows.start, self._width))
+
+    @property
+    def _width(self) -> int:
+        return list(self.sizes.values())[-1]
+
     def variable(self) -> xr.Variable:
         return lazy_variable(self.sizes, np.uint8, self._picked)
 
@@ -95,15 +106,15 @@ class OnDisk:
 
     def _picked(self, *wanted: Integers) -> Array:
         *leading, rows, columns = wanted
-        out, width = np.empty(list(map(len, wanted)), np.uint8), list(self.sizes.values())[-1]
+        out, width = np.empty(list(map(len, wanted)), np.uint8), self._width
         span, stretches = slice(columns.min(), columns.max() + 1), rows // (MAPPED_BYTES // width + 1)
-        picks = slice(None) if (np.diff(columns) == 1).all() else columns - span.start
+        picks = as_slice(columns - span.start)
         for stretch in np.unique(stretches):
             inside = np.flatnonzero(stretches == stretch)
             first, last = rows[inside].min(), rows[inside].max()
             for place, plane in zip(np.ndindex(out.shape[:-2]), product(*leading), strict=True):
                 mapped = self.file.mapped(self._place(plane, first), (last - first + 1, width))
-                out[place][inside] = mapped[rows[inside] - first, span][:, picks]
+                out[place][as_slice(inside)] = mapped[as_slice(rows[inside] - first), span][:, picks]
         return out
 
 

@@ -1,12 +1,13 @@
 """Genotypes from any source, aligned to some people and standardised."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from admixlab.core.people import match_ids
+from admixlab.core.snps import PackedCounts
 from admixlab.core.study import MISSING, Genotypes, as_dosages
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
@@ -77,16 +78,32 @@ class Snps:
 
 def common_counts(snps: Snps) -> tuple[pd.DataFrame, Array]:
     """The markers with a minor allele frequency above 5%, and their counts."""
+    if snps.markers.empty:
+        return snps.markers, np.empty((0, len(snps.columns)), np.int8)
+    rows, counts = map(np.concatenate, zip(*_common_blocks(snps), strict=True))
+    return snps.markers.loc[rows], counts
 
+
+def packed_common_counts(snps: Snps) -> tuple[pd.DataFrame, PackedCounts]:
+    """The same, of which only a block is ever unpacked."""
+    kept: list[Integers] = [np.arange(0)]
+
+    def blocks() -> Iterator[Array]:
+        for rows, counts in _common_blocks(snps):
+            kept.append(rows)
+            yield counts
+
+    packed = PackedCounts.of_blocks(blocks(), len(snps.markers), len(snps.columns))
+    return snps.markers.loc[np.concatenate(kept)], packed
+
+
+def _common_blocks(snps: Snps) -> Iterator[tuple[Integers, Array]]:
     def common(rows: Integers) -> tuple[Integers, Array]:
         counts = snps.counts(rows)
         kept = np.abs(frequencies(counts) - 0.5) < 0.45
         return rows[kept], counts[kept]
 
-    if snps.markers.empty:
-        return snps.markers, np.empty((0, len(snps.columns)), np.int8)
-    rows, counts = map(np.concatenate, zip(*parallel.imap(common, snps.blocks(), local=True), strict=True))
-    return snps.markers.loc[rows], counts
+    return parallel.imap(common, snps.blocks(), local=True)
 
 
 def frequencies(counts: Array) -> Floats:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from admixlab.core.settings.infer import InferSettings
-from admixlab.core.study import MISSING, Genotypes, Study
+from admixlab.core.study import MISSING, Genotypes, Study, pairs_of
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.scratch import InMemory, Scratch, Stored
@@ -102,8 +102,7 @@ def _deal(genotypes: Genotypes, parts: list[Part], columns: Integers, stretch: s
     def packed(rows: Integers) -> Array:
         if not genotypes.phased:
             return pack_codes(genotypes.counts(rows).take(columns, axis=1))
-        pairs = np.ascontiguousarray(genotypes.haplotypes(rows)).view(np.int16)[..., 0]
-        return pack_codes(pairs.take(columns, axis=1).view(np.int8))
+        return pack_codes(pairs_of(genotypes.haplotypes(rows), columns).reshape(len(rows), -1))
 
     rows, start = np.arange(stretch.start, stretch.stop), 0
     codes = np.concatenate([packed(rows[some]) for some in slices(len(rows), READ_CELLS // len(columns) + 1)])

@@ -11,7 +11,7 @@ from admixlab.core.calls import Calls, haplotype_rows
 from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import chromosome_order
 from admixlab.core.run import Run, TypedSnps
-from admixlab.core.snps import CalledSnps, PhasedHere, phase_of
+from admixlab.core.snps import CalledSnps, PackedCounts, PhasedHere
 from admixlab.core.study import MISSING
 from admixlab.io.calls.tracts import MARKER_COLUMNS
 from admixlab.io.harmonise import counts_other_allele
@@ -84,6 +84,11 @@ class Layout:
             out[np.ix_(held, columns)] = block
         return out
 
+    def packed(
+        self, readers: Sequence[Callable[[Integers], Array]], swap: Array, kept: Integers
+    ) -> PackedCounts:
+        return PackedCounts.of(partial(self.filled, readers, swap), kept, self.people)
+
 
 def joined_markers(
     runs: Sequence[Run], ids: pd.Index, x_ploidy: Array
@@ -123,7 +128,7 @@ def joined_typed(
     everywhere = sum(
         len(part.loci) / part.fraction * len(run.cohort) for part, run in zip(held, runs, strict=True)
     )
-    genotypes = layout.filled([part.genotypes.__getitem__ for part in held], GENOTYPE, kept)
+    genotypes = layout.packed([part.genotypes.counts for part in held], GENOTYPE, kept)
     return TypedSnps(
         layout.loci.iloc[kept].reset_index(drop=True), genotypes, min(len(kept) * len(ids) / everywhere, 1.0)
     )
@@ -145,21 +150,12 @@ def joined_snps(runs: Sequence[Run], ids: pd.Index) -> CalledSnps | None:
         )
     known = [rows[part.sampled] for part, rows in zip(parts, layout.rows, strict=True) if not part.phased]
     sampled = np.intersect1d(np.concatenate(known), kept)
-    phase = layout.filled([partial(_phase, part) for part in parts], ALLELE, sampled)
+    phase = layout.packed([part.phase for part in parts], ALLELE, sampled)
     return CalledSnps(markers, sampled=np.searchsorted(kept, sampled), sampled_phase=phase)
 
 
 def _side(layout: Layout, parts: list[PhasedHere], kept: Integers, side: int, rows: Integers) -> Array:
     return layout.filled([partial(part.alleles, side) for part in parts], ALLELE, kept[rows])
-
-
-def _phase(snps: CalledSnps, rows: Integers) -> Array:
-    """MISSING where a run that came phased did not sample it."""
-    if snps.phased:
-        return phase_of(snps.phased.haplotypes(snps.phased.rows[rows]))
-    assert snps.sampled is not None and snps.sampled_phase is not None
-    places = pd.Index(snps.sampled).get_indexer(rows)
-    return np.where(places[:, None] < 0, np.int8(MISSING), snps.sampled_phase[places])
 
 
 def joined_calls(runs: Sequence[Run], ids: pd.Index) -> Calls | None:

@@ -12,7 +12,7 @@ from admixlab.ancestry.merging.batches import Batch
 from admixlab.core.genome import chromosome_order, even_grid, nearest_loci, thinned_rows
 from admixlab.core.local_ancestry import HaplotypeAncestry, LocalAncestry
 from admixlab.core.run import GRID_CM, Run
-from admixlab.runtime.arrays import Array, Integers, Selection
+from admixlab.runtime.arrays import Array, Integers, as_slice
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.wording import listed
@@ -101,16 +101,10 @@ def _read(tiles: list[_Tile], first: Integers, second: Integers, people: Integer
             wanted = tile.loci[loci[columns]]
             span = slice(int(wanted.min()), int(wanted.max()) + 1)
             values = tile.codes[
-                _tidy(first), _tidy(second), _tidy(tile.people[people[rows]]), span
+                as_slice(first), as_slice(second), as_slice(tile.people[people[rows]]), span
             ].to_numpy()
-            into = _tidy(columns)
+            into = as_slice(columns)
             out[..., rows if isinstance(into, slice) else rows[:, None], into] = values[
-                ..., _tidy(wanted - span.start)
+                ..., as_slice(wanted - span.start)
             ]
     return out
-
-
-def _tidy(positions: Integers) -> Selection:
-    """A slice is far quicker, where one will do."""
-    consecutive = (np.diff(positions) == 1).all()
-    return slice(int(positions[0]), int(positions[-1]) + 1) if consecutive else positions

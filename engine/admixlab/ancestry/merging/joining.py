@@ -19,6 +19,7 @@ from admixlab.core.global_ancestry import GlobalAncestry, of_all_people
 from admixlab.core.provenance import AsGiven, Provenance
 from admixlab.core.run import Merged, ReferenceSummary, Run, TypedSnps
 from admixlab.core.settings.infer import InferSettings
+from admixlab.core.snps import PackedCounts
 from admixlab.core.study import GenotypeArray, Study
 from admixlab.io.relatives import most_snps
 from admixlab.io.snps import most_typed
@@ -122,7 +123,10 @@ def _joined(
 
 
 def _for_relatives(run: Run) -> TypedSnps | None:
-    return TypedSnps(run.markers.loci, run.markers.genotypes) if run.markers else run.sampled_snps
+    if not run.markers:
+        return run.sampled_snps
+    counts = run.markers.genotypes
+    return TypedSnps(run.markers.loci, PackedCounts.of_blocks([counts], *counts.shape))
 
 
 def _weights(runs: Sequence[Run]) -> list[float]:

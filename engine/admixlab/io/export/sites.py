@@ -10,14 +10,14 @@ import pandas as pd
 from admixlab.core.people import match_ids
 from admixlab.core.provenance import AsGiven
 from admixlab.core.run import Run
-from admixlab.core.snps import CalledSnps, phase_of
+from admixlab.core.snps import BLOCK_CELLS, CalledSnps, phase_of
 from admixlab.core.study import MISSING, Study
 from admixlab.io.export.naming import Naming
 from admixlab.io.genotypes import open_genotypes
 from admixlab.io.genotypes.choice import Choice
 from admixlab.io.genotypes.file import GenotypeFile
 from admixlab.io.snps import GenotypeSource
-from admixlab.runtime.arrays import Array, Integers, Mask
+from admixlab.runtime.arrays import Array, Integers, Mask, slices
 from admixlab.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -149,19 +149,20 @@ def shared_sites(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
 
 def phase_agrees(snps: CalledSnps, given: Sites) -> bool | None:
     """None if they share no heterozygote."""
-    rows, phase = snps.sampled, snps.sampled_phase
+    rows = snps.sampled
     if snps.phased:
         rows = np.arange(0, len(snps.markers), len(snps.markers) // SAMPLED_SNPS + 1)
-        phase = phase_of(snps.phased.haplotypes(rows))
-    if rows is None or phase is None or given.alleles is None:
+    if rows is None or given.alleles is None:
         return None
     markers, turned = as_variants(snps.markers.iloc[rows])
     shared, known = shared_sites(markers, given.markers), given.naming.people >= 0
-    ours = turned_over(phase, turned)[shared["ours"].to_numpy()][:, given.naming.people[known]]
-    theirs = turned_over(phase_of(given.alleles(shared["theirs"].to_numpy())), shared["turned"].to_numpy())[
-        :, known
-    ]
-    discordant, compared = (ours + theirs == 1).sum(axis=0), ((ours != MISSING) & (theirs != MISSING)).sum()
+    discordant, compared = np.zeros(known.sum(), int), 0
+    for block in slices(len(shared), BLOCK_CELLS // len(known) + 1):
+        own, other, swapped = (shared[name].to_numpy()[block] for name in ("ours", "theirs", "turned"))
+        ours = turned_over(snps.phase(rows[own]), turned[own])[:, given.naming.people[known]]
+        theirs = turned_over(phase_of(given.alleles(other)), swapped)[:, known]
+        discordant += (ours + theirs == 1).sum(axis=0)
+        compared += int(((ours != MISSING) & (theirs != MISSING)).sum())
     if not compared:
         return None
     return bool(discordant.sum() <= MOST_DISCORDANT * compared and discordant.max() <= MOST_IN_A_PERSON)
