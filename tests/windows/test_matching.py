@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from admixlab.ancestry.windows.matching import FLOOR, MOST_MISSING, WIDEST, add_windows
+from admixlab.ancestry.windows.matching import FLOOR, MOST_MISSING, WIDEST, window_logs
 from admixlab.ancestry.windows.scoring import LONGEST_GAP_CM, window_bounds
 from admixlab.core.study import MISSING
 
@@ -28,10 +28,10 @@ def brute_force(haplotypes, sources, k, genotype, haploid, mismatch):
     return np.log(likelihoods / np.max(likelihoods) + FLOOR)
 
 
-def score_window(haplotypes, sources, k, genotypes, haploid, mismatch, cells):
-    out = np.zeros((2, k * (k + 1) // 2, len(haploid)), np.float32)
-    add_windows(haplotypes, sources, k, genotypes, haploid, np.array([[0, len(cells)]]), cells, mismatch, out)
-    return out
+def score_window(haplotypes, sources, genotypes, haploid, mismatch, cells):
+    """`sources` has a row for each group, and the groups share the people equally."""
+    groups, bounds = np.arange(len(sources) + 1) * len(haploid) // len(sources), np.array([[0, len(cells)]])
+    return window_logs(haplotypes, sources, genotypes, haploid, groups, bounds, cells, 2, mismatch)
 
 
 @given(st.integers(1, WIDEST), st.integers(2, 5), st.sampled_from([0.003, 0.08]), st.integers(0, 10**6))
@@ -42,9 +42,14 @@ def test_tables_give_the_sum_over_all_pairs(width, k, mismatch, seed):
     genotypes = rng.integers(3, size=(width, 20), dtype=np.int8)
     genotypes[rng.random(genotypes.shape) < np.linspace(0, 0.6, 20)] = MISSING
     haploid, cells = rng.random(20) < 0.3, np.sort(rng.integers(-1, 3, width))
-    out = score_window(haplotypes, sources, k, genotypes, haploid, mismatch, cells)
+    genotypes[:, 5:8] = genotypes[:, 8:11]  # like people are matched once, unless ploidy or group differs
+    first = np.isin(np.arange(len(sources)), np.unique(sources, return_index=True)[1])
+    sources = np.where(first | (rng.random((2, len(sources))) < 0.7), sources, -1)
+    out = score_window(haplotypes, sources, genotypes, haploid, mismatch, cells)
     for person in range(20):
-        expected = brute_force(haplotypes, sources, k, genotypes[:, person], haploid[person], mismatch)
+        expected = brute_force(
+            haplotypes, sources[person // 10], k, genotypes[:, person], haploid[person], mismatch
+        )
         for cell in range(2):
             assert out[cell, :, person] == pytest.approx(expected * np.mean(cells == cell) / 2, abs=2e-3)
 
@@ -52,7 +57,7 @@ def test_tables_give_the_sum_over_all_pairs(width, k, mismatch, seed):
 def test_a_person_unlike_every_reference_has_finite_evidence():
     haplotypes, genotypes = np.zeros((WIDEST, 4), np.int8), np.full((WIDEST, 1), 2, np.int8)
     sources, cells = np.array([0, 0, 1, 1]), np.zeros(WIDEST, int)
-    out = score_window(haplotypes, sources, 2, genotypes, np.array([False]), 0.003, cells)
+    out = score_window(haplotypes, sources[None], genotypes, np.array([False]), 0.003, cells)
     assert out[0] == pytest.approx(np.log(1 + FLOOR) / 2, abs=1e-5)
 
 

@@ -96,7 +96,8 @@ class PhasedHere:
         return np.stack([self.alleles(side, places) for side in range(2)], axis=2)
 
     def counts(self, markers: Integers) -> Array:
-        return np.minimum(self.haplotypes(markers).sum(axis=2, dtype=np.int8), MISSING)
+        places = np.searchsorted(self.rows, markers)
+        return np.minimum(self.alleles(0, places) + self.alleles(1, places), MISSING)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -221,6 +221,21 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def gather(_: Any, array: Any, places: Any) -> Any:
+    """`array[places]`, of float32 in one contiguous row."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        start = context.make_array(array)(context, builder, values[0]).data
+        result = ir.Constant(_FLOAT_IR, ir.Undefined)
+        for lane in map(_int, range(LANES)):
+            place = builder.zext(builder.extract_element(values[1], lane), ir.IntType(64))
+            result = builder.insert_element(result, builder.load(builder.gep(start, [place])), lane)
+        return result
+
+    return _FLOATS(array, places), generate
+
+
+@intrinsic
 def registers(_: Any, ancestries: Any, like: Any) -> Any:
     """Room on the stack for a value of the type of `like` for each ordered pair of `ancestries`.
 

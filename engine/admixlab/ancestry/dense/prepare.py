@@ -70,8 +70,33 @@ def dense_evidence(
 
     others: the people who are not in this study, and will be read in the same way.
     """
-    references, rng = _checked(study, by_haplotype), np.random.default_rng(settings.seed)
-    labels = references.people["ancestry"].to_numpy()
+    references = _checked(study, by_haplotype)
+    reading, tuning, folds = _learn_to_read(study, references, settings, by_haplotype, others)
+    reader, labels = reading.main[0], references.people["ancestry"].to_numpy()
+    cohort, held_out = reader.prepared(Targets.of_study(study)), _held_out(study, references, folds)
+    sources = np.array([study.ancestries.index(name) for name in labels[np.concatenate(folds)]])
+    return PreparedEvidence(
+        reading.evidence(cohort, "Reading ancestry"),
+        HeldOutEvidence(reading.evidence(held_out, "Reading held-out references"), sources),
+        tuning,
+        _snps(study, cohort) if by_haplotype else None,
+        _summary(study, reader),
+        lost_chromosomes(study, reader.panel),
+        reading.of_others,
+    )
+
+
+def cohort_evidence(study: Study, settings: InferSettings, by_haplotype: bool) -> DenseEvidence:
+    """The `cohort` of `dense_evidence`, and no more."""
+    reading = _learn_to_read(study, _checked(study, by_haplotype), settings, by_haplotype, 0)[0]
+    return reading.evidence(reading.main[0].prepared(Targets.of_study(study)), "Reading ancestry")
+
+
+def _learn_to_read(
+    study: Study, references: References, settings: InferSettings, by_haplotype: bool, others: int
+) -> tuple[_Reading, Tuning, list[Integers]]:
+    """Also the folds of references, which are held out in turn."""
+    rng = np.random.default_rng(settings.seed)
     members = [dealt(references.people, name, rng) for name in study.ancestries]
     most = int(np.clip(len(study.people) // len(members), *HELD_OUT))
     folds = [np.concatenate([each[fold:most:FOLDS] for each in members]) for fold in range(FOLDS)]
@@ -93,19 +118,9 @@ def dense_evidence(
     if isinstance(evidence, HaplotypeEvidence):
         for_sampler["sampler_offsets"] = evidence.sampler_offsets
     reading = _Reading((reader, weighting), windows, like.phase_errors, for_sampler)
-    cohort = reader.prepared(Targets.of_study(study))
-    held_out = _held_out(study, references, folds)
-    sources = np.array([study.ancestries.index(name) for name in labels[np.concatenate(folds)]])
     learnt: dict[str, Any] = {"error_ratios": tuple(ratios.tolist()), **_learnt(reading, references)}
-    return PreparedEvidence(
-        reading.evidence(cohort, "Reading ancestry"),
-        HeldOutEvidence(reading.evidence(held_out, "Reading held-out references"), sources),
-        Tuning(dict(zip(study.ancestries, r2.round(3).tolist(), strict=True)), error, **learnt),
-        _snps(study, cohort) if by_haplotype else None,
-        _summary(study, reader),
-        lost_chromosomes(study, panel),
-        reading.of_others,
-    )
+    expected_r2 = dict(zip(study.ancestries, r2.round(3).tolist(), strict=True))
+    return reading, Tuning(expected_r2, error, **learnt), folds
 
 
 def _calibrated(

@@ -6,14 +6,13 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry.dense.prepare import dense_evidence
+from admixlab.ancestry.dense.prepare import cohort_evidence
 from admixlab.ancestry.from_cohort.model import FIRST_GENERATIONS, CohortModel
 from admixlab.ancestry.from_cohort.tracts import Called, spliced_references
 from admixlab.ancestry.haplotypes.sampled import for_sampler
 from admixlab.ancestry.pilot import likeliest_generations, rough_proportions
 from admixlab.ancestry.smoothing import smooth
 from admixlab.ancestry.starting import reference_frequencies
-from admixlab.core.evidence import MarkerEvidence
 from admixlab.core.genome import even_grid, nearest_loci
 from admixlab.core.settings.infer import InferSettings
 from admixlab.core.study import MISSING, Genotypes, Study
@@ -64,8 +63,7 @@ def with_spliced(
     sample = _spliced(
         study.without(people=others), replace(called, people=np.arange(len(called.people))), ancestries
     )
-    evidence = dense_evidence(sample, settings, by_haplotype).cohort
-    assert not isinstance(evidence, MarkerEvidence)
+    evidence = cohort_evidence(sample, settings, by_haplotype)
     proportions = rough_proportions(evidence, called.proportions.clip(1e-3), FIRST_GENERATIONS)
     generations = likeliest_generations(for_sampler(evidence), proportions, FIRST_GENERATIONS)[0]
     proportions, cells = (

@@ -5,7 +5,7 @@ fold is matched without them, since a tract that met itself would confirm its ow
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +17,8 @@ from admixlab.core.evidence import x_ploidy
 from admixlab.core.genome import X, nearest_loci
 from admixlab.core.study import MISSING, GenotypeArray, References, Study
 from admixlab.runtime import parallel
-from admixlab.runtime.arrays import Array, Floats, Integers, slices, spread
+from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices, spread
+from admixlab.runtime.compiling import njit
 
 SUREST = 0.6  # of an ancestry's haplotypes at a locus
 LEAST_PROBABILITY = 0.7
@@ -34,10 +35,10 @@ class Called:
     cells: pd.DataFrame
     copies: Floats
 
-    @property
+    @cached_property
     def proportions(self) -> Floats:
         """[person, ancestry], on the autosomes."""
-        one, two = self.copies[..., (self.cells["chrom"] != X).to_numpy()].mean(axis=3).swapaxes(0, 1)
+        one, two = self.copies[..., : (self.cells["chrom"] != X).sum()].mean(axis=3).swapaxes(0, 1)
         return (one / 2 + two).T.astype(float)
 
     @property
@@ -52,13 +53,14 @@ def people_available(genomes: Floats) -> Integers:
 
 def spliced_references(study: Study, called: Called, ancestries: list[int]) -> References:
     """The people `available` of each of these ancestries, with the folds taking turns."""
-    sources, sureness = _sides(called, x_ploidy(study.people)[called.people])
+    on_x, male = (called.cells["chrom"] == X).to_numpy(), x_ploidy(study.people)[called.people] == 1
+    sources, sureness = _sides(called.copies, np.outer(on_x, male))
     edges = np.arange(FOLDS + 1) * len(called.people) // FOLDS
     starts = np.r_[0, called.people[edges[1:-1]], len(study.people)]
     donors, people = [], []
     for k in ancestries:
         own, each = (sureness * (sources == k)).reshape(len(sources), -1), called.available[k] // FOLDS
-        folds = [_donors(own, np.arange(2 * start, 2 * stop), 2 * each) for start, stop in pairwise(edges)]
+        folds = [_donors(own, 2 * start, 2 * stop, 2 * each) for start, stop in pairwise(edges)]
         donors.append(np.stack([fold.reshape(len(own), -1, 2) for fold in folds], 2).reshape(len(own), -1))
         people += [("F", study.ancestries[k], *ends) for ends in pairwise(starts)] * each
     ids = pd.Index([f"spliced from the cohort {number}" for number in range(len(people))], name="id")
@@ -84,39 +86,65 @@ def _haplotypes(study: Study, called: Called, sources: Array, donors: Integers) 
     return out.reshape(len(out), -1, 2)
 
 
-def _sides(called: Called, ploidy: Array) -> tuple[Array, Floats]:
+@njit(cache=True, nogil=True)
+def _sides(copies: Floats, haploid: Mask) -> tuple[Array, Floats]:
     """[cell, person, 2]: the likeliest pair of ancestries, and how sure each of the two is."""
-    one, two = called.copies.transpose(1, 3, 2, 0)
-    dosage = one + 2 * two
-    first = dosage.argmax(axis=2)
-    second = (dosage - np.eye(dosage.shape[2], dtype=np.float32)[first]).argmax(axis=2)
-    haploid = np.outer(called.cells["chrom"] == X, ploidy == 1)
-    sources = np.stack([first, np.where(haploid, first, second)], axis=2).astype(np.int8)
-    for before, here in pairwise(sources):  # a tract stays on its side
-        turned = (here[:, ::-1] == before).sum(axis=1) > (here == before).sum(axis=1)
-        here[turned] = here[turned, ::-1]
-    sureness = np.take_along_axis(one + two, sources, axis=2)
-    alike = sources[..., 0] == sources[..., 1]
-    both = np.take_along_axis(two, sources, axis=2)
-    # Which of two haplotypes is the doubtful one is not known. A male has only the first X.
-    return sources, np.where((alike & ~haploid)[..., None], (sureness + both) / 2, sureness) * np.where(
-        haploid[..., None], [1, 0], 1
-    )
+    cells, people = haploid.shape
+    sources, sureness = np.empty((cells, people, 2), np.int8), np.empty((cells, people, 2), np.float32)
+    dosage = np.empty(len(copies), np.float32)
+    for person in range(people):
+        one, two, left, right = copies[:, 0, person], copies[:, 1, person], -1, -1
+        for cell in range(cells):
+            for k in range(len(dosage)):
+                dosage[k] = one[k, cell] + np.float32(2) * two[k, cell]
+            first = dosage.argmax()
+            dosage[first] -= 1
+            second = first if haploid[cell, person] else dosage.argmax()
+            turned = (second == left) + (first == right) > (first == left) + (second == right)
+            left, right = (second, first) if turned else (first, second)  # a tract stays on its side
+            for side, k in enumerate((left, right)):
+                sure = one[k, cell] + two[k, cell]
+                if haploid[cell, person]:
+                    sure *= 1 - side  # a male has only the first X
+                elif left == right:
+                    sure = (sure + two[k, cell]) / 2  # which of the two is the doubtful one is not known
+                sources[cell, person, side], sureness[cell, person, side] = k, sure
+    return sources, sureness
 
 
-def _donors(sureness: Floats, candidates: Integers, haplotypes: int) -> Integers:
-    """[cell, haplotype]: which of the `candidates` each copies, or -1."""
-    donors, current = np.empty((len(sureness), haplotypes), int), np.arange(haplotypes)
-    for cell, row in enumerate(sureness[:, candidates]):
-        score = row.copy()
-        score[current] += LOYALTY
-        best = np.zeros(len(row), bool)
-        best[np.argsort(-score, kind="stable")[:haplotypes]] = True
-        ended = ~best[current]
-        best[current] = False
-        current[ended] = np.flatnonzero(best)
-        donors[cell] = np.where(row[current] > LEAST_PROBABILITY, candidates[current], -1)
+@njit(cache=True, nogil=True)
+def _donors(sureness: Floats, start: int, stop: int, haplotypes: int) -> Integers:
+    """[cell, haplotype]: which of the candidates from `start` to `stop` each copies, or -1."""
+    donors, current = np.empty((len(sureness), haplotypes), np.int64), np.arange(haplotypes)
+    chosen = np.arange(stop - start) < haplotypes
+    for cell in range(len(sureness)):
+        row = sureness[cell, start:stop]
+        score, before = row + chosen * np.float32(LOYALTY), chosen.copy()
+        while _exchanged(score, chosen):
+            pass
+        new = 0
+        for place in range(haplotypes):
+            if not chosen[current[place]]:
+                while before[new] or not chosen[new]:
+                    new += 1
+                current[place], new = new, new + 1
+            donors[cell, place] = start + current[place] if row[current[place]] > LEAST_PROBABILITY else -1
     return donors
+
+
+@njit(no_cpython_wrapper=True)
+def _exchanged(score: Floats, chosen: Mask) -> bool:
+    """Put the best of the rest in place of the worst `chosen`, if it is better. Ties go to the first."""
+    worst = best = -1
+    for each in range(len(score)):
+        if chosen[each]:
+            worst = each if worst < 0 or score[each] <= score[worst] else worst
+        elif best < 0 or score[each] > score[best]:
+            best = each
+    if min(worst, best) < 0 or (score[best], worst) < (score[worst], best):
+        return False
+    chosen[worst], chosen[best] = False, True
+    return True
 
 
 def _copied(

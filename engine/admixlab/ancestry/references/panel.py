@@ -13,6 +13,7 @@ from admixlab.core.genome import chromosome_slices
 from admixlab.core.study import MISSING, Genotypes, GenotypeSubset, References, Study
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices
+from admixlab.runtime.compiling import njit
 from admixlab.stats.centring import standardised
 
 _LOOK_BACK, _LOOK_BACK_CM, _LD_PEOPLE = 12, 0.1, 240
@@ -163,7 +164,7 @@ def _phase_block(
         missing = np.pad(values == MISSING, [(1, 1), (0, 0)], constant_values=True)
         values = phase(values) | (missing[1:-1] & missing[:-2] & missing[2:])[..., None] * np.int8(MISSING)
     for people in groups if values.max(initial=0) == MISSING else []:
-        values[:, people] = _filled(values[:, people])
+        _fill(values, people)
     return rows, redundancy, np.packbits(values.reshape(len(rows), -1) == 1, axis=1)
 
 
@@ -175,10 +176,15 @@ def _redundancy(counts: Array, cm: Floats) -> Floats:
     return highest
 
 
-def _filled(pairs: Array) -> Array:
-    """[marker, person, 2]. Whoever lacks an allele takes both from the nearest before who has them."""
-    rows = np.flatnonzero(pairs.max(axis=(1, 2), initial=0) == MISSING)
-    called = (pairs[rows, :, 0] | pairs[rows, :, 1]) != MISSING
-    donors = np.where(called, np.arange(pairs.shape[1], dtype=np.int32), called.argmax(axis=1)[:, None])
-    pairs[rows] = np.take_along_axis(pairs[rows], np.maximum.accumulate(donors, axis=1)[..., None], axis=1)
-    return pairs
+@njit(cache=True, nogil=True)
+def _fill(pairs: Array, people: Integers) -> None:
+    """[marker, person, 2]. Whoever lacks an allele takes both from the last of the `people` with them."""
+    for row in pairs:
+        donor = people[0]
+        for person in people:
+            if row[person, 0] | row[person, 1] != MISSING:
+                donor = person
+                break
+        for person in people:
+            donor = donor if row[person, 0] | row[person, 1] == MISSING else person
+            row[person, 0], row[person, 1] = row[donor, 0], row[donor, 1]

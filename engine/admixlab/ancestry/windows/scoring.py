@@ -12,7 +12,7 @@ import pandas as pd
 from admixlab.ancestry.references.panel import FOR_WINDOWS, Panel
 from admixlab.ancestry.references.targets import Targets, cells_of
 from admixlab.ancestry.references.weighting import Weighting
-from admixlab.ancestry.windows.matching import WIDEST, add_windows
+from admixlab.ancestry.windows.matching import WIDEST, window_logs
 from admixlab.core.evidence import WindowEvidence
 from admixlab.core.genome import X, chromosome_slices, nearest_loci
 from admixlab.runtime import parallel
@@ -68,14 +68,18 @@ class Windows:
         """[cell, pair, person]: log-likelihoods or, given their `weighting`, bytes."""
         panel, people, rows = self.panel, len(targets.x_ploidy), self.panel.markers["row"].to_numpy()
         pairs = panel.ancestries * (panel.ancestries + 1) // 2
+        sources = [
+            np.array([panel.sources(each.left_out, on_x) for each in targets.groups])
+            for on_x in (False, True)
+        ]
 
-        def inputs(task: _Task) -> tuple[_Task, Array, Array, list[Integers]]:
-            sources = [panel.sources(group.left_out, task.on_x) for group in targets.groups]
-            return task, panel.haplotypes(task.markers), targets.genotypes.counts(rows[task.markers]), sources
+        def inputs(task: _Task) -> tuple[_Task, Array, Array, Integers]:
+            genotypes = targets.genotypes.counts(rows[task.markers])
+            return task, panel.haplotypes(task.markers), genotypes, sources[task.on_x]
 
         tasks = list(_tasks(self, int(np.clip(_TASK_VALUES // (pairs * people), 32, _TASK_MARKERS))))
-        blocks = [group.people for group in targets.groups]
-        scorer = partial(_score_windows, panel.ancestries, blocks, targets.x_ploidy, self.mismatch, weighting)
+        groups = np.array([0, *(group.people.stop for group in targets.groups)])
+        scorer = partial(_score_windows, groups, targets.x_ploidy, self.mismatch, weighting)
         shape = len(self.loci), pairs, people
         out = np.full(shape, 255, np.uint8) if weighting else np.zeros(shape, np.float32)
         for task, values in zip(tasks, parallel.imap(scorer, tasks, label=label, read=inputs), strict=True):
@@ -106,25 +110,20 @@ class _Task:
 
 
 def _score_windows(
-    ancestries: int,
-    blocks: list[slice],
+    groups: Integers,
     x_ploidy: Array,
     mismatch: float,
     weighting: Weighting | None,
     task: _Task,
     haplotypes: Array,
     genotypes: Array,
-    sources: list[Integers],
+    sources: Integers,
 ) -> Array:
-    cells, pairs = task.span.stop - task.span.start, ancestries * (ancestries + 1) // 2
-    parts = [np.zeros((cells, pairs, people.stop - people.start), np.float32) for people in blocks]
-    for people, own_sources, part in zip(blocks, sources, parts, strict=True):
-        own, haploid = np.ascontiguousarray(genotypes[:, people]), (x_ploidy[people] == 1) & task.on_x
-        add_windows(
-            haplotypes, own_sources, ancestries, own, haploid, task.bounds, task.cells, mismatch, part
-        )
-    logs = np.concatenate(parts, axis=2)
-    return weighting.codes(logs, task.covered_cm, (x_ploidy == 1) & task.on_x) if weighting else logs
+    haploid, cells = (x_ploidy == 1) & task.on_x, task.span.stop - task.span.start
+    logs = window_logs(
+        haplotypes, sources, genotypes, haploid, groups, task.bounds, task.cells, cells, mismatch
+    )
+    return weighting.codes(logs, task.covered_cm, haploid) if weighting else logs
 
 
 def _tasks(windows: Windows, size: int) -> Iterator[_Task]:
