@@ -50,7 +50,10 @@ def test_tracts_alone_show_siblings_and_no_strangers(cohort, run):
     assert found <= true and len(found) > 0.5 * len(true)
 
 
-def test_sketches_find_what_all_products_do():
+@pytest.mark.parametrize("in_memory", [2**28, 0])
+def test_sketches_find_what_all_products_do(in_memory, monkeypatch):
+    monkeypatch.setattr("admixlab.runtime.netcdf.LARGEST_IN_MEMORY", in_memory)
+    monkeypatch.setattr("admixlab.stats.close_pairs.MAPPED_BYTES", 200_000)
     values = np.random.default_rng(0).standard_normal((1500, 3000)).astype(np.float32)
     values[1400:] = 0.25 * values[:100] + np.sqrt(1 - 0.25**2) * values[1400:]
     found = close_pairs(lambda people: values[people], 1500, 0.088)
@@ -58,6 +61,7 @@ def test_sketches_find_what_all_products_do():
         [found.first, found.second], np.nonzero(np.triu(np.corrcoef(values), 1) > found.limit)
     )
     assert len(found.first) == 100
+    np.testing.assert_allclose(found.correlation, np.corrcoef(values)[found.first, found.second], atol=0.002)
 
 
 def test_households_are_not_heritability(cohort, run):
