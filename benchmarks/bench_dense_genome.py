@@ -12,8 +12,8 @@ from distributed import LocalCluster
 
 import admixlab as al
 from admixlab.core.genome import chromosome_slices
+from admixlab.io.genotype_writers import Genotyped, write_pgen
 from admixlab.simulation.files import ENDINGS, write_simulation
-from admixlab.simulation.formats import Genotyped, write_pgen
 from tests.support.timing import ADMIXLAB, time_command
 
 SIMULATED, RESHUFFLED, MARKERS = 2000, 20_000, 500_000

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 import admixlab as al
-from admixlab.io.writing import write_phased_pgen, write_table
+from admixlab.io.genotype_writers import write_phased_pgen
+from admixlab.io.writing import write_table
 from admixlab.runtime.arrays import slices
 from tests.support.timing import ADMIXLAB, time_command
 

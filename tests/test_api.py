@@ -103,3 +103,10 @@ def test_a_first_argument_of_the_wrong_kind_is_refused_by_name(name, wanted, oth
     for kind in (kind for kind in kinds if kind not in wanted):
         with pytest.raises(al.InputError, match=f"takes a {wanted}, not a {kind}. A .* comes from"):
             FUNCTIONS[name](kinds[kind], *others)
+
+
+def test_one_id_is_left_out_as_a_list_of_it_would_be():
+    study = al.simulate(people=3, markers=20, chromosomes=1).study
+    fewer = study.without(markers=study.markers["id"][0], people="P2")
+    assert list(fewer.people.index) == ["P1", "P3"]
+    assert list(fewer.markers["id"]) == list(study.markers["id"][1:])

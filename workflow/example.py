@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import admixlab as al
-from admixlab.simulation.formats import Genotyped, write_bed
+from admixlab.io.genotype_writers import Genotyped, write_bed
 
 CAUSE = "6:145051594"
 

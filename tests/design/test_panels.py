@@ -76,5 +76,5 @@ def test_simulated_power_finds_a_strong_locus_and_no_other():
 
 def test_the_interval_of_the_power_is_the_exact_binomial_one():
     for found in (0, 12, 20):
-        trials = Trials(pd.DataFrame({"genome_lod": [3] * found + [0] * (20 - found)}), "1:1", 1)
+        trials = Trials(pd.DataFrame({"found": [1] * found + [0] * (20 - found)}), "1:1", 1)
         assert trials.interval == pytest.approx(binomtest(found, 20).proportion_ci())

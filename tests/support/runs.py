@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 
 from admixlab.core.snps import PHASE_DIMENSIONS, PhasedHere
-from admixlab.io.writing import write_phased_pgen, write_table
+from admixlab.io.genotype_writers import write_phased_pgen
+from admixlab.io.writing import write_table
 from admixlab.runtime.two_bits import pack_codes
 
 

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.study import GenotypeArray
+from admixlab.io.genotype_writers import Genotyped, write_bed
 from admixlab.io.writing import write_table
 from admixlab.runtime.arrays import Array
-from admixlab.simulation.formats import Genotyped, write_bed
 
 GROUPS = np.array(["AFR", "AMR", "EAS", "EUR", "SAS"])  # in the order of peddy's codes
 REFERENCES = ("AFR", "EUR", "EAS")

@@ -90,7 +90,7 @@ def open_check(prefix: str) -> Check:
         _read_by_id(f"{prefix}.markers.tsv"),
         typed(peaks).astype({"stands": bool}),
         tuple(summary["notes"]),
-        pd.DataFrame(summary.get("relatives", []), columns=PAIR_COLUMNS),
+        pd.DataFrame(summary["relatives"], columns=PAIR_COLUMNS),
     )
 
 

@@ -161,8 +161,9 @@ class Study:
 
     def without(self, markers: Collection[str] = (), people: Collection[str] = ()) -> "Study":
         """This study less the markers and the cohort's people with these ids."""
-        rows = np.flatnonzero(~self.markers["id"].isin(list(markers)))
-        columns = np.flatnonzero(~self.people.index.isin(list(people)))
+        markers, people = ([ids] if isinstance(ids, str) else list(ids) for ids in (markers, people))
+        rows = np.flatnonzero(~self.markers["id"].isin(markers))
+        columns = np.flatnonzero(~self.people.index.isin(people))
         references = self.references
         if references:
             everyone = np.arange(len(references.people))

@@ -147,7 +147,8 @@ def assumptions(settings: PowerSettings) -> str:
         return f"The paper's theory, which a real scan falls short of: {information}, {proportions}."
     return (
         f"Admixture is admixlab's own scan, with {information}, {proportions}, {settings.generations:g} "
-        f"generations and {_controls_per_case(settings):.2g} controls per case. The others are idealised."
+        f"generations and a ratio of controls to cases of {_controls_per_case(settings):.2g}. The others are "
+        "idealised."
     )
 
 

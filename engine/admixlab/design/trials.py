@@ -49,8 +49,7 @@ class Trials:
     @property
     def power(self) -> float:
         """The fraction of studies whose scan has a peak on the risk locus's chromosome."""
-        # Files of version 0.1 have only the LOD.
-        return float(self.table.get("found", self.table["genome_lod"] > GENOME_LOD).mean())
+        return float(self.table["found"].mean())
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -99,6 +98,8 @@ def open_trials(prefix: str) -> Trials:
             f"{prefix}{POWER_ENDING} holds power in theory alone. Compute that again with `power`."
         )
     saved, table = summary["simulated"], read_result_table(prefix + REPLICATES_ENDING)
+    if "found" not in table:  # files of version 0.1 have only the LOD
+        table["found"] = (table["genome_lod"] > GENOME_LOD).astype(int)
     return Trials(table, saved["locus"], saved["information"], tuple(saved.get("notes", ())))
 
 

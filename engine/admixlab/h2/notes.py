@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from admixlab.core.chromosomes import HUMAN_AUTOSOMES
 from admixlab.h2.fits import USEFUL_SE, Fits
 from admixlab.h2.fstc import PAPER_FSTC
 
-HUMAN_AUTOSOMES = 22
 UNCERTAIN = 0.9
 
 

@@ -13,6 +13,7 @@ from typing import IO, cast
 from bs4.dammit import UnicodeDammit
 from isal import igzip, isal_zlib
 
+from admixlab.io.compressing import BGZF_END
 from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.file_kinds import refuse_run_file
@@ -20,7 +21,7 @@ from admixlab.runtime.memory import require_memory
 from admixlab.runtime.outputs import FilePath
 from admixlab.runtime.pipes import on_disk
 
-BGZF_START, BGZF_END = b"\x1f\x8b\x08\x04", bytes.fromhex("1b0003000000000000000000")
+BGZF_START, BGZF_TAIL = BGZF_END[:4], BGZF_END[16:]  # the bytes between may differ by writer
 ZSTD_START = b"\x28\xb5\x2f\xfd"
 # Latin-1 fits any bytes, so the library never goes on to guess.
 ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
@@ -75,8 +76,8 @@ def _unzstd(handle: IO[bytes]) -> Iterator[IO[bytes]]:
 
 def _require_end_marker(handle: IO[bytes]) -> None:
     """A bgzip file that was cut between blocks would otherwise read as a shorter, sound one."""
-    handle.seek(-len(BGZF_END), os.SEEK_END)
-    if handle.read() != BGZF_END:
+    handle.seek(-len(BGZF_TAIL), os.SEEK_END)
+    if handle.read() != BGZF_TAIL:
         raise EOFError("bgzip's end marker is missing")
     handle.seek(0)
 

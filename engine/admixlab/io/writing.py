@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -11,17 +11,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from isal import igzip
 
-from admixlab.core.study import MISSING
+from admixlab.io.compressing import gzip_member
 from admixlab.io.number_text import number_lines
-from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.arrays import slices
 from admixlab.runtime.long_table import LongTable
 from admixlab.runtime.outputs import FilePath, Writers, replacing, write_together
 
 CELLS_PER_BLOCK = 1_000_000
-BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_BGZF_BYTES = 48_000  # so that a member stays under 64 KiB even if its text does not shrink
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _MAY_BE_UNSAFE = re.compile(r'[=+\-@"\t\r\n]')
 _BREAKS = re.compile(r"[\t\r\n]")
@@ -47,32 +44,6 @@ def write_results(prefix: FilePath, results: Mapping[str, Any]) -> list[Path]:
         for ending, value in results.items()
     }
     return write_together(prefix, writers)
-
-
-def gzip_member(data: bytes) -> bytes:
-    """Members may follow each other in a file, so each block can be compressed on its own thread."""
-    return igzip.compress(data, compresslevel=1, mtime=0)
-
-
-def bgzf_blocks(data: bytes) -> bytes:
-    """gzip members that each give their size, as bgzip's do. A file ends with BGZF_END."""
-    members = []
-    for rows in slices(len(data), _BGZF_BYTES):
-        body = gzip_member(data[rows])[10:]
-        members += [BGZF_END[:16], (len(body) + 17).to_bytes(2, "little"), body]
-    return b"".join(members)
-
-
-def write_phased_pgen(path: Path, people: int, markers: int, blocks: Iterable[Array]) -> None:
-    """`blocks` are as `Genotypes.haplotypes` gives them."""
-    from pgenlib import PgenWriter
-
-    with PgenWriter(bytes(path), people, markers, nonref_flags=True, hardcall_phase_present=True) as writer:
-        for block in blocks:
-            pairs = block.astype(np.int32, order="C")
-            if pairs.max() == MISSING:
-                pairs[(pairs == MISSING).any(axis=2)] = -9
-            writer.append_alleles_batch(pairs.reshape(len(pairs), -1), all_phased=True)
 
 
 def table_text(frame: pd.DataFrame, header: bool = True) -> str:

@@ -10,11 +10,12 @@ import pandas as pd
 
 from admixlab.core.settings.simulate import FileSettings
 from admixlab.core.study import Genotypes, Study
-from admixlab.io.writing import gzip_member, table_text, write_json, write_table
+from admixlab.io.compressing import gzip_member
+from admixlab.io.genotype_writers import Genotyped, write_bed, write_eigenstrat, write_pgen, write_vcf
+from admixlab.io.writing import table_text, write_json, write_table
 from admixlab.runtime.arrays import slices
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, Writers, write_together
-from admixlab.simulation import formats
 from admixlab.simulation.cohort import Simulation
 from admixlab.simulation.truth import Truth
 
@@ -25,11 +26,7 @@ ENDINGS = {
     "vcf": (".vcf.gz",),
     "eigenstrat": (".geno", ".snp", ".ind"),
 }
-WRITE: dict[str, Callable[..., None]] = {
-    "bed": formats.write_bed,
-    "pgen": formats.write_pgen,
-    "vcf": formats.write_vcf,
-}
+WRITE: dict[str, Callable[..., None]] = {"bed": write_bed, "pgen": write_pgen, "vcf": write_vcf}
 
 
 def write_simulation(simulation: Simulation, prefix: FilePath, **values: Any) -> Arguments:
@@ -49,7 +46,7 @@ def reading_arguments(study: Study, prefix: FilePath) -> Arguments:
 
 
 def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Arguments]:
-    cohort = formats.Genotyped(study.people, study.markers, study.genotypes)
+    cohort = Genotyped(study.people, study.markers, study.genotypes)
     references, counted = study.references, study.reference_counts.any()
     reading: Arguments = {"ancestry": list(study.ancestries)} if counted else {"no_references": True}
     if form == "eigenstrat" or (counted and references is None):
@@ -59,7 +56,7 @@ def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Ar
             )
         if len(study.ancestries) != 2:
             raise InputError("EIGENSTRAT files hold counts for two ancestries. Choose bed or vcf.", "format")
-        write = partial(formats.write_eigenstrat, cohort, reference_counts=study.reference_counts)
+        write = partial(write_eigenstrat, cohort, reference_counts=study.reference_counts)
         return {ENDINGS["eigenstrat"]: write}, {"genotypes": f"{prefix}.geno"} | reading
     form = _holding_phase(form, study.genotypes)
     writers: Writers = {ENDINGS[form]: partial(WRITE[form], cohort)}
@@ -69,9 +66,7 @@ def _genotype_writers(study: Study, prefix: str, form: str) -> tuple[Writers, Ar
         files["map"] = f"{prefix}.map"
     if references is not None:
         form = _holding_phase(form, references.genotypes)
-        sample = formats.Genotyped(
-            references.people.assign(status=np.nan), study.markers, references.genotypes
-        )
+        sample = Genotyped(references.people.assign(status=np.nan), study.markers, references.genotypes)
         writers[tuple(f".ref{ending}" for ending in ENDINGS[form])] = partial(WRITE[form], sample)
         labels = pd.DataFrame({"id": references.people.index, "population": references.people["ancestry"]})
         writers[(".labels.tsv",)] = partial(write_table, labels)

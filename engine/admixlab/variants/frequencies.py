@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from admixlab.io.writing import gzip_member, table_text
+from admixlab.io.compressing import gzip_member
+from admixlab.io.writing import table_text
 from admixlab.variants.alleles import PLACE, AlleleBlock, Variants
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from admixlab.core.local_ancestry import CERTAIN
 from admixlab.core.run import Run
+from admixlab.io.compressing import gzip_member
 from admixlab.io.export.naming import Naming
 from admixlab.io.export.wide import BLOCK_CELLS, cell_table, header_line, wide_lines
-from admixlab.io.writing import gzip_member
 from admixlab.runtime import progress
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.parallel import imap

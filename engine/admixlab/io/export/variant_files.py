@@ -13,10 +13,12 @@ from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.run import Run
 from admixlab.core.study import MISSING
 from admixlab.io.calls.tracts import UNCALLED
+from admixlab.io.compressing import BGZF_END, bgzf_blocks
 from admixlab.io.export.hard_calls import CallRuns, cm_at, people_without_calls, runs_at
 from admixlab.io.export.sites import Sites
 from admixlab.io.export.wide import BLOCK_CELLS
-from admixlab.io.writing import BGZF_END, bgzf_blocks, table_text, write_phased_pgen, write_table
+from admixlab.io.genotype_writers import write_phased_pgen
+from admixlab.io.writing import table_text, write_table
 from admixlab.runtime import progress
 from admixlab.runtime.arrays import Array, slices
 from admixlab.runtime.errors import InputError

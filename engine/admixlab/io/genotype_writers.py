@@ -1,6 +1,6 @@
 """Writing genotypes as PLINK, VCF and EIGENSTRAT files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.genome import X
-from admixlab.core.study import Genotypes
+from admixlab.core.study import MISSING, Genotypes
+from admixlab.io.compressing import BGZF_END, bgzf_blocks
 from admixlab.io.genotypes.plink import BED_MAGIC
-from admixlab.io.writing import BGZF_END, bgzf_blocks, write_phased_pgen, write_table
+from admixlab.io.writing import write_table
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Integers, slices
 from admixlab.runtime.two_bits import pack_codes
@@ -59,6 +60,18 @@ def write_pgen(sample: Genotyped, pgen: Path, pvar: Path, psam: Path) -> None:
                 writer.append_biallelic_batch(PGEN_CODES.take(sample.genotypes.counts(rows)))
     write_table(_sites(sample.markers).assign(CM=sample.markers["cm"]), pvar)
     write_table(_plink_people(sample.people), psam)
+
+
+def write_phased_pgen(path: Path, people: int, markers: int, blocks: Iterable[Array]) -> None:
+    """`blocks` are as `Genotypes.haplotypes` gives them."""
+    from pgenlib import PgenWriter
+
+    with PgenWriter(bytes(path), people, markers, nonref_flags=True, hardcall_phase_present=True) as writer:
+        for block in blocks:
+            pairs = block.astype(np.int32, order="C")
+            if pairs.max() == MISSING:
+                pairs[(pairs == MISSING).any(axis=2)] = -9
+            writer.append_alleles_batch(pairs.reshape(len(pairs), -1), all_phased=True)
 
 
 def write_vcf(sample: Genotyped, vcf: Path) -> None:
