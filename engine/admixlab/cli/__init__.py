@@ -22,22 +22,23 @@ from admixlab.runtime.interrupts import Terminated, terminating_cleanly
 from admixlab.runtime.outputs import sparing, watching_rewrites
 from admixlab.runtime.settings import WorkerSettings
 
+# In the order of a study, as `--help` lists them.
 COMMANDS = {
     "train": "admixlab.cli.train",
-    "infer": "admixlab.cli.infer",
-    "merge": "admixlab.cli.merge",
-    "simulate": "admixlab.cli.simulate",
-    "power": "admixlab.cli.power",
-    "panel": "admixlab.cli.panel",
-    "import": "admixlab.cli.import_calls",
     "check": "admixlab.cli.check",
-    "export": "admixlab.cli.export",
+    "infer": "admixlab.cli.infer",
     "scan": "admixlab.cli.scan",
-    "gwas": "admixlab.cli.gwas",
     "finemap": "admixlab.cli.finemap",
+    "gwas": "admixlab.cli.gwas",
     "score": "admixlab.cli.score",
     "h2": "admixlab.cli.h2",
     "meta": "admixlab.cli.meta",
+    "import": "admixlab.cli.import_calls",
+    "export": "admixlab.cli.export",
+    "merge": "admixlab.cli.merge",
+    "power": "admixlab.cli.power",
+    "panel": "admixlab.cli.panel",
+    "simulate": "admixlab.cli.simulate",
 }
 
 

@@ -3,12 +3,12 @@
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.runs import run_from
+from admixlab.cli.runs import add_run_argument, run_from
 from admixlab.core.settings.calls import ExportSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="A run from infer or import.")
+    add_run_argument(parser)
     parser.add_argument("--out", required=True, metavar="PREFIX", help="The start of the files' names.")
     parser.add_argument(
         "--genotypes",

@@ -1,4 +1,4 @@
-"""Find the variants and genes behind a trait's peaks."""
+"""Fine-map a trait's peaks to credible sets of variants, and their genes."""
 
 import argparse
 

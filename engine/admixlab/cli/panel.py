@@ -1,4 +1,4 @@
-"""Give the information content along the genome, of markers or of a run, and choose the best markers."""
+"""Give the information content along the genome, of markers or of a run, and choose a panel of AIMs."""
 
 import argparse
 import logging

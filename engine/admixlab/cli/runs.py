@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+def add_run_argument(parser: argparse.ArgumentParser, needed: bool = True) -> None:
+    parser.add_argument(
+        "run", metavar="RUN", nargs=None if needed else "?", help="A file from infer, import or merge."
+    )
+
+
 def run_from(args: argparse.Namespace) -> "Run":
     return _opened(args.run)
 

@@ -1,4 +1,4 @@
-"""Scan a run for loci where ancestry goes with a trait."""
+"""Admixture mapping: scan a run for loci where local ancestry is associated with a trait."""
 
 import argparse
 

@@ -1,9 +1,9 @@
-"""Polygenic scores, whole and by ancestry."""
+"""Compute polygenic scores, whole and by ancestry."""
 
 import argparse
 
 from admixlab.cli.options import add_settings, settings_from
-from admixlab.cli.runs import run_from
+from admixlab.cli.runs import add_run_argument, run_from
 from admixlab.cli.saving import save
 from admixlab.cli.traits import add_variants_option
 from admixlab.core.settings.finemap import ScoreSettings
@@ -11,7 +11,7 @@ from admixlab.runtime.outputs import check_writable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="A file from infer or import.")
+    add_run_argument(parser)
     add_variants_option(parser)
     parser.add_argument(
         "--weights",

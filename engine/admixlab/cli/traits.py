@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from admixlab.cli.options import add_settings, list_items, settings_from
+from admixlab.cli.runs import add_run_argument
 from admixlab.core.settings.columns import NAMING, ColumnSettings
 from admixlab.runtime.errors import InputError
 
@@ -15,9 +16,7 @@ def add_analysis_options(
     parser: argparse.ArgumentParser, run_needed: bool, snps: str | None, out: str
 ) -> None:
     """`snps` and `out` are the help of those options."""
-    parser.add_argument(
-        "run", metavar="RUN", nargs=None if run_needed else "?", help="A file from infer or import."
-    )
+    add_run_argument(parser, run_needed)
     parser.add_argument("--out", metavar="PREFIX", required=True, help=out)
     parser.add_argument("--pheno", metavar="FILE", help="Traits by id (default: the status in the run).")
     which = parser.add_mutually_exclusive_group()
