@@ -8,6 +8,14 @@ import pandas as pd
 from tests.dashboard.test_browser import no_traceback, set_sampler, table_of, upload_cohort  # noqa: F401
 from tests.support.browser import expect
 
+# Where the peak's diamond is drawn, in its plot's pixels.
+SUMMIT = """() => {
+  const isPeak = (item) => item.label.value == "Peak"
+  const view = Bokeh.index.roots.find(({model}) => model.above?.[0]?.items?.some(isPeak))
+  const {x, y} = view.model.above[0].items.find(isPeak).renderers[0].data_source.data
+  return {x: view.frame.x_scale.compute(x[0]), y: view.frame.y_scale.compute(y[0])}
+}"""
+
 
 def test_from_genotypes_to_a_credible_set(server, visit, cohort, caused):
     browser = visit(server.address)
@@ -21,7 +29,9 @@ def test_from_genotypes_to_a_credible_set(server, visit, cohort, caused):
     browser.text("Ready: 2 chains of 10 draws").wait_for()
 
     browser.tab("Scan")
-    browser.card("Peaks").get_by_role("row").nth(1).click()
+    browser.wait_for_plots("Regression on local ancestry")
+    summit = browser.page.evaluate(SUMMIT)
+    browser.card("Regression on local ancestry").locator(".bk-events").click(position=summit)
     browser.wait_for_plots("Regional plot", "Frequency by ancestry", "Effect by ancestry")
     expect(browser.fact("Lead variant")).to_have_text(caused.id)
     browser.text("The credible set explains").wait_for()

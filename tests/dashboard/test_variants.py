@@ -2,6 +2,8 @@
 
 import gzip
 import threading
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -56,9 +58,20 @@ def test_a_peak_leads_to_its_cause_and_its_gene(state, caused):
     state.variants.widen()
     layers = {layer.label: layer for layer in settle(view)["Regional plot"].result().plot}
     assert set(layers["Credible set 1"]["name"]) == {caused.id}
-    x, y, name = (layers["Other variants"][column][0] for column in ("x", "y", "name"))
+    assert set(layers["Lead variant"]["name"]) == {caused.id}
+    x, y, name = (layers["r² 0 to 0.2"][column][0] for column in ("x", "y", "name"))
     section._choose_dot(x, y)
     assert set(settle(view)["Effect by ancestry"].result().table["variant"]) == {name}
+
+
+def test_variants_are_coloured_by_their_ld_with_the_lead(state, caused):
+    state.variants.finemap_settings.region = "2"
+    found = state.variants.finemap
+    table = found.table.assign(lead_r2=np.linspace(0.01, 0.99, len(found.table)))
+    layers = {layer.label: layer for layer in locus.regional_plot(replace(found, table=table)).plot}
+    r2 = table.set_index("id")["lead_r2"].drop(caused.id)
+    for low, high in pairwise([0, 0.2, 0.4, 0.6, 0.8, 1]):
+        assert set(layers[f"r² {low} to {high}"]["name"]) == set(r2.index[r2.between(low, high)])
 
 
 def test_a_region_with_no_cause_or_no_variant_says_so(state, cohort):

@@ -89,6 +89,18 @@ def test_two_causes_get_a_set_each_and_a_covariate_takes_one_away(cohort, run, c
     assert leads.tolist() == [name(cohort, other)]
 
 
+@pytest.mark.parametrize("effect", [0, 1])
+def test_ld_is_with_the_lead_among_the_people_analysed(cohort, run, cause, effect):
+    trait = noisy(cohort, effect * copies(cohort, cause))[:900]
+    found = al.finemap(run, cohort.study, trait, region=around(cohort, cause))
+    table = found.table.set_index("id")
+    assert len(found.credible_sets) == effect
+    lead = table.index.get_loc(name(cohort, cause) if effect else table["p"].idxmin())
+    counts = cohort.study.genotypes.counts(pd.Index(cohort.study.markers["id"]).get_indexer(table.index))
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(table["lead_r2"], np.corrcoef(counts[:, :900])[lead] ** 2, atol=1e-5)
+
+
 def test_an_effect_in_one_ancestry_is_named(cohort, run):
     row = 400 + int(np.abs(cohort.truth.frequencies[400:700] - 0.5).max(axis=1).argmin())
     ancestry = cohort.truth.haplotype_ancestry(cohort.study.markers.iloc[[row]])[..., 0]
@@ -117,6 +129,7 @@ def test_x_is_fine_mapped(cohort, run):
     values = copies(cohort, row) * run.local.x_ploidy / 2
     found = al.finemap(run, cohort.study, noisy(cohort, values), region=around(cohort, row))
     assert found.regions["chrom"][0] == "X" and found.credible_sets["lead"].tolist() == [name(cohort, row)]
+    assert found.table["lead_r2"].median() < 0.02  # though men have fewer copies of every variant
 
 
 @pytest.mark.parametrize("binary", [False, True])

@@ -1,6 +1,7 @@
 """One fine-mapped region, in the manner of LocusZoom: the admixture signal, the variants and the genes."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import holoviews as hv
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from admixlab.core.genes import Genes
+from admixlab.fine_mapping.lead import lead_variant
 from admixlab.fine_mapping.result import FineMap
 from admixlab.fine_mapping.signal import NO_SIGNAL_P
 from admixlab.runtime.arrays import Floats
@@ -31,7 +33,12 @@ from admixlab_dashboard.plots.style import (
 from admixlab_dashboard.plots.variants import log_p, one_to_a_cell, variant_names
 
 CONTEXT = 0.15  # of the region's width, on each side: a peak's interval holds only its flat top
-SET_COLOURS = [SERIES[index] for index in (2, 1, 3, 4, 5)]
+R2 = "r\N{SUPERSCRIPT TWO}"
+# LocusZoom's five bins of r2, by their upper ends, in hues that also read on a dark page.
+LD_COLOURS = {0.2: "#4F74C2", 0.4: "#56C1E0", 0.6: "#5CB85C", 0.8: "#EEA236", 1: "#D43F3A"}
+LEAD, IMPLICATED = "#A64FD0", SERIES[2]
+SET_OUTLINES = {"square": 13, "triangle": 19, "inverted_triangle": 19, "diamond": 22}  # and their sizes
+NAME_ABOVE = 19
 GENE_ROWS = 4
 LETTER = 0.0095  # of the plot's width
 MOST_DOTS, CELLS = 3000, (600, 100)
@@ -79,12 +86,12 @@ def regional_plot(
     place, table = _region(found, region)
     room = CONTEXT * max(place["end_bp"] - place["start_bp"], 1000)
     span = max(place["start_bp"] - room, 0) / 1e6, (place["end_bp"] + room) / 1e6
-    points = _points(table)
+    points, lead = _points(table), focus(found, region)
     tests, pips = _variant_lanes(points)
-    lanes, layers = [pips, tests], _variant_layers(points, tests, pips, span, chosen)
+    lanes, layers = [pips, tests], _variant_layers(points, tests, pips, lead, chosen)
     if scan is not None:
         signal, curves = _signal_layers(scan, place, span, colour)
-        lanes, layers = [*lanes, signal], [*curves, *layers]
+        lanes, layers = [*lanes, signal], [*layers, *curves]
     ticks, bottom = [tick for lane in lanes for tick in lane.ticks], 8.0
     shown = genes_near(genes, place["chrom"], span[0] * 1e6, span[1] * 1e6)
     if len(shown):
@@ -101,28 +108,25 @@ def regional_plot(
         [shade, grid, *layers],
         f"Position on chromosome {place['chrom']} (Mb{build})",
         "",
-        height=int(limits[1] - limits[0]) + 120,
+        height=int(limits[1] - limits[0]) + 145,
+        legend_cols=len(LD_COLOURS),
         zoom_y=False,
         xlim=span,
         ylim=limits,
         yticks=sorted(ticks),
     )
-    return Figure(plot, table, _caption(found, scan, place))
+    return Figure(plot, table, _caption(found, scan, place, points["name"].get(lead)))
 
 
 def focus(found: FineMap, region: int = 1) -> int | None:
     """The label of the first credible set's lead variant; without a set, of the one with the least p."""
-    table = _region(found, region)[1]
-    in_sets = table.dropna(subset="credible_set")
-    if len(in_sets):
-        return lead_of(found, in_sets["credible_set"].min())
-    return int(table["p"].fillna(1).idxmin()) if len(table) else None
+    sets = found.credible_sets
+    return lead_variant(_region(found, region)[1], sets[sets["region"] == region])
 
 
-def lead_of(found: FineMap, credible_set: int) -> int:
-    own = found.credible_sets.set_index("credible_set").loc[credible_set]
-    table = _region(found, own["region"])[1]
-    return int(table.loc[table["bp"] == own["bp"], "pip"].idxmax())
+def lead_of(found: FineMap, credible_set: int) -> int | None:
+    own = found.credible_sets[found.credible_sets["credible_set"] == credible_set]
+    return lead_variant(_region(found, own["region"].iloc[0])[1], own)
 
 
 def focus_bp(found: FineMap, region: int = 1) -> int:
@@ -153,7 +157,7 @@ def _region(found: FineMap, region: int) -> tuple[pd.Series, pd.DataFrame]:
 
 def _points(table: pd.DataFrame) -> pd.DataFrame:
     columns = {"x": table["bp"] / 1e6, "score": log_p(table["p"]), "name": variant_names(table)}
-    return table[["p", "pip", "credible_set"]].assign(**columns)
+    return table.reindex(columns=["p", "pip", "credible_set", "lead_r2"]).assign(**columns)
 
 
 def _round_top(*values: Any) -> float:
@@ -168,29 +172,40 @@ def _variant_lanes(points: pd.DataFrame) -> tuple[Lane, Lane]:
 
 
 def _variant_layers(
-    points: pd.DataFrame, tests: Lane, pips: Lane, span: tuple[float, float], chosen: int | None
+    points: pd.DataFrame,
+    tests: Lane,
+    pips: Lane,
+    lead: int | None,
+    chosen: int | None,
 ) -> list[Any]:
     """A variant is drawn in both lanes, by one layer, so that the legend hides both."""
-    tips = hover(("Variant", "@name"), ("Mb", "@x{0.000000}"), ("p", "@p"), ("PIP", "@pip{0.000}"))
+    fields = {"Variant": "@name", "Mb": "@x{0.000000}", "p": "@p", "PIP": "@pip{0.000}"}
+    tips = hover(*fields.items(), (f"{R2} with the lead", "@lead_r2{0.00}"))
 
     def drawn(rows: pd.DataFrame, colour: str, label: str, **style: Any) -> Any:
         both = pd.concat([rows.assign(y=tests.y(rows["score"])), rows.assign(y=pips.y(rows["pip"]))])
         both = both.dropna(subset="y")
         both = both.iloc[one_to_a_cell(both["x"], both["y"], CELLS)] if len(rows) > MOST_DOTS else both
         both = both.assign(p=[number(p, 2) for p in both["p"]]).drop(columns="credible_set")
-        return dots(both, colour, label, ["name", "p", "pip"], **style)
+        return dots(both, colour, label, ["name", "p", "pip", "lead_r2"], **style)
 
-    others, crowded = points[points["credible_set"].isna()], len(points) > 300
-    label = "Variants" if len(others) == len(points) else "Other variants" * bool(len(others))
-    layers = [drawn(others, GREY, label, size=4 if crowded else 7, alpha=0.7, line_width=0, **tips)]
-    for order, (label, members) in enumerate(points.groupby("credible_set")):
-        colour, lead = SET_COLOURS[order % len(SET_COLOURS)], members.loc[[members["pip"].idxmax()]]
-        layers.append(drawn(members, colour, f"Credible set {label}", size=9, line_width=0, **tips))
-        x, left = lead["x"].to_numpy(), bool(lead["x"].iloc[0] > np.mean(span))
-        name = lead["name"].str[:28].map(("{}   " if left else "   {}").format)
-        layers.append(_texts(x, tests.y(lead["score"].fillna(0)), name, colour, "right" if left else "left"))
+    others, filled = points[points.index != lead], {"line_width": 0, **tips}
+    size, layers = 5 if len(points) > 300 else 8, []
+    bins = np.digitize(others["lead_r2"].fillna(0), list(LD_COLOURS)[:-1])
+    for order, (top, colour) in enumerate(LD_COLOURS.items()):
+        label = f"{R2} {top - 0.2:g} to {top:g}" if order in bins else ""
+        layers.append(drawn(others[bins == order], colour, label, size=size, **filled))
+    layers.append(
+        drawn(points[points.index == lead], LEAD, "Lead variant", size=15, marker="diamond", **filled)
+    )
+    for (number_of_set, members), marker in zip(points.groupby("credible_set"), cycle(SET_OUTLINES)):
+        outline = {"marker": marker, "size": SET_OUTLINES[marker], "fill_alpha": 0, "line_width": 1.3}
+        layers.append(drawn(members, GREY, f"Credible set {number_of_set}", **outline))
+        best = members.loc[[lead if lead in members.index else members["pip"].idxmax()]]
+        above = tests.y(best["score"].fillna(0)) + NAME_ABOVE  # those in LD with it lie to its sides
+        layers.append(_texts(best["x"], above, best["name"].str[:20], LEAD if lead in best.index else GREY))
     if chosen in points.index:
-        layers.append(drawn(points.loc[[chosen]], GREY, "", size=16, fill_alpha=0, line_width=1.3))
+        layers.append(drawn(points.loc[[chosen]], GREY, "", size=23, fill_alpha=0, line_width=1))
     return layers
 
 
@@ -202,7 +217,7 @@ def _signal_layers(
     x = np.concatenate([span[:1], mb[(mb > span[0]) & (mb < span[1])], span[1:]]).clip(mb[0], mb[-1])
     scores, threshold = np.interp(x, mb, scores), -np.log10(scan.leading_threshold)
     after = log_p([place["p_after"]])
-    lane = Lane(f"Admixture\n{LOG_P}", 275, 105, _round_top(scores, threshold, after), 3)
+    lane = Lane(f"Admixture\n{LOG_P}", 285, 105, _round_top(scores, threshold, after), 3)
     tested = "All ancestries" if scan.joint else f"{scan.ancestry} ancestry"
     layers = [
         band([(x, lane.floor, lane.y(scores))], colour, alpha=0.15),
@@ -232,7 +247,7 @@ def _gene_layers(
     y, named = -14.0 - 24 * row + 10 * (row == GENE_ROWS), row < GENE_ROWS
     end = np.maximum(end, start + width / 600)
     layers = []
-    for own, colour in ((~marked, GREY), (marked, SET_COLOURS[0])):
+    for own, colour in ((~marked, GREY), (marked, IMPLICATED)):
         layers.append(strokes(start[own], y[own], end[own], y[own], colour, line_width=5))
         own = own & named
         layers.append(_texts(middle[own], y[own] + 10, names[own], colour, text_font_style="italic"))
@@ -241,15 +256,17 @@ def _gene_layers(
     return layers, float(y.min()) - 12
 
 
-def _texts(x: Any, y: Any, texts: Any, colour: str, align: str = "center", **options: Any) -> Any:
+def _texts(x: Any, y: Any, texts: Any, colour: str, **options: Any) -> Any:
     return hv.Labels((x, y, np.asarray(texts, object)), ["x", "y"], "text").opts(
-        text_color=colour, text_font_size="11px", text_align=align, backend="bokeh", **options
+        text_color=colour, text_font_size="11px", text_align="center", backend="bokeh", **options
     )
 
 
-def _caption(found: FineMap, scan: Any, place: pd.Series) -> str:
+def _caption(found: FineMap, scan: Any, place: pd.Series, lead: str | None) -> str:
     ends = f"{place['start_bp'] / 1e6:.2f} to {place['end_bp'] / 1e6:.2f} Mb"
     text = f"{found.trait}: {place['variants']:,} variants were fine-mapped, from {ends} (shaded)."
+    if lead:
+        text += f" Colours are LD with {lead[:28]} in these people."
     if place["variants"] > MOST_DOTS:
         text += " Where they overlap, one is drawn."
     if scan is not None and scan.settings.get("condition"):

@@ -4,10 +4,11 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab_dashboard.formatting import bare_names
+from admixlab_dashboard.formatting import notes_of_cohorts
 from admixlab_dashboard.plots import scan as plots
 from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.state.summaries import chosen_locus
+from admixlab_dashboard.state.variants import peak_at
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
 from admixlab_dashboard.widgets.card import PlotCard, TableCard, box, grid, reveal, stack
@@ -61,7 +62,7 @@ class ScanView(View):
         self._form.refresh(result.error)
         self._status.follow(result)
         self._facts.facts = plots.scan_facts(scan) if scan else []
-        self._notes.say(scan and bare_names("\n".join(scan.notes)), "info")
+        self._notes.say(scan and "\n".join(scan.notes), "info")
         reveal(self._meta, scan)
         if scan is None:
             for card in self.cards:
@@ -99,7 +100,7 @@ class ScanView(View):
         self._combined_peaks.show(result.value, stale=result.stale)
         advice = "" if self._others.widget.options else "Bring their files in through the Data view first."
         self._combining.follow(
-            result, bare_names("\n".join(result.value.notes)) if result.value else advice, "help"
+            result, notes_of_cohorts(result.value.notes) if result.value else advice, "help"
         )
 
     @property
@@ -108,13 +109,17 @@ class ScanView(View):
 
     def _choose_region(self, x: float, y: float) -> None:
         axis = GenomeAxis(self._scan.table)
-        self.state.locus = plots.nearest_summit(self._scan, *axis.locus(x), CLICK_REACH * axis.span[1])
-        self._region.heading.bring_into_view()
+        self._open(*plots.nearest_summit(self._scan, *axis.locus(x), CLICK_REACH * axis.span[1]))
 
     def _choose_peak(self, position: int, add: bool) -> None:
         peak = self._scan.peaks.iloc[position]
-        self.state.locus = str(peak["chrom"]), float(peak["cm"])
-        if self.state.variants.genotypes() and plots.has(self._scan, "p"):
+        self._open(str(peak["chrom"]), float(peak["cm"]))
+
+    def _open(self, chrom: str, cm: float) -> None:
+        """A peak's regional plot, if it can be fine-mapped; otherwise the locus's chromosome."""
+        self.state.locus = chrom, cm
+        at_peak = peak_at(self._scan, chrom, cm) is not None
+        if at_peak and self.state.variants.genotypes() and plots.has(self._scan, "p"):
             self.state.show_variants()
         else:
             self._region.heading.bring_into_view()

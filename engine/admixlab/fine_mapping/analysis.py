@@ -17,6 +17,7 @@ from admixlab.core.matching import Matched
 from admixlab.core.run import Run
 from admixlab.core.settings.finemap import FinemapSettings
 from admixlab.core.traits import status_trait
+from admixlab.fine_mapping.lead import lead_variant, r2_with
 from admixlab.fine_mapping.result import REGION_COLUMNS, SET_COLUMNS, FineMap
 from admixlab.fine_mapping.sets import CredibleSet, posterior
 from admixlab.fine_mapping.signal import NO_SIGNAL_P, signal, verdict
@@ -192,6 +193,9 @@ class _Regions:
                 unclaimed = each.rows[table["credible_set"].isna().to_numpy()[each.rows]]
                 table.loc[unclaimed, "credible_set"] = label
                 sets.append({"credible_set": label, "region": number} | _described(each, table))
+            own_sets = pd.DataFrame([each for each in sets if each["region"] == number])
+            if (lead := lead_variant(table, own_sets)) is not None:
+                table["lead_r2"] = r2_with(own, lead)
             region: Row = {"region": number, "variants": len(table), "untyped": found.untyped}
             region |= place | self._signal(place, loci, found.sets)
             region["genes"] = self.genes and self.genes.within(chrom, start, end, region["bp"])
@@ -206,9 +210,8 @@ class _Regions:
         # Without variants, one that is not wanted gives the columns.
         tested = variants if len(variants) else self.variants.subset(slice(1))
         table = association_table(tested, self.before.models).iloc[: len(variants)]
-        return table.assign(
-            pip=0.0, credible_set=pd.Series(index=table.index, dtype="Int64"), gene=None, region=0
-        )
+        no_set = pd.Series(index=table.index, dtype="Int64")
+        return table.assign(pip=0.0, credible_set=no_set, gene=None, region=0, lead_r2=np.nan)
 
     def _needed_p(self, place: Row, loci: Integers) -> float:
         """A peak is known to be one, but a region's best locus is the best of many."""

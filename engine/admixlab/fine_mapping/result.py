@@ -38,7 +38,8 @@ class FineMap:
     Attributes
     ----------
     table : pandas.DataFrame
-        The regions' variants, with the columns of `gwas`, `pip`, `credible_set`, `gene` and `region`.
+        The regions' variants, with the columns of `gwas`, `pip`, `credible_set`, `gene`, `region`, and
+        `lead_r2`, their LD with the region's lead variant.
     regions : pandas.DataFrame
         Each one's place and `genes`; the admixture signal at `bp` before and after conditioning on its
         credible sets; the fraction `explained`; and a `verdict` in words.
