@@ -62,6 +62,7 @@ def test_the_report_has_the_analyses_that_its_options_ask_for(written, run, simu
         "adjusted for global ancestry and age.",
         f"in {h2.n} people",
         "F_STC of 0.200",
+        "F_STC was given",
         f"admixlab {al.__version__}",
     ]:
         assert sentence in page
@@ -141,6 +142,17 @@ def test_the_methods_of_a_merged_run_claim_no_chains():
         and "short windows and by matching" in text
         and "MCMC" not in text
     )
+
+
+def test_the_methods_say_where_fstc_came_from():
+    cohort = al.simulate(design="dense", people=100, markers=600, chromosomes=2, references=60, cases=0)
+    run = replace(
+        cohort.true_run(), references=al.infer(cohort.study, chains=1, burn_in=0, draws=1).references
+    )
+    own = al.heritability(run, cohort.traits["trait"])
+    estimated, given = (" ".join(methods.of_heritability(each)) for each in (own, own.at(0.3, 0.02)))
+    assert f"allele frequencies at {own.fstc_classes['markers']['common']} common markers" in estimated
+    assert "was given" in given and "error of 0.02" in given and "references" not in given
 
 
 def test_every_citation_has_its_paper_and_every_paper_is_cited():

@@ -1,5 +1,6 @@
 """A paper's methods, in sentences that are true of the run and the results at hand."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -162,6 +163,7 @@ def of_heritability(result: al.Heritability) -> Sentences:
             yield f"One locus ({driver.chrom}:{driver.bp}) drives the estimate; F_STC does not hold for it."
         if result.fstc:
             yield f"It was converted to total {H2} with an F_STC of {result.fstc:.3f} (Zaitlen et al. 2014)."
+            yield _source_of_fstc(result)
         else:
             yield f"F_STC was unknown, so it was not converted to total {H2} (Zaitlen et al. 2014)."
     if result.snp:
@@ -173,6 +175,19 @@ def of_heritability(result: al.Heritability) -> Sentences:
         yield "Estimates are on the observed scale of cases and controls."
     if result.too_small:
         yield result.headline
+
+
+def _source_of_fstc(result: al.Heritability) -> str:
+    error = result.conversion.fstc_se if result.conversion else 0
+    allowed = f"its standard error of {number(error, 2)} is included in that of {H2}"
+    if (classes := result.fstc_classes) is None:
+        given = "F_STC was given, not estimated from these data [say where it is from]"
+        return f"{given}; {allowed if error else 'it was taken to be exact'}."
+    common = classes.loc["common"]
+    markers = f"{int(common['markers']):,} common markers (MAF over 5%)"
+    if not math.isclose(result.fstc or 0, common["fstc"]):
+        markers = "markers weighted by class of frequency [give the weights]"
+    return f"F_STC was estimated from the references' allele frequencies at {markers}; {allowed}."
 
 
 def of_gwas(gwas: al.Gwas, covariates: Sequence[str]) -> Sentences:

@@ -268,7 +268,7 @@ class _Analysis:
         try:
             find = partial(fstc_by_class, run.references.allele_counts, proportions, self.counted)
             classes = reused(run, "fstc", (self.counted, proportions.tobytes()), find)
-            return replace(result, fstc_classes=classes).at(*weighted_fstc(classes, settings.class_shares))
+            return replace(result.at(*weighted_fstc(classes, settings.class_shares)), fstc_classes=classes)
         except UnknownFstc as reason:
             return replace(result, why_no_fstc=str(reason))
 

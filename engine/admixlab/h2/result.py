@@ -52,7 +52,7 @@ class Heritability(Fits):
     snp : SnpHeritability
         The paper's h2_g, if genotypes were given.
     fstc_classes : pandas.DataFrame
-        F_STC in each class of allele frequency, where the references tell it.
+        F_STC in each class of allele frequency, if it is the references' that was used.
     certainty : float
         About the r2 of the run's dosages with true ancestry.
     related_pairs : int
@@ -82,7 +82,7 @@ class Heritability(Fits):
         """The same fits, converted with another F_STC."""
         HeritabilitySettings(fstc=fstc, fstc_se=fstc_se)
         conversion = self.conversion and replace(self.conversion, fstc=fstc, fstc_se=fstc_se)
-        converted = replace(self, conversion=conversion)
+        converted = replace(self, conversion=conversion, fstc_classes=None)
         if self in PAIR_BINS:
             PAIR_BINS[converted] = PAIR_BINS[self]
         return converted
