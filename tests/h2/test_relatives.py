@@ -155,6 +155,8 @@ def test_meta_refuses_a_table_of_different_traits():
     with pytest.raises(al.InputError, match="different traits"):
         al.meta(table)
     assert al.meta(table, same_trait=True).combined["value"].tolist() == pytest.approx([0.4])
+    table.loc[2] = ["c", "BMI", 0.7, 0.1]
+    assert al.meta(table, same_trait=True).combined["value"].tolist() == pytest.approx([0.5])
 
 
 def test_too_many_snps_are_kept_in_stretches(cohort, monkeypatch):

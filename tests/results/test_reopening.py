@@ -136,6 +136,8 @@ def test_doubt_about_a_run_reaches_every_result_and_their_meta_analysis(cohort, 
         reopened = [al.open_result(half.save(tmp_path / "half")[0]) for half in halves]
         assert [half.notes.count("The chains disagree.") for half in halves + reopened] == [1] * 4
         assert "cohort 2: The chains disagree." in al.meta(reopened).notes
+        named = al.meta([halves[0], halves[1].save(tmp_path / "south")[0]]).notes
+        assert any("south" in note and note.endswith(": The chains disagree.") for note in named)
 
 
 @pytest.mark.parametrize("analyse", [al.scan, al.heritability])

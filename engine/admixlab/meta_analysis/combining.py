@@ -102,7 +102,7 @@ def meta(
         return meta_heritability(opened, names, same_trait)
     if len(scans) < len(opened):
         raise InputError("Scans and heritability cannot be combined. Give files of one kind.")
-    pooled = meta_scan(scans)
+    pooled = meta_scan(scans, names)
     build = stated_build(pooled.build, stated)
     # One cohort's build does not vouch for another's.
     if stated == "auto" and not all(scan.build for scan in scans):

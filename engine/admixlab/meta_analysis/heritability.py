@@ -105,9 +105,10 @@ def _traits(rows: list[dict[str, Any]], same_trait: bool) -> tuple[list[str], li
     """Each row's trait, in one spelling, and notes. A row may leave its trait unnamed."""
     traits = [str(row["trait"]) for row in rows]
     spellings = {loosely(trait): trait for trait in reversed(traits)}
-    if len(spellings) == len(rows) == len({str(row["cohort"]) for row in rows}):
+    one_each = len(rows) == len({str(row["cohort"]) for row in rows})
+    if one_each and (len(spellings) == len(rows) or (same_trait and len(spellings) > 1)):
         check_one_trait([trait for trait in traits if trait != "trait"], same_trait)
-        return traits[:1] * len(rows), [f"The traits {listed(traits)} were taken to be one."]
+        return traits[:1] * len(rows), [f"The traits {listed(dict.fromkeys(traits))} were taken to be one."]
     return [spellings[loosely(trait)] for trait in traits], []
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from admixlab.stats.normal import TINY, p_from_z
 from admixlab.stats.pooling import pool, pool_jointly
 
 
-def meta_scan(scans: Sequence[Scan]) -> Scan:
+def meta_scan(scans: Sequence[Scan], files: Sequence[str]) -> Scan:
     """Combine scans of cohorts that share no people and use one genome build.
 
     Effects are averaged by inverse variance. Bayes factors multiply within each risk model, so cohorts
@@ -40,7 +41,10 @@ def meta_scan(scans: Sequence[Scan]) -> Scan:
     peaks = finder.in_table(table, case_z, thresholds[shared.joint]).reindex(columns=columns)
     if shared.joint and "p_joint" in table:
         peaks["p_heterogeneity"] = _heterogeneity_of_drivers(peaks, table)
-    caveats = tuple(f"cohort {n}: {text}" for n, scan in enumerate(scans, 1) for text in scan.caveats)
+    names = [Path(file).name or f"cohort {number}" for number, file in enumerate(files, 1)]
+    caveats = tuple(
+        f"{name}: {text}" for name, scan in zip(names, scans, strict=True) for text in scan.caveats
+    )
     pooled = Scan(
         table=table,
         peaks=peaks,
