@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from PIL import Image, ImageColor
@@ -22,7 +23,7 @@ from admixlab_dashboard.cli import main
 from admixlab_dashboard.paper.registry import FIGURES
 from admixlab_dashboard.paper.sheet import Sheet
 from admixlab_dashboard.paper.subject import Subject
-from admixlab_dashboard.plots import person, sampler
+from admixlab_dashboard.plots import forest, person, sampler
 from admixlab_dashboard.plots import scan as scan_plots
 from admixlab_dashboard.plots.figure import Figure
 from admixlab_dashboard.plots.style import GREY, ancestry_colours
@@ -258,3 +259,27 @@ def test_the_joint_test_leads_a_scan_of_cases_and_controls(three):
     assert scan_plots.along_genome(scan) == [scan_plots.joint_test, scan_plots.lod_scores]
     curve = al.plot("region", results=scan, chromosome="1").axes[0].lines[0].get_ydata()
     np.testing.assert_allclose(curve, -np.log10(scan.table.loc[scan.table["chrom"] == "1", "p_joint"]))
+    pooled = {layer.label: layer for layer in scan_plots.combined(scan, scan).plot}["status, all ancestries"]
+    assert np.nanmax(pooled["y"]) == pytest.approx(-np.log10(scan.table["p_joint"].min()))
+
+
+def test_a_peak_is_not_shown_as_significant_by_a_statistic_that_misses_it(scan):
+    def labels(threshold):
+        return {layer.label for layer in scan_plots.associations(replace(scan, p_threshold=threshold)).plot}
+
+    assert labels(0.5) - labels(1e-299) == {"Peak"}
+    assert labels(1e-299) - labels(0.5) == {"Peak, under this threshold"}
+
+
+def test_no_kept_draw_is_off_the_scale():
+    draws = xr.DataArray([[9.0, *np.linspace(0, 1, 40)]], dims=["chain", "draw"])
+    assert sampler.trace_outline(draws, "").y_limits[1] > 9
+    assert sampler.trace_outline(draws.rename(draw="iteration"), "").y_limits[1] < 2
+
+
+def test_a_forest_combines_no_lone_cohort_and_doubts_a_small_one(three):
+    own = al.heritability(three.true_run(), three.traits["trait"].rename("ldl"), fstc=0.1)
+    others = pd.DataFrame({"cohort": ["a", "b"], "trait": "bmi", "h2": [0.5, 0.7], "h2_se": 0.1})
+    figure = forest.forest(forest.forest_rows(own, meta=al.meta([own, others])))
+    assert figure.table.query("kind == 'combined'")["name"].tolist() == ["bmi, combined: Total"]
+    assert own.too_small and "too small" in figure.caption

@@ -180,7 +180,7 @@ FIGURES = {
     "sex-bias": Entry(_sex_bias, "single"),
     "heat-map": Entry(lambda of: partial(cohort.heat_map, cohort.read_heat_map(of.run, of.ancestry))),
     "mean-ancestry": Entry(lambda of: partial(cohort.mean_ancestry, of.run, of.profile)),
-    "information": Entry(lambda of: partial(cohort.information, of.profile)),
+    "information": Entry(lambda of: partial(cohort.information, of.profile, of.ancestry)),
     "true-proportions": Entry(
         lambda of: partial(cohort.proportions_against_truth, of.run, _truth(of), of.ancestry), "single"
     ),

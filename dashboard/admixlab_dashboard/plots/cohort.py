@@ -185,7 +185,12 @@ def heat_map(heat: HeatMap) -> Figure:
         clim=(0, 2),
         colorbar=True,
         clabel=f"Copies of {heat.ancestry}",
-        colorbar_opts={"width": 10, "bar_line_color": GREY, "major_tick_line_color": GREY},
+        colorbar_opts={
+            "width": 10,
+            "title_standoff": 8,
+            "bar_line_color": GREY,
+            "major_tick_line_color": GREY,
+        },
         backend="bokeh",
     )
     plot = axis.framed(
@@ -208,10 +213,9 @@ def mean_ancestry(run: Run, profile: pd.DataFrame) -> Figure:
     return Figure(axis.framed(layers, "Mean proportion", (0, top), height=260), profile)
 
 
-def information(profile: pd.DataFrame) -> Figure:
+def information(profile: pd.DataFrame, ancestry: str | None = None) -> Figure:
     """Information along the genome: how much of the doubt about ancestry the data remove (1 is all of it)."""
     axis = GenomeAxis(profile)
-    plot = axis.framed(
-        [axis.curve(profile, profile["information"], GREY)], "Information", (0, 1.02), height=220
-    )
+    label = f"Information on {ancestry}" if ancestry else "Information"
+    plot = axis.framed([axis.curve(profile, profile["information"], GREY)], label, (0, 1.02), height=220)
     return Figure(plot, profile, f"Mean: {profile['information'].mean():.0%}")

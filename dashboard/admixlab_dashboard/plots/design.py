@@ -9,6 +9,7 @@ from bokeh.models import NumeralTickFormatter
 from admixlab.core.settings.design import PowerSettings
 from admixlab.design import power
 from admixlab.mapping.thresholds import GENOME_LOD
+from admixlab_dashboard.formatting import fixed
 from admixlab_dashboard.plots.figure import Figure, Listing
 from admixlab_dashboard.plots.heritability import H2
 from admixlab_dashboard.plots.style import ACCENT, SERIES, dots, framed, line, padded, rule
@@ -92,14 +93,21 @@ def simulated_scores(trials: Any) -> Figure:
         rule(span, GENOME_LOD, "Significant"),
         dots({"x": np.arange(len(scores)) + 1, "y": scores}, ACCENT, "A study", size=7),
     ]
-    plot = framed(
-        layers, "Studies, ranked by score", "Genome-wide LOD", xlim=span, ylim=padded(scores, GENOME_LOD)
-    )
+    axes: dict[str, Any] = {"xlim": span, "ylim": padded(scores, GENOME_LOD), "xticks": _ranks(len(scores))}
+    plot = framed(layers, "Studies, ranked by score", "Genome-wide LOD", **axes)
     return Figure(plot, trials.table, trials.describe())
+
+
+def _ranks(count: int) -> list[int]:
+    """At most ten ticks, at whole numbers."""
+    step = -(-count // 10)
+    return list(range(step, count + 1, step))
 
 
 def chosen_markers(markers: pd.DataFrame) -> Listing:
     """Chosen markers: the best panel of this size, with the references' allele frequencies."""
     names = {"id": "Id", "chrom": "Chr.", "bp": "bp", "cm": "cM", "counted": "Counted", "other": "Other"}
-    shown = markers.rename(columns=lambda name: names.get(name, name.replace("frequency_", "In ")))
+    frequencies = markers.filter(like="frequency_").map(fixed, decimals=3)
+    shown = markers.assign(cm=markers["cm"].map(fixed), **frequencies)
+    shown = shown.rename(columns=lambda name: names.get(name, name.replace("frequency_", "In ")))
     return Listing(markers, shown)

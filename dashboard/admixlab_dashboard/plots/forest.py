@@ -10,11 +10,13 @@ from admixlab.h2.result import LABELS, Heritability
 from admixlab.meta_analysis.heritability import with_scale
 from admixlab_dashboard.formatting import bare_names, fixed, interval, number
 from admixlab_dashboard.plots.figure import Figure
-from admixlab_dashboard.plots.heritability import H2
+from admixlab_dashboard.plots.heritability import H2, TOO_SMALL
 from admixlab_dashboard.plots.style import ACCENT, GREY, dots, framed, padded, rule, strokes
 
 HEADLINES = ["h2_liability", "h2", "h2_local", "h2_snp_liability", "h2_snp"]  # the first that is known stands
 COLUMNS = ["name", "value", "se", "low", "high", "key", "scale", "kind", "i2", "p_heterogeneity"]
+COLUMNS += ["too_small"]
+POOLED = "Each cohort has the interval by which it is weighed: 1.96 standard errors on each side."
 MARKS = {
     "estimate": (ACCENT, "square", 9),
     "combined": (ACCENT, "diamond", 16),
@@ -41,7 +43,7 @@ def forest_rows(
 
 def _own(result: Heritability, whose: str = "") -> pd.DataFrame:
     rows = with_scale(result.forest(), [result.trait] if result.case_share else [])
-    return _named(rows.assign(whose=whose, kind="estimate"))
+    return _named(rows.assign(whose=whose, kind="estimate", too_small=result.too_small))
 
 
 def _headline(rows: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +56,7 @@ def _headline(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _cohorts(rows: pd.DataFrame, own: Heritability | None) -> pd.DataFrame:
     """A cohort goes by its file's name, with its folder if it must."""
-    rows = _headline(rows)
+    rows = _headline(rows[rows["cohorts"] != 1])  # one cohort alone is no combination
     paths = [PurePath(bare_names(name)).parts for name in rows["cohort"]]
     depth = 1 if len({parts[-1:] for parts in paths}) == len(paths) else 2
     whose = pd.Series(["/".join(parts[-depth:])[-LONGEST_NAME:] for parts in paths], rows.index)
@@ -100,4 +102,5 @@ def forest(table: pd.DataFrame) -> Figure:
         xlim=padded(0, table["low"], table["high"]),
         ylim=limits,
     )
-    return Figure(plot, table)
+    said = {TOO_SMALL: table["too_small"].eq(True).any(), POOLED: table["kind"].eq("combined").any()}
+    return Figure(plot, table, " ".join(text for text, applies in said.items() if applies))

@@ -36,6 +36,7 @@ REGION_COLUMNS = {
     "h2_local_se": "Its s.e.",
     "p": "p",
 }
+TOO_SMALL = "The cohort is too small: its estimates serve only a meta-analysis."
 LABEL = (0.022, 0.065)  # the room for a chromosome's name, as parts of the plot's width and height
 
 
@@ -70,7 +71,7 @@ def chromosomes_by_length(
     ]
     label = (H2 if key == "h2" else f"{H2} of local ancestry") + _scale(result)
     plot = framed(layers, "Chromosome length (cM)", label, 340, xlim=span, ylim=padded(*extent, heights))
-    return Figure(plot, table, caption)
+    return Figure(plot, table, TOO_SMALL if result.too_small else caption)
 
 
 def _label_heights(x: Floats, tops: Floats, width: float, height: float) -> Floats:
@@ -103,9 +104,8 @@ def sensitivity(result: Heritability, truth: Any = None) -> Figure:
     if (true := true_h2(truth, result)) is not None:
         layers.append(dots({"x": [truth.fstc], "y": [true]}, TRUTH, "Truth", size=11, marker="triangle"))
     limits = padded(0, table["h2_low"], table["h2_high"])
-    return Figure(
-        framed(layers, "F_STC", H2 + _scale(result), xlim=padded(fstc, margin=0), ylim=limits), table
-    )
+    plot = framed(layers, "F_STC", H2 + _scale(result), xlim=padded(fstc, margin=0), ylim=limits)
+    return Figure(plot, table, TOO_SMALL * result.too_small)
 
 
 def true_h2(truth: Any, result: Heritability) -> float | None:

@@ -70,12 +70,13 @@ class ChainLines(NamedTuple):
 def trace_outline(
     values: xr.DataArray, label: str, burn_in: int = 0, length: int = 0, pinned: float | None = None
 ) -> ChainLines:
-    """Thinned to what a screen shows. The first few steps may be far off, and do not set the limits."""
+    """Thinned to what a screen shows. The first few iterations may be far off, and set no limit."""
     drawn = values.to_numpy()[:MOST_CHAINS]
     steps = np.flatnonzero(np.isfinite(drawn).all(axis=0))
     steps = steps[:: len(steps) // MOST_POINTS + 1]
     lines = drawn[:, steps].astype(float)
-    limits = padded(lines[:, min(len(steps) // 10, 5) :], margin=0.08)
+    settling = min(len(steps) // 10, 5) if values.dims[1] == "iteration" else 0  # kept draws all count
+    limits = padded(lines[:, settling:], margin=0.08)
     if pinned is not None and abs(pinned - np.mean(limits)) < PINNED_REACH * np.ptp(limits):
         limits = padded(limits, pinned, margin=0.03)
     span = (0, max(length, values.shape[1], 2))

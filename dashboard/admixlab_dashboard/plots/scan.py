@@ -33,7 +33,7 @@ def has(scan: Any, column: str) -> bool:
 
 
 def lod_scores(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
-    """Locus-genome LOD: evidence that cases' ancestry here departs from their usual. Click for a region."""
+    """Locus-genome LOD: evidence that cases' ancestry here departs from their usual. Click any locus."""
     return _along_genome(scan, "lod", "LOD", scan.lod_threshold, colour, truth, pinned)
 
 
@@ -51,13 +51,13 @@ def case_control(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any
 
 
 def joint_test(scan: Any, colour: str = ACCENT, truth: Any = None, pinned: Any = None) -> Figure:
-    """Joint test of all ancestries: whether any of them matters here."""
+    """Joint test of all ancestries: whether any of them matters here. Click any locus."""
     return _along_genome(scan, "p_joint", LOG_P, -np.log10(scan.p_threshold_joint), colour, truth, pinned)
 
 
 def combined(meta: Any, scan: Any, colour: str = ACCENT) -> Figure:
     """Combined scan: all the cohorts together, over this cohort alone."""
-    if has(meta, "lod"):
+    if has(meta, "lod") and not (meta.joint and has(meta, "p_joint")):
         return _along_genome(meta, "lod", "LOD", meta.lod_threshold, colour, None, scan, "This cohort")
     threshold = -np.log10(meta.leading_threshold)
     return _along_genome(meta, meta.leading_p, LOG_P, threshold, colour, None, scan, "This cohort")
@@ -110,8 +110,13 @@ def _along_genome(
     if not of_all:
         peaks = peaks[peaks["ancestry"] == scan.ancestry]
     x = axis.x(peaks)
-    summits = {"x": x, "y": np.interp(x, axis.x(table), scores)}
-    layers.append(dots(summits, colour, "Peak" if len(peaks) else "", size=11, marker="diamond"))
+    summits = pd.DataFrame({"x": x, "y": np.interp(x, axis.x(table), scores)})
+    # A peak that one statistic finds is marked on the others too.
+    under = (summits["y"].abs() if column == "case_control_t" else summits["y"]) < threshold
+    diamond: dict[str, Any] = {"size": 11, "marker": "diamond"}
+    layers.append(dots(summits[~under], colour, "" if under.all() else "Peak", **diamond))
+    if under.any():
+        layers.append(dots(summits[under], colour, "Peak, under this threshold", fill_alpha=0, **diamond))
     if (risk_loci := _risk_loci(truth, scan)) is not None:
         true = {"x": axis.x(risk_loci), "y": np.full(len(risk_loci), limits[0] + 0.03 * np.ptp(limits))}
         layers.append(dots(true, TRUTH, "True risk locus", size=11, marker="triangle"))
@@ -288,7 +293,8 @@ def driver_table(drivers: pd.DataFrame) -> Listing:
     shown = table.set_index(drivers.index).head(DRIVERS_SHOWN)[list(names)].rename(columns=names)
     if drivers["trait"].isin([0, 1]).all():
         shown["Trait"] = shown["Trait"].map({0: "control", 1: "case"})
-    return Listing(table, shown.dropna(axis=1, how="all"))
+    shown = shown.dropna(axis=1, how="all")
+    return Listing(table, shown.assign(**{name: shown[name].map(fixed) for name in labels.values()}))
 
 
 def scan_facts(scan: Any) -> list[tuple[str, str, str]]:

@@ -10,7 +10,7 @@ from admixlab_dashboard.plots.painting import paintings_of
 from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.state.training import has_references
 from admixlab_dashboard.views.base import View
-from admixlab_dashboard.widgets.card import Card, Deck, PlotCard, TableCard, grid
+from admixlab_dashboard.widgets.card import Card, Deck, PlotCard, TableCard, grid, reveal
 from admixlab_dashboard.widgets.form import CELL, STYLE, Dropdown, Switcher, button, row
 from admixlab_dashboard.widgets.parts import Note
 
@@ -26,8 +26,9 @@ class AncestryView(View):
         self._deck = Deck({"People": self._build_people, "Cohort": self._build_cohort})
         self._page = 0
         self._deck.show(self.state.section)
-        fields = self._section, self._chromosome, self._painting, self._unit
-        return [row(*(field.widget for field in fields)), self._deck.layout]
+        self._of_people = row(self._chromosome.widget, self._painting.widget, self._unit.widget)
+        self._of_people.styles |= {"flex": "1 1 480px"}
+        return [row(self._section.widget, self._of_people), self._deck.layout]
 
     def refresh(self) -> None:
         if self.is_empty(self.missing()):
@@ -41,8 +42,7 @@ class AncestryView(View):
         choices = {labels[name]: name for name in paintings_of(self.run)}
         self._painting.refresh(choices=choices, shown=state.shown_painting)
         self._unit.refresh()
-        for field in (self._chromosome, self._painting, self._unit):
-            field.widget.disabled = state.section != "People"
+        reveal(self._of_people, state.section == "People")
         self._deck.show(state.section)
         pinned = state.pinned.run if state.pinned and state.pinned.run is not state.run else None
         (self._show_people if state.section == "People" else self._show_cohort)(pinned)
@@ -96,7 +96,11 @@ class AncestryView(View):
         self._bars.show(run, ancestry)
         self._scatter.show(run, ancestry, pinned, when=bool(run.people["generations"].notna().any()))
         self._heat.show(heat.request(), stale=heat.stale)
-        self._information.show(profile.request(), stale=profile.stale)
+        values = profile.request()
+        if values is None or not profile.stale:
+            self._information.show(values, ancestry)
+        else:  # the last ancestry's curve keeps its name
+            self._information.dim()
         self._mean.show(run, profile.value, when=profile.value is not None)
         self._true_shares.show(run, state.truth, ancestry, when=bool(state.truth))
         self._true_generations.show(run, state.truth, when=bool(state.truth))

@@ -68,7 +68,7 @@ class DesignView(View):
         self._precision = self.card(PlotCard(design.precision_curve, wide=False))
         mapping = Heading(
             title="Admixture mapping",
-            help="What a scan would find. Patterson's idealised theory is a choice.",
+            help="What a scan would find. Advanced settings has Patterson's idealised theory.",
         )
         heritability = Heading(title="Heritability", help="How well a cohort would pin it down.")
         return grid(

@@ -25,7 +25,7 @@ class AncestryRows:
         self._filling = False
         self._list, self._note = stack(gap=8), Note()
         self._more = button("Add an ancestry", self._add_row, variant="text")
-        self.layout = stack(self._list, row(self._note, self._more, wrap=False), gap=2)
+        self.layout = stack(self._list, row(self._note, self._more, wrap=False), gap=2, margin=(8, 0, 0, 0))
         self._add_row()
         self._add_row()
 

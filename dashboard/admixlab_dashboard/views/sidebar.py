@@ -16,6 +16,7 @@ from admixlab_dashboard.widgets.parts import Heading, Note, Table
 
 STOPPING = "Stop keeps the draws so far."
 WAITING = "A cell is waiting for this. To use the buttons, interrupt the kernel: the fit goes on."
+NARROW = "table { table-layout: fixed; font-size: 12px; } th, td { padding: 4px; overflow-wrap: anywhere; }"
 
 
 class Sidebar(View):
@@ -31,6 +32,7 @@ class Sidebar(View):
         self._truth = Field(state, "show_truth", ui.Switch, label="Show the simulated truth")
         self._pin = button("Pin", self._toggle_pin, sizing_mode="stretch_width", margin=(8, 0, 0, 0))
         self._pinning, self._differences = Note(kind="help"), Table()
+        self._differences.stylesheets = [NARROW]
         self._on_show = Heading(title="On show")
         self._results = stack(
             self._on_show,

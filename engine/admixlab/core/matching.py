@@ -129,11 +129,13 @@ def match_people(
         design, fitted = covariate_design(
             table[complete], values, of_covariates.chosen, _describe(covariates, "covariate")
         )
+    why_not = f": {(~has_trait).sum():,} lack the {what}" + (
+        f", and {(has_trait & ~complete).sum():,} more a covariate." if table.shape[1] else "."
+    )
     analysed = (
         f"{complete.sum():,} of {len(people):,} people are analysed"
         + (f" ({values.sum():,.0f} cases)" if binary else "")
-        + f": {(~has_trait).sum():,} lack the {what}"
-        + (f", and {(has_trait & ~complete).sum():,} more a covariate." if table.shape[1] else ".")
+        + ("." if complete.all() else why_not)
     )
     matrix, names = design.to_numpy(float), tuple(design.columns)
     kind = f"{trait.name or 'The trait'} is analysed as {'cases and controls' if binary else 'a quantity'}."
