@@ -62,7 +62,8 @@ class SwappedGenotypes(GenotypeView):
 
     def haplotypes(self, markers: Integers) -> Array:
         haplotypes = self.source.haplotypes(markers)
-        return haplotypes ^ ((haplotypes != MISSING) & self.swapped[markers, None, None])
+        swapped = self.swapped[markers, None, None].view(np.int8)
+        return haplotypes ^ ((haplotypes != MISSING).view(np.int8) & swapped)
 
 
 @dataclass(frozen=True)
