@@ -51,6 +51,14 @@ def test_blocks_give_the_same_run_though_a_worker_is_killed(client, blocks, file
     np.testing.assert_array_equal(spread_out.local.codes, threaded.local.codes)
 
 
+def test_brief_tasks_go_in_batches_and_come_back_in_order(client):
+    with al.workers(scheduler=client), tasks_done(client) as done:
+        shared = [parallel.share(np.arange(3))] * 50
+        sums = list(parallel.imap(np.dot, shared, [np.full(3, each) for each in range(50)], brief=True))
+    assert sums == list(range(0, 150, 3))
+    assert 2 <= done["dot"] <= 4
+
+
 @pytest.fixture(scope="module")
 def blocks():
     """A fit of a sample and four blocks, which wait on disk, and its run on one thread."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,9 @@ def make_run(
         mean = chains.posterior["mean_share"].mean(["chain", "draw"])
         given = Given(others.read, history.shared(), mean, grid, len(ids), settings)
         gathering.x_centre[subject.places] = history.chains[0].x_centre()
-        blocks = chain(blocks, _of_others(others, given, x_ploidy(subject.cohort)))
+        rest = _of_others(others, given, x_ploidy(subject.cohort))
+        # Asking for one block hands out several, so a cluster works while the sample is called here.
+        blocks = chain(islice(rest, int(parallel.on_cluster())), blocks, rest)
         chains = replace(chains, trace=chains.trace.assign_attrs(sampled=len(subject.places) / len(ids)))
     for people, block in blocks:
         gathering.add(people, block)

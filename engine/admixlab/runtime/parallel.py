@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -18,6 +18,7 @@ import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the thread limit
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from admixlab.runtime import progress
+from admixlab.runtime.arrays import slices
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import reuse_freed_memory
 from admixlab.runtime.settings import WorkerSettings
@@ -26,6 +27,7 @@ Data = TypeVar("Data")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 MOST_DRIVERS = 16
+BATCHES_PER_THREAD = 2
 
 
 @dataclass(frozen=True)
@@ -105,16 +107,22 @@ def imap(
     *arguments: Iterable[Any],
     label: str = "",
     local: bool = False,
+    brief: bool = False,
     read: Callable[..., tuple[Any, ...]] | None = None,
 ) -> Iterator[Result]:
     """Like `map`, on the workers, with only a few results in flight. Tasks inside tasks run serially.
 
     `label` reports progress. `local` keeps off the cluster tasks that cost less than moving their data.
+    `brief` tasks last about as long as a cluster takes to hand one out, so they go there in batches.
     `read` runs in this process, where the files are, and turns a task's `arguments` into those of `function`.
     """
     tasks = list(zip(*arguments, strict=True))
     pool = _pool.get() or _default_pool()
-    if read is None:
+    if brief and pool.client is not None:
+        size = len(tasks) // (BATCHES_PER_THREAD * max(sum(pool.client.nthreads().values()), 1)) + 1
+        batches = ((list(map(list, tasks[some])),) for some in slices(len(tasks), size))
+        results: Iterator[Result] = chain.from_iterable(_results(pool, _Batch(function), batches, local))
+    elif read is None:
         results = _results(pool, function, tasks, local)
     elif pool.client is None or local:
         results = _results(pool, lambda *task: function(*read(*task)), tasks, local=True)
@@ -167,7 +175,7 @@ def _results(pool: _Pool, function: Callable[..., Any], tasks: Iterable[Any], lo
     if pool.client is not None and not local:
         depth = 4 * max(sum(pool.client.nthreads().values()), pool.threads)
         # Dask learns how long tasks take, and so whether to move them, by their names.
-        name = getattr(function, "func", function).__name__.strip("_")
+        name = _name(function)
         futures = (
             pool.client.submit(_run_on_worker, function, *task, key=f"{name}-{uuid4().hex}") for task in tasks
         )
@@ -190,6 +198,10 @@ def _results(pool: _Pool, function: Callable[..., Any], tasks: Iterable[Any], lo
             future.cancel()
 
 
+def _name(function: Any) -> str:
+    return _name(function.func) if hasattr(function, "func") else function.__name__.strip("_")
+
+
 def _run_on_worker(function: Callable[..., Result], *arguments: Any) -> Result:
     reuse_freed_memory()
     return _run_task(function, *arguments)
@@ -210,6 +222,14 @@ class _Keep:
 
     def __call__(self) -> Any:
         return self.data
+
+
+@dataclass
+class _Batch:
+    func: Callable[..., Any]
+
+    def __call__(self, tasks: list[list[Any]]) -> list[Any]:
+        return [self.func(*task) for task in tasks]
 
 
 class _SerialBlas:

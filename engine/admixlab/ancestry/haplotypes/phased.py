@@ -43,7 +43,7 @@ def phased(panel: Panel, targets: Targets) -> PhasedHere:
             priors,
             *([a[b] for b in blocks] for a in (alleles, called)),
         )
-        alleles = np.concatenate(list(parallel.imap(partial(_phase, stretch), *own)))
+        alleles = np.concatenate(list(parallel.imap(partial(_phase, stretch), *own, brief=True)))
         for part in slices(len(words.references), _BLOCK_WORDS):
             edges = words.edges[part.start : part.stop + 1]
             missing = _unpacked(~called[:, 0, part], edges) * np.uint8(MISSING)

@@ -89,7 +89,7 @@ class Copying:
                 priors,
                 *([a[b] for b in blocks] for a in (alleles, called)),
             )
-            for block, values in zip(blocks, parallel.imap(task, *own), strict=True):
+            for block, values in zip(blocks, parallel.imap(task, *own, brief=True), strict=True):
                 out[spans[chrom], ..., block] = values
             if label:
                 progress.report(label, done, len(chromosomes))
