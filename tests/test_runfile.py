@@ -1,8 +1,9 @@
 import json
 import pickle
 import sys
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Annotated
 
 import h5py
 import numpy as np
@@ -49,6 +50,20 @@ def assert_equal(ours, theirs):
 
 def test_a_run_opens_whole(run, saved):
     assert_equal(al.open_run(saved), run)
+
+
+def test_snps_that_were_saved_as_a_bare_array_open(run, simulation, tmp_path):
+    @dataclass
+    class TypedSnps:
+        loci: Annotated[pd.DataFrame, "typed_snp"]
+        genotypes: Annotated[np.ndarray, "typed_snp", "four_people"]
+
+    rows, study = np.arange(50), simulation.study
+    counts = study.genotypes.counts(rows)
+    replace(run, typed=TypedSnps(study.markers[["chrom", "bp", "cm"]][:50], counts)).save(tmp_path / "a.nc")
+    al.open_run(tmp_path / "a.nc").save(tmp_path / "b.nc")
+    for name in ("a.nc", "b.nc"):
+        np.testing.assert_array_equal(al.open_run(tmp_path / name).typed.genotypes.counts(rows), counts)
 
 
 def test_draws_are_laid_out_for_arviz(run, saved):
