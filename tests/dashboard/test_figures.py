@@ -263,6 +263,16 @@ def test_the_joint_test_leads_a_scan_of_cases_and_controls(three):
     assert np.nanmax(pooled["y"]) == pytest.approx(-np.log10(scan.table["p_joint"].min()))
 
 
+def test_a_peaks_drivers_are_of_the_ancestry_that_drives_it():
+    made = al.simulate(people=300, markers=60, chromosomes=2, shares=[0.2, 0.4, 0.4], cases=0, seed=1)
+    run = made.true_run()
+    copies = run.local_ancestry["dosage"].sel(ancestry="C")[:, 40].to_series()
+    # No risk model is near the truth, so the LODs are noise, and the joint test alone finds the peak.
+    scan = al.scan(run, (copies > 0.5).astype(int).rename("ill"), risk=[0.9], simulations=0)
+    peak = scan.peaks.iloc[0]
+    assert "C copies" in scan_plots.driver_table(scan.drivers(peak["chrom"], peak["cm"])).shown
+
+
 def test_a_peak_is_not_shown_as_significant_by_a_statistic_that_misses_it(scan):
     def labels(threshold):
         return {layer.label for layer in scan_plots.associations(replace(scan, p_threshold=threshold)).plot}

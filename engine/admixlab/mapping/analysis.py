@@ -95,12 +95,14 @@ class Analysis:
         stale: dict[str, Any] = {"risk_two": [], "risk_weights": []} if "risk" in changes else {}
         return self.scan(ScanSettings(**settings | stale | changes))
 
-    def drivers(self, chrom: str, cm: float, table: pd.DataFrame) -> pd.DataFrame:
+    def drivers(self, chrom: str, cm: float, table: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame:
         run, people = self.excess.run, self.trait.positions
         locus = locate(table, chrom, cm, "cm", "cm")
         at = slice(locus, locus + 1)
         has_lod, has_p = table[["lod", "p"]].iloc[locus].notna()  # conditioning can take either away
-        name = self._finder.driver(table.iloc[locus], by_lod=has_lod)
+        here = table.iloc[locus]
+        at_peak = peaks.loc[(peaks["chrom"] == here["chrom"]) & (peaks["cm"] == here["cm"]), "ancestry"]
+        name = at_peak.iloc[0] if len(at_peak) else self._finder.driver(here, by_lod=has_lod)
         ancestry = self._names.index(name)
         excess = self.excess.at(ancestry, people, at)[:, 0]
         lod, z = np.full((2, len(people)), np.nan)

@@ -37,7 +37,7 @@ class Rescorer(Protocol):
 
     def with_risks(self, settings: dict[str, Any], changes: dict[str, Any]) -> "Scan": ...
 
-    def drivers(self, chrom: str, cm: float, table: pd.DataFrame) -> pd.DataFrame: ...
+    def drivers(self, chrom: str, cm: float, table: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame: ...
 
 
 # Kept beside a fresh scan for as long as that lives, so that the scan itself is plain data.
@@ -162,7 +162,7 @@ class Scan:
 
     def drivers(self, chrom: str, cm: float) -> pd.DataFrame:
         """Each person's part of the `lod` and of `z` at a locus, with those who do most for it first."""
-        return self._analysis().drivers(chrom, cm, self.table)
+        return self._analysis().drivers(chrom, cm, self.table, self.peaks)
 
     def driven_by(self, peak: pd.Series) -> str:
         """A peak's ancestry, or any other that explains it within one LOD: more of one is less of another."""
