@@ -120,14 +120,14 @@ class Sheet(matplotlib.figure.Figure):
         self.set_layout_engine(None)
 
     def _add_legend(self, plot: Any, symbols: dict[Any, Any], title: str) -> None:
-        """Above the axes and under the title, in as many columns as fit."""
+        """Above the axes and under the title, in as few rows as fit, which are about equally long."""
         items = [item for legend in plot.legend if legend.visible for item in legend.items]
         entries = {
             item.label.value: symbols[item.renderers[0]] for item in items if item.renderers[0] in symbols
         }
         if not entries:
             self.axes[0].set_title(title, loc="left", fontsize=self._paper.font_size + 1)
-        for columns in range(len(entries), 0, -1):
+        for columns in dict.fromkeys(-(-len(entries) // rows) for rows in range(1, len(entries) + 1)):
             legend = self.legend(
                 entries.values(),
                 entries,

@@ -64,6 +64,7 @@ export function render({model}) {
   }
 
   root.ontransitionend = ink // a change of theme
+  new ResizeObserver(ink).observe(root) // or one that it missed while its card was hidden
   model.on(["figure", "changes"], () => inTurn(update))
   model.on("after_render", () => inTurn(update))
   model.on("remove", () => inTurn(() => view && discard(view)))
