@@ -115,7 +115,10 @@ def _write_cohorts(folder):
 
 
 def write_reshuffled(study, proportions, people, folder):
-    """More people than can be simulated in memory. Each chromosome comes from someone of like ancestry."""
+    """More people than can be simulated in memory. Each chromosome comes from someone of like ancestry.
+
+    Such people change ancestry less often than their proportions imply: their generations are 5.65, not 6.
+    """
     rng, ranked = np.random.default_rng(people), np.argsort(proportions.to_numpy())
     starts = [rows.start for rows in chromosome_slices(study.markers).values()]
     half = len(ranked) // 2

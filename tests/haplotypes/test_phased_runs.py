@@ -16,7 +16,7 @@ from admixlab.core.study import MISSING, GenotypeArray
 from admixlab.simulation.files import write_simulation
 from tests.support import dense_keys as keys
 from tests.support.dense_accuracy import against_truth, haplotype_accuracy
-from tests.support.phased_sources import hapmap, mosaics, without_phase
+from tests.support.phased_sources import coalescent, hapmap, mosaics, without_phase
 
 QUICK = {"chains": 1, "burn_in": 15, "draws": 25}
 
@@ -34,6 +34,15 @@ def phased():
 @pytest.fixture(scope="module")
 def phased_run(phased):
     return al.infer(phased.study, **QUICK)
+
+
+def test_weak_evidence_on_a_short_genome_makes_people_neither_unlike_nor_old():
+    """All have the same proportions. Too few mixed pairs would pass for a spread of them, and for age."""
+    source = coalescent("close", 150, 3000, ancestries=2, megabases=10)
+    simulation = mosaics(replace(source, markers=source.markers.eval("cm = 3 * cm")), 50, shares=[0.4, 0.6])
+    run = al.infer(simulation.study, chains=2, draws=40)
+    assert run.shares["A"].std() < 0.08
+    assert run.mean_generations.low < 12 < run.mean_generations.high
 
 
 def test_phase_errors_match_the_dense_transition_matrix():

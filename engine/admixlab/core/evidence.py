@@ -64,6 +64,8 @@ class HaplotypeEvidence:
     visibility: as for windows, once phase is set aside for the sampler.
     sampler_offsets: added then, for each cM of each ancestry. Without phase, two copies of an ancestry that
         lies between two others gain on one copy of each.
+    mixed_offsets: likewise, for each cM with just one copy of each ancestry. A match runs on over many cells,
+        so a cell alone shows too little of how two haplotypes differ, and people would seem less admixed.
     """
 
     loci: Annotated[pd.DataFrame, "cell"]
@@ -75,6 +77,7 @@ class HaplotypeEvidence:
     windows: Annotated[Array | None, "cell", "pair", "sampled_person"] = None
     visibility: float = 1.0
     sampler_offsets: tuple[float, ...] = ()
+    mixed_offsets: tuple[float, ...] = ()
 
     def blank(self, rows: slice) -> Mask:
         return self.codes[rows].min(axis=(1, 2)) == 255

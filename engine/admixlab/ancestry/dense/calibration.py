@@ -19,12 +19,14 @@ from admixlab.ancestry.references.targets import Targets
 from admixlab.ancestry.references.weighting import Weighting
 from admixlab.core.evidence import HaplotypeEvidence, WindowEvidence
 from admixlab.runtime import progress
+from admixlab.runtime.arrays import Floats
 
 FIRST_GENERATIONS = 8.0
-ROUNDS = 4
-_SECANTS, _FIRST_LENGTH = 3, 5.0
+ROUNDS = 6
+_SECANTS, _FIRST_LENGTH = 4, 5.0
 ALIKE = 1.2  # mosaics whose generations are within this factor of the cohort's will do
 VISIBILITIES = (0.25, 4.0)
+LEAST_RESPONSE = 0.6  # of the log of the generations seen, to that of the true ones
 # Real ancestors are not quite the references, which no mosaic shows: a floor, and a part of the correction.
 LEAST_ERROR, ERROR_OF_CORRECTION = 0.03, 0.25
 
@@ -49,7 +51,7 @@ def calibrate(
     `reader_for` suits a reader to so many generations.
     """
     k, pilot = reader.panel.ancestries, reader.prepared(pilot)
-    weighting = Weighting(FIRST_SCALE, (0.0,) * k)
+    weighting = Weighting(FIRST_SCALE)
     like = Likeness(np.full((len(pilot.x_ploidy), k), 1 / k), FIRST_GENERATIONS, 10.0)
     like = _likeness(reader, weighting, pilot, like, visibility=1.0)
     for done in range(1, ROUNDS + 1):
@@ -60,35 +62,44 @@ def calibrate(
         )
         trial = learn(judge, targets, reader, weighting.scale, tune=done == 1)
         reader, weighting = trial.reader, trial.weighting
-        like = _likeness(reader, weighting, pilot, like, visibility_of(trial.evidence, mosaics)[0])
+        # Proportions that are fitted to a short genome make it seem older, so the mosaics' are fitted too.
+        fitted = rough_proportions(trial.evidence, mosaics.proportions, mosaics.generations)
+        visibility = visibility_of(trial.evidence, mosaics, fitted)[0]
+        like = _likeness(reader, weighting, pilot, like, visibility)
+        # Where few changes are seen, more generations show as little more, so a gap is wider than it looks.
+        gap = (like.generations / mosaics.generations) ** (1 / np.clip(visibility, LEAST_RESPONSE, 1))
+        like = replace(like, generations=float(np.clip(mosaics.generations * gap, *GENERATIONS)))
         progress.report("Learning from the references", done, ROUNDS)
-        if 1 / ALIKE < like.generations / mosaics.generations < ALIKE:
+        if 1 / ALIKE < gap < ALIKE:
             break
     progress.report("Learning from the references", ROUNDS, ROUNDS)
     return Calibration(trial, judge, like)
 
 
 def balanced_for_sampler(evidence: DenseEvidence, judge: Judge) -> DenseEvidence:
-    """With offsets under which the sampler, too, sees each ancestry as often as it is there (by secants)."""
+    """With offsets under which the sampler, too, sees each ancestry as often as it is there, and as often in
+    a single copy (by secants)."""
     if not isinstance(evidence, HaplotypeEvidence) or counts_tracts(evidence):
         return evidence
-    offsets, length, last = np.zeros(evidence.codes.shape[2]), _FIRST_LENGTH, None
+    weighting, lengths, last = Weighting(1), np.full(2, _FIRST_LENGTH), np.zeros((2, evidence.codes.shape[2]))
     for _ in range(_SECANTS):
         shortfall, direction = judge.shortfall(cast(WindowEvidence, for_sampler(evidence)))
-        if np.abs(shortfall).max() < BALANCED:
+        unbalanced = np.abs(shortfall).max(axis=1) >= BALANCED
+        if not unbalanced.any():
             break
-        if last is not None:
-            length /= float(np.clip(1 - shortfall @ last / (last @ last), 0.4, 3))
-        offsets, last = offsets + length * direction, shortfall
-        evidence = replace(evidence, sampler_offsets=tuple(offsets.tolist()))
+        left = np.vecdot(shortfall, last) / np.vecdot(last, last).clip(1e-12)
+        lengths /= (1 - left).clip(0.4, 3)
+        weighting = weighting.shifted((lengths * unbalanced)[:, None] * direction)
+        evidence = replace(evidence, sampler_offsets=weighting.offsets, mixed_offsets=weighting.mixed)
+        last = shortfall * unbalanced[:, None]
     return evidence
 
 
-def visibility_of(evidence: DenseEvidence, mosaics: Mosaics) -> tuple[float, float]:
+def visibility_of(evidence: DenseEvidence, mosaics: Mosaics, proportions: Floats) -> tuple[float, float]:
     """The generations that the sampler would give the mosaics, over their own; and the error of its log."""
     changes, expected = mosaics.changes()
     true = (changes + 1) / (expected + 1 / mosaics.generations)
-    apparent, variance = likeliest_generations(for_sampler(evidence), mosaics.proportions, true)
+    apparent, variance = likeliest_generations(for_sampler(evidence), proportions, true)
     visibility = float(np.clip(apparent / true, *VISIBILITIES))
     noise = max(variance - 1 / (changes + 1), 0)  # the true count of changes is known
     return visibility, float(

@@ -59,14 +59,20 @@ class Judge:
         return r2, (1 - r2 + 1e-3) / (1 - implied + 1e-3)
 
     def shortfall(self, evidence: DenseEvidence) -> tuple[Floats, Floats]:
-        """For each ancestry: its true proportion less that called, and which way offsets would close that."""
+        """What is true less what is called, and which way offsets would close that.
+
+        Each is [2, ancestry]: for its proportion, and for the part of that which is in single copies.
+        """
         one, two = self._posterior(evidence).swapaxes(0, 1)
         dosage = one + 2 * two
-        doubt = (one + 4 * two - dosage**2).mean(axis=(1, 2))
-        shortfall = (self._copies - dosage).mean(axis=(1, 2), dtype=float) / 2
+        doubt = np.array([each.mean(axis=(1, 2)) for each in (one + 4 * two - dosage**2, one - one**2)])
+        errors = self._copies - dosage, (self._copies == 1) - one
+        shortfall = np.array([each.mean(axis=(1, 2), dtype=float) for each in errors]) / 2
         # An offset moves the log odds of a doubtful stretch in proportion to its length.
         direction = shortfall / np.maximum(doubt / 2, 1e-3) * np.sqrt(self.mosaics.generations) / 100
-        return shortfall, direction - direction.mean()
+        direction[0] -= direction[0].mean()
+        direction[1] /= 2  # a single copy of one ancestry goes with one of another
+        return shortfall, direction
 
     @cached_property
     def _loci(self) -> pd.DataFrame:
@@ -143,10 +149,10 @@ def _vary(judge: Judge, targets: Targets, trial: Trial, name: str, value: Any) -
 
 
 def _best_scale(judge: Judge, targets: Targets, reader: Reader, start: float) -> Trial:
-    logs, level = reader.scores(targets), (0.0,) * reader.panel.ancestries
+    logs = reader.scores(targets)
 
     def trial(scale: float) -> Trial:
-        return _trial(judge, reader, logs, Weighting(scale, level))
+        return _trial(judge, reader, logs, Weighting(scale))
 
     return descend(trial, SCALES, start, trial(start))
 
@@ -156,6 +162,8 @@ def _balanced(judge: Judge, first: Trial) -> Trial:
     best = first
     for _ in range(_BALANCING_ROUNDS):
         shortfall, direction = judge.shortfall(best.evidence)
+        if isinstance(best.reader, Copying):  # single haplotypes have no pairs to balance
+            shortfall[1] = direction[1] = 0
         if np.abs(shortfall).max() < BALANCED:
             break
         step = partial(_shifted, judge, best, direction)
@@ -166,8 +174,7 @@ def _balanced(judge: Judge, first: Trial) -> Trial:
 
 
 def _shifted(judge: Judge, trial: Trial, direction: Floats, length: float) -> Trial:
-    offsets = tuple((trial.weighting.offsets + length * direction).tolist())
-    return _trial(judge, trial.reader, trial.logs, replace(trial.weighting, offsets=offsets))
+    return _trial(judge, trial.reader, trial.logs, trial.weighting.shifted(length * direction))
 
 
 def _trial(judge: Judge, reader: Reader, logs: Floats, weighting: Weighting) -> Trial:

@@ -112,11 +112,11 @@ def _learn_to_read(
             weighting, evidence = weighting.times(both.weights[0]), both.evidence
             windows = _on(thinned, short.reader, reader), short.weighting.times(both.weights[1])
     evidence = balanced_for_sampler(evidence, judge)
-    visibility, error = visibility_of(evidence, judge.mosaics)
+    visibility, error = visibility_of(evidence, judge.mosaics, judge.mosaics.proportions)
     r2, ratios = judge.accuracy(replace(evidence, visibility=visibility))
     for_sampler: dict[str, Any] = {"visibility": visibility}
     if isinstance(evidence, HaplotypeEvidence):
-        for_sampler["sampler_offsets"] = evidence.sampler_offsets
+        for_sampler |= {"sampler_offsets": evidence.sampler_offsets, "mixed_offsets": evidence.mixed_offsets}
     reading = _Reading((reader, weighting), windows, like.phase_errors, for_sampler)
     learnt: dict[str, Any] = {"error_ratios": tuple(ratios.tolist()), **_learnt(reading, references)}
     expected_r2 = dict(zip(study.ancestries, r2.round(3).tolist(), strict=True))

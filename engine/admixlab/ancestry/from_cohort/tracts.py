@@ -93,13 +93,14 @@ def _sides(copies: Floats, haploid: Mask) -> tuple[Array, Floats]:
     sources, sureness = np.empty((cells, people, 2), np.int8), np.empty((cells, people, 2), np.float32)
     dosage = np.empty(len(copies), np.float32)
     for person in range(people):
-        one, two, left, right = copies[:, 0, person], copies[:, 1, person], -1, -1
+        one, two = copies[:, 0, person], copies[:, 1, person]
+        left = right = -1
         for cell in range(cells):
             for k in range(len(dosage)):
                 dosage[k] = one[k, cell] + np.float32(2) * two[k, cell]
-            first = dosage.argmax()
+            first = int(dosage.argmax())
             dosage[first] -= 1
-            second = first if haploid[cell, person] else dosage.argmax()
+            second = first if haploid[cell, person] else int(dosage.argmax())
             turned = (second == left) + (first == right) > (first == left) + (second == right)
             left, right = (second, first) if turned else (first, second)  # a tract stays on its side
             for side, k in enumerate((left, right)):

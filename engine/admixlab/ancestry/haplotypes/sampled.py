@@ -42,7 +42,7 @@ def _without_phase(evidence: HaplotypeEvidence, cell_cm: float) -> WindowEvidenc
     cells, loci = cells_of(evidence.loci, cell_cm)
     starts, on_x = np.flatnonzero(np.diff(cells, prepend=-1)), (loci["chrom"] == X).to_numpy()
     a, b = np.triu_indices(evidence.codes.shape[2])
-    weighting = Weighting(1, evidence.sampler_offsets)
+    weighting = Weighting(1, evidence.sampler_offsets, evidence.mixed_offsets)
 
     def pairs(people: slice) -> Array:
         first, second = np.add.reduceat(decode_likelihoods(evidence.codes[..., people]), starts).swapaxes(
