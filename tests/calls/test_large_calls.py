@@ -1,5 +1,6 @@
 """Calls that are too many for memory are read in blocks, and wait on disk."""
 
+import gzip
 import pickle
 import tracemalloc
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pytest
 import admixlab as al
 from admixlab.io import text
 from admixlab.io.calls.tables import TractFile
+from admixlab.io.export import variant_files
 from admixlab.runtime import netcdf, pieces
 from admixlab.runtime.pieces import Store
 from tests.support.call_files import KINDS, RATE
@@ -22,9 +24,10 @@ def test_block_size_changes_nothing(kind, calls, tmp_path, monkeypatch):
     path = calls.write(kind, tmp_path / "in")
     whole = al.import_calls(path, "1.3cM/Mb")
     monkeypatch.setattr(text, "BLOCK_BYTES", 150)
-    pieces = al.import_calls(path, "1.3cM/Mb")
-    np.testing.assert_array_equal(pieces.local.codes, whole.local.codes)
-    pd.testing.assert_frame_equal(pieces.tracts, whole.tracts)
+    monkeypatch.setattr("admixlab.io.calls.lanc.BLOCK_PEOPLE", 3)
+    in_blocks = al.import_calls(path, "1.3cM/Mb")
+    np.testing.assert_array_equal(in_blocks.local.codes, whole.local.codes)
+    pd.testing.assert_frame_equal(in_blocks.tracts, whole.tracts)
 
 
 def test_a_tract_table_is_never_held_as_text(tmp_path, monkeypatch):
@@ -63,3 +66,19 @@ def test_what_waits_on_disk_is_the_same(kind, make_calls, tmp_path, monkeypatch)
         assert (held.haplotypes is None) == (kind == "tracts")
         if held.haplotypes:
             np.testing.assert_array_equal(run.haplotypes.codes, held.haplotypes.codes)
+
+
+def test_exports_at_snps_are_the_same_in_small_spans(calls, tmp_path, monkeypatch):
+    run, genotypes = (
+        al.import_calls(calls.write("fb", tmp_path / "in"), 1.3),
+        calls.write("flare", tmp_path / "g"),
+    )
+
+    def exported(name):
+        vcf, lanc, *_ = al.export(run, tmp_path / name, genotypes=genotypes, format=["flare", "lanc"])
+        return gzip.decompress(vcf.read_bytes()), lanc.read_text()
+
+    whole = exported("whole")
+    monkeypatch.setattr(variant_files, "HELD_CODES", 50)
+    monkeypatch.setattr(variant_files, "HELD_SWITCHES", 20)
+    assert exported("spans") == whole and b"ANP1" in whole[0]

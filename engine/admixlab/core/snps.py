@@ -14,7 +14,7 @@ from admixlab.core.study import MISSING, Study
 from admixlab.runtime.arrays import Array, Integers, Selection, slices
 from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.records import FOUR_PEOPLE
-from admixlab.runtime.scratch import Scratch
+from admixlab.runtime.scratch import MINOR, Scratch
 from admixlab.runtime.two_bits import pack_codes, unpack_codes
 
 SAMPLED_PER_CHROMOSOME = 64
@@ -32,7 +32,7 @@ class PackedCounts:
     @classmethod
     def of_blocks(cls, blocks: Iterable[Array], most: int, people: int) -> "PackedCounts":
         """From blocks of counts [marker, person], with at `most` so many markers in all."""
-        stored, filled = Scratch().array({"marker": most, FOUR_PEOPLE: -(-people // 4)}), 0
+        stored, filled = Scratch(share=MINOR).array({"marker": most, FOUR_PEOPLE: -(-people // 4)}), 0
         for counts in filter(len, blocks):
             stored.put(np.arange(filled, filled := filled + len(counts)), pack_codes(counts))
         return cls(stored.variable()[:filled], people)

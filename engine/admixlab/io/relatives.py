@@ -13,6 +13,7 @@ from admixlab.core.snps import PackedCounts
 from admixlab.core.study import MISSING
 from admixlab.runtime import netcdf, parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices, spread
+from admixlab.runtime.scratch import MINOR
 from admixlab.stats.close_pairs import FIRST_DEGREE, ClosePairs, close_pairs
 from admixlab.stats.snps import NOT_AUTOSOMES, Snps, packed_common_counts
 
@@ -62,7 +63,7 @@ def search_bytes(people: int, loci: float, ancestries: int, markers: int) -> flo
     """The most that `find_relatives` takes, from measured peaks. `loci` are those of the grid."""
     snps = min(markers, most_snps(people))
     arrays = people * np.array([snps / 4, max(snps, loci * ancestries / TRACT_STEP)])
-    held = arrays.clip(max=netcdf.LARGEST_IN_MEMORY).sum() + 600 * people * (1 + parallel.threads())
+    held = arrays.clip(max=MINOR * netcdf.LARGEST_IN_MEMORY).sum() + 600 * people * (1 + parallel.threads())
     return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 60e6 * parallel.threads()
 
 

@@ -21,6 +21,7 @@ from admixlab.runtime.lazy_arrays import lazy_variable
 from admixlab.runtime.outputs import require_disk
 
 MAPPED_BYTES = 2**24  # pages that are mapped count as this process's memory
+MINOR = 0.25  # the share of memory for an array that is kept beside local ancestry
 REMEDY = "Make room in {}, or work in another folder: that of the output, or else TMPDIR."
 
 
@@ -28,9 +29,11 @@ class Scratch:
     """One file in `folder` (by default the system's), which goes when nothing refers to it any more.
 
     Only its owner can read it. It has no name unless `named`, which lets other processes open it.
+    Arrays stay in memory until they fill a `share` of the usual room.
     """
 
-    def __init__(self, folder: Path | None = None, named: bool = False) -> None:
+    def __init__(self, folder: Path | None = None, named: bool = False, share: float = 1) -> None:
+        self._room = share * netcdf.LARGEST_IN_MEMORY
         self._folder, self._named = Path(folder or tempfile.gettempdir()).resolve(), named
         self._in_memory = self._on_disk = 0
         self._file: _File | None = None
@@ -56,7 +59,7 @@ class Scratch:
     def array(self, sizes: Mapping[str, int]) -> "Stored":
         """Bytes [..., row, column], yet to be filled."""
         size = math.prod(sizes.values())
-        if self._in_memory + size <= netcdf.LARGEST_IN_MEMORY:
+        if self._in_memory + size <= self._room:
             self._in_memory += size
             return InMemory(dict(sizes), np.empty(tuple(sizes.values()), np.uint8))
         self._file = self._file or _File.made(self._folder, self._named)

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import Array, Floats, Integers, slices, spread
 from admixlab.runtime.compiling import njit
-from admixlab.runtime.scratch import MAPPED_BYTES, Scratch, Stored
+from admixlab.runtime.scratch import MAPPED_BYTES, MINOR, Scratch, Stored
 from admixlab.runtime.simd import count_bits
 
 WORDS, WORD_BITS = 64, 32
@@ -64,7 +64,7 @@ def _bytes_and_sketches(read: Callable[[slice], Floats], people: int) -> tuple[S
     width = max(-(-count // WORDS), WORD_BITS)
     words = -(-count // width)
     rotation = np.linalg.qr(np.random.default_rng(1).standard_normal((width, WORD_BITS)))[0]
-    values = Scratch().array({"person": people, "value": count})
+    values = Scratch(share=MINOR).array({"person": people, "value": count})
     norms, sketches = np.empty(people), np.empty((words, people), np.uint32)
 
     def fill(block: slice) -> None:

@@ -29,7 +29,7 @@ def open_calls(store: Store, path: Path, chrom: str | None = None) -> CallFile:
     if start[:2] == BED_MAGIC[:2]:
         raise InputError(f"{path} holds PLINK genotypes, not calls of ancestry. Use admixlab infer.")
     if file_kind(path) == "lanc":
-        return LancFile(path)
+        return LancFile(store, path)
     if is_workbook(path) or start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return TractFile(store, path, whole=True)
     top: dict[int, str] = {}

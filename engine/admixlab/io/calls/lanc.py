@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,9 @@ from admixlab.io.genotypes.plink_tables import read_plink_markers, read_plink_pe
 from admixlab.io.text import text_blocks
 from admixlab.runtime.arrays import Integers
 from admixlab.runtime.errors import InputError
+from admixlab.runtime.pieces import Columns, Piece, Store
 
+BLOCK_PEOPLE = 4096
 _SIZES = re.compile(r"(\d{1,12}) +(\d{1,12})", re.ASCII)
 _RUNS = re.compile(r"(?:\d{1,9}:\d\d(?: +|$))+", re.ASCII)
 
@@ -25,7 +27,7 @@ class LancFile(CallFile):
 
     kind = "admix-kit calls"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, store: Store, path: Path) -> None:
         self.path = path
         self.people = read_plink_people(path)
         self.markers = markers = read_plink_markers(path)
@@ -35,17 +37,22 @@ class LancFile(CallFile):
                 f"The markers beside {path} are out of order. Give the .pvar that it was made with."
             )
         self.has_cm = bool((markers["genetic"] > 0).any())
-        self.owners, self.stops, pairs = self._runs()
-        self.calls = np.stack(np.divmod(pairs.astype(np.int8), 10))
-        self.ancestries = [str(code) for code in range(max(self.calls.max(), 1) + 1)]
+        self.runs = self._runs(store)
+        highest = max(np.max(np.divmod(runs["pair"], 10)) for runs in self.runs)
+        self.ancestries = [str(code) for code in range(max(highest, 1) + 1)]
 
     def parts(self, layout: Layout) -> Iterator[CallPart]:
-        firsts = np.where(np.diff(self.owners, prepend=-1) == 0, np.roll(self.stops, 1), 0)
+        for number, runs in enumerate(self.runs):
+            yield from self._parts(dict(runs), layout, self.has_cm and not number)
+
+    def _parts(self, runs: Columns, layout: Layout, with_positions: bool) -> Iterator[CallPart]:
+        owners, stops, pairs = runs["person"], runs["stop"], np.stack(np.divmod(runs["pair"], 10))
+        firsts = np.where(np.diff(owners, prepend=-1) == 0, np.roll(stops, 1), 0)
         haplotypes, labels = layout.rows(self.people.index), layout.labels(self.ancestries)
         for chrom, span in chromosome_slices(self.markers).items():
-            inside = (firsts < span.stop) & (self.stops > span.start)
-            rows = np.add.outer([0, 1], 2 * self.owners[inside]).ravel()
-            calls = self.calls[:, inside].ravel()
+            inside = (firsts < span.stop) & (stops > span.start)
+            rows = np.add.outer([0, 1], 2 * owners[inside]).ravel()
+            calls = pairs[:, inside].ravel()
             begins = np.tile((firsts[inside] - span.start).clip(min=0), 2)
             switches = (np.diff(calls, prepend=-1) != 0) | (begins == 0)
             markers = self.markers.iloc[span]
@@ -53,10 +60,10 @@ class LancFile(CallFile):
             rows, calls = haplotypes[rows[switches]], labels[calls[switches]]
             tracts = tracts_from_switches(rows, calls, begins[switches], cells, before)
             positions = {"bp": markers["bp"].to_numpy(), "cm": markers["genetic"].to_numpy()}
-            yield CallPart(self.path, chrom, tracts, positions if self.has_cm else None)
+            yield CallPart(self.path, chrom, tracts, positions if with_positions else None)
 
-    def _runs(self) -> tuple[Integers, Integers, Integers]:
-        """Each run's person, stop and pair of digits."""
+    def _runs(self, store: Store) -> list[Piece]:
+        """By block of people: each run's `person`, `stop` and `pair` of digits."""
         lines = _filled_lines(self.path)
         sizes = next(filter(None, (_SIZES.fullmatch(line) for _, line in lines)), None)
         if not sizes:
@@ -64,15 +71,18 @@ class LancFile(CallFile):
                 f"{self.path} does not start with its numbers of markers and people. Put them back."
             )
         markers, people = map(int, sizes.groups())
-        runs = [self._person(number, line, markers) for number, line in lines]
-        if (markers, people, people) != (len(self.markers), len(self.people), len(runs)):
+        each, pieces, found = (self._person(number, line, markers) for number, line in lines), [], 0
+        while runs := list(islice(each, BLOCK_PEOPLE)):
+            stops, pairs = np.concatenate(runs).T
+            owners = np.arange(found, found := found + len(runs), dtype=np.int32).repeat(list(map(len, runs)))
+            pieces.append(store.kept({"person": owners, "stop": stops.copy(), "pair": pairs.astype(np.int8)}))
+        if (markers, people, people) != (len(self.markers), len(self.people), found):
             raise InputError(
                 f"{self.path} announces {markers:,} markers and {people:,} people and has lines for"
-                f" {len(runs):,}; the files beside it have {len(self.markers):,} and {len(self.people):,}."
+                f" {found:,}; the files beside it have {len(self.markers):,} and {len(self.people):,}."
                 " Copy all three again."
             )
-        stops, pairs = np.concatenate(runs).T
-        return np.repeat(np.arange(people, dtype=np.int32), list(map(len, runs))), stops.copy(), pairs
+        return pieces
 
     def _person(self, number: int, line: str, markers: int) -> Integers:
         """[run, 2]: stops and pairs of digits."""

@@ -20,14 +20,15 @@ from admixlab.io.export.wide import BLOCK_CELLS
 from admixlab.io.genotype_writers import write_phased_pgen
 from admixlab.io.writing import table_text, write_table
 from admixlab.runtime import progress
-from admixlab.runtime.arrays import Array, slices
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
 from admixlab.runtime.errors import InputError
-from admixlab.runtime.memory import require_memory
 from admixlab.runtime.parallel import imap
+from admixlab.runtime.pieces import Columns, Piece, Store, joined, taken
 from admixlab.runtime.wording import listed
 
 log = logging.getLogger(__name__)
 LANC_ANCESTRIES = 10
+HELD_CODES, HELD_SWITCHES = 2**26, 2**21
 
 
 def write_vcf(run: Run, sites: Sites, path: Path, with_calls: bool = True) -> None:
@@ -56,30 +57,35 @@ def write_vcf(run: Run, sites: Sites, path: Path, with_calls: bool = True) -> No
             markers = sites.on(chrom)
             runs = runs_at(run, sites.naming, chrom, markers["bp"].to_numpy()) if with_calls else None
             leading = markers.assign(chrom=name, qual=".", filter="PASS", info=".", format=":".join(fields))
-            lines = partial(_vcf_lines, sites, leading, runs, *_probabilities(run, sites, chrom, soft))
-            blocks = slices(
-                len(markers), BLOCK_CELLS // (len(sites.naming.people) * (1 + soft * len(run.ancestries))) + 1
-            )
-            handle.writelines(imap(lines, blocks, local=True))
+            size = BLOCK_CELLS // (len(sites.naming.people) * (1 + soft * len(run.ancestries))) + 1
+            for span, places, held in _probabilities(run, sites, chrom, markers["bp"].to_numpy(), soft):
+                lines = partial(_vcf_lines, sites, leading, runs, places, held)
+                blocks = (slice(start, min(start + size, span.stop)) for start in span[::size])
+                handle.writelines(imap(lines, blocks, local=True))
             progress.report("Writing a VCF", done, len(names))
         handle.write(BGZF_END)
 
 
-def _probabilities(run: Run, sites: Sites, chrom: str, wanted: bool) -> tuple[Array, Array]:
-    """The grid's positions, and codes [locus, person, haplotype, ancestry]."""
+def _probabilities(
+    run: Run, sites: Sites, chrom: str, bp: Integers, wanted: bool
+) -> Iterator[tuple[range, Floats, Array]]:
+    """Spans of SNPs, the SNPs' places among a span's loci, and codes [locus, person, haplotype, ancestry]."""
     people = sites.naming.people
     if not wanted or run.haplotypes is None:
-        return np.zeros(1), np.empty((1, len(people), 2, 0), np.uint8)
+        yield range(len(bp)), np.zeros(len(bp)), np.empty((1, len(people), 2, 0), np.uint8)
+        return
     rows = chromosome_slices(run.haplotypes.loci)[chrom]
-    codes = run.haplotypes.codes[..., rows]
-    require_memory(2 * codes.size, "A chromosome's probabilities", "Use a machine with more memory.")
-    return run.haplotypes.loci["bp"].to_numpy()[rows], codes.to_numpy().transpose(3, 2, 0, 1).take(
-        people, axis=1
-    )
+    codes, grid = run.haplotypes.codes[..., rows], run.haplotypes.loci["bp"].to_numpy()[rows]
+    places = np.interp(bp, grid, np.arange(len(grid)))
+    for loci in slices(len(grid), HELD_CODES * len(grid) // codes.size + 1):
+        first, stop = np.searchsorted(places, [loci.start, loci.stop])
+        if first < stop:
+            held = codes[..., loci.start : loci.stop + 1].to_numpy().transpose(3, 2, 0, 1)
+            yield range(first, stop), places - loci.start, held.take(people, axis=1)
 
 
 def _vcf_lines(
-    sites: Sites, leading: pd.DataFrame, runs: CallRuns | None, grid: Array, codes: Array, block: slice
+    sites: Sites, leading: pd.DataFrame, runs: CallRuns | None, places: Floats, codes: Array, block: slice
 ) -> bytes:
     from admixlab.io.export.vcf_cells import write_cells
 
@@ -89,9 +95,8 @@ def _vcf_lines(
         sites.alleles(leading.index.to_numpy()) if sites.alleles else np.full((*shape, 2), MISSING, np.int8)
     )
     calls = runs.painted(block).reshape(*shape, 2) if runs else np.empty((*shape, 0), np.int8)
-    places = np.interp(leading["bp"], grid, np.arange(len(grid)))
     text = np.empty(shape[0] * shape[1] * (12 + 10 * codes.shape[3]), np.uint8)
-    ends = write_cells(np.ascontiguousarray(alleles), calls, codes, places, text)
+    ends = write_cells(np.ascontiguousarray(alleles), calls, codes, places[block], text)
     starts = table_text(leading, header=False).encode().splitlines()
     lines = zip(starts, np.split(text, ends), strict=False)
     return bgzf_blocks(b"".join(part for start, cells in lines for part in (start, cells.data, b"\n")))
@@ -102,10 +107,11 @@ def write_lanc(run: Run, sites: Sites, lanc: Path, pvar: Path, psam: Path, pgen:
         raise InputError(f"A .lanc file holds at most {LANC_ANCESTRIES} ancestries. Choose flare.", "format")
     sites = sites.for_variants(run)
     people, last = sites.naming.people, np.full((1, len(sites.naming.people)), -1)
-    tables, switches, written = [], [], 0
+    tables, switches, written, store = [], [], 0, Store()
     for markers, pairs in _called_pairs(run, sites):
         rows, columns = np.nonzero(pairs != np.vstack([last.astype(np.int8), pairs[:-1]]))
-        switches.append(np.stack([columns, rows + written, pairs[rows, columns]]))
+        found: Columns = {"person": columns.astype(np.int32), "first": rows + written}
+        switches.append(store.kept(found | {"pair": pairs[rows, columns]}))
         tables.append(markers)
         last, written = pairs[-1:], written + len(pairs)
     if written < len(sites.markers):
@@ -116,14 +122,13 @@ def write_lanc(run: Run, sites: Sites, lanc: Path, pvar: Path, psam: Path, pgen:
             f"Choose flare, or leave {listed(unseen, 3)} out of the run" if len(unseen) else "Choose flare"
         )
         raise InputError(f"At no SNP does everyone have a call, as a .lanc file needs. {remedy}.", "format")
-    joined, markers = np.concatenate(switches, axis=1), pd.concat(tables)
-    joined = joined[:, np.argsort(joined[0], kind="stable")]
+    markers = pd.concat(tables)
     with lanc.open("w") as handle:
         handle.write(f"{written} {len(people)}\n")
-        for _, firsts, pairs in np.split(joined, np.flatnonzero(np.diff(joined[0])) + 1, axis=1):
-            handle.write(
-                " ".join(map("{}:{:02}".format, [*firsts[1:].tolist(), written], pairs.tolist())) + "\n"
-            )
+        for block in slices(
+            len(people), HELD_SWITCHES * len(people) // sum(each.size for each in switches) + 1
+        ):
+            handle.writelines(_lanc_lines(switches, block, written))
     table = markers.assign(chrom=markers["chrom"].map(sites.naming.chromosomes))
     write_table(table.set_axis(["#CHROM", "POS", "ID", "REF", "ALT", "CM"], axis=1), pvar)
     write_table(
@@ -133,6 +138,19 @@ def write_lanc(run: Run, sites: Sites, lanc: Path, pvar: Path, psam: Path, pgen:
     if pgen and sites.alleles:
         blocks = (markers.index[rows].to_numpy() for rows in slices(written, BLOCK_CELLS // len(people) + 1))
         write_phased_pgen(pgen, len(people), written, imap(sites.alleles, blocks, local=True))
+
+
+def _lanc_lines(switches: list[Piece], people: slice, snps: int) -> Iterator[str]:
+    own = joined(
+        [
+            taken(each, ((person := each["person"]) >= people.start) & (person < people.stop))
+            for each in switches
+        ]
+    )
+    own = taken(own, np.argsort(own["person"], kind="stable"))
+    edges = np.flatnonzero(np.diff(own["person"])) + 1
+    for firsts, pairs in zip(np.split(own["first"], edges), np.split(own["pair"], edges), strict=True):
+        yield " ".join(map("{}:{:02}".format, [*firsts[1:].tolist(), snps], pairs.tolist())) + "\n"
 
 
 def _called_pairs(run: Run, sites: Sites) -> Iterator[tuple[pd.DataFrame, Array]]:
