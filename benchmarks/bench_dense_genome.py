@@ -1,6 +1,6 @@
 """Whole phased genomes from files to a run, on threads and Dask, and the memory of each command after it.
 
-It takes 25 minutes and 20 GB of disk. The first time it also makes its cohorts, which it keeps.
+It takes up to 25 minutes and 20 GB of disk. The first time it also makes its cohorts, which it keeps.
 """
 
 import tempfile
