@@ -182,6 +182,7 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
             return values
         if is_dataclass(kinds[0]) and isinstance(kinds[0], type):
             # Earlier files of the same format hold as a bare array what is now kept packed, with its size.
-            return kinds[0](xr.Variable(("marker", FOUR_PEOPLE), values), about[name][-1])
+            packed: Any = kinds[0]
+            return packed(xr.Variable(("marker", FOUR_PEOPLE), values), about[name][-1])
         return unpack_codes(values, about[name][-1])
     return tuple(about[name]) if get_origin(hint) is tuple else about[name]
