@@ -125,7 +125,10 @@ class Tuning:
 def encode_likelihoods(log_likelihoods: Floats) -> Array:
     """Bytes for natural logs [..., state, person]: the fourth root of each, relative to the best state."""
     relative = log_likelihoods - log_likelihoods.max(axis=-2, keepdims=True)
-    return np.rint(255 * np.exp(relative / 4)).clip(SMALLEST_CODE, 255).astype(np.uint8)
+    relative /= 4
+    np.exp(relative, out=relative)
+    relative *= 255
+    return np.rint(relative, out=relative).clip(SMALLEST_CODE, 255, out=relative).astype(np.uint8)
 
 
 def decode_likelihoods(codes: Array) -> Floats:

@@ -28,17 +28,18 @@ def is_dense(study: Study, people: int | None = None) -> bool:
     people = reference_sizes(study).min() if people is None else people
     if study.references is None or people <= FEWEST_REFERENCES:
         return False
-    cm, usable = (
-        study.markers["cm"].to_numpy(),
-        [rows for rows in usable_markers(study, FOR_WINDOWS) if len(rows)],
-    )
-    per_cm = sum(map(len, usable)) / max(sum(np.ptp(cm[rows]) for rows in usable), _SHORTEST_CM)
+    usable, per_cm = usable_density(study)
     # This curve follows where windows overtake markers in HapMap mosaics.
     if per_cm < FEWEST_PER_CM * max((FULL_PANEL - FEWEST_REFERENCES) / (people - FEWEST_REFERENCES), 1):
         return False
-    return bool(
-        per_cm >= PLENTY_PER_CM or _neighbour_ld(study, study.references, np.concatenate(usable)) >= LEAST_LD
-    )
+    return bool(per_cm >= PLENTY_PER_CM or _neighbour_ld(study, study.references, usable) >= LEAST_LD)
+
+
+def usable_density(study: Study) -> tuple[Integers, float]:
+    """The rows of the markers that windows can use, and how many there are to a cM."""
+    cm, usable = study.markers["cm"].to_numpy(), usable_markers(study, FOR_WINDOWS)
+    length = sum(np.ptp(cm[rows]) for rows in usable if len(rows))
+    return np.concatenate(usable), sum(map(len, usable)) / max(length, _SHORTEST_CM)
 
 
 def reference_sizes(study: Study) -> pd.Series:

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from admixlab.ancestry.dense.density import usable_density
 from admixlab.ancestry.dense.prepare import cohort_evidence
 from admixlab.ancestry.from_cohort.model import FIRST_GENERATIONS, CohortModel
 from admixlab.ancestry.from_cohort.tracts import Called, spliced_references
@@ -21,6 +22,7 @@ from admixlab.runtime.arrays import Array, Integers, slices
 
 NAME, LEARNT = "UNKNOWN", "ancestries learnt from the cohort"
 PEOPLE, MARKERS, CELL_CM = 500, 10_000, 0.5
+RECALLED_PER_CM = 10  # with fewer markers, the marker model's calls make references that are as good
 WORTH = 0.5  # of an allele that was counted in an unadmixed person
 
 
@@ -59,6 +61,8 @@ def with_spliced(
     study: Study, called: Called, ancestries: list[int], settings: InferSettings, by_haplotype: bool
 ) -> Study:
     """With reference people of these ancestries from the cohort: spliced by the calls, then by their own."""
+    if usable_density(study)[1] < RECALLED_PER_CM:
+        return _spliced(study, called, ancestries)
     others = study.people.index.delete(called.people)
     sample = _spliced(
         study.without(people=others), replace(called, people=np.arange(len(called.people))), ancestries

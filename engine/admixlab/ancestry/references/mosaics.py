@@ -80,8 +80,9 @@ def make_mosaics(
         traded = spread(errors, np.arange(len(errors)) % 2 == 1, places).T
         alleles = np.take_along_axis(panel.haplotypes(block), sources, axis=1)
         alleles.ravel()[rng.integers(alleles.size, size=rng.poisson(WRONG_ALLELES * alleles.size))] ^= 1
-        alleles = alleles.reshape(-1, PEOPLE, 2)
-        alleles[traded] = alleles[traded][:, ::-1]
+        pairs = np.ascontiguousarray(alleles).view(np.uint16)  # as one number each, they trade much faster
+        pairs = np.where(traded, pairs.byteswap(), pairs)
+        alleles = np.ascontiguousarray(pairs).view(np.int8).reshape(-1, PEOPLE, 2)
         # Each mosaic lacks the calls that someone in the cohort lacks.
         calls = cohort.counts(rows[block])
         alleles[calls[:, np.arange(PEOPLE) * calls.shape[1] // PEOPLE] == MISSING] = MISSING
