@@ -10,6 +10,7 @@ from admixlab.h2.cohort import Cohort
 from admixlab.h2.regions import by_chromosome
 from admixlab.runtime import parallel
 from admixlab.runtime.arrays import ALL, Floats, Integers, slices
+from admixlab.runtime.compiling import njit
 from admixlab.stats.lmm.low_rank import COARSE, factorise
 
 MOST_PEOPLE = 8000
@@ -29,13 +30,10 @@ def bin_pairs(kinship: AncestryKinship, cohort: Cohort, relatives: Integers) -> 
     width = np.float32(WIDTH * np.sqrt(squares) / len(trait))
 
     def sums(rows: slice) -> Floats:
-        earlier = np.tri(rows.stop - rows.start, rows.stop, rows.start - 1, dtype=bool)
+        similarity = scores[:, rows].T @ scores[:, : rows.stop]
         here = (rows.start <= second) & (second < rows.stop)
-        earlier[second[here] - rows.start, first[here]] = False
-        similarity = (scores[:, rows].T @ scores[:, : rows.stop])[earlier]
-        products = np.outer(trait[rows], trait[: rows.stop])[earlier]
-        bins = (similarity / width + BINS / 2).clip(0, BINS - 1).astype(np.intp)
-        return np.array([np.bincount(bins, values, BINS) for values in (None, similarity, products)])
+        similarity[second[here] - rows.start, first[here]] = np.nan
+        return _binned(similarity, trait, rows.start, width)
 
     totals = sum(parallel.imap(sums, slices(len(trait), BLOCK), label="Pairs of people", local=True))
     pairs, similarity, products = np.asarray(totals)[:, np.asarray(totals)[0] > 0]
@@ -47,3 +45,18 @@ def bin_pairs(kinship: AncestryKinship, cohort: Cohort, relatives: Integers) -> 
             "pairs": pairs.astype(np.int64),
         }
     )
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _binned(similarity: Floats, trait: Floats, start: int, width: float) -> Floats:
+    """[count, kinship, product; bin], over the pairs of each person from `start` with those before them."""
+    totals = np.zeros((3, BINS))
+    for row in range(len(similarity)):
+        for other in range(start + row):
+            place = similarity[row, other] / width + np.float32(BINS / 2)
+            if not np.isnan(place):
+                which = int(min(max(place, 0), BINS - 1))
+                totals[0, which] += 1
+                totals[1, which] += similarity[row, other]
+                totals[2, which] += trait[start + row] * trait[other]
+    return totals
