@@ -97,3 +97,12 @@ def test_a_widget_shows_a_change_that_comes_just_after_it_is_drawn(server, visit
     browser.page.evaluate(JUST_AFTER_DRAWING)
     browser.button("Genotypes").click()
     expect(browser.button("Changed")).to_be_attached()
+
+
+def test_a_downloads_address_serves_once(server, visit):
+    browser = visit(server.address)
+    with browser.page.expect_download() as started:
+        browser.card("What was read").get_by_role("button", name="Table").click()
+    assert b"People" in started.value.path().read_bytes()
+    assert started.value.url.startswith(f"{server.address}downloads/")
+    assert browser.context.request.get(started.value.url).status == 404

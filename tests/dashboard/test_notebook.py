@@ -48,6 +48,8 @@ def test_the_tutorial_is_small_shows_live_traces_and_outlives_a_reload(visit, tm
         expect(page.get_by_role("textbox", name="Draws")).to_have_value("100000")
         browser.tab("Data")
         browser.button("Run on these data").wait_for()
+        name, table = browser.download(browser.card("What was read").get_by_role("button", name="Table"))
+        assert name == "what-was-read.tsv" and b"600" in table
         page.evaluate(f"void {KERNEL}.requestExecute({{code: 'state.start(); state.wait()'}})")
         browser.text("A cell is waiting").wait_for()
         page.evaluate(f"{KERNEL}.interrupt()")

@@ -14,6 +14,7 @@ from pathlib import Path
 from panel.io.server import get_server
 
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.downloads import Downloads
 from admixlab_dashboard.server.app import announce, page
 from admixlab_dashboard.server.visitors import VISITORS
 
@@ -29,6 +30,7 @@ def serve(port: int | None, browser: bool) -> None:
         websocket_origin=[f"localhost:{port}", f"{LOOPBACK}:{port}"],
         title="admixlab",
         location=False,
+        extra_patterns=[Downloads.route()],
         sign_sessions=True,
         secret_key=secrets.token_urlsafe(32),
     )

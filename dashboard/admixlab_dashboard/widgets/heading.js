@@ -1,7 +1,13 @@
+function save({name, address, content}) {
+  const href = address ?? URL.createObjectURL(new Blob([content]))
+  make("a", {href, download: name}).click()
+  if (!address) setTimeout(() => URL.revokeObjectURL(href), 60000)
+}
+
 export function render({model, el}) {
-  model.on("msg:custom", ({name, content, reveal}) => {
+  model.on("msg:custom", ({reveal, ...file}) => {
     if (reveal) el.scrollIntoView({block: "center"})
-    else save(new Blob([content]), name)
+    else save(file)
   })
   const button = (label) =>
     make("button", {title: `Download: ${model.title}, ${label}`, onclick: () => model.send_msg(label)}, label)

@@ -9,6 +9,7 @@ import param
 from panel.custom import JSComponent
 
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.downloads import Downloads
 from admixlab_dashboard.formatting import as_text, is_numeric, message_of
 from admixlab_dashboard.state.files import UPLOAD_LIMIT, Files
 from admixlab_dashboard.state.result import Result, same
@@ -101,7 +102,7 @@ class Heading(PlainComponent):
         self._on_download = on_download
 
     def send_file(self, name: str, content: bytes) -> None:
-        self._send_msg({"name": name, "content": content})
+        self._send_msg({"name": name} | Downloads.offer(content))
 
     def bring_into_view(self) -> None:
         self._send_msg({"reveal": True})

@@ -13,9 +13,3 @@ function following(model, names, draw) {
   update()
   return root
 }
-
-function save(blob, name) {
-  const link = make("a", {href: URL.createObjectURL(blob), download: name})
-  link.click()
-  setTimeout(() => URL.revokeObjectURL(link.href), 60000)
-}
