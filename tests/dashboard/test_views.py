@@ -295,7 +295,7 @@ def test_the_command_line_loads_no_dashboard_library_until_it_serves():
 
 def on_screen(card):
     """The figure that a browser makes of a card's state."""
-    document = Document.from_json(json.loads(card.plot.figure)["doc"])
+    document = Document.from_json(json.loads(card.plot.figure))
     for model, attributes in card.plot.changes.items():
         events = [
             {"kind": "ModelChanged", "model": {"id": model}, "attr": name, "new": value}

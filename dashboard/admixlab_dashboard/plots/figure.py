@@ -54,10 +54,11 @@ def rendered(plot: Any) -> Any:
 
 
 def as_json(figure: Any) -> str:
-    """What Bokeh's `json_item` gives, less the definition of every widget's class, which outweighs a plot."""
-    Document(theme=THEME).add_root(figure)
-    document = {"version": bokeh.__version__, "roots": [Serializer(deferred=False).encode(figure)]}
-    return json.dumps({"root_id": figure.id, "doc": document})
+    """A document of one plot. Bokeh's `to_json` would add every widget's class, which outweighs it."""
+    document = Document(theme=THEME)
+    document.add_root(figure)
+    config, roots = Serializer(deferred=False).encode([document.config, document.roots])
+    return json.dumps({"version": bokeh.__version__, "title": "", "config": config, "roots": roots})
 
 
 @dataclass(frozen=True, eq=False, repr=False)

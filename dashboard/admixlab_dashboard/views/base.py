@@ -20,6 +20,7 @@ from admixlab_dashboard.widgets.card import Card, grid, reveal, stack
 from admixlab_dashboard.widgets.parts import Note, Ready
 
 AnyCard = TypeVar("AnyCard", bound=Card)
+SENDING = 0.015  # seconds for Panel to write out its queue, which it retries every 0.01
 NO_RUN = "There is no run yet. Choose data in the Data view, and press Run."
 UNFILLED = "This view fills once the kernel answers. If it stays empty, run its cell again."
 NO_TRAIT = "These data have no trait. Choose a table of traits in the Data view."
@@ -151,6 +152,7 @@ class View(pn.viewable.Viewer):
         """Off the event loop, Panel ends a hold only later, and loses clicks that arrive in between."""
         with set_curdoc(self._document):
             self._tick()
+        await asyncio.sleep(SENDING)  # or a new tab would reach the browser only after its first plot
 
     def _tick(self) -> None:
         self._scheduled = False

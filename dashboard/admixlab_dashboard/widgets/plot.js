@@ -1,10 +1,5 @@
 const INKED = {axis_label_text_color: 1, label_text_color: 1, title_text_color: 1, major_label_text_color: 0.75}
 
-async function embed(figure, target) {
-  const [view] = (await Bokeh.embed.embed_item(JSON.parse(figure), target)).roots
-  return view
-}
-
 function discard(view) {
   const owner = view.model.document
   Bokeh.documents.splice(Bokeh.documents.indexOf(owner), 1)
@@ -32,11 +27,17 @@ export function render({model}) {
   let view, figure, queue = Promise.resolve()
   const inTurn = (step) => (queue = queue.then(step).catch(console.error))
 
-  function ink() {
+  function ink(plot) {
     const [red, green, blue] = getComputedStyle(root).color.match(/[\d.]+/g) ?? [0, 0, 0]
-    for (const part of view?.model.references() ?? [])
+    for (const part of plot?.references() ?? [])
       for (const [name, alpha] of Object.entries(INKED))
         if (name in part.properties) part[name] = `rgba(${red}, ${green}, ${blue}, ${alpha})`
+  }
+
+  async function embed(figure) {
+    const drawing = model.document.constructor.from_json(JSON.parse(figure))
+    ink(drawing.roots()[0]) // first, or it would be painted twice
+    return (await Bokeh.embed.add_document_standalone(drawing, root)).roots[0]
   }
 
   function listen(view) {
@@ -50,9 +51,8 @@ export function render({model}) {
       root.style.height = `${model.pixels}px`
       if (view) discard(view)
       figure = model.figure
-      view = figure ? await embed(figure, root) : undefined
+      view = figure ? await embed(figure) : undefined
       if (view) listen(view)
-      ink()
     }
     if (!view || model.figure !== figure) return
     const kept = zoomsKept(view.model, model.changes)
@@ -63,8 +63,9 @@ export function render({model}) {
     view.model.document.apply_json_patch({events})
   }
 
-  root.ontransitionend = ink // a change of theme
-  new ResizeObserver(ink).observe(root) // or one that it missed while its card was hidden
+  const inkAgain = () => ink(view?.model)
+  root.ontransitionend = inkAgain // a change of theme
+  new ResizeObserver(inkAgain).observe(root) // or one that it missed while its card was hidden
   model.on(["figure", "changes"], () => inTurn(update))
   model.on("after_render", () => inTurn(update))
   model.on("remove", () => inTurn(() => view && discard(view)))
