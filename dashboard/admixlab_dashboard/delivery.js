@@ -1,4 +1,4 @@
-// Two ways in which Panel's scripts lose an update. This runs before any Material widget is made.
+// Two ways in which Panel 1.9 loses an update; 1.12 has neither. This runs before any Material widget is made.
 {
   // React runs an effect some time after it draws. A widget would follow its model only from then on, and
   // so miss a change made in between, or write an older value over it. A layout effect leaves no such gap.
