@@ -1,12 +1,13 @@
 """Handing a file to the browser. As a message it is copied many times over, and holds the page up."""
 
-import asyncio
 import secrets
 from contextlib import suppress
 from typing import Any, ClassVar
 
 from tornado.iostream import StreamClosedError
 from tornado.web import HTTPError, RequestHandler
+
+from admixlab_dashboard.state.jobs import later
 
 KEPT = 120  # seconds for the browser to come for a file
 CHUNK = 1 << 20
@@ -31,7 +32,7 @@ class Downloads(RequestHandler):
             return {"content": content}
         key = secrets.token_urlsafe(24)
         cls._waiting[key] = content
-        asyncio.get_running_loop().call_later(KEPT, cls._waiting.pop, key, None)
+        later(KEPT, lambda: cls._waiting.pop(key, None))
         return {"address": f"downloads/{key}"}
 
     async def get(self, key: str) -> None:

@@ -37,9 +37,7 @@ class Job:
             self.status, self.fraction = status, fraction
             if not self._untold:
                 self._untold = True
-                timer = threading.Timer(TELL_AFTER, self._tell)
-                timer.daemon = True
-                timer.start()
+                later(TELL_AFTER, self._tell)
 
     def execute(self) -> None:
         try:
@@ -109,6 +107,13 @@ class Queue:
             self._jobs.remove(job)
             self._turn.notify_all()
         job.finish()
+
+
+def later(seconds: float, action: Callable[[], Any]) -> None:
+    """For any thread to call. Python's exit does not wait for it."""
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
 
 
 def explained(error: Exception) -> InputError:
