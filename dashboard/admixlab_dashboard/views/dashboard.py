@@ -112,9 +112,7 @@ class Dashboard(View):
         if self.state.dark is not None:
             page.dark_theme = self.state.dark
         page.param.watch(lambda event: setattr(self.state, "dark", event.new), "dark_theme")
-        # Otherwise each event, from any visitor, makes Panel 1.9 search this whole page twice.
-        with edit_readonly(page):
-            page.busy = False
+        _never_busy(page)
         return page
 
     def update(self) -> bool:
@@ -147,3 +145,12 @@ class Dashboard(View):
         self._shown = tab
         self._views[tab].refresh()
         self.cards = self._views[tab].cards
+
+
+def _never_busy(page: Any) -> None:
+    """Otherwise each event, from any visitor, would update this page twice, even one that is gone."""
+    with edit_readonly(page):
+        page.busy = False
+    page._watch_busy = lambda: None  # later versions of Material follow it with a watcher, and not a link
+    while watchers := getattr(page, "_busy_watchers", None):
+        pn.state.param.unwatch(watchers.pop())
