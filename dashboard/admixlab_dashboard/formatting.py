@@ -41,6 +41,12 @@ LABELS = {
     "keep": "Keep only",
     "par": "Parameter file",
 }
+ESTIMATES = {
+    "h2_local": "the h2 of local ancestry",
+    "h2_x": "X's h2",
+    "h2_snp": "SNP h2",
+    "h2_snp_liability": "SNP h2 on the liability scale",
+}
 UPLOAD_PREFIX = "admixlab-uploads-"
 # In Python's quoted form of a Windows path, each backslash is doubled.
 _UPLOADS = re.escape(str(Path(tempfile.gettempdir(), UPLOAD_PREFIX))).replace(r"\\", r"\\+") + r"\w+[/\\]+"
@@ -79,6 +85,11 @@ def bare_names(text: str) -> str:
 def notes_of_cohorts(notes: Iterable[str]) -> str:
     """Those of a meta-analysis on the page, whose first cohort is the one on show."""
     return "\n".join(re.sub("^cohort 1:", "This cohort:", note) for note in notes)
+
+
+def keys_in_words(text: str) -> str:
+    """The engine's notes name heritability's estimates as its files do, which the page never shows."""
+    return re.sub(r"(?<![\w/'.])h2_\w+", lambda found: ESTIMATES.get(found[0], found[0]), text)
 
 
 def setting_text(value: Any) -> str:

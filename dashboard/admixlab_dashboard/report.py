@@ -20,7 +20,7 @@ from admixlab.runtime import progress
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.outputs import FilePath, replacing
 from admixlab.runtime.wording import shareable
-from admixlab_dashboard.formatting import as_text, bare_names, message_of
+from admixlab_dashboard.formatting import as_text, bare_names, keys_in_words, message_of
 from admixlab_dashboard.paper import methods, of_variants
 from admixlab_dashboard.paper.citations import cited_in
 from admixlab_dashboard.paper.registry import FIGURES
@@ -110,7 +110,7 @@ def _figures(of: Subject, *names: str) -> Blocks:
 
 
 def _notes(notes: Iterable[str]) -> Block:
-    return {"notes": [bare_names(note) for note in shareable(notes)]}
+    return {"notes": [keys_in_words(bare_names(note)) for note in shareable(notes)]}
 
 
 def _methods(sentences: Iterable[str]) -> Block:

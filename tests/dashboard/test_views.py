@@ -152,6 +152,14 @@ def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tm
     assert all(note in everything for note in view.state.results["meta"].get().notes)
 
 
+def test_the_notes_on_heritability_have_no_raw_names(cohort):
+    view = HeritabilityView(cohort / "cohort.truth.nc", pheno=str(cohort / "cohort.pheno.tsv"))
+    view.__panel__()
+    settle(view)
+    assert "only h2_local is" in " ".join(view.state.heritability.notes)
+    assert "only the h2 of local ancestry is" in view._notes.text
+
+
 def test_a_guest_has_no_field_for_a_parameter_file():
     for trusted in (True, False):
         view = DataView(Workbench(trusted=trusted))

@@ -6,7 +6,7 @@ import pandas as pd
 import panel_material_ui as ui
 
 from admixlab.h2.result import PAPER_FSTC
-from admixlab_dashboard.formatting import notes_of_cohorts
+from admixlab_dashboard.formatting import keys_in_words, notes_of_cohorts
 from admixlab_dashboard.plots import heritability as plots
 from admixlab_dashboard.plots.forest import forest, forest_rows
 from admixlab_dashboard.state.result import same
@@ -82,7 +82,7 @@ class HeritabilityView(View):
         advice = f"These data cannot tell F_STC, so set it below. African Americans have about {PAPER_FSTC}."
         self._status.follow(fitting, advice if unknown else "", "warning")
         self._facts.facts = plots.heritability_facts(result) if result else []
-        self._notes.say(result and "\n".join(result.notes), "info")
+        self._notes.say(result and keys_in_words("\n".join(result.notes)), "info")
         truth = state.trait_truth
         self._chromosomes.show(result, truth, pinned, stale=stale)
         self._sensitivity.show(result, truth, stale=stale)
@@ -136,4 +136,4 @@ def _notes(meta: Any, every: Any, own: Any) -> str:
         for note in every[name].notes
         if note not in shown
     ]
-    return notes_of_cohorts([*(meta.notes if meta else ()), *of_traits])
+    return keys_in_words(notes_of_cohorts([*(meta.notes if meta else ()), *of_traits]))

@@ -41,7 +41,8 @@ def meta_scan(scans: Sequence[Scan], files: Sequence[str]) -> Scan:
     peaks = finder.in_table(table, case_z, thresholds[shared.joint]).reindex(columns=columns)
     if shared.joint and "p_joint" in table:
         peaks["p_heterogeneity"] = _heterogeneity_of_drivers(peaks, table)
-    names = [Path(file).name or f"cohort {number}" for number, file in enumerate(files, 1)]
+    names = [Path(file).name for file in files]
+    names = [name if name and names.count(name) == 1 else f"cohort {n}" for n, name in enumerate(names, 1)]
     caveats = tuple(
         f"{name}: {text}" for name, scan in zip(names, scans, strict=True) for text in scan.caveats
     )

@@ -180,7 +180,7 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
         values, axes = file.array(path, name), file.group(path)[name].dims
         if FOUR_PEOPLE not in axes:
             return values
-        if is_dataclass(kinds[0]) and isinstance(kinds[0], type):
+        if hasattr(kinds[0], "__dataclass_fields__"):
             # Earlier files of the same format hold as a bare array what is now kept packed, with its size.
             packed: Any = kinds[0]
             return packed(xr.Variable(("marker", FOUR_PEOPLE), values), about[name][-1])
