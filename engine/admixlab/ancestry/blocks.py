@@ -57,7 +57,7 @@ class Block:
         """[person]. `parents` is [person, 1 or 2, K + 1]: proportions, then generations."""
         out = simd.empty(2, len(self.track[0]) - 1, len(self.codes))
         forward_backward.likelihoods(
-            self._ancestries, self.track, self.codes, table, self._packed(parents), out
+            *self._states(parents.shape[1]), self.track, self.codes, table, self._packed(parents), out
         )
         total = (np.log2(out[0]) + out[1]).sum(axis=0, dtype=np.float64)
         return total.ravel()[: len(self.people)] * math.log(2)
@@ -68,7 +68,7 @@ class Block:
         seeds[:, 1] |= 1  # an odd stride never repeats
         counts = np.zeros((len(table), self.ancestries, 2), np.uint32)
         arguments = self.track, self.codes, table, self._packed(parents), self._room(), seeds, self._carriers
-        forward_backward.sample_alleles(self._ancestries, *arguments, counts)
+        forward_backward.sample_alleles(*self._states(parents.shape[1]), *arguments, counts)
         return counts
 
     def posteriors(self, tables: list[Array], parents: Floats, events: Mask) -> "Posteriors":
@@ -85,9 +85,9 @@ class Block:
         copies = [(first == k).astype(int) + ((second == k) & (not self.haploid)) for k in wanted]
         return np.array([held == n for held in copies for n in (1, 2)])
 
-    @property
-    def _ancestries(self) -> forward_backward.Ancestries:
-        return (0,) * self.ancestries
+    def _states(self, parents: int) -> tuple[forward_backward.Ancestries, forward_backward.Symmetric]:
+        by_haplotype = not self.has_markers and self.code_rows[-1] >= 0
+        return (0,) * self.ancestries, None if parents == 2 or self.haploid or by_haplotype else True
 
     @cached_property
     def _carriers(self) -> Array:
@@ -111,11 +111,9 @@ class Posteriors:
 
     def add(self, draw: int, group: int, out: Array) -> None:
         """Add each event's probability to `out` [locus, event, lane]."""
-        block = self.block
-        evidence = block.track, block.codes, self.tables[draw]
-        forward_backward.add_posteriors(
-            block._ancestries, *evidence, self.parents[draw], group, self.room, self.events, out
-        )
+        block, parents = self.block, self.parents[draw]
+        evidence = *block._states(parents.shape[1]), block.track, block.codes, self.tables[draw]
+        forward_backward.add_posteriors(*evidence, parents, group, self.room, self.events, out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,15 +253,14 @@ def pair_of_state(k: int, haploid: bool = False) -> Array:
 
 
 def marker_table(frequencies: Floats, haploid: bool = False) -> Array:
-    """Patterson's A1, for every ordered pair."""
+    """Patterson's A1 [marker, ordered pair, genotype]. A missing genotype has likelihood 1."""
     markers, k = frequencies.shape
     counted = np.ascontiguousarray(frequencies.T, np.float32).clip(RAREST_ALLELE, 1 - RAREST_ALLELE)
     first, second = counted[:, None], counted[None, :]
-    table = np.empty((4, k, k, markers), np.float32)
+    table = np.ones((4, k, k, markers), np.float32)
     if haploid:
-        table[0], table[1], table[2], table[3] = 1 - first, 1, first, 1
+        table[0], table[2] = 1 - first, first
     else:
-        table[0], table[2], table[3] = (1 - first) * (1 - second), first * second, first * (1 - second)
-        table[1] = table[3] + (1 - first) * second
-        table[3] /= table[1]
+        table[0], table[2] = (1 - first) * (1 - second), first * second
+        table[1] = first * (1 - second) + (1 - first) * second
     return np.ascontiguousarray(table.reshape(4, k * k, markers).T)

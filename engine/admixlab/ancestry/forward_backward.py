@@ -6,12 +6,12 @@ States are rescaled by powers of two, which is exact and needs neither a divisio
 
 Arguments shared by the kernels (`blocks.py` makes them):
     ancestries  a tuple of length K
+    symmetric   True if nothing tells the two parents apart, so that state (a, b) can stand for (b, a); or None
     track       (chromosome edges, morgans from the step before, evidence row or -1, output row or -1,
                 the probability of a phase error since the step before)
     codes       marker evidence: uint32 [group, marker, 2], the low and high bit of each lane's genotype;
                 fixed evidence: uint8 [group, locus, row, lane], fourth roots of likelihoods
-    table       marker evidence: float32 [marker, state, 4], the likelihood of genotypes 0, 1 and 2, and the
-                chance that a heterozygote has the counted allele from the first parent;
+    table       marker evidence: float32 [marker, state, 4], the likelihood of genotypes 0, 1, 2 and missing;
                 fixed evidence: int32 [K * K + 2 * K], the row of each state's pair of ancestries, then
                 those of each haplotype's ancestries; -1 where there is no evidence of that kind
     people      float32 [group, parent, K + 1, lane]: proportions (M), then generations; one stands for both
@@ -19,7 +19,7 @@ Arguments shared by the kernels (`blocks.py` makes them):
 """
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -34,6 +34,8 @@ from admixlab.runtime.simd import (
     from_bits,
     larger,
     load,
+    look_up,
+    pairs_of_bits,
     product,
     registers,
     smaller,
@@ -45,6 +47,7 @@ from admixlab.runtime.simd import (
 
 Lanes = Any
 Ancestries = tuple[int, ...]
+Symmetric = Literal[True] | None  # two types, so each gets kernels of its own
 Track = tuple[Array, Array, Array, Array, Array]
 
 # Nothing here allocates, so reference counting is off; it would cost more than the arithmetic.
@@ -54,27 +57,54 @@ _inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _
 LN2 = math.log(2)
 UNLINKED = 20.0  # odds of 2 ** 20 are as good as certain, and cannot overflow
 LEAST_LIKELIHOOD = 255.0**-4  # of a pair of haplotypes, as of a pair of ancestries
-ROUNDER = 1.5 * 2**23  # adding this leaves a float32 with no fraction
+BIAS = 127  # of a float32's exponent
+ROUNDER = 1.5 * 2**23 + BIAS  # adding this leaves a float32 with no fraction
 
 
 @_inline
 def _recombination_odds(bits: Lanes) -> Lanes:
     """2 ** bits - 1, to a relative error of 1e-6 even when it is tiny."""
     rounded = bits + ROUNDER
-    whole = from_bits((bits_of(rounded) << 23) + 0x3F800000)
+    whole = from_bits(bits_of(rounded) << 23)
     part = bits - (rounded - ROUNDER)
     series = ((((part * 1.3390863e-3) + 9.6760319e-3) * part + 5.5503571e-2) * part + 0.24022107) * part
     return (series + 0.69314718) * (part * whole) + (whole - 1.0)
 
 
 @_inline
-def _exponent(value: Lanes) -> Lanes:
-    return (bits_of(value) >> 23) - 127
+def _twin(k: int, symmetric: Symmetric, s: int) -> int:
+    """The state that stands for `s`. The compiler then drops the arithmetic that is repeated."""
+    return s if symmetric is None else min(s, s % k * k + s // k)
 
 
 @_inline
-def _power_of_a_half(exponent: Lanes) -> Lanes:
-    return from_bits((127 - exponent) << 23)
+def _sum(k: int, values: Any, start: int, stride: int) -> Lanes:
+    total = values[start]
+    for a in range(1, k):
+        total += values[start + a * stride]
+    return total
+
+
+@_inline
+def _weighted(k: int, values: Any, start: int, stride: int, weights: Any) -> Lanes:
+    total = values[start] * weights[0]
+    for a in range(1, k):
+        total += values[start + a * stride] * weights[a]
+    return total
+
+
+@_inline
+def _total(k: int, state: Any) -> Lanes:
+    total = _sum(k, state, 0, 1)
+    for a in range(1, k):
+        total += _sum(k, state, a * k, 1)
+    return total
+
+
+@_inline
+def _scale(total: Lanes) -> Lanes:
+    """The power of two that brings `total` to between 1 and 2."""
+    return from_bits((2 * BIAS << 23) - (bits_of(total) & 0x7F800000))
 
 
 @_inline
@@ -88,20 +118,41 @@ def _load_proportions(k: int, people: Array, group: int, first: Any, second: Any
 def _recombine(k: int, state: Any, stride: int, other: int, odds: Lanes, proportions: Any) -> None:
     """One parent's step forward. That parent's ancestry moves by `stride` in the state."""
     for b in range(k):
-        total = state[b * other]
-        for a in range(1, k):
-            total += state[a * stride + b * other]
-        total *= odds
+        total = _sum(k, state, b * other, stride) * odds
         for a in range(k):
             state[a * stride + b * other] += total * proportions[a]
 
 
 @_inline
+def _recombine_both(ancestries: Ancestries, state: Any, odds: Lanes, proportions: Any) -> None:
+    """Both parents' steps at once, for a symmetric state."""
+    k, moved = len(ancestries), registers(ancestries, odds)
+    twice = _total(k, state) * (odds * odds * 0.5)
+    for a in range(k):
+        moved[a] = _sum(k, state, a * k, 1) * odds + twice * proportions[a]
+    for a in range(k):
+        for b in range(a, k):
+            state[a * k + b] += moved[a] * proportions[b]
+            state[b * k + a] = state[a * k + b] = state[a * k + b] + moved[b] * proportions[a]
+
+
+@_inline
+def _recombine_both_backward(ancestries: Ancestries, state: Any, odds: Lanes, proportions: Any) -> None:
+    k, moved = len(ancestries), registers(ancestries, odds)
+    for a in range(k):
+        moved[a] = _weighted(k, state, a * k, 1, proportions)
+    twice = _weighted(k, moved, 0, 1, proportions) * (odds * odds * 0.5)
+    for a in range(k):
+        moved[a] = moved[a] * odds + twice
+    for a in range(k):
+        for b in range(a, k):
+            state[b * k + a] = state[a * k + b] = state[a * k + b] + moved[a] + moved[b]
+
+
+@_inline
 def _recombine_backward(k: int, state: Any, stride: int, other: int, odds: Lanes, proportions: Any) -> None:
     for b in range(k):
-        total = state[b * other] * proportions[0]
-        for a in range(1, k):
-            total += state[a * stride + b * other] * proportions[a]
+        total = _weighted(k, state, b * other, stride, proportions)
         for a in range(k):
             state[a * stride + b * other] += total * odds
 
@@ -126,24 +177,30 @@ def _likelihood(codes: Array, group: int, row: int, which: int) -> Lanes:
 
 @_inline
 def _observe(
-    ancestries: Ancestries, state: Any, scale: Lanes, codes: Array, table: Array, group: int, row: int
-) -> Lanes:
-    """Multiply each state by its likelihood and by `scale`. Returns the total."""
+    ancestries: Ancestries,
+    symmetric: Symmetric,
+    state: Any,
+    scale: Lanes,
+    codes: Array,
+    table: Array,
+    group: int,
+    row: int,
+) -> None:
+    """Multiply each state by its likelihood and by `scale`."""
     k = len(ancestries)
     if row < 0:
         for s in range(k * k):
             state[s] *= scale
     elif codes.ndim == 3:
-        low, high = codes[group, row, 0], codes[group, row, 1]
+        genotypes = pairs_of_bits(codes[group, row, 0], codes[group, row, 1])
         for s in range(k * k):
-            odd, even = where(high, 1.0, table[row, s, 1]), where(high, table[row, s, 2], table[row, s, 0])
-            state[s] *= where(low, odd, even) * scale
+            state[s] *= look_up(table, (row, _twin(k, symmetric, s)), genotypes) * scale
     else:
         if table[0] >= 0:
             for s in range(k * k):
-                state[s] *= _likelihood(codes, group, row, table[s]) * scale
+                state[s] *= _likelihood(codes, group, row, table[_twin(k, symmetric, s)]) * scale
             scale = floats(1.0)
-        if table[k * k] >= 0:
+        if symmetric is None and table[k * k] >= 0:
             second = registers(ancestries, scale)
             for b in range(k):
                 second[b] = _likelihood(codes, group, row, table[k * k + k + b])
@@ -151,15 +208,12 @@ def _observe(
                 first = _likelihood(codes, group, row, table[k * k + a])
                 for b in range(k):
                     state[a * k + b] *= larger(first * second[b], LEAST_LIKELIHOOD) * scale
-    total = state[0]
-    for s in range(1, k * k):
-        total += state[s]
-    return total
 
 
 @_inline
 def _forward(
     ancestries: Ancestries,
+    symmetric: Symmetric,
     track: Track,
     codes: Array,
     table: Array,
@@ -171,48 +225,58 @@ def _forward(
     """The forward pass. A lane's likelihood is the first result times 2 to the power of the second."""
     k = len(ancestries)
     edges, morgans, rows, _, phase_errors = track
-    total = floats(1.0)
-    state, first, second = (
-        registers(ancestries, total),
-        registers(ancestries, total),
-        registers(ancestries, total),
-    )
+    decay, exponents = floats(0.0), words(0)
+    state = registers(ancestries, decay)
+    first, second = registers(ancestries, decay), registers(ancestries, decay)
     _load_proportions(k, people, group, first, second)
     for s in range(k * k):
         state[s] = first[s // k] * second[s % k]
-    separate = people.shape[1] == 2
+    separate = symmetric is None and people.shape[1] == 2
     rate1 = load(people, (group, 0, k)) * (1 / LN2)
     rate2 = load(people, (group, people.shape[1] - 1, k)) * (1 / LN2)
-    dropped = floats(0.0)
-    start = edges[chromosome]
-    for step in range(start, edges[chromosome + 1]):
-        bits1 = bits2 = smaller(rate1 * morgans[step], UNLINKED)
-        odds1 = odds2 = _recombination_odds(bits1)
+    start, stop = edges[chromosome], edges[chromosome + 1]
+    for step in range(start, stop):
+        bits = smaller(rate1 * morgans[step], UNLINKED)
+        odds1 = odds2 = _recombination_odds(bits)
         if separate:
-            bits2 = smaller(rate2 * morgans[step], UNLINKED)
-            odds2 = _recombination_odds(bits2)
-        exponent = _exponent(total)
-        dropped += to_floats(exponent) - (bits1 + bits2)
-        _recombine(k, state, k, 1, odds1, first)
-        _recombine(k, state, 1, k, odds2, second)
-        _trade(k, state, phase_errors[step])
-        total = _observe(ancestries, state, _power_of_a_half(exponent), codes, table, group, rows[step])
+            other = smaller(rate2 * morgans[step], UNLINKED)
+            odds2, bits = _recombination_odds(other), (bits + other) * 0.5
+        total = _total(k, state)
+        decay += bits
+        exponents += bits_of(total) >> 23
+        if symmetric is None:
+            _recombine(k, state, 1, k, odds2, second)
+            _recombine(k, state, k, 1, odds1, first)
+            _trade(k, state, phase_errors[step])
+        else:
+            _recombine_both(ancestries, state, odds1, first)
+        _observe(ancestries, symmetric, state, _scale(total), codes, table, group, rows[step])
+        for s in range(k * k):
+            state[s] = state[_twin(k, symmetric, s)]
         if kept is not None:
             for s in range(k * k):
-                store(kept, (step - start, s), state[s])
+                store(kept, (step - start, _twin(k, symmetric, s)), state[s])
             store(kept, (step - start, k * k), odds1)
-            store(kept, (step - start, k * k + 1), odds2)
-    return total, dropped
+            store(kept, (step - start, k * k + (symmetric is None)), odds2)
+    return _total(k, state), to_floats(exponents - BIAS * (stop - start)) - 2 * decay
 
 
 @_kernel
 def likelihoods(
-    ancestries: Ancestries, track: Track, codes: Array, table: Array, people: Array, out: Array
+    ancestries: Ancestries,
+    symmetric: Symmetric,
+    track: Track,
+    codes: Array,
+    table: Array,
+    people: Array,
+    out: Array,
 ) -> None:
     """Fill `out` [2, chromosome, group, lane] with the two results of each forward pass."""
     for chromosome in range(len(track[0]) - 1):
         for group in range(len(people)):
-            total, dropped = _forward(ancestries, track, codes, table, people, group, chromosome, None)
+            total, dropped = _forward(
+                ancestries, symmetric, track, codes, table, people, group, chromosome, None
+            )
             store(out, (0, chromosome, group), total)
             store(out, (1, chromosome, group), dropped)
 
@@ -231,18 +295,28 @@ def _uniform(random: Lanes) -> Lanes:
 
 
 @_inline
-def _weights_to_reach(k: int, weights: Any, reached: Any, odds: Lanes, proportions: Any) -> None:
-    """From each ancestry, the weight of a step to the one that each lane has `reached`."""
-    proportion = proportions[0]
-    for a in range(1, k):
-        proportion = where(reached[a], proportions[a], proportion)
+def _drawn(k: int, passed: Any, values: Any, start: int, stride: int) -> Lanes:
+    """Each lane's value for the ancestry that it drew, which is the first whose mask it has `passed`."""
+    value = values[start + (k - 1) * stride]
+    for a in range(k - 2, -1, -1):
+        value = where(passed[a], values[start + a * stride], value)
+    return value
+
+
+@_inline
+def _weights_to_reach(k: int, weights: Any, passed: Any, odds: Lanes, proportions: Any) -> None:
+    """From each ancestry, the weight of a step to the one that each lane drew."""
+    moving = odds * _drawn(k, passed, proportions, 0, 1)
     for a in range(k):
-        weights[a] = odds * proportion + where(reached[a], 1.0, 0.0)
+        weights[a] = where(passed[a], moving + 1.0, moving)
+        if a:
+            weights[a] = where(passed[a - 1], moving, weights[a])
 
 
 @_kernel
 def sample_alleles(
     ancestries: Ancestries,
+    symmetric: Symmetric,
     track: Track,
     codes: Array,
     table: Array,
@@ -258,18 +332,16 @@ def sample_alleles(
     """
     k = len(ancestries)
     edges, _, rows, _, _ = track
-    zero, nobody = floats(0.0), np.uint32(0)
-    first, second, running = (
-        registers(ancestries, zero),
-        registers(ancestries, zero),
-        registers(ancestries, zero),
-    )
+    zero, nobody = floats(-0.0), np.uint32(0)  # adding a negative zero costs nothing
+    first, second = registers(ancestries, zero), registers(ancestries, zero)
+    running, allele_odds = registers(ancestries, zero), registers(ancestries, zero)
     weights1, weights2 = registers(ancestries, zero), registers(ancestries, zero)
-    drawn1, drawn2 = registers(ancestries, nobody), registers(ancestries, nobody)
+    passed1, passed2 = registers(ancestries, nobody), registers(ancestries, nobody)
+    passed1[k - 1] = passed2[k - 1] = ~nobody
     for chromosome in range(len(edges) - 1):
         start, stop = edges[chromosome], edges[chromosome + 1]
         for group in range(len(people)):
-            _forward(ancestries, track, codes, table, people, group, chromosome, kept)
+            _forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
             _load_proportions(k, people, group, first, second)
             for a in range(k):
                 weights1[a] = weights2[a] = floats(1.0)
@@ -278,28 +350,30 @@ def sample_alleles(
                 row, at = rows[step], step - start
                 random = _scramble(offset + stride * words(step))
                 total = zero
-                for s in range(k * k):
-                    total += load(kept, (at, s)) * weights1[s // k] * weights2[s % k]
-                    running[s] = total
-                target, taken, counted_first = _uniform(random) * total, nobody, floats(0.5)
                 for a in range(k):
-                    drawn1[a] = drawn2[a] = nobody
-                for s in range(k * k):
-                    passed = below(target, running[s]) if s < k * k - 1 else ~nobody
-                    drawn, taken = passed & ~taken, passed
-                    drawn1[s // k] |= drawn
-                    drawn2[s % k] |= drawn
-                    if s // k != s % k:
-                        counted_first = where(drawn, table[row, s, 3], counted_first)
-                _weights_to_reach(k, weights1, drawn1, load(kept, (at, k * k)), first)
-                _weights_to_reach(k, weights2, drawn2, load(kept, (at, k * k + 1)), second)
+                    before, within = total, zero
+                    for b in range(k):
+                        within += load(kept, (at, _twin(k, symmetric, a * k + b))) * weights2[b]
+                        running[a * k + b] = total = before + within * weights1[a]
+                target = _uniform(random) * total
+                for a in range(k - 1):
+                    passed1[a] = below(target, running[a * k + k - 1])
+                for b in range(k - 1):
+                    passed2[b] = below(target, _drawn(k, passed1, running, b, k))
+                _weights_to_reach(k, weights1, passed1, load(kept, (at, k * k)), first)
+                _weights_to_reach(k, weights2, passed2, load(kept, (at, k * k + (symmetric is None))), second)
 
-                low, high = codes[group, row, 0], codes[group, row, 1]
-                phase = below(_uniform(random * 0x9E3779B1), counted_first)
-                counted1, counted2 = high | low & phase, high | low & ~phase
+                # A heterozygote's counted allele is from either parent, in the ratio of its odds in them.
                 for a in range(k):
-                    from1 = drawn1[a] & carriers[group, 0] & ~(low & high)
-                    from2 = drawn2[a] & carriers[group, 1] & ~(low & high)
+                    allele_odds[a] = floats(table[row, a * k + a, 2] / table[row, a * k + a, 1])
+                odds1, odds2 = _drawn(k, passed1, allele_odds, 0, 1), _drawn(k, passed2, allele_odds, 0, 1)
+                phase = below(_uniform(random * 0x9E3779B1) * (odds1 + odds2), odds1)
+                low, high = codes[group, row, 0], codes[group, row, 1]
+                counted1, counted2 = high | low & phase, high | low & ~phase
+                left1, left2 = carriers[group, 0] & ~(low & high), carriers[group, 1] & ~(low & high)
+                for a in range(k):
+                    from1, from2 = left1 & passed1[a], left2 & passed2[a]
+                    left1, left2 = left1 ^ from1, left2 ^ from2
                     counts[row, a, 0] += count_bits(from1 & counted1) + count_bits(from2 & counted2)
                     counts[row, a, 1] += count_bits(from1 & ~counted1) + count_bits(from2 & ~counted2)
 
@@ -307,6 +381,7 @@ def sample_alleles(
 @_kernel
 def add_posteriors(
     ancestries: Ancestries,
+    symmetric: Symmetric,
     track: Track,
     codes: Array,
     table: Array,
@@ -327,28 +402,29 @@ def add_posteriors(
     beta, gamma = registers(ancestries, zero), registers(ancestries, zero)
     _load_proportions(k, people, group, first, second)
     for chromosome in range(len(edges) - 1):
-        _forward(ancestries, track, codes, table, people, group, chromosome, kept)
-        start, total = edges[chromosome], floats(1.0)
+        _forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
+        start = edges[chromosome]
         for s in range(k * k):
-            beta[s] = total
+            beta[s] = floats(1.0)
         for step in range(edges[chromosome + 1] - 1, start - 1, -1):
-            at, scale = step - start, _power_of_a_half(_exponent(total))
+            at, scale = step - start, _scale(_total(k, beta))
             if outputs[step] >= 0:
-                evidence = zero
                 for s in range(k * k):
-                    gamma[s] = load(kept, (at, s)) * beta[s]
-                    evidence += gamma[s]
-                inverse = 1.0 / evidence
+                    gamma[s] = load(kept, (at, _twin(k, symmetric, s))) * beta[s]
+                inverse = 1.0 / _total(k, gamma)
                 for which in range(len(bounds) - 1):
                     summed = zero
                     for member in range(bounds[which], bounds[which + 1]):
                         summed += gamma[members[member]]
                     place = (outputs[step], which)
                     store(out, place, load(out, place) + summed * inverse)
-            total = _observe(ancestries, beta, scale, codes, table, group, rows[step])
-            _trade(k, beta, phase_errors[step])
-            _recombine_backward(k, beta, k, 1, load(kept, (at, k * k)), first)
-            _recombine_backward(k, beta, 1, k, load(kept, (at, k * k + 1)), second)
+            _observe(ancestries, symmetric, beta, scale, codes, table, group, rows[step])
+            if symmetric is None:
+                _trade(k, beta, phase_errors[step])
+                _recombine_backward(k, beta, k, 1, load(kept, (at, k * k)), first)
+                _recombine_backward(k, beta, 1, k, load(kept, (at, k * k + 1)), second)
+            else:
+                _recombine_both_backward(ancestries, beta, load(kept, (at, k * k)), first)
 
 
 @_kernel

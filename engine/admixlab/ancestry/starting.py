@@ -56,7 +56,6 @@ def _block_proportions(
     if isinstance(evidence, MarkerEvidence):
         assert frequencies is not None
         table = marker_table(frequencies[rows])
-        table[..., MISSING] = 1
         likelihoods = table[np.arange(len(rows)), :, evidence.genotypes[rows, people].T]
     else:
         roots = evidence.codes[rows, :, people][:, pair_of_state(k)].transpose(2, 0, 1)

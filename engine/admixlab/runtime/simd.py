@@ -8,7 +8,7 @@ numba's cache does not notice edits here: touch the kernels' files after making 
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,11 @@ class _LanesModel(models.PrimitiveModel):
 _FLOATS, _WORDS = LanesType(types.float32), LanesType(types.uint32)
 _FLOAT_IR, _WORD_IR = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _MASK_IR = ir.VectorType(ir.IntType(1), LANES)
+# One instruction for `look_up`, which LLVM does not find by itself.
+_PERMUTES = [
+    ("+avx512f", "llvm.x86.avx512.vpermilvar.ps.512", 16),
+    ("+avx2", "llvm.x86.avx.vpermilvar.ps.256", 8),
+]
 
 
 def empty(*shape: int, dtype: type = np.float32) -> Array:
@@ -82,7 +87,7 @@ def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) ->
         return context.cast(builder, value, given, wanted)
     blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
     first = builder.insert_element(blank, context.cast(builder, value, given, wanted.dtype), _int(0))
-    return builder.shuffle_vector(first, blank, ir.Constant(_WORD_IR, [0] * LANES))
+    return _shuffled(builder, first, blank, [0] * LANES)
 
 
 def _int(value: int) -> Any:
@@ -189,7 +194,7 @@ def _align_stack(builder: Any) -> None:
     set.add(builder.function.attributes, '"stackrealign"')
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _row_pointer(context: Any, builder: Any, signature: Any, values: Any, width: int = LANES) -> Any:
     _align_stack(builder)
     array, index = signature.args[:2]
     given = zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True)
@@ -198,7 +203,7 @@ def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any
     start = cgutils.get_item_pointer(
         context, builder, array, context.make_array(array)(context, builder, values[0]), indices
     )
-    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), LANES).as_pointer())
+    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), width).as_pointer())
 
 
 @intrinsic
@@ -218,6 +223,55 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(values[2], _row_pointer(context, builder, signature, values), align=1)
 
     return types.none(array, index, value), generate
+
+
+@_operation(_WORDS, types.uint32, types.uint32)
+def pairs_of_bits(builder: Any, low: Any, high: Any) -> Any:
+    """Words whose lowest two bits are each lane's own of two masks. The higher bits are arbitrary."""
+    even, odd = _int(0x55555555), _int(0xAAAAAAAA)
+    evens = builder.or_(builder.and_(low, even), builder.and_(builder.shl(high, _int(1)), odd))
+    odds = builder.or_(builder.and_(builder.lshr(low, _int(1)), even), builder.and_(high, odd))
+    both = ir.Constant(ir.VectorType(ir.IntType(32), 2), ir.Undefined)
+    both = builder.insert_element(builder.insert_element(both, evens, _int(0)), odds, _int(1))
+    shifts = ir.Constant(_WORD_IR, [lane & ~1 for lane in range(LANES)])
+    return builder.lshr(_shuffled(builder, both, both, [0, 1] * (LANES // 2)), shifts)
+
+
+@intrinsic
+def look_up(_: Any, array: Any, index: Any, choices: Any) -> Any:
+    """Each lane's choice, by its lowest two bits, among the four floats of `array[*index]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        four = builder.load(_row_pointer(context, builder, signature, values, 4), align=1)
+        features = context.codegen().magic_tuple()[2].split(",")
+        for feature, name, width in _PERMUTES:
+            if feature in features:
+                return _permuted(builder, name, width, four, values[2])
+        chosen, *others = (_shuffled(builder, four, four, [which] * LANES) for which in range(4))
+        choice = builder.and_(values[2], ir.Constant(_WORD_IR, 3))
+        for which, other in enumerate(others, 1):
+            is_it = builder.icmp_unsigned("==", choice, ir.Constant(_WORD_IR, which))
+            chosen = builder.select(is_it, other, chosen)
+        return chosen
+
+    return _FLOATS(array, index, choices), generate
+
+
+def _permuted(builder: Any, name: str, width: int, four: Any, choices: Any) -> Any:
+    table = _shuffled(builder, four, four, [0, 1, 2, 3] * (width // 4))
+    parts = [
+        _call(builder, name, table.type, table, _shuffled(builder, choices, choices, range(at, at + width)))
+        for at in range(0, LANES, width)
+    ]
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffled(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+    return parts[0]
+
+
+def _shuffled(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+    indices = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order))
+    return builder.shuffle_vector(first, second, indices)
 
 
 @intrinsic
