@@ -32,6 +32,7 @@ from admixlab.runtime.simd import (
     count_bits,
     floats,
     from_bits,
+    greatest,
     larger,
     load,
     look_up,
@@ -62,13 +63,18 @@ ROUNDER = 1.5 * 2**23 + BIAS  # adding this leaves a float32 with no fraction
 
 
 @_inline
-def _recombination_odds(bits: Lanes) -> Lanes:
-    """2 ** bits - 1, to a relative error of 1e-6 even when it is tiny."""
+def _recombination_odds(bits: Lanes, short: bool) -> Lanes:
+    """2 ** bits - 1, to a relative error of 1e-6 even when it is tiny. In a `short` step, all are under 1/2."""
+    if short:
+        return _series(bits) * bits
     rounded = bits + ROUNDER
-    whole = from_bits(bits_of(rounded) << 23)
-    part = bits - (rounded - ROUNDER)
-    series = ((((part * 1.3390863e-3) + 9.6760319e-3) * part + 5.5503571e-2) * part + 0.24022107) * part
-    return (series + 0.69314718) * (part * whole) + (whole - 1.0)
+    whole, part = from_bits(bits_of(rounded) << 23), bits - (rounded - ROUNDER)
+    return _series(part) * (part * whole) + (whole - 1.0)
+
+
+@_inline
+def _series(x: Lanes) -> Lanes:
+    return (((x * 1.3390863e-3 + 9.6760319e-3) * x + 5.5503571e-2) * x + 0.24022107) * x + 0.69314718
 
 
 @_inline
@@ -235,12 +241,14 @@ def _forward(
     rate1 = load(people, (group, 0, k)) * (1 / LN2)
     rate2 = load(people, (group, people.shape[1] - 1, k)) * (1 / LN2)
     start, stop = edges[chromosome], edges[chromosome + 1]
+    shortest = np.float32(0.49) / np.uint32(greatest(bits_of(larger(rate1, rate2)))).view(np.float32)
     for step in range(start, stop):
+        short = morgans[step] < shortest
         bits = smaller(rate1 * morgans[step], UNLINKED)
-        odds1 = odds2 = _recombination_odds(bits)
+        odds1 = odds2 = _recombination_odds(bits, short)
         if separate:
             other = smaller(rate2 * morgans[step], UNLINKED)
-            odds2, bits = _recombination_odds(other), (bits + other) * 0.5
+            odds2, bits = _recombination_odds(other, short), (bits + other) * 0.5
         total = _total(k, state)
         decay += bits
         exponents += bits_of(total) >> 23
