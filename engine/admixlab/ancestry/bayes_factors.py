@@ -1,12 +1,12 @@
 """Patterson's log Bayes factors for a risk locus (C2 and C3), by replaying the HMM under stored draws."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry import forward_backward
 from admixlab.ancestry.blocks import BLOCK, Block, make_blocks, without_rows
 from admixlab.ancestry.expected_risk import log_expected_risk, log_prior_risk
 from admixlab.ancestry.mcmc.history import replayed
@@ -15,11 +15,26 @@ from admixlab.core.evidence import Evidence
 from admixlab.core.genome import X
 from admixlab.core.run import Run
 from admixlab.runtime import parallel, simd
-from admixlab.runtime.arrays import Floats, Integers, slices
-from admixlab.runtime.simd import LANES
+from admixlab.runtime.arrays import Array, Floats, Integers, slices
+from admixlab.runtime.compiling import njit
+from admixlab.runtime.simd import (
+    BIAS,
+    LANES,
+    added_up,
+    bits_of,
+    floats,
+    load,
+    product,
+    registers,
+    rescaling,
+    smaller,
+    store,
+    to_floats,
+)
 
 DRAWS_AT_ONCE = 12
-LARGEST_RISK = 1e8  # a group's product of risks must fit in a double
+TOGETHER = 4  # groups of people between rescalings
+LARGEST_RISK = 1e8  # a product of so many risks must fit in a float32
 
 
 def log_bayes_factors(
@@ -89,29 +104,58 @@ def _relative(risks: Floats) -> Floats:
 
 def _block_factors(block: Block, parameters: BlockParameters, ancestry: int, risks: Floats) -> Floats:
     posteriors, loci = parameters.posteriors(block, [ancestry]), reported(block)
-    copies = simd.empty(loci.stop, 2)
-    logs = np.zeros((len(parameters.parents), loci.stop - loci.start, len(risks)))
+    logs = np.empty((len(parameters.parents), loci.stop, len(risks)))
+    room = simd.empty(len(block.codes) * max(rows.stop - rows.start for rows in block.reported), 2)
     for draw, parents in enumerate(parameters.parents):
-        products = np.ones_like(logs[draw])
-        for group, members in enumerate(slices(len(block.people), LANES)):
-            copies[loci] = 0
-            posteriors.add(draw, group, copies)
-            forward_backward.multiply_risks(
-                copies[loci], members.stop - members.start, risks, products, logs[draw]
+        for chromosome, rows in enumerate(block.reported):  # one at a time stays in the processor's cache
+            copies = room[: len(block.codes) * (rows.stop - rows.start)].reshape(
+                len(block.codes), -1, 1, 2, LANES
             )
+            copies.fill(0)
+            posteriors.add(draw, copies, chromosome=chromosome)
+            logs[draw, rows] = _log_risks(copies.squeeze(2), len(block.people), risks)
         first, second = parents[:, 0, ancestry], parents[:, -1, ancestry] * (not block.haploid)
-        logs[draw] += np.log(products) - log_expected_risk(first, second, risks).sum(axis=0)
-    return logs
+        logs[draw, loci] -= log_expected_risk(first, second, risks).sum(axis=0)
+    return logs[:, loci]
 
 
 def _stored_factors(run: Run, ancestry: int, risks: Floats, rows: Integers, people: Integers) -> Floats:
     probabilities = run.grid.probabilities(ancestry, people, rows)
-    logs = np.zeros((len(rows), len(risks)))
-    products = np.ones_like(logs)
-    for group, copies in enumerate(simd.to_lanes(probabilities[..., 1:].transpose(1, 2, 0))):
-        forward_backward.multiply_risks(copies, len(people) - group * LANES, risks, products, logs)
-    logs += np.log(products)
+    logs = _log_risks(simd.to_lanes(probabilities[..., 1:].transpose(1, 2, 0)), len(people), risks)
     on_x = (run.grid.loci["chrom"].iloc[rows] == X).to_numpy()
     for part in np.unique(on_x):
         logs[on_x == part] -= log_prior_risk(run, ancestry, people, part, risks).sum(axis=0)
     return logs[None]
+
+
+def _log_risks(copies: Array, people: int, risks: Floats) -> Floats:
+    """[locus, model]: the first term of C2, over people. copies: [group, locus, 2, lane], P(1) and P(2)."""
+    copies[-1, ..., (people - 1) % LANES + 1 :] = 0
+    products, doublings = np.empty((2, copies.shape[1], len(risks)))
+    _multiply_risks(copies, risks, simd.empty(len(risks), 2), products, doublings)
+    return np.log(products) + math.log(2) * doublings
+
+
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def _multiply_risks(copies: Array, risks: Array, running: Array, products: Array, doublings: Array) -> None:
+    """Each product over people is `products` times 2 to the power of `doublings`."""
+    zero, groups = floats(0.0), len(copies)
+    square = (0, 0)  # TOGETHER is 2 by 2
+    none, one, two = registers(square, zero), registers(square, zero), registers(square, zero)
+    for locus in range(len(products)):
+        for start in range(0, groups, TOGETHER):
+            for i in range(TOGETHER):
+                one[i] = two[i] = zero
+                if start + i < groups:
+                    one[i], two[i] = load(copies, (start + i, locus, 0)), load(copies, (start + i, locus, 1))
+                none[i] = 1.0 - smaller(one[i] + two[i], 1.0)
+            for model in range(len(risks)):
+                value = load(running, (model, 0)) if start else floats(1.0)
+                for i in range(TOGETHER):
+                    value *= none[i] + one[i] * risks[model, 0] + two[i] * risks[model, 1]
+                exponents = to_floats((bits_of(value) >> 23) - BIAS)
+                store(running, (model, 0), value * rescaling(value))
+                store(running, (model, 1), exponents + load(running, (model, 1)) if start else exponents)
+        for model in range(len(risks)):
+            products[locus, model] = product(load(running, (model, 0)))
+            doublings[locus, model] = added_up(load(running, (model, 1)))

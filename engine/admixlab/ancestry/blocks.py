@@ -1,6 +1,7 @@
 """The HMM for one block of people on the autosomes or on X: arrays in, arrays out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from admixlab.core.evidence import Evidence, HaplotypeEvidence, TractCounts, Win
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.study import MISSING
 from admixlab.runtime import simd
-from admixlab.runtime.arrays import Array, Floats, Integers, Mask, slices
+from admixlab.runtime.arrays import ALL, Array, Floats, Integers, slices
 from admixlab.runtime.simd import LANES, to_lanes
 
 BLOCK = (
@@ -71,19 +72,19 @@ class Block:
         forward_backward.sample_alleles(*self._states(parents.shape[1]), *arguments, counts)
         return counts
 
-    def posteriors(self, tables: list[Array], parents: Floats, events: Mask) -> "Posteriors":
-        """Smoothing under draws: a table each, and `parents` [draw, person, 1 or 2, K + 1].
+    def posteriors(self, tables: list[Array], parents: Floats, wanted: Sequence[int]) -> "Posteriors":
+        """Of the `wanted` ancestries. Each draw has a table and `parents` [person, 1 or 2, K + 1]."""
+        places = np.full(self.ancestries, -1)
+        places[wanted] = range(len(wanted))
+        return Posteriors(self, tables, [self._packed(draw) for draw in parents], places, self._room())
 
-        `events` [event, state] are the sets of states whose probabilities are wanted.
-        """
-        members = np.flatnonzero(events) % events.shape[1], np.r_[0, events.sum(axis=1).cumsum()]
-        return Posteriors(self, tables, [self._packed(draw) for draw in parents], members, self._room())
-
-    def copies(self, wanted: list[int]) -> Mask:
-        """The events of 1 copy and of 2 copies of each wanted ancestry."""
-        first, second = np.divmod(np.arange(self.ancestries**2), self.ancestries)
-        copies = [(first == k).astype(int) + ((second == k) & (not self.haploid)) for k in wanted]
-        return np.array([held == n for held in copies for n in (1, 2)])
+    @cached_property
+    def reported(self) -> list[slice]:
+        """The output loci of each chromosome."""
+        edges, outputs = self.track[0], self.track[3]
+        counts = np.add.reduceat(outputs >= 0, edges[:-1], dtype=int)
+        stops = np.maximum.reduceat(outputs, edges[:-1]) + 1
+        return list(map(slice, (stops - counts).tolist(), stops.tolist()))
 
     def _states(self, parents: int) -> tuple[forward_backward.Ancestries, forward_backward.Symmetric]:
         by_haplotype = not self.has_markers and self.code_rows[-1] >= 0
@@ -106,14 +107,18 @@ class Posteriors:
     block: Block
     tables: list[Array]
     parents: list[Array]
-    events: tuple[Integers, Integers]
+    places: Integers
     room: Array
 
-    def add(self, draw: int, group: int, out: Array) -> None:
-        """Add each event's probability to `out` [locus, event, lane]."""
-        block, parents = self.block, self.parents[draw]
-        evidence = *block._states(parents.shape[1]), block.track, block.codes, self.tables[draw]
-        forward_backward.add_posteriors(*evidence, parents, group, self.room, self.events, out)
+    def add(self, draw: int, out: Array, groups: slice = ALL, chromosome: int | None = None) -> None:
+        """See `add_posteriors`. The loci of `out` are those of one `chromosome`, or of all."""
+        block, parents = self.block, self.parents[draw][groups]
+        edges = block.track[0] if chromosome is None else block.track[0][chromosome : chromosome + 2]
+        evidence = (edges, *block.track[1:]), block.codes[groups], self.tables[draw]
+        output = block.haploid, self.places, block.reported[chromosome or 0].start, out
+        forward_backward.add_posteriors(
+            *block._states(parents.shape[1]), *evidence, parents, self.room, *output
+        )
 
 
 @dataclass(frozen=True, eq=False)

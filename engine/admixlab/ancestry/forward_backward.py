@@ -6,7 +6,7 @@ States are rescaled by powers of two, which is exact and needs neither a divisio
 
 Arguments shared by the kernels (`blocks.py` makes them):
     ancestries  a tuple of length K
-    symmetric   True if nothing tells the two parents apart, so that state (a, b) can stand for (b, a); or None
+    symmetric   True if nothing tells the parents apart, so that state (a, b) stands for (b, a); or None
     track       (chromosome edges, morgans from the step before, evidence row or -1, output row or -1,
                 the probability of a phase error since the step before)
     codes       marker evidence: uint32 [group, marker, 2], the low and high bit of each lane's genotype;
@@ -26,7 +26,7 @@ import numpy as np
 from admixlab.runtime.arrays import Array
 from admixlab.runtime.compiling import njit
 from admixlab.runtime.simd import (
-    LANES,
+    BIAS,
     below,
     bits_of,
     count_bits,
@@ -37,8 +37,8 @@ from admixlab.runtime.simd import (
     load,
     look_up,
     pairs_of_bits,
-    product,
     registers,
+    rescaling,
     smaller,
     store,
     to_floats,
@@ -58,13 +58,12 @@ _inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _
 LN2 = math.log(2)
 UNLINKED = 20.0  # odds of 2 ** 20 are as good as certain, and cannot overflow
 LEAST_LIKELIHOOD = 255.0**-4  # of a pair of haplotypes, as of a pair of ancestries
-BIAS = 127  # of a float32's exponent
 ROUNDER = 1.5 * 2**23 + BIAS  # adding this leaves a float32 with no fraction
 
 
 @_inline
 def _recombination_odds(bits: Lanes, short: bool) -> Lanes:
-    """2 ** bits - 1, to a relative error of 1e-6 even when it is tiny. In a `short` step, all are under 1/2."""
+    """2 ** bits - 1, to a relative error of 1e-6 even when tiny. A `short` step has under half a bit."""
     if short:
         return _series(bits) * bits
     rounded = bits + ROUNDER
@@ -105,12 +104,6 @@ def _total(k: int, state: Any) -> Lanes:
     for a in range(1, k):
         total += _sum(k, state, a * k, 1)
     return total
-
-
-@_inline
-def _scale(total: Lanes) -> Lanes:
-    """The power of two that brings `total` to between 1 and 2."""
-    return from_bits((2 * BIAS << 23) - (bits_of(total) & 0x7F800000))
 
 
 @_inline
@@ -241,9 +234,9 @@ def _forward(
     rate1 = load(people, (group, 0, k)) * (1 / LN2)
     rate2 = load(people, (group, people.shape[1] - 1, k)) * (1 / LN2)
     start, stop = edges[chromosome], edges[chromosome + 1]
-    shortest = np.float32(0.49) / np.uint32(greatest(bits_of(larger(rate1, rate2)))).view(np.float32)
+    short_below = np.float32(0.49) / np.uint32(greatest(bits_of(larger(rate1, rate2)))).view(np.float32)
     for step in range(start, stop):
-        short = morgans[step] < shortest
+        short = morgans[step] < short_below
         bits = smaller(rate1 * morgans[step], UNLINKED)
         odds1 = odds2 = _recombination_odds(bits, short)
         if separate:
@@ -258,9 +251,7 @@ def _forward(
             _trade(k, state, phase_errors[step])
         else:
             _recombine_both(ancestries, state, odds1, first)
-        _observe(ancestries, symmetric, state, _scale(total), codes, table, group, rows[step])
-        for s in range(k * k):
-            state[s] = state[_twin(k, symmetric, s)]
+        _observe(ancestries, symmetric, state, rescaling(total), codes, table, group, rows[step])
         if kept is not None:
             for s in range(k * k):
                 store(kept, (step - start, _twin(k, symmetric, s)), state[s])
@@ -386,6 +377,28 @@ def sample_alleles(
                     counts[row, a, 1] += count_bits(from1 & ~counted1) + count_bits(from2 & ~counted2)
 
 
+@_inline
+def _add_copies(k: int, gamma: Any, haploid: bool, places: Array, group: int, locus: int, out: Array) -> None:
+    inverse = 1.0 / _total(k, gamma)
+    for a in range(k):
+        if places[a] >= 0:
+            one, two, first = floats(-0.0), gamma[a * k + a], _sum(k, gamma, a * k, 1)
+            for b in range(k):
+                if b != a:
+                    one += gamma[a * k + b] + gamma[b * k + a]
+            if haploid:
+                one, two = first, floats(0.0)
+            _add(out, (group, locus, places[a], 0), one * inverse)
+            _add(out, (group, locus, places[a], 1), two * inverse)
+            if out.shape[3] == 3:
+                _add(out, (group, locus, places[a], 2), first * inverse)
+
+
+@_inline
+def _add(out: Array, place: tuple[int, ...], value: Lanes) -> None:
+    store(out, place, load(out, place) + value)
+
+
 @_kernel
 def add_posteriors(
     ancestries: Ancestries,
@@ -394,62 +407,37 @@ def add_posteriors(
     codes: Array,
     table: Array,
     people: Array,
-    group: int,
     kept: Array,
-    events: tuple[Array, Array],
+    haploid: bool,
+    places: Array,
+    first_locus: int,
     out: Array,
 ) -> None:
-    """Add to `out` [locus, event, lane] one group's gamma, summed over each event's states.
-
-    events: all their states in a row, and where each event's begin and the last one's end.
+    """Add sums of gamma to `out` [group, locus, wanted ancestry, 2 or 3, lane]: the probability of one copy,
+    of two and, if there is room, of one from the first parent. places: each ancestry's in `out`, or -1.
     """
-    k, (members, bounds) = len(ancestries), events
+    k, zero = len(ancestries), floats(0.0)
     edges, _, rows, outputs, phase_errors = track
-    zero = floats(0.0)
     first, second = registers(ancestries, zero), registers(ancestries, zero)
     beta, gamma = registers(ancestries, zero), registers(ancestries, zero)
-    _load_proportions(k, people, group, first, second)
-    for chromosome in range(len(edges) - 1):
-        _forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
-        start = edges[chromosome]
-        for s in range(k * k):
-            beta[s] = floats(1.0)
-        for step in range(edges[chromosome + 1] - 1, start - 1, -1):
-            at, scale = step - start, _scale(_total(k, beta))
-            if outputs[step] >= 0:
-                for s in range(k * k):
-                    gamma[s] = load(kept, (at, _twin(k, symmetric, s))) * beta[s]
-                inverse = 1.0 / _total(k, gamma)
-                for which in range(len(bounds) - 1):
-                    summed = zero
-                    for member in range(bounds[which], bounds[which + 1]):
-                        summed += gamma[members[member]]
-                    place = (outputs[step], which)
-                    store(out, place, load(out, place) + summed * inverse)
-            _observe(ancestries, symmetric, beta, scale, codes, table, group, rows[step])
-            if symmetric is None:
-                _trade(k, beta, phase_errors[step])
-                _recombine_backward(k, beta, k, 1, load(kept, (at, k * k)), first)
-                _recombine_backward(k, beta, 1, k, load(kept, (at, k * k + 1)), second)
-            else:
-                _recombine_both_backward(ancestries, beta, load(kept, (at, k * k)), first)
-
-
-@_kernel
-def multiply_risks(copies: Array, lanes: int, risks: Array, products: Array, logs: Array) -> None:
-    """Multiply in a group's expected risks, the first term of Patterson's C2. The log of the whole product
-    is `logs + log(products)` [locus, model]. copies: [locus, 2, lane], P(1) and P(2), in the first `lanes`.
-    """
-    present = (1 << min(lanes, LANES)) - 1
-    for locus in range(len(copies)):
-        one, two = (
-            where(present, load(copies, (locus, 0)), 0.0),
-            where(present, load(copies, (locus, 1)), 0.0),
-        )
-        none = 1.0 - smaller(one + two, 1.0)
-        for model in range(len(risks)):
-            value = products[locus, model] * product(none + one * risks[model, 0] + two * risks[model, 1])
-            if not 1e-40 < value < 1e40:
-                logs[locus, model] += math.log(value)
-                value = 1.0
-            products[locus, model] = value
+    for group in range(len(people)):
+        for chromosome in range(len(edges) - 1):
+            _forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
+            _load_proportions(k, people, group, first, second)
+            start = edges[chromosome]
+            for s in range(k * k):
+                beta[s] = floats(1.0)
+            for step in range(edges[chromosome + 1] - 1, start - 1, -1):
+                at, scale = step - start, rescaling(_total(k, beta))
+                if outputs[step] >= 0:
+                    for s in range(k * k):
+                        gamma[s] = load(kept, (at, _twin(k, symmetric, s))) * beta[s]
+                    one_copy = symmetric is None and haploid
+                    _add_copies(k, gamma, one_copy, places, group, outputs[step] - first_locus, out)
+                _observe(ancestries, symmetric, beta, scale, codes, table, group, rows[step])
+                if symmetric is None:
+                    _trade(k, beta, phase_errors[step])
+                    _recombine_backward(k, beta, k, 1, load(kept, (at, k * k)), first)
+                    _recombine_backward(k, beta, 1, k, load(kept, (at, k * k + 1)), second)
+                else:
+                    _recombine_both_backward(ancestries, beta, load(kept, (at, k * k)), first)

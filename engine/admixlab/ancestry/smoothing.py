@@ -59,7 +59,7 @@ class BlockParameters:
 
     def posteriors(self, block: Block, wanted: list[int]) -> Posteriors:
         draws = [None] * len(self.parents) if self.frequencies is None else self.frequencies
-        return block.posteriors([block.table(draw) for draw in draws], self.parents, block.copies(wanted))
+        return block.posteriors([block.table(draw) for draw in draws], self.parents, wanted)
 
 
 def smooth(
@@ -106,8 +106,7 @@ def mean_local_ancestry(evidence: Evidence, parameters: Parameters, at: pd.DataF
 
 def reported(block: Block) -> slice:
     """The output loci that a block covers."""
-    outputs = block.track[3]
-    return slice(outputs[outputs >= 0].min(), outputs.max() + 1)
+    return slice(block.reported[0].start, block.reported[-1].stop)
 
 
 def _stored(ancestries: int) -> list[int]:
@@ -123,10 +122,10 @@ def _group_means(
     block: Block, parameters: BlockParameters, wanted: list[int]
 ) -> Iterator[tuple[slice, Floats]]:
     posteriors, loci, draws = parameters.posteriors(block, wanted), reported(block), len(parameters.parents)
-    total = simd.empty(loci.stop, 2 * len(wanted))
+    total = simd.empty(1, loci.stop - loci.start, len(wanted), 2)
     for group, members in enumerate(slices(len(block.people), LANES)):
-        total[loci] = 0
+        total.fill(0)
         for draw in range(draws):
-            posteriors.add(draw, group, total)
-        mean = total[loci, :, : members.stop - members.start] * np.float32(1 / draws)
-        yield members, mean.transpose(1, 2, 0).reshape(len(wanted), 2, -1, len(mean))
+            posteriors.add(draw, total, slice(group, group + 1))
+        mean = total[0, ..., : members.stop - members.start] * np.float32(1 / draws)
+        yield members, mean.transpose(1, 2, 3, 0)

@@ -20,6 +20,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from admixlab.runtime.arrays import Array
 
 LANES = 32
+BIAS = 127  # of a float32's exponent
 
 
 class LanesType(types.Type):
@@ -148,6 +149,13 @@ def smaller(builder: Any, a: Any, b: Any) -> Any:
 @_operation(_FLOATS, _FLOATS, _FLOATS)
 def larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_operation(_FLOATS, _FLOATS)
+def rescaling(builder: Any, value: Any) -> Any:
+    """The power of two that brings a positive value to between 1 and 2."""
+    exponent = builder.and_(builder.bitcast(value, _WORD_IR), ir.Constant(_WORD_IR, 0xFF << 23))
+    return builder.bitcast(builder.sub(ir.Constant(_WORD_IR, 2 * BIAS << 23), exponent), _FLOAT_IR)
 
 
 @_operation(_FLOATS, _FLOATS)

@@ -46,8 +46,8 @@ def call_haplotypes(
 def _call(
     loci: pd.DataFrame, ends: pd.DataFrame, people: slice, evidence: HaplotypeEvidence, parents: list[Floats]
 ) -> tuple[Array, Array, dict[str, Columns]]:
-    first, second, both = _probabilities(evidence, parents, loci)
-    one, tracts = first + second - 2 * both, {}
+    one, both, first = _probabilities(evidence, parents, loci)
+    second, tracts = one + 2 * both - first, {}
     for chrom, rows in chromosome_slices(loci).items():
         bp, kept = np.unique(loci["bp"].to_numpy()[rows], return_index=True)
         haploid = (evidence.x_ploidy == 1) & (chrom == X)
@@ -63,17 +63,15 @@ def _call(
 
 
 def _probabilities(evidence: HaplotypeEvidence, parents: list[Floats], loci: pd.DataFrame) -> Floats:
-    """[3, ancestry, person, locus]: of each ancestry on the first haplotype, on the second, and on both."""
+    """[3, ancestry, person, locus]: of each ancestry on one haplotype alone, on both, and on the first."""
     k = evidence.codes.shape[2]
     out = np.empty((3, k, len(evidence.x_ploidy), len(loci)), np.float32)
-    first, second = (states == np.arange(k)[:, None] for states in np.divmod(np.arange(k * k), k))
     for block in make_blocks(evidence, k, at=loci):
-        present, rows = second & (not block.haploid), reported(block)
-        events, total = np.vstack([first, present, first & present]), simd.empty(rows.stop, 3 * k)
-        total[rows] = 0
-        block.posteriors([block.table(None)], parents[block.on_x][:, block.people], events).add(0, 0, total)
-        values = total[rows, :, : len(block.people)].transpose(1, 2, 0)
-        out[:, :, block.people, rows] = values.reshape(3, k, len(block.people), -1)
+        rows = reported(block)
+        total = simd.empty(1, rows.stop - rows.start, k, 3)
+        total.fill(0)
+        block.posteriors([block.table(None)], parents[block.on_x][:, block.people], range(k)).add(0, total)
+        out[:, :, block.people, rows] = total[0, ..., : len(block.people)].transpose(2, 1, 3, 0)
     return out
 
 
