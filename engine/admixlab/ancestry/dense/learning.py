@@ -39,11 +39,11 @@ class Judge:
     markers: pd.DataFrame
     phase_errors: float
 
-    def brier_score(self, evidence: DenseEvidence) -> float:
-        """Half the squared error of P(0, 1 and 2 copies). It rewards both accuracy and calibration."""
+    def brier_scores(self, evidence: DenseEvidence) -> Floats:
+        """Each mosaic's: half the squared error of P(0, 1 and 2 copies). It rewards calibration too."""
         posterior = self._posterior(evidence)
         one, two = posterior[:, 0] - (self._copies == 1), posterior[:, 1] - (self._copies == 2)
-        return float(np.mean(one * one + two * two + one * two))
+        return np.mean(one * one + two * two + one * two, axis=(0, 2))
 
     def accuracy(self, evidence: DenseEvidence) -> tuple[Floats, Floats]:
         """For each ancestry: r2 of its copies with the truth, and its error over the error implied.
@@ -95,7 +95,16 @@ class Trial:
     logs: Floats
     weighting: Weighting
     evidence: DenseEvidence
-    brier_score: float
+    brier_scores: Floats
+
+    @property
+    def brier_score(self) -> float:
+        return float(self.brier_scores.mean())
+
+    def clearly_beats(self, other: "Trial") -> bool:
+        """Where calls are good, a few wrong tracts make most of the score, and a gain is often chance."""
+        gains = other.brier_scores - self.brier_scores
+        return bool(gains.mean() > max(NOISE * other.brier_score, 2 * gains.std() / np.sqrt(len(gains))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +123,7 @@ def learn(
     best = _best_scale(judge, targets, reader, scale)
     for name, ladder in reader.LADDERS.items() if tune else []:
         tuned = descend(partial(_vary, judge, targets, best, name), ladder, getattr(best.reader, name), best)
-        if tuned.brier_score < (1 - NOISE) * best.brier_score:
+        if tuned.clearly_beats(best):
             best = tuned
     return _balanced(judge, best)
 
@@ -126,7 +135,7 @@ def mix(judge: Judge, haplotypes: Trial, windows: Trial) -> Mixture:
             for trial, weight in zip((haplotypes, windows), weights, strict=True)
         )
         evidence = replace(cast(HaplotypeEvidence, haplotypes.evidence), codes=codes, windows=pairs)
-        return Mixture(weights, evidence, judge.brier_score(evidence))
+        return Mixture(weights, evidence, float(judge.brier_scores(evidence).mean()))
 
     return descend(mixture, MIXTURES, MIXTURES[2], mixture(MIXTURES[2]))
 
@@ -181,4 +190,4 @@ def _trial(judge: Judge, reader: Reader, logs: Floats, weighting: Weighting) -> 
     evidence = reader.evidence(
         weighting.codes(logs, reader.covered_cm), judge.mosaics.targets.x_ploidy, judge.phase_errors
     )
-    return Trial(reader, logs, weighting, evidence, judge.brier_score(evidence))
+    return Trial(reader, logs, weighting, evidence, judge.brier_scores(evidence))
