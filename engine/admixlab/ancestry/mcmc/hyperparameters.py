@@ -9,6 +9,7 @@ import math
 from functools import cache
 
 import numpy as np
+from scipy.special import gammainc, gammaincinv, ndtr, ndtri
 
 from admixlab.ancestry.mcmc.positions import Prior, kernel
 from admixlab.ancestry.mcmc.steps import IN_SD, bactrian
@@ -18,6 +19,7 @@ from admixlab.runtime.arrays import Floats
 LEAST_CONCENTRATION = 0.25
 SHAPES = (0.5, 1000.0)
 SWEEPS, SWEEPS_ON_X = 6, 1  # on X, each step visits every person
+MEMORY = -0.8  # of the over-relaxed step
 
 
 def prior_of(concentration: Floats, gamma: Floats, leans: Floats | None = None) -> Prior:
@@ -40,8 +42,22 @@ def update(
     groups = (totals[None], np.empty((0, k))) if leans is None else (logs, leans)
     generations = people, totals[-1], parents[:, -1].sum()
     _sweep(values, steps, rng.standard_exponential(len(steps)), *groups, *generations)
-    values = np.exp(values)
+    values = np.exp(_over_relaxed_mean(values, k, people, generations[-1], rng))
     return values[:-2], values[-2:]
+
+
+def _over_relaxed_mean(
+    logs: Floats, k: int, people: int, generations: float, rng: np.random.Generator
+) -> Floats:
+    """The gamma's mean moves to the other side of its conditional, which offsets the pull of the people.
+
+    But for the prior, its inverse has a gamma distribution. The step is made in that one's normal scores.
+    """
+    shape, mean = np.exp(logs[-2:])
+    score = np.clip(ndtri(gammainc(people * shape, shape * generations / mean)), -6, 6)
+    score = MEMORY * score + math.sqrt(1 - MEMORY**2) * rng.standard_normal()
+    there = np.append(logs[:-1], np.log(shape * generations / gammaincinv(people * shape, ndtr(score))))
+    return there if log_prior(there, k) > log_prior(logs, k) - rng.standard_exponential() else logs
 
 
 def matching_concentration(proportions: Floats) -> Floats:
@@ -85,10 +101,10 @@ def log_prior(logs: Floats, k: int) -> float:
 
 @cache
 def _directions(values: int, people: int, sweeps: int) -> Floats:
-    """Each value of the concentration alone, all together, and the gamma's shape and mean."""
+    """Each value of the concentration alone, all together, and the gamma's shape."""
     unit = np.eye(values + 2)
-    variances = np.r_[np.full(values, 1 / (3 * people + 1)), np.full(2, 2 / (people + 2)), 1 / (10 * people)]
-    directions = np.vstack([unit[:-2], unit[:-2].sum(axis=0), unit[-2:]])
+    variances = np.r_[np.full(values, 1 / (3 * people + 1)), np.full(2, 2 / (people + 2))]
+    directions = np.vstack([unit[:-2], unit[:-2].sum(axis=0), unit[-2]])
     return np.tile(IN_SD * np.sqrt(variances)[:, None] * directions, (sweeps, 1))
 
 

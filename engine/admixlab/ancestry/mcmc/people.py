@@ -12,7 +12,9 @@ from admixlab.ancestry.mcmc.proposals import Proposal
 from admixlab.runtime.arrays import Array, Floats
 
 TAIL = 5  # degrees of freedom of the proposal
-INDEPENDENT = 0.85  # of the steps; the rest stay close, for posteriors that the fit describes badly
+FAR = 0.85  # of the steps; the rest stay close, for posteriors that the fit describes badly
+# How much of its distance from the mode a step keeps. Far ones are over-relaxed, so that errors cancel.
+FAR_MEMORY, CLOSE_MEMORY = -0.5, 0.85
 
 
 def move(
@@ -33,7 +35,7 @@ def move(
     position, log_likelihood = position.copy(), log_likelihood.copy()
     for _ in range((dimensions + 1) // 2):
         distance = TAIL + np.einsum("pi,pi->p", here, here)
-        memory = np.where(rng.random(people) < min(INDEPENDENT, 3 / dimensions), 0.0, 0.85)
+        memory = np.where(rng.random(people) < min(FAR, 3 / dimensions), FAR_MEMORY, CLOSE_MEMORY)
         spread = np.sqrt((1 - memory**2) * distance / rng.chisquare(TAIL + dimensions, people))
         there = memory[:, None] * here + spread[:, None] * rng.standard_normal((people, dimensions))
         proposed = proposal.place(there)
