@@ -111,8 +111,7 @@ def _block_factors(block: Block, parameters: BlockParameters, ancestry: int, ris
             copies = room[: len(block.codes) * (rows.stop - rows.start)].reshape(
                 len(block.codes), -1, 1, 2, LANES
             )
-            copies.fill(0)
-            posteriors.add(draw, copies, chromosome=chromosome)
+            posteriors.total(range(draw, draw + 1), copies, chromosome=chromosome)
             logs[draw, rows] = _log_risks(copies.squeeze(2), len(block.people), risks)
         first, second = parents[:, 0, ancestry], parents[:, -1, ancestry] * (not block.haploid)
         logs[draw, loci] -= log_expected_risk(first, second, risks).sum(axis=0)

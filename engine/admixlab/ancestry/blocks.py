@@ -110,15 +110,15 @@ class Posteriors:
     places: Integers
     room: Array
 
-    def add(self, draw: int, out: Array, groups: slice = ALL, chromosome: int | None = None) -> None:
-        """See `add_posteriors`. The loci of `out` are those of one `chromosome`, or of all."""
-        block, parents = self.block, self.parents[draw][groups]
+    def total(self, draws: range, out: Array, groups: slice = ALL, chromosome: int | None = None) -> None:
+        """Fill `out` as `add_posteriors` does, at the loci of one `chromosome`, or of all."""
+        block = self.block
         edges = block.track[0] if chromosome is None else block.track[0][chromosome : chromosome + 2]
-        evidence = (edges, *block.track[1:]), block.codes[groups], self.tables[draw]
-        output = block.haploid, self.places, block.reported[chromosome or 0].start, out
-        forward_backward.add_posteriors(
-            *block._states(parents.shape[1]), *evidence, parents, self.room, *output
-        )
+        evidence = *block._states(self.parents[0].shape[1]), (edges, *block.track[1:]), block.codes[groups]
+        layout = self.room, block.haploid, self.places, block.reported[chromosome or 0].start
+        for draw in draws:
+            parameters = self.tables[draw], self.parents[draw][groups]
+            forward_backward.add_posteriors(*evidence, *parameters, *layout, draw == draws[0], out)
 
 
 @dataclass(frozen=True, eq=False)

@@ -378,7 +378,9 @@ def sample_alleles(
 
 
 @_inline
-def _add_copies(k: int, gamma: Any, haploid: bool, places: Array, group: int, locus: int, out: Array) -> None:
+def _add_copies(
+    k: int, gamma: Any, haploid: bool, places: Array, at: tuple[int, int], afresh: bool, out: Array
+) -> None:
     inverse = 1.0 / _total(k, gamma)
     for a in range(k):
         if places[a] >= 0:
@@ -388,15 +390,15 @@ def _add_copies(k: int, gamma: Any, haploid: bool, places: Array, group: int, lo
                     one += gamma[a * k + b] + gamma[b * k + a]
             if haploid:
                 one, two = first, floats(0.0)
-            _add(out, (group, locus, places[a], 0), one * inverse)
-            _add(out, (group, locus, places[a], 1), two * inverse)
+            _add(out, (*at, places[a], 0), one * inverse, afresh)
+            _add(out, (*at, places[a], 1), two * inverse, afresh)
             if out.shape[3] == 3:
-                _add(out, (group, locus, places[a], 2), first * inverse)
+                _add(out, (*at, places[a], 2), first * inverse, afresh)
 
 
 @_inline
-def _add(out: Array, place: tuple[int, ...], value: Lanes) -> None:
-    store(out, place, load(out, place) + value)
+def _add(out: Array, place: tuple[int, ...], value: Lanes, afresh: bool) -> None:
+    store(out, place, value if afresh else load(out, place) + value)
 
 
 @_kernel
@@ -411,10 +413,12 @@ def add_posteriors(
     haploid: bool,
     places: Array,
     first_locus: int,
+    afresh: bool,
     out: Array,
 ) -> None:
     """Add sums of gamma to `out` [group, locus, wanted ancestry, 2 or 3, lane]: the probability of one copy,
     of two and, if there is room, of one from the first parent. places: each ancestry's in `out`, or -1.
+    afresh: whether to drop what `out` held.
     """
     k, zero = len(ancestries), floats(0.0)
     edges, _, rows, outputs, phase_errors = track
@@ -433,7 +437,7 @@ def add_posteriors(
                     for s in range(k * k):
                         gamma[s] = load(kept, (at, _twin(k, symmetric, s))) * beta[s]
                     one_copy = symmetric is None and haploid
-                    _add_copies(k, gamma, one_copy, places, group, outputs[step] - first_locus, out)
+                    _add_copies(k, gamma, one_copy, places, (group, outputs[step] - first_locus), afresh, out)
                 _observe(ancestries, symmetric, beta, scale, codes, table, group, rows[step])
                 if symmetric is None:
                     _trade(k, beta, phase_errors[step])

@@ -124,8 +124,6 @@ def _group_means(
     posteriors, loci, draws = parameters.posteriors(block, wanted), reported(block), len(parameters.parents)
     total = simd.empty(1, loci.stop - loci.start, len(wanted), 2)
     for group, members in enumerate(slices(len(block.people), LANES)):
-        total.fill(0)
-        for draw in range(draws):
-            posteriors.add(draw, total, slice(group, group + 1))
+        posteriors.total(range(draws), total, slice(group, group + 1))
         mean = total[0, ..., : members.stop - members.start] * np.float32(1 / draws)
         yield members, mean.transpose(1, 2, 3, 0)

@@ -93,7 +93,8 @@ class LocalAncestry:
     def one_and_two(self, ancestry: int, people: Selection, loci: Selection) -> tuple[Array, Array]:
         """uint8 [person, locus]: P(1 copy) and P(2 copies), in 255ths."""
         if ancestry < len(self.codes):
-            one, two = self.codes[ancestry, :, people, loci].to_numpy()
+            # In one step, xarray would index every axis by an array, which is many times slower.
+            one, two = self.codes[ancestry][:, people, loci].to_numpy()
             return one, two
         one, two = self.one_and_two(0, people, loci)
         none = CERTAIN - one - two

@@ -52,9 +52,7 @@ class PolygenicModel:
         plain = chi_square(products.scores[trait], products.information, products.raw)
         best = [rows.start + plain[rows].argmax() for rows in self.chromosomes]
         loadings = np.tensordot(vectors.T, products.segments[..., best], 1)
-        scores = products.scores[trait][:, best, None] - np.einsum(
-            "rs,s,sal->alr", shrinkage, rotated, loadings
-        )
+        scores = products.scores[trait][:, best, None] - np.tensordot(loadings, shrinkage * rotated, (0, 1))
         explained = np.tensordot(np.einsum("sal,sbl->abls", loadings, loadings), shrinkage.T, 1)
         gains = chi_square(
             scores, products.information[..., best, None] - explained, products.raw[best, None]

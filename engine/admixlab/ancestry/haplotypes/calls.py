@@ -69,8 +69,8 @@ def _probabilities(evidence: HaplotypeEvidence, parents: list[Floats], loci: pd.
     for block in make_blocks(evidence, k, at=loci):
         rows = reported(block)
         total = simd.empty(1, rows.stop - rows.start, k, 3)
-        total.fill(0)
-        block.posteriors([block.table(None)], parents[block.on_x][:, block.people], range(k)).add(0, total)
+        posteriors = block.posteriors([block.table(None)], parents[block.on_x][:, block.people], range(k))
+        posteriors.total(range(1), total)
         out[:, :, block.people, rows] = total[0, ..., : len(block.people)].transpose(2, 1, 3, 0)
     return out
 

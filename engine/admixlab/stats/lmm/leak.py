@@ -56,7 +56,8 @@ class MarkerKinship:
         # Taking out the structure shrank the diagonal, as it does each squared residual.
         entries[: factors.people] /= (1 - np.sum(self._basis**2, axis=1)).clip(1e-3)
         self._entries, self._cells = entries, factors.sparse(entries)
-        sums = (squares - np.sum(binned * (self._cells @ binned), axis=0)).reshape(len(bins), -1).mean(axis=1)
+        in_cells = factors.cells(binned.T) @ (entries * factors.multiplicity).astype(np.float32)
+        sums = (squares - in_cells).reshape(len(bins), -1).mean(axis=1)
         self.along = _interpolated(spectrum.values, bins, sums)
         self._crossed = float(spectrum.values @ self.along)
         self._ancestry_cells = factors.sparse(spectrum.entries)

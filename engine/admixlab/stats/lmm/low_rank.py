@@ -126,10 +126,9 @@ class Factors:
     def combine(self, weights: Floats) -> Floats:
         """[person, column]: S' times [direction, column]."""
         narrow = weights.astype(np.float32)
-        total = np.zeros((self.people, weights.shape[1]))
-        for name, part in self.parts.items():
-            total += part.scores.T @ narrow[self.rows[name]]
-        return total
+        blocks = slices(self.people, BLOCK_PEOPLE)
+        products = parallel.imap(lambda people: self.scores(people).T @ narrow, blocks, local=True)
+        return np.concatenate(list(products), dtype=np.float64)
 
     def leading(self, tolerance: float) -> "Factors":
         """The same with fewer directions."""
