@@ -3,15 +3,15 @@
 import shlex
 import tempfile
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import admixlab as al
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.saving import download
-from benchmarks.page_timing import QUIET, STOPWATCH
 from benchmarks.tables import data_folder
-from tests.support.browser import Visit, admixlab_server, chromium
-from tests.support.timing import ADMIXLAB, time_call, time_command
+from benchmarks.three_ways import command, three_ways
+from tests.support.timing import time_call
 
 SIZES = [(600, 900), (12_000, 2500)]
 TRAIT = "--pheno s.pheno.tsv --trait trait"
@@ -29,26 +29,19 @@ COMMANDS = {
     "panel": "panel s.geno --markers 500 --out chosen",
     "import": "import a.msp.tsv --out imported.nc",
 }
+FIRST_RUNS = {"a marker panel": "", "dense genotypes": "--design dense --shares 0.2,0.5"}
 ASW = "--cohort ASW --ancestry AFR=YRI,ESN --ancestry EUR=CEU,GBR --map GRCh37 --out asw.nc"
 
 
 def measure():
-    for people, markers in SIZES:
+    for size in SIZES:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            shell = {name: command(line.format(people, markers)) for name, line in COMMANDS.items()}
-            # Python and the server stay up between tasks, so the small cohort's first pass warms them.
-            for _ in range(2 if people == SIZES[0][0] else 1):
-                python = {name: time_call(task).wall for name, task in in_python(people, markers)}
-            page = dict(in_the_dashboard())
-        for name in COMMANDS:
-            seconds = {"Python": python, "command": shell, "dashboard": page}
-            timed = {way: f"{each[name]:.2f}" if name in each else "" for way, each in seconds.items()}
-            yield {f"{people:,} people, {markers:,} markers: seconds": name} | timed
+            cohort = "{:,} people, {:,} markers".format(*size)
+            commands = {name: line.format(*size) for name, line in COMMANDS.items()}
+            yield from three_ways(
+                cohort, commands, partial(in_python, *size), in_the_dashboard, size == SIZES[0]
+            )
     yield from others()
-
-
-def command(line):
-    return time_command(ADMIXLAB, *shlex.split(line)).wall
 
 
 def in_python(people, markers):
@@ -68,53 +61,37 @@ def in_python(people, markers):
     yield "import", lambda: al.import_calls("a.msp.tsv")
 
 
-def in_the_dashboard():
-    """From the click until the last plot, table or file has come, in a server that has just started."""
-    with admixlab_server() as server, chromium() as browser:
-        visit = Visit(browser, server.with_token)
-        page = visit.page
-
-        def timed(action, result):
-            page.wait_for_function(QUIET, polling=200)
-            action()
-            result.wait_for()
-            page.wait_for_function(QUIET, polling=200)
-            return page.evaluate("stopwatch.end - stopwatch.start") / 1000
-
-        def plot(title):
-            return visit.card(title).locator("canvas").filter(visible=True).first
-
-        visit.button("Genotypes").click()
-        page.evaluate(STOPWATCH)
-        visit.fill("Folder on the server", ".")
-        visit.choose("Genotypes", "s.geno")
-        visit.wait_for_study()
-        visit.button("Choose tables of traits and covariates").click()
-        visit.choose("Traits", "s.pheno.tsv")
-        yield "check", timed(visit.button("Check the data").click, visit.card("Check results"))
-        yield "infer", timed(visit.button("Run").click, plot("Autocorrelation"))
-        yield "scan, a status", timed(lambda: visit.tab("Scan"), plot("QQ plot"))
-        yield (
-            "scan, a quantitative trait",
-            timed(lambda: visit.choose("Trait", "trait"), visit.text("trait, copies of")),
-        )
-        yield "h2", timed(lambda: visit.tab("Heritability"), plot("Haseman-Elston plot"))
-        visit.tab("Export")
-        visit.page.get_by_label("Write calls without phase").check()
-        for name, label in {
-            "export, tsv": "Proportions and dosages",
-            "export, msp": "RFMix",
-            "report": "Report",
-        }.items():
-            yield name, time_call(lambda label=label: visit.download(visit.button(label))).wall
-        yield "power", timed(lambda: visit.tab("Design"), plot("Precision of heritability"))
-        visit.button("Markers").click()
-        visit.fill("Markers", 500)
-        yield "panel", timed(visit.button("Rate the markers").click, visit.card("Chosen markers"))
-        visit.tab("Data")
-        visit.button("Other tools' calls").click()
-        yield "import", timed(lambda: visit.choose("Calls", "a.msp.tsv"), visit.text("Files of RFMix calls"))
-        visit.close()
+def in_the_dashboard(visit):
+    visit.choose("Genotypes", "s.geno")
+    visit.wait_for_study()
+    visit.button("Choose tables of traits and covariates").click()
+    visit.choose("Traits", "s.pheno.tsv")
+    yield "check", visit.timed(visit.button("Check the data").click, visit.card("Check results"))
+    yield "infer", visit.timed(visit.button("Run").click, visit.plot("Autocorrelation"))
+    yield "scan, a status", visit.timed(lambda: visit.tab("Scan"), visit.plot("QQ plot"))
+    yield (
+        "scan, a quantitative trait",
+        visit.timed(lambda: visit.choose("Trait", "trait"), visit.text("trait, copies of")),
+    )
+    yield "h2", visit.timed(lambda: visit.tab("Heritability"), visit.plot("Haseman-Elston plot"))
+    visit.tab("Export")
+    visit.page.get_by_label("Write calls without phase").check()
+    for name, label in {
+        "export, tsv": "Proportions and dosages",
+        "export, msp": "RFMix",
+        "report": "Report",
+    }.items():
+        yield name, time_call(lambda label=label: visit.download(visit.button(label))).wall
+    yield "power", visit.timed(lambda: visit.tab("Design"), visit.plot("Precision of heritability"))
+    visit.button("Markers").click()
+    visit.fill("Markers", 500)
+    yield "panel", visit.timed(visit.button("Rate the markers").click, visit.card("Chosen markers"))
+    visit.tab("Data")
+    visit.button("Other tools' calls").click()
+    yield (
+        "import",
+        visit.timed(lambda: visit.choose("Calls", "a.msp.tsv"), visit.text("Files of RFMix calls")),
+    )
 
 
 def others():
@@ -125,6 +102,11 @@ def others():
         yield row("`admixlab --help`", command("--help"))
         Path("rows.csv").write_text("h2,h2_se\n0.4,0.1\n0.5,0.2\n")
         yield row("`admixlab meta`", command("meta rows.csv --out both"))
+        for name, design in FIRST_RUNS.items():
+            command(f"simulate --people 200 {design} --out s")
+            line = "infer s.bed --ref s.ref.bed --labels s.labels.tsv --out run.nc"
+            first, later = (command(line, NUMBA_CACHE_DIR=str(Path(folder, name))) for _ in range(2))
+            yield row(f"compiling, in the first `admixlab infer` of {name}", first - later)
         if data := data_folder():
             files = shlex.join([str(data / "kg3/kg3.bed"), "--labels", str(data / "kg3/labels.tsv")])
             yield row("`admixlab infer`, 61 ASW people at 23,770 SNPs", command(f"infer {files} {ASW}"))
