@@ -1,9 +1,8 @@
 import json
 import pickle
 import sys
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated
 
 import h5py
 import numpy as np
@@ -50,20 +49,6 @@ def assert_equal(ours, theirs):
 
 def test_a_run_opens_whole(run, saved):
     assert_equal(al.open_run(saved), run)
-
-
-def test_snps_that_were_saved_as_a_bare_array_open(run, simulation, tmp_path):
-    @dataclass
-    class TypedSnps:
-        loci: Annotated[pd.DataFrame, "typed_snp"]
-        genotypes: Annotated[np.ndarray, "typed_snp", "four_people"]
-
-    rows, study = np.arange(50), simulation.study
-    counts = study.genotypes.counts(rows)
-    replace(run, typed=TypedSnps(study.markers[["chrom", "bp", "cm"]][:50], counts)).save(tmp_path / "a.nc")
-    al.open_run(tmp_path / "a.nc").save(tmp_path / "b.nc")
-    for name in ("a.nc", "b.nc"):
-        np.testing.assert_array_equal(al.open_run(tmp_path / name).typed.genotypes.counts(rows), counts)
 
 
 def test_draws_are_laid_out_for_arviz(run, saved):
@@ -235,6 +220,16 @@ def test_stored_runs_give_the_numbers_that_the_release_gave(name, tmp_path):
     assert scan.genome_lod_unadjusted == pytest.approx(expected["genome_lod"], abs=1e-4)
     run.save(tmp_path / "again.nc")
     assert_equal(al.open_run(tmp_path / "again.nc"), run)
+
+
+def test_a_stored_run_has_its_snps():
+    """The genotype of person p at SNP s is (s + p * p) % 3."""
+    run = al.open_run(STORED / "format-2-windows.nc")
+    snps = np.arange(12)
+    expected = np.add.outer(snps, np.arange(len(run.cohort)) ** 2) % 3
+    for kept, fraction in ((run.typed, 0.25), (run.sampled_snps, 1)):
+        np.testing.assert_array_equal(kept.genotypes.counts(snps), expected)
+        assert kept.loci["bp"].tolist() == (1_000_000 * (snps + 1)).tolist() and kept.fraction == fraction
 
 
 @pytest.mark.parametrize("name", ["1", "1-markers", "1-windows", "2-markers"])

@@ -177,12 +177,6 @@ def _read_field(file: netcdf.File, path: str, owner: type, name: str, about: dic
     if hint is xr.Variable:
         return file.by_people(path, name)
     if name in file.node(path).variables:
-        values, axes = file.array(path, name), file.group(path)[name].dims
-        if FOUR_PEOPLE not in axes:
-            return values
-        if hasattr(kinds[0], "__dataclass_fields__"):
-            # Earlier files of the same format hold as a bare array what is now kept packed, with its size.
-            packed: Any = kinds[0]
-            return packed(xr.Variable(("marker", FOUR_PEOPLE), values), about[name][-1])
-        return unpack_codes(values, about[name][-1])
+        packed = FOUR_PEOPLE in file.group(path)[name].dims
+        return unpack_codes(file.array(path, name), about[name][-1]) if packed else file.array(path, name)
     return tuple(about[name]) if get_origin(hint) is tuple else about[name]
