@@ -15,6 +15,7 @@ from admixlab.core.study import GenotypeArray
 from admixlab.runtime import netcdf
 from tests.support.batches import by_chromosomes, by_people, local_r2
 from tests.support.phased_sources import without_phase
+from tests.support.poor_references import with_small_reference
 
 QUICK = {"chains": 2, "burn_in": 20, "draws": 50}
 BRIEF = {"chains": 1, "burn_in": 15, "draws": 25}
@@ -162,6 +163,21 @@ def test_batches_on_other_snps_and_grids_share_the_coarsest(dense, tmp_path):
     for said in ("every 1 cM", "was left out", "Calls by haplotype were left out", "haplotypes and markers"):
         assert said in " ".join(merged.notes)
     assert merged.caveats[-1] in al.scan(merged).notes
+
+
+def test_a_reference_that_only_some_runs_learnt_is_a_caveat(dense):
+    study = with_small_reference(dense.study, "B", 8)
+    ids = study.people.index
+    large, small = (
+        al.infer(study.without(people=others), evidence="windows", chains=1, burn_in=0, draws=1)
+        for others in (ids[:12], ids[12:])
+    )
+    key = "reference people for B spliced from the cohort"
+    assert key in large.summary and key not in small.summary
+    merged = al.merge([large, small])
+    assert "the reference for B from their own people, but run 2 did not" in merged.caveats[-1]
+    alike = al.merge([large, replace(small, provenance=large.provenance)])
+    assert alike.summary[key] == large.summary[key] and "did not" not in " ".join(alike.caveats)
 
 
 def test_imported_calls_merge_to_what_one_import_gives(tmp_path):

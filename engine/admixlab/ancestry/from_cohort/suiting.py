@@ -15,6 +15,7 @@ from admixlab.runtime.errors import InputError, Setting
 
 SMALL = 20  # reference people
 FEWEST_SPLICED = 15
+SPLICED = "reference people for {} spliced from the cohort"
 # Of a rarer ancestry only the most distinct tracts are learnt, which flatters the accuracy.
 LEAST_JUDGED = 0.15
 
@@ -46,7 +47,7 @@ def suited_to_cohort(study: Study, settings: InferSettings, kind: str) -> tuple[
         return study, kind, judged
     suited = learning.with_spliced(study, called, wanted, settings, kind == "haplotypes")
     added = (reference_sizes(suited) - reference_sizes(study)).iloc[wanted]
-    counts = {f"reference people for {name} spliced from the cohort": int(n) for name, n in added.items()}
+    counts = {SPLICED.format(name): int(n) for name, n in added.items()}
     return replace(suited, summary=suited.summary | counts), kind, judged
 
 

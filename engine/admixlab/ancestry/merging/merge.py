@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from admixlab.ancestry.accuracy import accuracy_notes
+from admixlab.ancestry.from_cohort.suiting import SPLICED
 from admixlab.ancestry.merging.batches import Batch, grouped, require_mergeable
 from admixlab.ancestry.merging.grids import spacing_of
 from admixlab.ancestry.merging.joining import join_chromosomes, join_people
@@ -61,14 +62,15 @@ def merge(runs: Iterable[Run | FilePath], *, threads: int | None = None) -> Run:
         found = find_relatives(run, snps_for_relatives(run))
         pairs = _with_own_pairs(pair_table(run.cohort.index, found), batches, run)
     notes = _gathered(batches, _own_notes) + _losses(batches, run) + relatives_notes(pairs) + _accuracy(run)
+    spliced, uneven = _splicing(batches, run)
     provenance = replace(
         run.provenance,
-        summary={"runs merged": len(batches), "people in the cohort": len(run.cohort)},
+        summary={"runs merged": len(batches), "people in the cohort": len(run.cohort)} | spliced,
         notes=notes,
         inputs={"runs": tuple(Path(batch.name).name for batch in batches)},
         relatedness_limit=found.limit,
     )
-    caveats = _gathered(batches, lambda own: own.caveats) + _unlike(batches, run)
+    caveats = _gathered(batches, lambda own: own.caveats) + _unlike(batches, run) + uneven
     merged = run.merged and replace(run.merged, caveats=caveats)
     return replace(run, provenance=provenance, kinship=pairs, merged=merged)
 
@@ -147,3 +149,24 @@ def _unlike(batches: list[Batch], run: Run) -> tuple[str, ...]:
     if len(kinds) == 1:
         return ()
     return (f"The runs were read from {run.details['evidence']}, so some are more accurate than others.",)
+
+
+def _splicing(batches: list[Batch], run: Run) -> tuple[dict[str, int], tuple[str, ...]]:
+    """The fewest people spliced into a reference, where every run did so; and a caveat where only some did.
+
+    One model does not prevent that: a run with little of an ancestry cannot tell that its reference is poor.
+    """
+    dense = [batch for batch in batches if not batch.run.markers]
+    fewest, caveats = {}, []
+    for name in run.ancestries:
+        counts = [batch.run.summary.get(SPLICED.format(name), 0) for batch in dense]
+        without = [Path(batch.name).name for batch, count in zip(dense, counts, strict=True) if not count]
+        if any(counts) and without:
+            caveats.append(
+                f"Some runs improved the reference for {name} from their own people, but "
+                f"{listed(without, 3)} did not, and so may miss tracts of {name}. That shifts proportions "
+                "and costs power. Infer everyone together, or fill the batches at random."
+            )
+        elif any(counts):
+            fewest[SPLICED.format(name)] = min(counts)
+    return fewest, tuple(caveats)
