@@ -210,4 +210,4 @@ def _combined(of: Subject) -> Blocks:
         yield _notes(meta.notes) | _methods(methods.of_scan(meta, ()))
     if estimates := of.combined_heritability:
         yield _shown(forest.forest, forest.forest_rows(None, meta=estimates))
-        yield _notes(estimates.notes) | _methods([methods.POOLED_HERITABILITY])
+        yield _notes(forest.cohort_notes(estimates)) | _methods([methods.POOLED_HERITABILITY])

@@ -131,7 +131,8 @@ def test_an_empty_view_says_what_to_do(view, advice):
 
 def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tmp_path):
     run, traits = al.open_run(cohort / "cohort.truth.nc"), al.read_traits(cohort / "cohort.pheno.tsv")
-    al.heritability(run, traits["trait"].iloc[:150], fstc=0.2).save(tmp_path / "other")
+    other = al.heritability(run, traits["trait"].iloc[:150], fstc=0.2)
+    replace(other, caveats=("The chains disagree.",)).save(tmp_path / "other")
     (tmp_path / "regions.bed").write_text("1\t0\t90000000\tfirst\n2\t0\t90000000\tsecond\n")
     files = {"snps": [str(cohort / "cohort.bed")], "regions": str(tmp_path / "regions.bed")}
     view = HeritabilityView(run, pheno=traits, all_traits=True, **files)
@@ -146,10 +147,10 @@ def test_the_forest_has_other_traits_and_cohorts_and_snp_heritability(cohort, tm
     assert {"trait: Explained by SNPs", "status: Total, observed scale", *of_cohorts} <= set(forest.index)
     assert forest["trait: Total"] == pytest.approx(view.state.heritability.h2)
     assert "Heritability by region" in shown
+    assert "other: The chains disagree." in view._combining.text.splitlines()
     status_notes = view.state.converted(view.state.results["every trait"].get())["status"].notes
     everything = view._notes.text + view._combining.text
     assert status_notes and all(note in everything for note in status_notes)
-    assert all(note in everything for note in view.state.results["meta"].get().notes)
 
 
 def test_the_notes_on_heritability_have_no_raw_names(cohort):

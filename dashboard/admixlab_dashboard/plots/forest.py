@@ -8,6 +8,7 @@ import pandas as pd
 
 from admixlab.h2.result import LABELS, Heritability
 from admixlab.meta_analysis.heritability import with_scale
+from admixlab.meta_analysis.result import Meta
 from admixlab_dashboard.formatting import bare_names, fixed, interval, number
 from admixlab_dashboard.plots.figure import Figure
 from admixlab_dashboard.plots.heritability import H2, TOO_SMALL
@@ -37,7 +38,8 @@ def forest_rows(
             _headline(_own(each)) for each in every.values() if not result or each.trait != result.trait
         ]
     if meta:
-        parts += [_cohorts(rows, result) for _, rows in meta.forest().groupby("trait", sort=False)]
+        labels = _labels(meta)
+        parts += [_cohorts(rows, labels, result) for _, rows in meta.forest().groupby("trait", sort=False)]
     return pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)
 
 
@@ -54,12 +56,24 @@ def _headline(rows: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
-def _cohorts(rows: pd.DataFrame, own: Heritability | None) -> pd.DataFrame:
+def cohort_notes(meta: Meta) -> list[str]:
+    """Its notes, which name each cohort as the plot does."""
+    notes = list(meta.notes)
+    for name, label in _labels(meta).items():
+        notes = [label + note.removeprefix(name) if note.startswith(f"{name}: ") else note for note in notes]
+    return notes
+
+
+def _labels(meta: Meta) -> dict[str, str]:
     """A cohort goes by its file's name, with its folder if it must."""
+    paths = {name: PurePath(bare_names(name)).parts for name in meta.forest()["cohort"]}
+    depth = 1 if len({parts[-1:] for parts in paths.values()}) == len(paths) else 2
+    return {name: "/".join(parts[-depth:])[-LONGEST_NAME:] for name, parts in paths.items()}
+
+
+def _cohorts(rows: pd.DataFrame, labels: dict[str, str], own: Heritability | None) -> pd.DataFrame:
     rows = _headline(rows[rows["cohorts"] != 1])  # one cohort alone is no combination
-    paths = [PurePath(bare_names(name)).parts for name in rows["cohort"]]
-    depth = 1 if len({parts[-1:] for parts in paths}) == len(paths) else 2
-    whose = pd.Series(["/".join(parts[-depth:])[-LONGEST_NAME:] for parts in paths], rows.index)
+    whose = rows["cohort"].map(labels)
     pooled = rows["cohorts"].notna()
     if own:
         here = np.isclose(rows["value"], own.estimate_keys().get(rows["key"].iloc[0]) or np.nan, 1e-6, 0)
