@@ -8,11 +8,11 @@ import panel_material_ui as ui
 from admixlab.h2.result import PAPER_FSTC
 from admixlab_dashboard.formatting import keys_in_words, notes_of_cohorts
 from admixlab_dashboard.plots import heritability as plots
-from admixlab_dashboard.plots.forest import forest, forest_rows
+from admixlab_dashboard.plots.forest import cohort_notes, forest, forest_rows
 from admixlab_dashboard.state.result import same
 from admixlab_dashboard.views.base import View
 from admixlab_dashboard.views.traits import TraitControls
-from admixlab_dashboard.widgets.card import PlotCard, TableCard, grid, stack
+from admixlab_dashboard.widgets.card import PlotCard, TableCard, grid, reveal, stack
 from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, Form, Slider, button, row
 from admixlab_dashboard.widgets.parts import Facts, Note
 
@@ -102,9 +102,9 @@ class HeritabilityView(View):
         )
         self._fstc.refresh(shown=(result and result.fstc) or PAPER_FSTC)
         self._fstc.widget.show_value = bool(result and result.fstc)
-        self._own.visible = bool(fit and fit.fstc)
+        reveal(self._own, fit and fit.fstc)
         self._own.disabled = not state.h2_settings.fstc
-        self._paper.visible = bool(fit and not fit.fstc)
+        reveal(self._paper, fit and not fit.fstc)
         self._every.refresh()
         self._same_trait.refresh()
         self._cohorts.refresh(choices={name: path for name, path in files.items() if name.endswith(".json")})
@@ -136,4 +136,4 @@ def _notes(meta: Any, every: Any, own: Any) -> str:
         for note in every[name].notes
         if note not in shown
     ]
-    return keys_in_words(notes_of_cohorts([*(meta.notes if meta else ()), *of_traits]))
+    return keys_in_words(notes_of_cohorts([*(cohort_notes(meta) if meta else ()), *of_traits]))

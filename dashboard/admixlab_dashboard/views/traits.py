@@ -6,7 +6,7 @@ from admixlab.core.settings.columns import NAMING
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.state.analysis import OWN_STATUS
 from admixlab_dashboard.state.workbench import Workbench
-from admixlab_dashboard.widgets.card import grid
+from admixlab_dashboard.widgets.card import grid, reveal
 from admixlab_dashboard.widgets.form import CELL, Choices, Dropdown, Field, field_for, folding
 
 
@@ -28,8 +28,8 @@ class TraitControls:
         self._trait.refresh(about_trait, {name: name for name in state.trait_choices()}, shown=shown)
         columns = state.column_names("covariates")
         self._covariates.refresh(choices={name: name for name in columns}, shown=state.covariate_names())
-        self._covariates.widget.visible = bool(columns)
-        self.reading.visible = state.pheno is not None or state.covar is not None
+        reveal(self._covariates.widget, columns)
+        reveal(self.reading, state.pheno is not None or state.covar is not None)
         self._refresh_reading()
 
     def _reading_form(self) -> Any:

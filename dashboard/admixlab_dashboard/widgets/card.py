@@ -57,7 +57,7 @@ def stack(*parts: Any, gap: int = 10, **params: Any) -> pn.Column:
 
 
 def reveal(layout: Any, shown: object = True) -> None:
-    """Show or hide a row or column. A change of `visible` would make Bokeh lay the whole page out again."""
+    """Show or hide a layout or widget. A change of `visible` would have Bokeh lay out the whole page."""
     layout.styles = layout.styles | {"display": "flex" if shown else "none"}
 
 
