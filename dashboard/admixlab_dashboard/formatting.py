@@ -24,6 +24,7 @@ LABELS = {
     "pcs": "Principal components",
     "h2": "h\N{SUPERSCRIPT TWO}",
     "lod": "LOD",
+    "chrom": "Chromosomes",
     "condition": "Condition on",
     "share": "Ancestry proportion",
     "shares": "Ancestry proportions",

@@ -123,8 +123,9 @@ def _data(of: Subject) -> Blocks:
     chromosomes = len(chromosome_slices(run.local.loci))
     people = "People", f"{len(run.people):,}", f"{chromosomes} chromosome{'s' * (chromosomes > 1)}"
     yield {"facts": [people, *proportions]} | _methods(methods.of_ancestry(run))
-    if run.summary or run.notes:
-        yield _shown(study.what_was_read, run)
+    if run.summary:
+        yield _shown(study.what_was_read, run) | {"caption": ""}
+    yield _notes(run.notes)
 
 
 def _sampler(of: Subject) -> Blocks:
@@ -133,7 +134,7 @@ def _sampler(of: Subject) -> Blocks:
         yield {"text": run.inference.convergence.verdict}
         traces, burn_in = sampler.series(run.trace), int(run.trace.attrs["burn_in"])
         for label in ("Log-likelihood", f"Mean proportion, {of.ancestry}", "Mean generations"):
-            yield _shown(sampler.trace, traces[label], label, burn_in, column="single")
+            yield _shown(sampler.trace, traces[label], label, burn_in, column="single") | {"title": label}
         yield _shown(sampler.diagnostics_table, diagnose(run.posterior), column="single")
 
 
