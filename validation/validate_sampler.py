@@ -35,26 +35,33 @@ def draws_and_truth(scenario, parents, seed):
     run, truth = al.infer(simulation.study, parents=parents), simulation.truth
     used = simulation.study.markers["id"].isin(run.markers.loci["id"])
     pairs = {
-        "shares": (run.posterior["share"][..., 0], truth.shares["A"]),
+        "proportions": (run.posterior["share"][..., 0], truth.shares["A"]),
         "generations": (run.posterior["generations"], truth.people["generations"]),
         "frequencies": (run.inference.chains.frequencies["draws"], truth.frequencies[used]),
     }
-    return {name: (np.reshape(d.to_numpy(), (-1, np.size(t))), np.ravel(t)) for name, (d, t) in pairs.items()}
+    return {
+        name: summary(draws.to_numpy().reshape(-1, np.size(t)), np.ravel(t))
+        for name, (draws, t) in pairs.items()
+    }
+
+
+def summary(draws, truth):
+    """Runs stop after different numbers of draws, so only these are pooled."""
+    return np.vstack(
+        [truth, draws.mean(axis=0), draws.std(axis=0), np.quantile(draws, [0.025, 0.975], axis=0)]
+    )
 
 
 def calibration(scenario, parents):
     cohorts = [draws_and_truth(scenario, parents, 100 * scenario + seed) for seed in range(COHORTS)]
     label, paper = f"Scenario {scenario}, {3 if parents == 'same' else 4} states", PAPER[scenario]
     for index, name in enumerate(cohorts[0]):
-        draws, truth = (
-            np.concatenate([cohort[name][part] for cohort in cohorts], axis=-1) for part in (0, 1)
-        )
-        mean, (low, high) = draws.mean(axis=0), np.quantile(draws, [0.025, 0.975], axis=0)
-        errors = (mean - truth) / draws.std(axis=0)
+        truth, mean, sd, low, high = np.hstack([cohort[name] for cohort in cohorts])
+        errors = (mean - truth) / sd
         if name == "frequencies":
             yield mean_row(f"{label}: mean standardised error of {name}", "-0.02 to -0.01", errors)
         else:
-            form = ".1%" if name == "shares" else ".2f"
+            form = ".1%" if name == "proportions" else ".2f"
             estimate = f"{mean.mean():{form}} (true {truth.mean():{form}})"
             error = f"{np.std(mean - truth) / len(truth) ** 0.5:{form}}"
             yield row(f"{label}: mean of {name}", paper[index], estimate, error)
@@ -78,7 +85,7 @@ def mixing():
         simulation.study, seed=2, **{name: 10 * run.settings[name] for name in ("burn_in", "draws")}
     )
     for name, of in [
-        ("shares", lambda fit: fit.shares["A"]),
+        ("proportions", lambda fit: fit.shares["A"]),
         ("generations", lambda fit: fit.people["generations"]),
     ]:
         ours, long = (np.sqrt(((of(fit) - of(simulation.truth)) ** 2).mean()) for fit in (run, longer))
@@ -91,7 +98,7 @@ def unlinked_estimates():
     frequencies = reference_frequencies(run.markers.reference_counts)
     simple = unlinked_proportions(run.markers, 2, frequencies, loci=186, rounds=200)[:, 0]
     r = np.corrcoef(simple, run.shares["A"])[0, 1]
-    check = "Figure 4A: correlation of shares with those from 186 unlinked markers"
+    check = "Figure 4A: correlation of proportions with those from 186 unlinked markers"
     yield row(check, '"close"', f"{r:.3f}", f"{(1 - r * r) / 718**0.5:.3f}")
 
 
@@ -100,8 +107,10 @@ def x_chromosome():
     run, truth = al.infer(simulation.study), simulation.truth
     draws, shares = run.posterior["x_share"][..., 0], truth.people["x_A"].to_numpy()
     low, high = draws.quantile([0.025, 0.975], ["chain", "draw"]).to_numpy()
-    yield mean_row("X: error of the share", "0", run.people["x_A"] - shares, ".3f")
-    yield mean_row("X: 95% intervals cover the share", "93 to 97%", (low <= shares) & (shares <= high), ".1%")
+    yield mean_row("X: error of the proportion", "0", run.people["x_A"] - shares, ".3f")
+    yield mean_row(
+        "X: 95% intervals cover the proportion", "93 to 97%", (low <= shares) & (shares <= high), ".1%"
+    )
     yield mean_row(
         "X: error of the generations", "0", run.people["x_generations"] - truth.people["x_generations"]
     )
@@ -118,7 +127,7 @@ def unadmixed_parents():
     shares = truth[["parent1_A", "parent2_A"]]
     r = people["parent1_A"].corr(shares.max(axis=1))
     yield row(
-        "Four states: correlation with the higher parent's share",
+        "Four states: correlation with the higher parent's proportion",
         "",
         f"{r:.3f}",
         f"{(1 - r * r) / len(people) ** 0.5:.3f}",
@@ -135,7 +144,7 @@ def without_references():
     simulation = al.simulate(people=1000, seed=5)
     study = replace(simulation.study, references=None, reference_counts=0 * simulation.study.reference_counts)
     errors = al.infer(study).shares.iloc[:, 1] - simulation.truth.shares["A"]
-    yield mean_row("No references: error of the rarer ancestry's share", "0", errors, ".3f")
+    yield mean_row("No references: error of the rarer ancestry's proportion", "0", errors, ".3f")
 
 
 def given_cohorts(data):
@@ -156,4 +165,4 @@ def given_cohorts(data):
         check = f"1000 Genomes ASW, marker model: dosage r2 with the key, at the {where}"
         yield row(check, target, f"{r2:.3f}", f"{error:.3f}")
     r = run.shares["AFR"].corr(pd.read_csv(data / "kg3/key.global.tsv", sep="\t", index_col="id")["african"])
-    yield row("... correlation of African shares with the key", "at least 0.98", f"{r:.3f}")
+    yield row("... correlation of African proportions with the key", "at least 0.98", f"{r:.3f}")
