@@ -12,7 +12,7 @@ from admixlab.core.run import Run
 from admixlab.core.snps import PackedCounts
 from admixlab.core.study import MISSING
 from admixlab.runtime import netcdf, parallel
-from admixlab.runtime.arrays import Array, Floats, Integers, Selection, slices, spread
+from admixlab.runtime.arrays import Array, Floats, Integers, Selection, as_slice, slices, spread
 from admixlab.runtime.scratch import MINOR
 from admixlab.stats.close_pairs import FIRST_DEGREE, ClosePairs, close_pairs
 from admixlab.stats.snps import NOT_AUTOSOMES, Snps, packed_common_counts
@@ -64,7 +64,7 @@ def search_bytes(people: int, loci: float, ancestries: int, markers: int) -> flo
     snps = min(markers, most_snps(people))
     arrays = people * np.array([snps / 4, max(snps, loci * ancestries / TRACT_STEP)])
     held = arrays.clip(max=MINOR * netcdf.LARGEST_IN_MEMORY).sum() + 600 * people * (1 + parallel.threads())
-    return held + 8 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 60e6 * parallel.threads()
+    return held + 4 * ancestries * loci * min(people, SAMPLED_PEOPLE) + 60e6 * parallel.threads()
 
 
 def relatives_by_proportions(snps: Snps, proportions: Floats) -> ClosePairs:
@@ -121,13 +121,14 @@ def _less_local_ancestry(run: Run, snps: Snps) -> Read | None:
 def _residuals(counts: PackedCounts, loci: Integers, predictors: Callable[[Selection], list[Floats]]) -> Read:
     """Each marker's `counts`, less their fit to the `predictors` [person, locus] at its locus."""
     sample = spread(counts.people, SAMPLED_PEOPLE)
-    dosages = np.array(predictors(sample)).transpose(2, 0, 1)
-    design = np.concatenate([np.ones_like(dosages[:, :1]), dosages], axis=1)
-    fits = parallel.imap(
-        lambda rows: _slopes(counts.counts(rows).take(sample, axis=1), design[loci[rows]]),
-        slices(len(loci), 128),
-        local=True,
-    )
+    dosages = predictors(as_slice(sample))
+
+    def fit(rows: slice) -> Floats:
+        own = [dosage.take(loci[rows], axis=1).T for dosage in dosages]
+        design = np.stack([np.ones_like(own[0]), *own], axis=1)
+        return _slopes(counts.counts(rows).take(sample, axis=1), np.ascontiguousarray(design))
+
+    fits = parallel.imap(fit, slices(len(loci), 128), local=True)
     intercept, *slopes = np.concatenate(list(fits)).T.astype(np.float32)
 
     def read(block: slice) -> Floats:
