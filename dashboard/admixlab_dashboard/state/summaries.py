@@ -92,7 +92,7 @@ class Summaries(AnalysisState):
             if due and not self.results["convergence"].stale:
                 self._diagnosed = time.monotonic()
             return fit, self._diagnosed
-        return _given(self.run and self.run.posterior is not None and self.run, 0)
+        return _given(self.run and self.run.inference and self.run, 0)
 
     def _ancestry_inputs(self) -> Arguments:
         return _given(self.run, self.ancestry_name)

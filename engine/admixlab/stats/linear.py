@@ -13,7 +13,8 @@ def span(columns: Floats) -> Floats:
 
 
 def residuals(values: Floats, basis: Floats) -> Floats:
-    return values - basis @ (basis.T @ values)
+    fitted = basis @ (basis.T @ values)
+    return np.subtract(values, fitted, out=fitted)
 
 
 def orthonormal(fixed_effects: Floats, trait: Floats) -> Floats:

@@ -52,6 +52,6 @@ def rotate(spectrum: Spectrum, data: Floats, projected: Floats, method: str) -> 
 
 def pair_regression(spectrum: Spectrum, data: Floats, projected: Floats) -> float:
     """The Haseman-Elston slope."""
-    kinship_data = spectrum.factors.combine(projected) * spectrum.scale
+    kinship_data = spectrum.factors.combine(projected).astype(float) * spectrum.scale
     squares = projected_squares(np.sum(spectrum.values**2), data[:, :-1], kinship_data[:, :-1])
     return pair_slope(data, kinship_data, spectrum.entries, squares, spectrum.factors.pairs)

@@ -86,7 +86,7 @@ class MarkerKinship:
         return fits
 
     def _projected(self, columns: Floats) -> Floats:
-        return residuals(columns.astype(np.float32), self._basis)
+        return residuals(columns.astype(np.float32, copy=False), self._basis)
 
     def _apart(self, columns: Floats, product: Floats) -> Floats:
         """(K - slope K_first) times `columns`, given G'G times them."""

@@ -124,11 +124,11 @@ class Factors:
         return np.concatenate(list(products), dtype=np.float64)
 
     def combine(self, weights: Floats) -> Floats:
-        """[person, column]: S' times [direction, column]."""
+        """float32 [person, column]: S' times [direction, column]."""
         narrow = weights.astype(np.float32)
         blocks = slices(self.people, BLOCK_PEOPLE)
         products = parallel.imap(lambda people: self.scores(people).T @ narrow, blocks, local=True)
-        return np.concatenate(list(products), dtype=np.float64)
+        return np.concatenate(list(products))
 
     def leading(self, tolerance: float) -> "Factors":
         """The same with fewer directions."""
