@@ -9,6 +9,7 @@ import pandas as pd
 import admixlab as al
 from admixlab.ancestry.diagnostics import diagnose
 from admixlab.ancestry.starting import reference_frequencies, unlinked_proportions
+from admixlab.core.convergence import in_words
 from benchmarks.tables import data_folder
 from tests.support import dense_keys as keys
 from validation.rows import mean_row, row
@@ -78,9 +79,7 @@ def mixing():
     for name, figures in diagnose(run.posterior).iterrows():
         if name.startswith(("mean", "median")) and not name.endswith(" B"):
             ours = f"{figures['r_hat']:.3f}, {figures['ess']:.0f}"
-            yield row(
-                f"2,000 people: R-hat and ESS, {name.replace('_', ' ')}", "under 1.05, at least 100", ours
-            )
+            yield row(f"2,000 people: R-hat and ESS, {in_words(name)}", "under 1.05, at least 100", ours)
     longer = al.infer(
         simulation.study, seed=2, **{name: 10 * run.settings[name] for name in ("burn_in", "draws")}
     )
