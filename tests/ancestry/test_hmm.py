@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from admixlab.ancestry.bayes_factors import factors_of_blocks
 from admixlab.ancestry.blocks import make_blocks
 from admixlab.ancestry.smoothing import Parameters, log_likelihood, mean_local_ancestry, smooth
 from admixlab.core.evidence import MarkerEvidence, WindowEvidence, encode_likelihoods
@@ -99,13 +100,13 @@ def test_window_evidence_matches_the_markers_that_it_encodes(chrom):
     np.testing.assert_allclose(ours, plain(evidence, frequencies, parameters)[1], atol=0.02)
 
 
-@pytest.mark.parametrize(("k", "chrom"), [(2, "1"), (3, "1"), (2, "X")])
-def test_sampled_alleles_average_to_their_expectation(k, chrom):
-    evidence, frequencies, parameters = random_case(4, k, people=40, markers=8, parents=2, chrom=chrom)
+@pytest.mark.parametrize(("k", "chrom", "parents"), [(2, "1", 2), (3, "1", 2), (3, "1", 1), (2, "X", 1)])
+def test_sampled_alleles_average_to_their_expectation(k, chrom, parents):
+    evidence, frequencies, parameters = random_case(4, k, people=40, markers=8, parents=parents, chrom=chrom)
     expected = np.zeros((8, k, 2))
-    for person, parents in enumerate(parameters):
+    for person, own in enumerate(parameters):
         emissions, haploid = emissions_of(evidence, frequencies, person)
-        _, gamma = plain_hmm.forward_backward(emissions, evidence.loci["cm"].to_numpy() / 100, parents)
+        _, gamma = plain_hmm.forward_backward(emissions, evidence.loci["cm"].to_numpy() / 100, own)
         for j, genotype in enumerate(evidence.genotypes[:, person]):
             allele = [1 - frequencies[j], frequencies[j]]
             if haploid and genotype in (0, 2):
@@ -126,3 +127,16 @@ def test_sampled_alleles_average_to_their_expectation(k, chrom):
         ]
     )
     assert np.all(np.abs(draws.mean(axis=0) - expected) <= 4 * draws.std(axis=0) / 3000**0.5 + 2e-3)
+
+
+@pytest.mark.parametrize("people", [1, 170, 600])
+def test_bayes_factors_of_many_people_and_large_risks_match_plain_sums(people):
+    evidence, frequencies, parameters = random_case(5, people=people, markers=6)
+    risks = np.array([[1, 0.5, 0.25], [1, 1e3, 1e6], [1, 1e6, 1e6]])
+    one, two = plain(evidence, frequencies, parameters)[1][0]
+    share = parameters[:, :, :1]
+    given_genotypes = np.stack([1 - one - two, one, two], axis=2) @ risks.T
+    given_shares = np.concatenate([(1 - share) ** 2, 2 * share * (1 - share), share**2], axis=2) @ risks.T
+    draws = Parameters(parameters[None], parameters[None], frequencies[None])
+    ours = factors_of_blocks(make_blocks(evidence, 2, at=evidence.loci), draws, evidence.loci, 0, risks)[0]
+    np.testing.assert_allclose(ours, np.log(given_genotypes / given_shares).sum(axis=0), atol=5e-3)

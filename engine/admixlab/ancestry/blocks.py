@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from admixlab.ancestry import forward_backward
+from admixlab.ancestry import backward_sampling, forward_backward
 from admixlab.core.evidence import Evidence, HaplotypeEvidence, TractCounts, WindowEvidence
 from admixlab.core.genome import X, chromosome_slices
 from admixlab.core.study import MISSING
@@ -69,7 +69,7 @@ class Block:
         seeds[:, 1] |= 1  # an odd stride never repeats
         counts = np.zeros((len(table), self.ancestries, 2), np.uint32)
         arguments = self.track, self.codes, table, self._packed(parents), self._room(), seeds, self._carriers
-        forward_backward.sample_alleles(*self._states(parents.shape[1]), *arguments, counts)
+        backward_sampling.sample_alleles(*self._states(parents.shape[1]), *arguments, counts)
         return counts
 
     def posteriors(self, tables: list[Array], parents: Floats, wanted: Sequence[int]) -> "Posteriors":

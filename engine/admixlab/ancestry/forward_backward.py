@@ -27,9 +27,7 @@ from admixlab.runtime.arrays import Array
 from admixlab.runtime.compiling import njit
 from admixlab.runtime.simd import (
     BIAS,
-    below,
     bits_of,
-    count_bits,
     floats,
     from_bits,
     greatest,
@@ -42,7 +40,6 @@ from admixlab.runtime.simd import (
     smaller,
     store,
     to_floats,
-    where,
     words,
 )
 
@@ -52,8 +49,8 @@ Symmetric = Literal[True] | None  # two types, so each gets kernels of its own
 Track = tuple[Array, Array, Array, Array, Array]
 
 # Nothing here allocates, so reference counting is off; it would cost more than the arithmetic.
-_kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-_inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _nrt=False)
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _nrt=False)
 
 LN2 = math.log(2)
 UNLINKED = 20.0  # odds of 2 ** 20 are as good as certain, and cannot overflow
@@ -61,7 +58,7 @@ LEAST_LIKELIHOOD = 255.0**-4  # of a pair of haplotypes, as of a pair of ancestr
 ROUNDER = 1.5 * 2**23 + BIAS  # adding this leaves a float32 with no fraction
 
 
-@_inline
+@inline
 def _recombination_odds(bits: Lanes, short: bool) -> Lanes:
     """2 ** bits - 1, to a relative error of 1e-6 even when tiny. A `short` step has under half a bit."""
     if short:
@@ -71,18 +68,18 @@ def _recombination_odds(bits: Lanes, short: bool) -> Lanes:
     return _series(part) * (part * whole) + (whole - 1.0)
 
 
-@_inline
+@inline
 def _series(x: Lanes) -> Lanes:
     return (((x * 1.3390863e-3 + 9.6760319e-3) * x + 5.5503571e-2) * x + 0.24022107) * x + 0.69314718
 
 
-@_inline
-def _twin(k: int, symmetric: Symmetric, s: int) -> int:
+@inline
+def twin(k: int, symmetric: Symmetric, s: int) -> int:
     """The state that stands for `s`. The compiler then drops the arithmetic that is repeated."""
     return s if symmetric is None else min(s, s % k * k + s // k)
 
 
-@_inline
+@inline
 def _sum(k: int, values: Any, start: int, stride: int) -> Lanes:
     total = values[start]
     for a in range(1, k):
@@ -90,7 +87,7 @@ def _sum(k: int, values: Any, start: int, stride: int) -> Lanes:
     return total
 
 
-@_inline
+@inline
 def _weighted(k: int, values: Any, start: int, stride: int, weights: Any) -> Lanes:
     total = values[start] * weights[0]
     for a in range(1, k):
@@ -98,7 +95,7 @@ def _weighted(k: int, values: Any, start: int, stride: int, weights: Any) -> Lan
     return total
 
 
-@_inline
+@inline
 def _total(k: int, state: Any) -> Lanes:
     total = _sum(k, state, 0, 1)
     for a in range(1, k):
@@ -106,14 +103,14 @@ def _total(k: int, state: Any) -> Lanes:
     return total
 
 
-@_inline
-def _load_proportions(k: int, people: Array, group: int, first: Any, second: Any) -> None:
+@inline
+def load_proportions(k: int, people: Array, group: int, first: Any, second: Any) -> None:
     for a in range(k):
         first[a] = load(people, (group, 0, a))
         second[a] = load(people, (group, people.shape[1] - 1, a))
 
 
-@_inline
+@inline
 def _recombine(k: int, state: Any, stride: int, other: int, odds: Lanes, proportions: Any) -> None:
     """One parent's step forward. That parent's ancestry moves by `stride` in the state."""
     for b in range(k):
@@ -122,7 +119,7 @@ def _recombine(k: int, state: Any, stride: int, other: int, odds: Lanes, proport
             state[a * stride + b * other] += total * proportions[a]
 
 
-@_inline
+@inline
 def _recombine_both(ancestries: Ancestries, state: Any, odds: Lanes, proportions: Any) -> None:
     """Both parents' steps at once, for a symmetric state."""
     k, moved = len(ancestries), registers(ancestries, odds)
@@ -135,7 +132,7 @@ def _recombine_both(ancestries: Ancestries, state: Any, odds: Lanes, proportions
             state[b * k + a] = state[a * k + b] = state[a * k + b] + moved[b] * proportions[a]
 
 
-@_inline
+@inline
 def _recombine_both_backward(ancestries: Ancestries, state: Any, odds: Lanes, proportions: Any) -> None:
     k, moved = len(ancestries), registers(ancestries, odds)
     for a in range(k):
@@ -148,7 +145,7 @@ def _recombine_both_backward(ancestries: Ancestries, state: Any, odds: Lanes, pr
             state[b * k + a] = state[a * k + b] = state[a * k + b] + moved[a] + moved[b]
 
 
-@_inline
+@inline
 def _recombine_backward(k: int, state: Any, stride: int, other: int, odds: Lanes, proportions: Any) -> None:
     for b in range(k):
         total = _weighted(k, state, b * other, stride, proportions)
@@ -156,7 +153,7 @@ def _recombine_backward(k: int, state: Any, stride: int, other: int, odds: Lanes
             state[a * stride + b * other] += total * odds
 
 
-@_inline
+@inline
 def _trade(k: int, state: Any, probability: float) -> None:
     """A phase error: the haplotypes trade ancestries. It is symmetric, so it serves both passes."""
     if probability > 0:
@@ -167,14 +164,14 @@ def _trade(k: int, state: Any, probability: float) -> None:
                 state[b * k + a] -= traded
 
 
-@_inline
+@inline
 def _likelihood(codes: Array, group: int, row: int, which: int) -> Lanes:
     root = load(codes, (group, row, which)) * (1 / 255)
     root *= root
     return root * root
 
 
-@_inline
+@inline
 def _observe(
     ancestries: Ancestries,
     symmetric: Symmetric,
@@ -193,11 +190,11 @@ def _observe(
     elif codes.ndim == 3:
         genotypes = pairs_of_bits(codes[group, row, 0], codes[group, row, 1])
         for s in range(k * k):
-            state[s] *= look_up(table, (row, _twin(k, symmetric, s)), genotypes) * scale
+            state[s] *= look_up(table, (row, twin(k, symmetric, s)), genotypes) * scale
     else:
         if table[0] >= 0:
             for s in range(k * k):
-                state[s] *= _likelihood(codes, group, row, table[_twin(k, symmetric, s)]) * scale
+                state[s] *= _likelihood(codes, group, row, table[twin(k, symmetric, s)]) * scale
             scale = floats(1.0)
         if symmetric is None and table[k * k] >= 0:
             second = registers(ancestries, scale)
@@ -209,8 +206,8 @@ def _observe(
                     state[a * k + b] *= larger(first * second[b], LEAST_LIKELIHOOD) * scale
 
 
-@_inline
-def _forward(
+@inline
+def forward(
     ancestries: Ancestries,
     symmetric: Symmetric,
     track: Track,
@@ -227,13 +224,14 @@ def _forward(
     decay, exponents = floats(0.0), words(0)
     state = registers(ancestries, decay)
     first, second = registers(ancestries, decay), registers(ancestries, decay)
-    _load_proportions(k, people, group, first, second)
+    load_proportions(k, people, group, first, second)
     for s in range(k * k):
         state[s] = first[s // k] * second[s % k]
     separate = symmetric is None and people.shape[1] == 2
     rate1 = load(people, (group, 0, k)) * (1 / LN2)
     rate2 = load(people, (group, people.shape[1] - 1, k)) * (1 / LN2)
     start, stop = edges[chromosome], edges[chromosome + 1]
+    # Positive floats are in the order of their bits.
     short_below = np.float32(0.49) / np.uint32(greatest(bits_of(larger(rate1, rate2)))).view(np.float32)
     for step in range(start, stop):
         short = morgans[step] < short_below
@@ -254,13 +252,13 @@ def _forward(
         _observe(ancestries, symmetric, state, rescaling(total), codes, table, group, rows[step])
         if kept is not None:
             for s in range(k * k):
-                store(kept, (step - start, _twin(k, symmetric, s)), state[s])
+                store(kept, (step - start, twin(k, symmetric, s)), state[s])
             store(kept, (step - start, k * k), odds1)
             store(kept, (step - start, k * k + (symmetric is None)), odds2)
     return _total(k, state), to_floats(exponents - BIAS * (stop - start)) - 2 * decay
 
 
-@_kernel
+@kernel
 def likelihoods(
     ancestries: Ancestries,
     symmetric: Symmetric,
@@ -273,111 +271,14 @@ def likelihoods(
     """Fill `out` [2, chromosome, group, lane] with the two results of each forward pass."""
     for chromosome in range(len(track[0]) - 1):
         for group in range(len(people)):
-            total, dropped = _forward(
+            total, dropped = forward(
                 ancestries, symmetric, track, codes, table, people, group, chromosome, None
             )
             store(out, (0, chromosome, group), total)
             store(out, (1, chromosome, group), dropped)
 
 
-@_inline
-def _scramble(counter: Lanes) -> Lanes:
-    """The finaliser of MurmurHash3, which turns a counter into random bits."""
-    mixed = (counter ^ (counter >> 16)) * 0x85EBCA6B
-    mixed = (mixed ^ (mixed >> 13)) * 0xC2B2AE35
-    return mixed ^ (mixed >> 16)
-
-
-@_inline
-def _uniform(random: Lanes) -> Lanes:
-    return to_floats(random >> 8) * 2.0**-24
-
-
-@_inline
-def _drawn(k: int, passed: Any, values: Any, start: int, stride: int) -> Lanes:
-    """Each lane's value for the ancestry that it drew, which is the first whose mask it has `passed`."""
-    value = values[start + (k - 1) * stride]
-    for a in range(k - 2, -1, -1):
-        value = where(passed[a], values[start + a * stride], value)
-    return value
-
-
-@_inline
-def _weights_to_reach(k: int, weights: Any, passed: Any, odds: Lanes, proportions: Any) -> None:
-    """From each ancestry, the weight of a step to the one that each lane drew."""
-    moving = odds * _drawn(k, passed, proportions, 0, 1)
-    for a in range(k):
-        weights[a] = where(passed[a], moving + 1.0, moving)
-        if a:
-            weights[a] = where(passed[a - 1], moving, weights[a])
-
-
-@_kernel
-def sample_alleles(
-    ancestries: Ancestries,
-    symmetric: Symmetric,
-    track: Track,
-    codes: Array,
-    table: Array,
-    people: Array,
-    kept: Array,
-    seeds: Array,
-    carriers: Array,
-    counts: Array,
-) -> None:
-    """Draw everyone's ancestry, and add up its alleles in `counts` [marker, ancestry, 2] (the paper's D).
-
-    seeds: uint32 [group, 2, lane]. carriers: [group, parent], the lanes that have that parent's chromosome.
-    """
-    k = len(ancestries)
-    edges, _, rows, _, _ = track
-    zero, nobody = floats(-0.0), np.uint32(0)  # adding a negative zero costs nothing
-    first, second = registers(ancestries, zero), registers(ancestries, zero)
-    running, allele_odds = registers(ancestries, zero), registers(ancestries, zero)
-    weights1, weights2 = registers(ancestries, zero), registers(ancestries, zero)
-    passed1, passed2 = registers(ancestries, nobody), registers(ancestries, nobody)
-    passed1[k - 1] = passed2[k - 1] = ~nobody
-    for chromosome in range(len(edges) - 1):
-        start, stop = edges[chromosome], edges[chromosome + 1]
-        for group in range(len(people)):
-            _forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
-            _load_proportions(k, people, group, first, second)
-            for a in range(k):
-                weights1[a] = weights2[a] = floats(1.0)
-            offset, stride = load(seeds, (group, 0)), load(seeds, (group, 1))
-            for step in range(stop - 1, start - 1, -1):
-                row, at = rows[step], step - start
-                random = _scramble(offset + stride * words(step))
-                total = zero
-                for a in range(k):
-                    before, within = total, zero
-                    for b in range(k):
-                        within += load(kept, (at, _twin(k, symmetric, a * k + b))) * weights2[b]
-                        running[a * k + b] = total = before + within * weights1[a]
-                target = _uniform(random) * total
-                for a in range(k - 1):
-                    passed1[a] = below(target, running[a * k + k - 1])
-                for b in range(k - 1):
-                    passed2[b] = below(target, _drawn(k, passed1, running, b, k))
-                _weights_to_reach(k, weights1, passed1, load(kept, (at, k * k)), first)
-                _weights_to_reach(k, weights2, passed2, load(kept, (at, k * k + (symmetric is None))), second)
-
-                # A heterozygote's counted allele is from either parent, in the ratio of its odds in them.
-                for a in range(k):
-                    allele_odds[a] = floats(table[row, a * k + a, 2] / table[row, a * k + a, 1])
-                odds1, odds2 = _drawn(k, passed1, allele_odds, 0, 1), _drawn(k, passed2, allele_odds, 0, 1)
-                phase = below(_uniform(random * 0x9E3779B1) * (odds1 + odds2), odds1)
-                low, high = codes[group, row, 0], codes[group, row, 1]
-                counted1, counted2 = high | low & phase, high | low & ~phase
-                left1, left2 = carriers[group, 0] & ~(low & high), carriers[group, 1] & ~(low & high)
-                for a in range(k):
-                    from1, from2 = left1 & passed1[a], left2 & passed2[a]
-                    left1, left2 = left1 ^ from1, left2 ^ from2
-                    counts[row, a, 0] += count_bits(from1 & counted1) + count_bits(from2 & counted2)
-                    counts[row, a, 1] += count_bits(from1 & ~counted1) + count_bits(from2 & ~counted2)
-
-
-@_inline
+@inline
 def _add_copies(
     k: int, gamma: Any, haploid: bool, places: Array, at: tuple[int, int], afresh: bool, out: Array
 ) -> None:
@@ -396,12 +297,12 @@ def _add_copies(
                 _add(out, (*at, places[a], 2), first * inverse, afresh)
 
 
-@_inline
+@inline
 def _add(out: Array, place: tuple[int, ...], value: Lanes, afresh: bool) -> None:
     store(out, place, value if afresh else load(out, place) + value)
 
 
-@_kernel
+@kernel
 def add_posteriors(
     ancestries: Ancestries,
     symmetric: Symmetric,
@@ -426,8 +327,8 @@ def add_posteriors(
     beta, gamma = registers(ancestries, zero), registers(ancestries, zero)
     for group in range(len(people)):
         for chromosome in range(len(edges) - 1):
-            _forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
-            _load_proportions(k, people, group, first, second)
+            forward(ancestries, symmetric, track, codes, table, people, group, chromosome, kept)
+            load_proportions(k, people, group, first, second)
             start = edges[chromosome]
             for s in range(k * k):
                 beta[s] = floats(1.0)
@@ -435,7 +336,7 @@ def add_posteriors(
                 at, scale = step - start, rescaling(_total(k, beta))
                 if outputs[step] >= 0:
                     for s in range(k * k):
-                        gamma[s] = load(kept, (at, _twin(k, symmetric, s))) * beta[s]
+                        gamma[s] = load(kept, (at, twin(k, symmetric, s))) * beta[s]
                     one_copy = symmetric is None and haploid
                     _add_copies(k, gamma, one_copy, places, (group, outputs[step] - first_locus), afresh, out)
                 _observe(ancestries, symmetric, beta, scale, codes, table, group, rows[step])
