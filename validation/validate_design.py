@@ -45,7 +45,7 @@ def theory():
     by_share = samples_by_share(risk=1.5, theory="paper").round(2).set_index("share")["admixture"]
     curve = ", ".join(f"{by_share[share]:,.0f}" for share in (0.02, 0.1, 0.2, 0.5, 0.8, 0.9, 0.98))
     yield (
-        "figure 9: cases at risk 1.5 and shares of 2, 10, 20, 50, 80, 90, 98%",
+        "figure 9: cases at risk 1.5 and proportions of 2, 10, 20, 50, 80, 90, 98%",
         "flat from 10 to 90%",
         curve,
         "none",

@@ -74,7 +74,9 @@ def unequal_variance():
     cohort = Cohort.of(simulation.true_run())
     traits = list(redrawn(simulation, seed=20, h2=0.5, noise_ratio=10))
     for method in ["robust", "he", "reml"]:
-        yield row(f"Noise grows tenfold with the share: {method}", "0.5", cohort.fit_all(traits, method), 0.5)
+        yield row(
+            f"Noise grows tenfold with the proportion: {method}", "0.5", cohort.fit_all(traits, method), 0.5
+        )
     planned = (
         f"0.8, spread {h2_precision(people=4000, fstc=traits[0][1], h2=0.8, share_sd=0.12):.3f} as planned"
     )
