@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from distributed import LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 
 import admixlab as al
 from admixlab.core.genome import chromosome_slices
@@ -64,15 +64,18 @@ def measure():
 
 def on_dask(folder, people, workers):
     options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=workers, **options) as cluster:
+    with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
         processes = [psutil.Process(), *(psutil.Process(nanny.pid) for nanny in cluster.workers.values())]
         before = _cpu(processes)
-        timing = _infer(folder, people, "--scheduler", cluster.scheduler_address)
+        with get_task_stream(client) as blocks:
+            timing = _infer(folder, people, "--scheduler", cluster.scheduler_address)
         scheduler, *each = _cpu(processes) - before
     Path(folder, f"n{people}.nc").unlink()
+    moments = [step[end] for task in blocks.data for step in task["startstops"] for end in ("start", "stop")]
     return {
         f"one-thread workers, {people:,} people": workers,
         "wall s": f"{timing.wall:.0f}",
+        "from the first block to the last": f"{np.ptp(moments):.0f}",
         "CPU s: the workers": f"{sum(each):.0f}",
         "the command": f"{timing.cpu:.0f}",
         "the scheduler": f"{scheduler:.0f}",

@@ -46,17 +46,10 @@ def test_blocks_give_the_same_run_though_a_worker_is_killed(client, blocks, file
         spread_out = infer(scheduler=client)
     assert bool(killed) == files_seen
     assert done["call_block"] >= 4
+    assert not done["score"]  # the sample's tasks are too brief for a cluster to spread
     assert_same_table(spread_out.people, threaded.people)
     assert_same_table(spread_out.tracts, threaded.tracts)
     np.testing.assert_array_equal(spread_out.local.codes, threaded.local.codes)
-
-
-def test_brief_tasks_go_in_batches_and_come_back_in_order(client):
-    with al.workers(scheduler=client), tasks_done(client) as done:
-        shared = [parallel.share(np.arange(3))] * 50
-        sums = list(parallel.imap(np.dot, shared, [np.full(3, each) for each in range(50)], brief=True))
-    assert sums == list(range(0, 150, 3))
-    assert 2 <= done["dot"] <= 4
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -18,7 +18,6 @@ import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the thread limit
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from admixlab.runtime import progress
-from admixlab.runtime.arrays import slices
 from admixlab.runtime.errors import InputError
 from admixlab.runtime.memory import reuse_freed_memory
 from admixlab.runtime.settings import WorkerSettings
@@ -27,7 +26,6 @@ Data = TypeVar("Data")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 MOST_DRIVERS = 16
-BATCHES_PER_THREAD = 2
 
 
 @dataclass(frozen=True)
@@ -107,22 +105,16 @@ def imap(
     *arguments: Iterable[Any],
     label: str = "",
     local: bool = False,
-    brief: bool = False,
     read: Callable[..., tuple[Any, ...]] | None = None,
 ) -> Iterator[Result]:
     """Like `map`, on the workers, with only a few results in flight. Tasks inside tasks run serially.
 
     `label` reports progress. `local` keeps off the cluster tasks that cost less than moving their data.
-    `brief` tasks last about as long as a cluster takes to hand one out, so they go there in batches.
     `read` runs in this process, where the files are, and turns a task's `arguments` into those of `function`.
     """
     tasks = list(zip(*arguments, strict=True))
     pool = _pool.get() or _default_pool()
-    if brief and pool.client is not None:
-        size = len(tasks) // (BATCHES_PER_THREAD * max(sum(pool.client.nthreads().values()), 1)) + 1
-        batches = ((list(map(list, tasks[some])),) for some in slices(len(tasks), size))
-        results: Iterator[Result] = chain.from_iterable(_results(pool, _Batch(function), batches, local))
-    elif read is None:
+    if read is None:
         results = _results(pool, function, tasks, local)
     elif pool.client is None or local:
         results = _results(pool, lambda *task: function(*read(*task)), tasks, local=True)
@@ -224,14 +216,6 @@ class _Keep:
         return self.data
 
 
-@dataclass
-class _Batch:
-    func: Callable[..., Any]
-
-    def __call__(self, tasks: list[list[Any]]) -> list[Any]:
-        return [self.func(*task) for task in tasks]
-
-
 class _SerialBlas:
     """Holds BLAS to one thread while any work runs, so that thread counts never change a result."""
 
@@ -282,6 +266,7 @@ def _cluster(scheduler: Any) -> Iterator[Any]:
         from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError("A scheduler needs Dask: pip install 'dask[distributed]'.", "scheduler") from error
+    reuse_freed_memory()  # a process started beside a local cluster inherits Dask's setting too
     with ExitStack() as stack:
         if isinstance(scheduler, str):
             try:

@@ -38,12 +38,8 @@ def phased(panel: Panel, targets: Targets) -> PhasedHere:
         words = Words.of(panel, markers, WIDTH)
         alleles, called = words.targets(any_phase, people)
         priors, blocks = panel.tasks(words.prior, targets, chrom == X, TASK_PEOPLE)
-        own = (
-            [parallel.share(words)] * len(blocks),
-            priors,
-            *([a[b] for b in blocks] for a in (alleles, called)),
-        )
-        alleles = np.concatenate(list(parallel.imap(partial(_phase, stretch), *own, brief=True)))
+        own = priors, [alleles[block] for block in blocks], [called[block] for block in blocks]
+        alleles = np.concatenate(list(parallel.imap(partial(_phase, stretch, words), *own, local=True)))
         for part in slices(len(words.references), _BLOCK_WORDS):
             edges = words.edges[part.start : part.stop + 1]
             missing = _unpacked(~called[:, 0, part], edges) * np.uint8(MISSING)

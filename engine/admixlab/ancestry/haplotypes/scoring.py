@@ -82,14 +82,11 @@ class Copying:
                 np.flatnonzero(np.diff(cells, prepend=-1)),
                 self.covered_cm[spans[chrom]],
                 weighting,
+                words,
             )
             priors, blocks = panel.tasks(words.prior, targets, chrom == X, TASK_PEOPLE)
-            own = (
-                [parallel.share(words)] * len(blocks),
-                priors,
-                *([a[b] for b in blocks] for a in (alleles, called)),
-            )
-            for block, values in zip(blocks, parallel.imap(task, *own, brief=True), strict=True):
+            own = priors, [alleles[block] for block in blocks], [called[block] for block in blocks]
+            for block, values in zip(blocks, parallel.imap(task, *own, local=True), strict=True):
                 out[spans[chrom], ..., block] = values
             if label:
                 progress.report(label, done, len(chromosomes))
