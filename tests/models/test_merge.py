@@ -11,7 +11,8 @@ import pytest
 import admixlab as al
 from admixlab.cli import main
 from admixlab.core.genome import nearest_loci
-from admixlab.core.study import GenotypeArray
+from admixlab.core.snps import CalledSnps, PackedCounts
+from admixlab.core.study import MISSING, GenotypeArray
 from admixlab.runtime import netcdf
 from tests.support.batches import by_chromosomes, by_people, local_r2
 from tests.support.phased_sources import without_phase
@@ -124,6 +125,19 @@ def test_calls_and_relatives_across_batches_are_kept(dense, dense_batches, tmp_p
     rephased = with_genotypes(dense.study, lambda values: np.copyto(values[:, 3], values[:, 3, ::-1].copy()))
     with pytest.raises(al.InputError, match="another phase"):
         al.export(merged, tmp_path / "wrong", format="flare", genotypes=rephased)
+
+
+def test_batches_that_share_no_snp_of_recorded_phase_are_saved(dense_batches, tmp_path):
+    first, second = dense_batches
+    others = np.setdiff1d(np.arange(len(second.snps.markers)), first.snps.sampled)
+    markers = second.snps.markers.iloc[others].reset_index(drop=True)
+    nowhere = np.arange(0)
+    phase = PackedCounts.of(second.snps.phase, nowhere, len(second.cohort))
+    bare = replace(second, snps=CalledSnps(markers, sampled=nowhere, sampled_phase=phase))
+    al.merge([first, bare]).save(tmp_path / "merged.nc")
+    snps = al.open_run(tmp_path / "merged.nc").snps
+    assert (len(snps.markers), len(snps.sampled)) == (len(markers), 0)
+    assert (snps.phase(np.arange(3)) == MISSING).all()
 
 
 def test_batches_that_were_phased_here_keep_their_haplotypes(dense, tmp_path):

@@ -129,7 +129,9 @@ class CalledSnps:
             return phase_of(self.phased.haplotypes(self.phased.rows[rows]))
         assert self.sampled is not None and self.sampled_phase is not None
         places = pd.Index(self.sampled).get_indexer(rows)
-        return np.where(places[:, None] < 0, np.int8(MISSING), self.sampled_phase.counts(places.clip(0)))
+        phase = np.full((len(rows), self.sampled_phase.people), MISSING, np.int8)
+        phase[places >= 0] = self.sampled_phase.counts(places[places >= 0])
+        return phase
 
 
 def phase_of(haplotypes: Array) -> Array:

@@ -58,7 +58,7 @@ def write_by_people(group: h5netcdf.Group, name: str, variable: xr.Variable) -> 
     """An array [..., person, locus] or [..., marker, people]. Only a block of its rows is ever in memory."""
     own = {axis: size for axis, size in variable.sizes.items() if axis not in group.parent.dimensions}
     group.dimensions.update(own)
-    chunks = tuple(min(size, CHUNK.get(str(axis), 2)) for axis, size in variable.sizes.items())
+    chunks = tuple(min(size, CHUNK.get(str(axis), 2)) or 1 for axis, size in variable.sizes.items())
     stored = group.create_variable(name, variable.dims, variable.dtype, chunks=chunks, fletcher32=True)
     for rows in slices(variable.shape[-2], 4 * _rows_per_chunk(variable)):
         block = variable[..., rows, :].to_numpy()
