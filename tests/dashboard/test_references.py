@@ -1,10 +1,14 @@
 """References, models, merges and dates on the page; and fields that do not apply."""
 
+import re
+import shutil
+from pathlib import Path
+
 import pandas as pd
 
 import admixlab as al
 from admixlab_dashboard import AncestryView, DataView, HeritabilityView, ScanView, Sidebar, Workbench, saving
-from admixlab_dashboard.state import recipe
+from admixlab_dashboard.state import design_recipe, recipe
 from tests.dashboard.test_recipes import follow, with_genotypes  # noqa: F401
 from tests.dashboard.test_views import settle
 
@@ -45,6 +49,29 @@ def test_a_mislabelled_reference_is_shown_before_a_run_and_in_its_model(follow, 
     script = follow(recipe, state)
     for run in (al.open_run("run.nc"), script["run"]):
         pd.testing.assert_frame_equal(run.shares, state.run.shares)
+
+
+def test_a_model_is_trained_again_only_if_the_page_made_it(cohort, tmp_path):
+    state = with_genotypes(cohort)
+    labels = state.inputs.labels = shutil.copy(state.inputs.labels, str(tmp_path))
+    state.training.ask("model")
+    content = saving.model_file(state.training.model)[1]
+    state.training.use(content)
+    state.settings.param.update(chains=1, burn_in=1, draws=1)
+    state.start()
+    state.wait()
+    state.planning.ask("panel")
+    state.results["panel"].get()
+
+    def saying(words):
+        scripts = [write(state) for of in (recipe, design_recipe) for write in (of.as_command, of.as_python)]
+        return [bool(re.search(words, script)) for script in scripts]
+
+    assert all(saying(r"train\b")) and not any(saying("have changed"))
+    Path(labels).unlink()
+    assert all(saying("model.nc was trained from have changed"))
+    state.files.receive("model.nc", content, first=True, last=True)  # now it is the user's own
+    assert not any(saying("train"))
 
 
 def test_runs_are_merged(follow, cohort, tmp_path):  # noqa: F811

@@ -24,7 +24,6 @@ def as_command(bench: Workbench) -> str:
 def as_python(bench: Workbench) -> str:
     plan = bench.planning
     lines = [
-        "import admixlab as al",
         "from admixlab.design.power import h2_precision",
         f"theory = {call('al.power', **plan.power.changed())}",
         f"h2_se = {call('h2_precision', **plan.precision.changed())}",

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from admixlab.runtime.errors import InputError
 from admixlab_dashboard.formatting import UPLOAD_PREFIX
+from admixlab_dashboard.state.record import Record
 
 UPLOAD_LIMIT = 500_000_000  # bytes, over all of one visitor's files
 MOST_UPLOADS = 200
@@ -28,6 +29,7 @@ class Files:
         self.uploaded: dict[str, Path] = {}
         self.renamed: dict[str, str] = {}  # by path, the own names of uploads that could not keep them
         self.made: dict[str, str] = {}  # by path, the text of files that the page wrote
+        self.trained: dict[str, Record] = {}  # by path, what the page trained each of its models from
         self.unlisted = 0  # the folder's entries beyond `MOST_LISTED`
         self._listed: list[Path] = []
         self._named: list[Path] = []
@@ -93,14 +95,14 @@ class Files:
             handle.write(chunk)
         if last:
             path = self.uploaded[plain] = partial.replace(self._uploads / plain)
-            self.made.pop(str(path), None)
-            self.renamed.pop(str(path), None)
+            for origins in (self.made, self.trained, self.renamed):
+                origins.pop(str(path), None)
             if plain != name:
                 self.renamed[str(path)] = name
 
     def add(self, stem: str, ending: str, content: bytes) -> str:
         """Put a file among the uploads, under a name that none has had. Returns its path."""
-        taken = {*self.uploaded, *(Path(path).name for path in self.made)}
+        taken = {*self.uploaded, *(Path(path).name for path in (*self.made, *self.trained))}
         names = chain([stem + ending], (f"{stem}-{number}{ending}" for number in count(2)))
         name = next(name for name in names if name not in taken)
         self.receive(name, content, first=True, last=True)

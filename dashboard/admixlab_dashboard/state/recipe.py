@@ -22,6 +22,7 @@ from admixlab_dashboard.state.wording import (
     python_lines,
     shell_lines,
     study_expression,
+    train_words,
 )
 from admixlab_dashboard.state.workbench import Workbench
 
@@ -70,7 +71,6 @@ def as_command(bench: Workbench, with_ids: bool = True) -> str:
     assert data is not None and data.run is not None
     notes, commands = _caveats(data), _run_commands(data, out)
     run_file = out.run if commands else data.source.arguments.get("run_file", out.run)
-    commands[:0] = [_train(arguments, path) for path, arguments in bench.training.behind(data).items()]
     if data.source.kind == "given":
         notes.append(f'# First, in Python: dashboard.state.run.save("{out.run}")')
     for analysis in _analyses(bench):
@@ -104,9 +104,7 @@ def _table_words(bench: Workbench, choice: str, out: Outputs, notes: list[str]) 
 def as_python(bench: Workbench) -> str:
     data = bench.data
     assert data is not None
-    models = bench.training.behind(data).items()
-    training = [f"{call('al.train', **arguments)}.save({path!r})" for path, arguments in models]
-    lines = [*_caveats(data), "import admixlab as al", *training, *_run_lines(data)]
+    lines = _run_lines(data)
     analyses, names = _analyses(bench), bench.covariate_names()
     if not all(bench.takes_own_status(analysis.choice) for analysis in analyses):
         lines.append(f"traits = {_traits_expression(bench, data)}")
@@ -125,17 +123,13 @@ def as_python(bench: Workbench) -> str:
     for others, _, name in _combined(bench):
         same = ", same_trait=True" if bench.same_trait else ""
         lines.append(f"combined_{name} = al.meta([{name}, {repr(others)[1:]}{same})")
-    return python_lines(lines, bench.files)
+    return "\n".join([*_caveats(data), python_lines(lines, bench.files)])
 
 
 def training_command(bench: Workbench) -> str:
     """For the model on show."""
     question = bench.training.answered("model")
-    return shell_lines([_train(question[0], "model.nc")], bench.files) if question else ""
-
-
-def _train(arguments: dict[str, Any], path: str) -> Words:
-    return ["train", *study_words(arguments), "--out", path]
+    return shell_lines([train_words(question[0], "model.nc")], bench.files) if question else ""
 
 
 def _table_expressions(bench: Workbench, choice: str) -> list[str]:

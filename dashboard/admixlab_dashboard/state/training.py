@@ -9,6 +9,7 @@ from admixlab.core.model import Model
 from admixlab.core.run import Run
 from admixlab.core.study import Study
 from admixlab_dashboard.state.files import Files
+from admixlab_dashboard.state.record import record_of
 from admixlab_dashboard.state.requests import Requests
 from admixlab_dashboard.state.sources import Data
 from admixlab_dashboard.state.summaries import Arguments, Summaries
@@ -24,7 +25,6 @@ class Training(Requests):
     def __init__(self, bench: Summaries, files: Files, admit: Callable[..., None]) -> None:
         super().__init__(bench)
         self._files, self._admit = files, admit
-        self.made: dict[str, dict[str, Any]] = {}  # by path, the keywords that trained each model in use
         self.add("references", "Cleaning the references", trained)
         self.add("model", "Training", self._train)
 
@@ -66,13 +66,9 @@ class Training(Requests):
         inputs, question = self._bench.inputs, self.answered("model")
         assert question is not None
         path, labels = self._files.add("model", ".nc", content), inputs.labels
-        self.made[path] = question[0]
+        self._files.trained[path] = record_of(question[0])
         inputs.model = path
         inputs.labels = labels if inputs.cohort else None
-
-    def behind(self, data: Data) -> dict[str, dict[str, Any]]:
-        """The entry of `made`, if any, for the model that `data` were read with."""
-        return {path: each for path, each in self.made.items() if path == data.source.arguments.get("model")}
 
     def _loaded(self) -> Data | None:
         loading = self._bench.results["loaded"]

@@ -4,9 +4,10 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from admixlab.cli.words import Words
+from admixlab.cli.words import Words, study_words
 from admixlab_dashboard.formatting import bare_names
 from admixlab_dashboard.state.files import Files
+from admixlab_dashboard.state.record import record_of
 
 
 def call(function: str, *expressions: str, **keywords: Any) -> str:
@@ -25,21 +26,46 @@ def panel_expression(arguments: dict[str, Any] | None) -> list[str]:
     return [study_expression(arguments | {"cohort_needed": False})] if arguments else []
 
 
+def train_words(arguments: dict[str, Any], path: str) -> Words:
+    return ["train", *study_words(arguments), "--out", path]
+
+
 def shell_lines(commands: list[Words], files: Files, with_ids: bool = True) -> str:
     """For a POSIX shell. Uploaded files go by their names, so run it in the folder that holds them."""
+    models, changed = _models(files, str(commands))
+    commands = [*(train_words(arguments, path) for path, arguments in models.items()), *commands]
     lines = [shlex.join(["admixlab", *map(bare_names, words)]) for words in commands]
     made, renamed = _needed(files, str(commands))
     for name, text in made.items():
         written = shlex.join(["printf", r"%s\n", *text.splitlines()]) + f" > {name}"
         lines.insert(0, written if with_ids else f"# {name} lists the people and markers that were left out.")
-    return "\n".join([*renamed, *lines])
+    return "\n".join([*changed, *renamed, *lines])
 
 
 def python_lines(lines: list[str], files: Files) -> str:
+    """A script that imports admixlab as `al`, and ends with these lines."""
+    models, changed = _models(files, "\n".join(lines))
+    training = [f"{call('al.train', **arguments)}.save({path!r})" for path, arguments in models.items()]
+    lines = ["import admixlab as al", *training, *lines]
     made, renamed = _needed(files, "\n".join(lines))
     writing = [f"Path({name!r}).write_text({text!r}, 'utf-8')" for name, text in made.items()]
     first = ["from pathlib import Path", *writing] if made else []
-    return "\n".join([*renamed, *first, *map(bare_names, lines)])
+    return "\n".join([*changed, *renamed, *first, *map(bare_names, lines)])
+
+
+def _models(files: Files, script: str) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The user has no copy of a model that the page trained. By path, its keywords; and any warnings."""
+    models = {
+        path: {name: choice.value for name, choice in record.items()}
+        for path, record in files.trained.items()
+        if repr(path) in script
+    }
+    changed = [
+        f"# The files that {Path(path).name} was trained from have changed. This needs them as they were."
+        for path, arguments in models.items()
+        if record_of(arguments) != files.trained[path]
+    ]
+    return models, changed
 
 
 def _needed(files: Files, script: str) -> tuple[dict[str, str], list[str]]:

@@ -73,7 +73,7 @@ class ModelBox:
 
     def refresh(self) -> None:
         state = self._state
-        in_use = state.inputs.model in state.training.made
+        in_use = state.inputs.model in state.files.trained
         model = self._asking.refresh(warn=not in_use)
         self._saving.refresh()
         reveal(self._trained, model)
