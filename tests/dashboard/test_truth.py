@@ -77,6 +77,14 @@ def test_other_data_start_afresh_and_an_earlier_run_gets_its_choices_back(run, c
     assert (state.scan_settings.condition, state.other_cohorts) == (["2:100cM"], ["other.h2.json"])
 
 
+def test_the_chosen_locus_outlasts_more_draws(simulation):
+    state = ran(Workbench(simulation))
+    state.locus = "1", 5.0
+    state.resume()
+    state.wait()
+    assert state.run.settings["draws"] == 4 and state.locus == ("1", 5.0)
+
+
 def test_a_cancelled_or_refused_job_leaves_the_last_answer(cohort, monkeypatch):
     state, gate, rate = with_genotypes(cohort), threading.Event(), al.information
     plan, result = state.planning, state.results["panel"]

@@ -144,6 +144,6 @@ class Showing(Summaries):
                 self.notice = "These are other data, so the choices made for the last ones are set aside."
             if data.run and data.run.provenance.risks and not (before and data.has_people_of(before)):
                 self.scan_settings.risk = list(data.run.provenance.risks)
-            self.param.update(data=data, locus=None)
+            self.data = data
         finally:
             self._ready = True
