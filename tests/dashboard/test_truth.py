@@ -11,7 +11,7 @@ import pytest
 
 import admixlab as al
 from admixlab.core.convergence import diagnose
-from admixlab_dashboard import DataView, Sidebar, Workbench
+from admixlab_dashboard import DataView, HeritabilityView, Sidebar, Workbench
 from admixlab_dashboard.cli import main
 from admixlab_dashboard.plots import heritability, person, sampler, scan
 from admixlab_dashboard.server import visitors
@@ -83,6 +83,25 @@ def test_the_chosen_locus_outlasts_more_draws(simulation):
     state.resume()
     state.wait()
     assert state.run.settings["draws"] == 4 and state.locus == ("1", 5.0)
+
+
+def test_the_forest_is_dimmed_until_its_other_traits_are_fitted_again(run, simulation, monkeypatch):
+    view = HeritabilityView(run, pheno=simulation.traits, all_traits=True)
+    view.__panel__()
+    forest, gate, fit = settle(view)["Forest plot"].layout, threading.Event(), al.heritability
+
+    def slow_for_several(run, traits, *given, **options):
+        assert isinstance(traits, pd.Series) or gate.wait()
+        return fit(run, traits, *given, **options)
+
+    monkeypatch.setitem(vars(al), "heritability", slow_for_several)
+    view.state.h2_settings.method = "he"
+    assert view.state.heritability.method == "he"
+    view.refresh()
+    meanwhile = forest.styles["opacity"]
+    gate.set()
+    settle(view)
+    assert (meanwhile, forest.styles["opacity"]) == ("0.4", "1")
 
 
 def test_a_cancelled_or_refused_job_leaves_the_last_answer(cohort, monkeypatch):

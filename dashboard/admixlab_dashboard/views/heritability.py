@@ -89,7 +89,8 @@ class HeritabilityView(View):
         pairs = state.results["pairs"]
         bins = pairs.request()
         self._pairs.show(bins, fit and fit.h2_local, when=bool(fit), stale=pairs.stale)
-        self._forest.show(rows, stale=stale)
+        others = state.results["every trait"], state.results["meta"]
+        self._forest.show(rows, stale=stale or any(each.stale for each in others))
         self._by_region.show(result, when=bool(result and len(result.regions)), stale=stale)
 
     def _refresh_controls(self, fit: Any, result: Any) -> None:
