@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections.abc import Iterable
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -81,11 +80,6 @@ def duration(seconds: float) -> str:
 def bare_names(text: str) -> str:
     """A path or a message as a visitor should see it: uploads go by their names alone."""
     return re.sub(_UPLOADS, "", text)
-
-
-def notes_of_cohorts(notes: Iterable[str]) -> str:
-    """Those of a meta-analysis on the page, whose first cohort is the one on show."""
-    return "\n".join(re.sub("^cohort 1:", "This cohort:", note) for note in notes)
 
 
 def keys_in_words(text: str) -> str:

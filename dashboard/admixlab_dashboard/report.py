@@ -208,7 +208,7 @@ def _combined(of: Subject) -> Blocks:
     if meta := of.combined_scan:
         yield _shown(scan.combined, meta, of.scan, of.colour)
         yield _shown(scan.combined_peaks, meta)
-        yield _notes(meta.notes) | _methods(methods.of_scan(meta, ()))
+        yield _notes(meta.notes) | _methods(methods.of_scan(meta, ["[each cohort's covariates]"]))
     if estimates := of.combined_heritability:
         yield _shown(forest.forest, forest.forest_rows(None, meta=estimates))
         yield _notes(forest.cohort_notes(estimates)) | _methods([methods.POOLED_HERITABILITY])

@@ -22,8 +22,12 @@ RUNS = Path(__file__).parents[1] / "runs"
 
 @pytest.fixture
 def written(tmp_path, monkeypatch):
-    """The report's text, or None if the command failed. Other tests draw the figures."""
-    monkeypatch.setattr(report, "Sheet", lambda figure, _: SimpleNamespace(_repr_svg_=str))
+    """The report's text, or None if the command failed. A figure is only the names of its rows."""
+
+    def undrawn(figure, _):
+        return SimpleNamespace(_repr_svg_=lambda: str(list(figure.table.get("name", []))))
+
+    monkeypatch.setattr(report, "Sheet", undrawn)
 
     def write(*words):
         failed = main(["report", *map(str, words), "--out", str(tmp_path / "report.html")])
@@ -92,6 +96,22 @@ def test_the_pages_report_has_what_the_page_shows(written, cohort, caused, tmp_p
 
     assert f"<td>{lead}</td>" in page and "<h2>Association" not in page
     assert "The traits caused, elsewhere were taken to be one." in page
+
+
+def test_the_pages_report_of_several_cohorts(written, cohort, tmp_path):
+    al.scan(al.simulate(people=60, markers=40, chromosomes=4).true_run(), ancestry="A").save(tmp_path / "b")
+    (tmp_path / "b.json").write_text('{"trait": "status", "h2": 0.5, "h2_se": 0.1}')
+    references = {"ref": cohort / "cohort.ref.bed", "labels": cohort / "cohort.labels.tsv"}
+    run = al.infer(al.read_study(cohort / "cohort.bed", **references), chains=1, burn_in=1, draws=2)
+    tables = {"pheno": str(cohort / "cohort.pheno.tsv"), "covar": str(cohort / "covariates.tsv")}
+    bench = Workbench(run, ancestry="A", h2_trait="status", **tables)
+    bench.other_scans, bench.other_cohorts = [str(tmp_path / "b.scan.tsv")], [str(tmp_path / "b.json")]
+    bench.h2_settings.fstc, bench.scan_settings.simulations = 0.2, 0
+
+    page = html.unescape(download(bench, "Report")[1].decode())
+
+    assert page.count("This cohort: ") == 2 and "status, this cohort" in page and "cohort 1" not in page
+    assert "adjusted for global ancestry and [each cohort's covariates]." in page
 
 
 @pytest.mark.parametrize("command", ["scan", "h2", "gwas", "finemap"])

@@ -1,9 +1,10 @@
 """The further results that views show, each with what it depends on."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -23,6 +24,7 @@ from admixlab_dashboard.state.analysis import AnalysisState, engine_call
 from admixlab_dashboard.state.sources import Inputs
 
 SECONDS_BETWEEN_DIAGNOSES = 3
+FIRST_COHORT = "cohort 1"  # the engine's name for the result on show, which has no file
 Arguments = tuple[Any, ...] | None  # None while a result does not apply
 
 
@@ -146,7 +148,12 @@ def _drivers(scan: Any, chrom: str, cm: float) -> pd.DataFrame:
 
 
 def _combined_scan(files: list[str], scan: Any, same_trait: bool) -> Any:
-    return al.meta([scan, *files], same_trait=same_trait)
+    combined: Any = al.meta([scan, *files], same_trait=same_trait)
+    return replace(combined, notes=_of_this_cohort(combined.notes))
+
+
+def _of_this_cohort(notes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(re.sub(f"^{FIRST_COHORT}:", "This cohort:", note) for note in notes)
 
 
 def _populations(
@@ -167,6 +174,7 @@ def _convergence(subject: Any, _moment: float) -> Diagnosed | None:
 
 
 def _meta(files: list[str], fit: Any, fstc: float | None, fstc_se: float, same_trait: bool) -> Any:
-    return al.meta(
-        [*([fit.at(fstc, fstc_se) if fstc else fit] if fit else []), *files], same_trait=same_trait
-    )
+    own = [fit.at(fstc, fstc_se) if fstc else fit] if fit else []
+    meta: Any = al.meta([*own, *files], same_trait=same_trait)
+    cohorts = meta.cohorts.replace({"cohort": {FIRST_COHORT: "this cohort"}})
+    return replace(meta, cohorts=cohorts, notes=_of_this_cohort(meta.notes))

@@ -6,7 +6,7 @@ import pandas as pd
 import panel_material_ui as ui
 
 from admixlab.h2.result import PAPER_FSTC
-from admixlab_dashboard.formatting import keys_in_words, notes_of_cohorts
+from admixlab_dashboard.formatting import keys_in_words
 from admixlab_dashboard.plots import heritability as plots
 from admixlab_dashboard.plots.forest import cohort_notes, forest, forest_rows
 from admixlab_dashboard.state.result import same
@@ -137,4 +137,4 @@ def _notes(meta: Any, every: Any, own: Any) -> str:
         for note in every[name].notes
         if note not in shown
     ]
-    return keys_in_words(notes_of_cohorts([*(cohort_notes(meta) if meta else ()), *of_traits]))
+    return keys_in_words("\n".join([*(cohort_notes(meta) if meta else ()), *of_traits]))

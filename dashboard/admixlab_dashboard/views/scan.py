@@ -4,7 +4,6 @@ from typing import Any
 
 import panel_material_ui as ui
 
-from admixlab_dashboard.formatting import notes_of_cohorts
 from admixlab_dashboard.plots import scan as plots
 from admixlab_dashboard.plots.style import GenomeAxis
 from admixlab_dashboard.state.summaries import chosen_locus
@@ -99,9 +98,7 @@ class ScanView(View):
         self._combined.show(result.request(), scan, colour, stale=result.stale)
         self._combined_peaks.show(result.value, stale=result.stale)
         advice = "" if self._others.widget.options else "Bring their files in through the Data view first."
-        self._combining.follow(
-            result, notes_of_cohorts(result.value.notes) if result.value else advice, "help"
-        )
+        self._combining.follow(result, "\n".join(result.value.notes) if result.value else advice, "help")
 
     @property
     def _scan(self) -> Any:
