@@ -199,7 +199,7 @@ def _heritability(of: Subject) -> Blocks:
     yield _methods(methods.of_heritability(result))
     if not result.too_small:
         yield from _figures(of, "h2", "sensitivity", "haseman-elston")
-        yield _shown(forest.forest, forest.forest_rows(result, of.given(al.Heritabilities)))
+        yield _shown(forest.forest, forest.forest_rows(result, of.every_trait))
     if len(result.regions):
         yield _shown(heritability.region_table, result)
 

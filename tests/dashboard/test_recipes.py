@@ -10,6 +10,7 @@ import admixlab as al
 from admixlab.simulation.files import write_simulation
 from admixlab_dashboard import Workbench
 from admixlab_dashboard.cli import main
+from admixlab_dashboard.paper.on_page import OnPage
 from admixlab_dashboard.state import design_recipe, recipe
 
 
@@ -116,6 +117,19 @@ def test_scans_are_combined_with_other_cohorts(follow, cohort, tmp_path):
     assert combined.people == 300
     for table in (script["combined_scan"].table, read("combined_scan.scan.tsv")):
         pd.testing.assert_series_equal(table["lod"], combined.table["lod"], atol=1e-3)
+
+
+def test_every_trait_of_the_forest_is_copied_and_reported(follow, cohort):
+    state = Workbench(cohort / "cohort.truth.nc", pheno=str(cohort / "cohort.pheno.tsv"), h2_trait="status")
+    state.all_traits, state.scan_settings.simulations = True, 0
+    state.h2_settings.param.update(fstc=0.2, prevalence=0.1)
+    shown = state.converted(state.results["every trait"].get()).table[["trait", "h2"]]
+
+    script = follow(recipe, state)
+
+    assert len(shown) == 2 and script["h2"].prevalence == 0.1
+    for table in (script["every_trait"].table, read("every_trait.h2.tsv"), OnPage(state).every_trait.table):
+        pd.testing.assert_frame_equal(table[["trait", "h2"]], shown, atol=1e-4)
 
 
 def test_simulated_power_and_a_chosen_panel(follow, cohort, tmp_path):

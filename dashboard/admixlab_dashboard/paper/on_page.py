@@ -64,6 +64,10 @@ class OnPage(Subject):
         return self._bench.heritability
 
     @property
+    def every_trait(self) -> Any:
+        return self._bench.converted(self._bench.results["every trait"].get())
+
+    @property
     def finemap(self) -> Any:
         variants = self._bench.variants
         found = variants.finemap

@@ -210,6 +210,11 @@ class Subject:
         )
 
     @property
+    def every_trait(self) -> al.Heritabilities | None:
+        """Other traits' heritability, to show beside `heritability`."""
+        return self.given(al.Heritabilities)
+
+    @property
     def colour(self) -> str:
         return colour_of(self.scan, self.scan.ancestries or [self.scan.ancestry])
 

@@ -16,6 +16,7 @@ from admixlab.simulation.files import reading_arguments
 from admixlab_dashboard.state.analysis import is_path
 from admixlab_dashboard.state.sources import Data
 from admixlab_dashboard.state.stamps import named_files
+from admixlab_dashboard.state.summaries import for_every_trait
 from admixlab_dashboard.state.wording import (
     call,
     panel_expression,
@@ -27,6 +28,7 @@ from admixlab_dashboard.state.wording import (
 from admixlab_dashboard.state.workbench import Workbench
 
 IDS = "run.people.index"
+EVERY = "all_traits"  # stands where `scan_trait` or `h2_trait` would name one trait
 UNSETTLED = "# The fit was stopped during burn-in, which nothing repeats. Press Continue, then copy this."
 REPLACED = "# The run's files have been changed or removed since it was made. This needs them as they were."
 
@@ -46,6 +48,7 @@ class Outputs(NamedTuple):
 
     run: str
     results: str
+    every_trait: str
     simulated: str
 
     @classmethod
@@ -62,7 +65,7 @@ class Outputs(NamedTuple):
         def free(stem: str) -> str:
             return free(f"new_{stem}") if stem in taken else stem
 
-        return cls(f"{free('run')}.nc", free("results"), free("simulated"))
+        return cls(f"{free('run')}.nc", free("results"), free("every_trait"), free("simulated"))
 
 
 def as_command(bench: Workbench, with_ids: bool = True) -> str:
@@ -77,7 +80,8 @@ def as_command(bench: Workbench, with_ids: bool = True) -> str:
         words = [analysis.command, run_file, *_table_words(bench, analysis.choice, out, notes)]
         words += [word for name, paths in analysis.files.items() for word in option(name, paths)]
         words += option("ancestry", name) if (name := bench.named_ancestry()) else []
-        commands.append([*words, *analysis.settings, "--out", out.results])
+        prefix = out.every_trait if analysis.choice == EVERY else out.results
+        commands.append([*words, *analysis.settings, "--out", prefix])
     commands += [_variant_words(bench, name, run_file, out, notes) for name in bench.variants.on_show()]
     for others, own, prefix in _combined(bench):
         same = ["--same-trait"] if bench.same_trait else []
@@ -91,7 +95,7 @@ def _table_words(bench: Workbench, choice: str, out: Outputs, notes: list[str]) 
     if pheno is None and data.truth is not None:
         pheno = f"{out.simulated}.pheno.tsv" if data.made_up else data.traits
     if pheno is not None and not bench.takes_own_status(choice):
-        words += ["--pheno", _path(pheno, "traits.tsv", notes), *option("trait", bench.trait_name(choice))]
+        words += ["--pheno", _path(pheno, "traits.tsv", notes), *option("trait", _traits(bench, choice))]
         tables.append("traits")
     if names := bench.covariate_names():
         words += ["--covar", _path(bench.covar, "covariates.tsv", notes)]
@@ -99,6 +103,10 @@ def _table_words(bench: Workbench, choice: str, out: Outputs, notes: list[str]) 
         if names != bench.column_names("covariates"):
             words += option("covar-names", value_text(names))
     return [*words, *settings_words(ColumnSettings(**bench.column_choices(*tables)))]
+
+
+def _traits(bench: Workbench, choice: str) -> str | list[str] | None:
+    return bench.every_trait() if choice == EVERY else bench.trait_name(choice)
 
 
 def as_python(bench: Workbench) -> str:
@@ -116,9 +124,8 @@ def as_python(bench: Workbench) -> str:
         values = ["run", *_table_expressions(bench, choice)]
         ancestry = bench.named_ancestry()
         keywords = ({"ancestry": ancestry} if ancestry else {}) | files | named
-        lines.append(
-            f"{command} = {call('al.heritability' if command == 'h2' else 'al.scan', *values, **keywords)}"
-        )
+        made = call("al.heritability" if command == "h2" else "al.scan", *values, **keywords)
+        lines.append(f"{'every_trait' if choice == EVERY else command} = {made}")
     lines += [_variant_line(bench, name) for name in bench.variants.on_show()]
     for others, _, name in _combined(bench):
         same = ", same_trait=True" if bench.same_trait else ""
@@ -134,7 +141,7 @@ def training_command(bench: Workbench) -> str:
 
 def _table_expressions(bench: Workbench, choice: str) -> list[str]:
     table = "run.people" if bench.takes_own_status(choice) else "traits"
-    return [f"{table}[{bench.trait_name(choice)!r}]", *(["covariates"] if bench.covariate_names() else [])]
+    return [f"{table}[{_traits(bench, choice)!r}]", *(["covariates"] if bench.covariate_names() else [])]
 
 
 def _variant_words(bench: Workbench, name: str, run_file: str, out: Outputs, notes: list[str]) -> Words:
@@ -209,19 +216,21 @@ def _analyses(bench: Workbench) -> list[Analysis]:
     if name is None or traits is None:
         return []
     risks, options = bench.scan_options(), bench.h2_options()
-    scan_words, h2_words = (
-        settings_words(ScanSettings(**risks), *risks),
-        settings_words(HeritabilitySettings(**options)),
-    )
+    scan_words = settings_words(ScanSettings(**risks), *risks)
     scan = Analysis("scan", "scan_trait", scan_words, risks, bench.scan_files())
-    h2 = Analysis("h2", "h2_trait", h2_words, options, bench.h2_files())
-    return [scan, h2] if traits[name].nunique() > 1 else [scan]
+    fits = {"h2_trait": options} | ({EVERY: for_every_trait(options)} if bench.every_trait() else {})
+    h2 = [
+        Analysis("h2", choice, settings_words(HeritabilitySettings(**own)), own, bench.h2_files())
+        for choice, own in fits.items()
+    ]
+    return [scan, *h2] if traits[name].nunique() > 1 else [scan]
 
 
 def _combined(bench: Workbench) -> list[tuple[list[str], str, str]]:
     """Other cohorts' files, with the ending of this cohort's file and the command that writes it."""
     others = {"scan": (bench.other_scans, "scan.tsv"), "h2": (bench.other_cohorts, "h2.json")}
-    return [(*others[command], command) for command, *_ in _analyses(bench) if others[command][0]]
+    commands = dict.fromkeys(analysis.command for analysis in _analyses(bench))
+    return [(*others[command], command) for command in commands if others[command][0]]
 
 
 def _added_draws(data: Data) -> int:

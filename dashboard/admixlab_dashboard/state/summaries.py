@@ -70,6 +70,14 @@ class Summaries(AnalysisState):
     def chromosomes(self) -> list[str]:
         return list(chromosome_slices(self.run.grid.loci)) if self.run else []
 
+    def every_trait(self) -> list[str]:
+        """Those that "Fit every trait" fits; none if it would add nothing."""
+        traits = self.traits() if self.all_traits else None
+        names = [] if traits is None else list(traits.select_dtypes("number"))
+        return (
+            [] if names == [self.trait_name("h2_trait")] and not self.takes_own_status("h2_trait") else names
+        )
+
     def _follow_trait(self, *events: Any) -> None:
         """A locus was chosen in one trait's scan."""
         if "locus" not in [event.name for event in events]:
@@ -108,10 +116,9 @@ class Summaries(AnalysisState):
 
     def _every_trait_inputs(self) -> Arguments:
         inputs = self.h2_inputs() if self.all_traits else None
-        if inputs is None or (traits := self.traits()) is None:
+        if inputs is None or not (names := self.every_trait()):
             return None
-        options = {name: value for name, value in inputs[-1].items() if name != "prevalence"}  # one trait's
-        return inputs[0], traits, list(traits.select_dtypes("number")), *inputs[3:-1], options
+        return inputs[0], self.traits(), names, *inputs[3:-1], for_every_trait(inputs[-1])
 
     def _meta_inputs(self) -> Arguments:
         fit = self.results["fit"].needed()
@@ -126,6 +133,11 @@ class Summaries(AnalysisState):
 
 def chosen_locus(bench: Summaries, scan: Any) -> tuple[str, float]:
     return bench.locus if bench.locus and bench.locus[0] in bench.chromosomes else best_locus(scan)
+
+
+def for_every_trait(options: dict[str, Any]) -> dict[str, Any]:
+    """A prevalence is one trait's."""
+    return {name: value for name, value in options.items() if name != "prevalence"}
 
 
 def genome_profile(run: Run, ancestry: str | None) -> pd.DataFrame:
