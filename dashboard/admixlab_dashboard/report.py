@@ -68,12 +68,26 @@ def write_report(subjects: Sequence[Subject], path: FilePath, label: str, comman
         sections={title: blocks for title, blocks in sections.items() if blocks},
         methods=paragraphs,
         papers=cited_in(" ".join(paragraphs)),
-        settings=first.choices(),
+        settings=_settings(subjects),
         command=command,
         versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
     )
     with replacing(path) as (draft,):
         draft.write_text(page, encoding="utf-8")
+
+
+def _settings(subjects: Sequence[Subject]) -> dict[str, str]:
+    """One that differs between traits, such as a prevalence, is given for each."""
+    values: dict[str, dict[str | None, str]] = {}
+    for subject in subjects:
+        for name, value in subject.choices().items():
+            values.setdefault(name, {})[subject.scan_trait] = value
+    return {
+        name: "; ".join(f"{value} ({trait})" for trait, value in each.items())
+        if len(set(each.values())) > 1
+        else next(iter(each.values()))
+        for name, each in values.items()
+    }
 
 
 def _or_reason(title: str, maker: Callable[[Subject], Blocks], of: Subject) -> Blocks:

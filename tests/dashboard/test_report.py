@@ -15,6 +15,7 @@ from admixlab_dashboard import Workbench, report
 from admixlab_dashboard.cli import COMMANDS, main
 from admixlab_dashboard.paper import methods
 from admixlab_dashboard.paper.citations import PAPERS
+from admixlab_dashboard.paper.on_page import OnPage
 from admixlab_dashboard.saving import download
 
 RUNS = Path(__file__).parents[1] / "runs"
@@ -72,6 +73,17 @@ def test_the_report_has_the_analyses_that_its_options_ask_for(written, run, simu
         assert sentence in page
     assert "mixed model allowed" not in page and "liability scale took" not in page
     assert re.findall(r"<p>(\w+) [^<]* \(\d{4}\)\. ", page) == ["Grinde", "Patterson", "Zaitlen"]
+
+
+def test_the_settings_are_true_of_each_trait_and_name_the_data_without_one(written, cohort, tmp_path):
+    options = ["--trait", "trait", "status", "--prevalence", 0.1, "--simulations", 0]
+    page = written(cohort / "cohort.truth.nc", "--pheno", cohort / "cohort.pheno.tsv", *options)
+    assert "heritability: prevalence</th><td>default (trait); 0.1 (status)<" in page
+    assert "heritability: method</th><td>robust<" in page
+
+    al.simulate(people=20, markers=20, chromosomes=1, cases=0).true_run().save(tmp_path / "plain.nc")
+    choices = OnPage(Workbench(tmp_path / "plain.nc")).choices()
+    assert choices["data: run_file"] == "plain.nc" and "scan: trait" not in choices
 
 
 def test_genotypes_add_association_and_fine_mapping(written, cohort, caused):

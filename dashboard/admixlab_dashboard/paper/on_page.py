@@ -36,12 +36,8 @@ class OnPage(Subject):
         return self._bench.covariate_names()
 
     def choices(self) -> dict[str, str]:
-        choices = self._bench.choices()
-        return {
-            name: value
-            for name, value in choices.items()
-            if ":" not in name or self._bench.trait_name("scan_trait")
-        }
+        undone = () if self._bench.trait_name("scan_trait") else ("scan:", "heritability:")
+        return {name: value for name, value in self._bench.choices().items() if not name.startswith(undone)}
 
     @property
     def trait_truth(self) -> Any:
