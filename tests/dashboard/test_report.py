@@ -107,6 +107,7 @@ def test_the_pages_report_has_what_the_page_shows(written, cohort, caused, tmp_p
     page = html.unescape(download(bench, "Report")[1].decode())
 
     assert f"<td>{lead}</td>" in page and "<h2>Association" not in page
+    assert "<th>finemap: region</th><td>2</td>" in page and "gwas: region" not in page
     assert "The traits caused, elsewhere were taken to be one." in page
 
 

@@ -40,13 +40,15 @@ def test_the_examples_commands_make_the_example(tmp_path, monkeypatch):
 
 def test_a_command_never_writes_over_a_file_that_it_reads(run, tmp_path):
     run.save(tmp_path / "run.nc")
-    al.scan(run).save(tmp_path / "results")
-    state = Workbench(tmp_path / "run.nc", other_scans=[str(tmp_path / "results.scan.tsv")])
+    others, scan = [tmp_path / name for name in ("results", "combined_scan")], al.scan(run)
+    for prefix in others:
+        scan.save(prefix)
+    state = Workbench(tmp_path / "run.nc", other_scans=[f"{prefix}.scan.tsv" for prefix in others])
     state.settings.draws = 1
     state.resume()
     state.wait()
     outputs = {line.split()[-1] for line in recipe.as_command(state).splitlines()}
-    assert outputs == {"new_run.nc", "new_results", "combined_scan"}
+    assert outputs == {"new_run.nc", "new_results", "new_combined_scan"}
 
 
 def test_more_draws_date_nothing_and_other_files_are_named(cohort):

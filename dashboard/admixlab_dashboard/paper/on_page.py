@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from admixlab.runtime.errors import InputError
+from admixlab_dashboard.formatting import setting_text
 from admixlab_dashboard.paper.subject import Subject
 from admixlab_dashboard.state.summaries import chosen_locus
 from admixlab_dashboard.state.variants import EXAMPLE_GENES
@@ -37,7 +38,12 @@ class OnPage(Subject):
 
     def choices(self) -> dict[str, str]:
         undone = () if self._bench.trait_name("scan_trait") else ("scan:", "heritability:")
-        return {name: value for name, value in self._bench.choices().items() if not name.startswith(undone)}
+        chosen = {name: value for name, value in self._bench.choices().items() if not name.startswith(undone)}
+        variants = self._bench.variants
+        for analysis in filter(self.has, ("finemap", "gwas")):
+            own = variants.settings(analysis).as_dict() | variants.options(analysis)
+            chosen |= {f"{analysis}: {name}": setting_text(value) for name, value in own.items()}
+        return chosen
 
     @property
     def trait_truth(self) -> Any:

@@ -50,6 +50,7 @@ class Outputs(NamedTuple):
     results: str
     every_trait: str
     simulated: str
+    combined: dict[str, str]  # by the command whose results are combined
 
     @classmethod
     def beside(cls, bench: Workbench) -> "Outputs":
@@ -65,7 +66,8 @@ class Outputs(NamedTuple):
         def free(stem: str) -> str:
             return free(f"new_{stem}") if stem in taken else stem
 
-        return cls(f"{free('run')}.nc", free("results"), free("every_trait"), free("simulated"))
+        combined = {command: free(f"combined_{command}") for command in ("scan", "h2")}
+        return cls(f"{free('run')}.nc", free("results"), free("every_trait"), free("simulated"), combined)
 
 
 def as_command(bench: Workbench, with_ids: bool = True) -> str:
@@ -83,9 +85,9 @@ def as_command(bench: Workbench, with_ids: bool = True) -> str:
         prefix = out.every_trait if analysis.choice == EVERY else out.results
         commands.append([*words, *analysis.settings, "--out", prefix])
     commands += [_variant_words(bench, name, run_file, out, notes) for name in bench.variants.on_show()]
-    for others, own, prefix in _combined(bench):
+    for others, own, command in _combined(bench):
         same = ["--same-trait"] if bench.same_trait else []
-        commands.append(["meta", f"{out.results}.{own}", *others, *same, "--out", f"combined_{prefix}"])
+        commands.append(["meta", f"{out.results}.{own}", *others, *same, "--out", out.combined[command]])
     return "\n".join([*dict.fromkeys(notes), shell_lines(commands, bench.files, with_ids)]).strip()
 
 
