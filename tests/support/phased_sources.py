@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import msprime
 import numpy as np
 import pandas as pd
 
@@ -66,8 +67,6 @@ def coalescent(kind, people, snps=None, ancestries=3, megabases=30):
 
 
 def _simulated(kind, people, ancestries, megabases):
-    import msprime
-
     history, names = msprime.Demography(), [f"P{k}" for k in range(ancestries)]
     if kind == "close":
         for name in [*names, "root"]:
