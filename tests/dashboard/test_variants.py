@@ -64,6 +64,18 @@ def test_a_peak_leads_to_its_cause_and_its_gene(state, caused):
     assert set(settle(view)["Effect by ancestry"].result().table["variant"]) == {name}
 
 
+def test_a_widened_region_goes_with_its_trait_and_a_typed_one_stays(state):
+    variants = state.variants
+    assert variants.finemap
+    variants.widen()
+    assert variants.finemap_settings.region
+    state.scan_trait = "status (the data's own)"
+    assert variants.finemap_settings.region is None
+    variants.finemap_settings.region = "2"
+    state.scan_trait = "caused"
+    assert variants.finemap_settings.region == "2"
+
+
 def test_variants_are_coloured_by_their_ld_with_the_lead(state, caused):
     state.variants.finemap_settings.region = "2"
     found = state.variants.finemap

@@ -50,6 +50,7 @@ class Variants(Requests):
         super().__init__(bench)
         self._files, self._admit = files, admit
         self._cancelled: Arguments = None
+        self._suggested: str | None = None
         self.choices = VariantChoices()
         self.finemap_settings, self.gwas_settings = FinemapSettings(), GwasSettings()
         self.score_settings = ScoreSettings()
@@ -60,6 +61,7 @@ class Variants(Requests):
         self.add("gwas", "Testing the variants", partial(self._analyse, "gwas"))
         self.add("score", "Scoring", self._score)
         bench.add_result("thinned", "Preparing the plots", thinned, self._thinning_inputs, of_run=False)
+        bench.param.watch(self._drop_suggested, ["pheno", "scan_trait", "locus"])
 
     @property
     def finemap(self) -> Any:
@@ -121,7 +123,7 @@ class Variants(Requests):
 
     def look_around(self, variant: pd.Series) -> None:
         bp = variant["bp"]
-        self.finemap_settings.region = _region(variant["chrom"], bp - AROUND_HIT_BP, bp + AROUND_HIT_BP)
+        self._suggest(variant["chrom"], bp - AROUND_HIT_BP, bp + AROUND_HIT_BP)
         self.look_at(variant)
         self.choices.section = "Fine-mapping"
 
@@ -129,7 +131,7 @@ class Variants(Requests):
         """Twice as wide as the region on show, since one peak's interval in twenty misses its cause."""
         if found := self._bench.results["finemap"].value:
             chrom, start, end = found.regions.iloc[0][["chrom", "start_bp", "end_bp"]]
-            self.finemap_settings.region = _region(chrom, start - (end - start) / 2, end + (end - start) / 2)
+            self._suggest(chrom, start - (end - start) / 2, end + (end - start) / 2)
 
     def cancel_finemap(self) -> None:
         """Until its inputs change, or it is asked for again."""
@@ -193,6 +195,14 @@ class Variants(Requests):
     def held_bytes(self) -> int:
         found, gwas = (self._bench.results[name].value for name in ("finemap", "gwas"))
         return BYTES_PER_VARIANT * ((len(found.table) if found else 0) + (gwas.variants if gwas else 0))
+
+    def _suggest(self, chrom: str, start: float, end: float) -> None:
+        self.finemap_settings.region = self._suggested = _region(chrom, start, end)
+
+    def _drop_suggested(self, *_: Any) -> None:
+        """It was for one trait's locus. A region that was typed stays."""
+        if self.finemap_settings.region == self._suggested:
+            self.finemap_settings.region = None
 
     def _trait_inputs(self, name: str) -> Arguments:
         inputs = self._bench.trait_inputs("scan_trait", self.files(name) | self.options(name))
