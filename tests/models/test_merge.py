@@ -149,6 +149,14 @@ def test_batches_that_were_phased_here_keep_their_haplotypes(dense, tmp_path):
         assert np.array_equal(merged.haplotypes(merged.rows)[:, start::2], own.haplotypes(own.rows))
 
 
+def test_phased_and_unphased_batches_are_exported_apart(dense, dense_batches, tmp_path):
+    unphased = without_phase(dense).study
+    second = al.infer(by_people(unphased, 2)[1], evidence="haplotypes", **BRIEF)
+    with pytest.raises(al.InputError, match="export each run apart"):
+        al.export(al.merge([dense_batches[0], second]), tmp_path / "both", format="flare", genotypes=unphased)
+    assert al.export(second, tmp_path / "second", format="flare", genotypes=unphased)
+
+
 def test_alleles_that_batches_count_differently_are_aligned(batches):
     markers, turned = batches[1].markers, np.arange(len(batches[1].markers.loci)) % 2 == 0
     loci = markers.loci.assign(

@@ -72,9 +72,11 @@ def find_sites(run: Run, genotypes: GenotypeSource | None) -> Sites | None:
         return _with_our_phase(own, given, run)
     if not given.alleles or agrees is False:
         cause = "have another phase than" if given.alleles else "have no phase, unlike"
+        apart = " If some of the merged runs had no phase of their own, export each run apart."
         raise InputError(
             f"These genotypes {cause} those that the calls were made on, so alleles would go to the wrong"
-            " ancestry. Give the phased genotypes that were used, or ones imputed from them.",
+            " ancestry. Give the phased genotypes that were used, or ones imputed from them."
+            + (apart if run.merged else ""),
             "genotypes",
         )
     if agrees is None:
